@@ -1,0 +1,43 @@
+"""Keeps the compiled modules of a source checkout up to date. Does nothing in an installed copy."""
+
+import sys
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+
+_FOLDERS = ("pyx", "bindings")
+
+
+def rebuild_if_stale(root: Path) -> None:
+    """Recompile if a `.pyx` or `.pxd` under `root` is newer than any compiled module."""
+    if not (root / "setup.py").exists() or not _is_stale(root):
+        return
+    import fcntl
+    import subprocess
+
+    with (root / "setup.py").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # processes that start together build once
+        if not _is_stale(root):
+            return
+        print("simcore: compiling the Cython sources that changed", file=sys.stderr)
+        command = [sys.executable, "setup.py", "--quiet", "build_ext", "--inplace"]
+        build = subprocess.run(command, cwd=root, capture_output=True, text=True)
+        if build.returncode:
+            raise ImportError(
+                f"{build.stdout}{build.stderr}\nThe Cython sources in {root} did not compile. "
+                'Building needs a C compiler and `pip install -e ".[dev]"`.'
+            )
+        for module in _modules(root):
+            module.touch()
+
+
+def _sources(root: Path, pattern: str) -> list[Path]:
+    return [file for folder in _FOLDERS for file in (root / folder).rglob(pattern)]
+
+
+def _modules(root: Path) -> list[Path]:
+    return [file.with_suffix(EXTENSION_SUFFIXES[0]) for file in _sources(root, "*.pyx")]
+
+
+def _is_stale(root: Path) -> bool:
+    edited = max((file.stat().st_mtime for file in _sources(root, "*.p[yx][xd]")), default=0)
+    return any(not file.exists() or file.stat().st_mtime < edited for file in _modules(root))

@@ -1,0 +1,1 @@
+"""The nouns: pods, workloads, mappings, units and errors. Imports nothing else of simcore."""

@@ -1,0 +1,79 @@
+"""Numbers, sizes and times as people write them. Each parser raises `ValueError` with the cause."""
+
+import math
+import re
+from fractions import Fraction
+
+_QUANTITY = re.compile(
+    r"([+-]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)\s*([^\W\d_]*)", re.IGNORECASE
+)
+_SIZES = {"b": 1, "byte": 1, "bytes": 1} | {
+    prefix + suffix: base ** (power + 1)
+    for power, prefix in enumerate("kmgtp")
+    for suffix, base in (("ib", 1024), ("i", 1024), ("b", 1000))
+}
+_NCCL_SIZES = {prefix: 1024 ** (power + 1) for power, prefix in enumerate("kmgt")}
+_TIMES = {"ps": 1, "ns": 10**3, "us": 10**6, "µs": 10**6, "μs": 10**6, "ms": 10**9, "s": 10**12}
+_TIMES |= {"min": 60 * 10**12, "h": 3600 * 10**12}
+
+
+def exact(number: float) -> Fraction:
+    """The decimal that a number was written as: 0.1 is one tenth."""
+    return Fraction(str(number))
+
+
+def quantity(value: object) -> tuple[Fraction, str]:
+    """A finite number, quoted or not, and the unit after it as written; the unit may be empty."""
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"{value} is not a finite number")
+    text = str(value).strip()
+    parts = _QUANTITY.fullmatch(text) if len(text) <= 100 else None
+    if parts is None:
+        hint = "; write it without commas, with a point for decimals" * ("," in text)
+        raise ValueError(f"{text[:40]!r} is not a number{hint}")
+    return Fraction(parts[1]), parts[2]
+
+
+def parse_size(value: object, *, nccl: bool = False) -> int:
+    """Bytes in `4096`, `64MiB` or `1.5 GB`. With `nccl`, a bare K, M or G is a power of two."""
+    number, unit = quantity(value)
+    scale = (_SIZES | _NCCL_SIZES if nccl else _SIZES).get(unit.lower() or "b")
+    if unit.lower() in _NCCL_SIZES and scale is None:
+        prefix = unit.upper()
+        raise ValueError(
+            f"{value!r} is ambiguous; write {prefix}iB for powers of 2 or {prefix}B for powers of 10"
+        )
+    if scale is None:
+        raise ValueError(f"{unit!r} is not a unit of size; use B, KiB, MiB, GiB, KB, MB or GB")
+    if number < 0:
+        raise ValueError(f"a size cannot be negative, and {value!r} is")
+    if scale == 1 and number.denominator != 1:
+        raise ValueError(f"{value!r} is not a whole number of bytes")
+    return math.ceil(number * scale)
+
+
+def parse_time(value: object, default_unit: str | None = None) -> Fraction:
+    """Picoseconds in `500ms` or `1.5 us`. A bare number is in `default_unit`, if there is one."""
+    number, unit = quantity(value)
+    if not (unit or default_unit):
+        raise ValueError(f"{value!r} needs a unit, as in {value}ms or {value}us")
+    scale = _TIMES.get(unit.lower() or str(default_unit))
+    if scale is None:
+        raise ValueError(f"{unit!r} is not a unit of time; use ps, ns, us, ms, s, min or h")
+    return number * scale
+
+
+def format_size(size: float) -> str:
+    """A size for people, to four digits: `64 MiB`."""
+    units = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")
+    power = sum(size >= 1024**step for step in range(1, len(units)))
+    return f"{size / 1024**power:.4g} {units[power]}"
+
+
+def format_time(microseconds: float) -> str:
+    """A time for people, to four digits: `1.25 ms`."""
+    for unit, scale in (("s", 1e6), ("ms", 1e3), ("µs", 1.0)):
+        if microseconds >= scale:
+            value = microseconds / scale
+            return f"{value:.4g} {unit}" if value < 9999 else f"{value:,.0f} {unit}"
+    return f"{microseconds * 1e3:.4g} ns"

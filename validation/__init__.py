@@ -1,0 +1,1 @@
+"""The `VAL_*` rules."""
