@@ -7,3 +7,8 @@ MAX_TIMINGS = 250_000_000  # operations over all ranks and iterations; 16 bytes 
 MAX_BYTES = 2**50  # of one operation
 MAX_JITTER = 10
 MAX_TIME_PS = 2**61  # 26 days; the sum of three such times still fits the clock
+
+# A YAML or JSON file. `docs/pods.md` lists these.
+MAX_DOCUMENT_BYTES = 16 * 2**20
+MAX_DOCUMENT_DEPTH = 64
+MAX_DOCUMENT_VALUES = 4_000_000  # with aliases written out

@@ -5,7 +5,8 @@ import re
 from fractions import Fraction
 
 _QUANTITY = re.compile(
-    r"([+-]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)\s*([^\W\d_]*)", re.IGNORECASE
+    r"([+-]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)\s*([^\W\d_]*(?:/s)?)",
+    re.IGNORECASE,
 )
 _SIZES = {"b": 1, "byte": 1, "bytes": 1} | {
     prefix + suffix: base ** (power + 1)
@@ -15,6 +16,9 @@ _SIZES = {"b": 1, "byte": 1, "bytes": 1} | {
 _NCCL_SIZES = {prefix: 1024 ** (power + 1) for power, prefix in enumerate("kmgt")}
 _TIMES = {"ps": 1, "ns": 10**3, "us": 10**6, "µs": 10**6, "μs": 10**6, "ms": 10**9, "s": 10**12}
 _TIMES |= {"min": 60 * 10**12, "h": 3600 * 10**12}
+_TIMES |= {"nsec": 10**3, "usec": 10**6, "msec": 10**9, "sec": 10**12}
+_RATE = re.compile(r"(?i:([mgt]))(b|B|(?i:bits?|bytes?))(?:/s|ps)")
+_GIGA = {"m": Fraction(1, 1000), "g": Fraction(1), "t": Fraction(1000)}
 
 
 def exact(number: float) -> Fraction:
@@ -26,6 +30,10 @@ def quantity(value: object) -> tuple[Fraction, str]:
     """A finite number, quoted or not, and the unit after it as written; the unit may be empty."""
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError(f"{value} is not a finite number")
+    if isinstance(value, list | tuple | dict):
+        raise ValueError(f"a {'section' if isinstance(value, dict) else 'list'} is not a number")
+    if isinstance(value, int) and abs(value) >= 10**100:
+        raise ValueError("the number is too large")
     text = str(value).strip()
     parts = _QUANTITY.fullmatch(text) if len(text) <= 100 else None
     if parts is None:
@@ -41,7 +49,7 @@ def parse_size(value: object, *, nccl: bool = False) -> int:
     if unit.lower() in _NCCL_SIZES and scale is None:
         prefix = unit.upper()
         raise ValueError(
-            f"{value!r} is ambiguous; write {prefix}iB for powers of 2 or {prefix}B for powers of 10"
+            f"{value!r} is ambiguous; write {prefix}iB (powers of 2) or {prefix}B (powers of 10)"
         )
     if scale is None:
         raise ValueError(f"{unit!r} is not a unit of size; use B, KiB, MiB, GiB, KB, MB or GB")
@@ -61,6 +69,26 @@ def parse_time(value: object, default_unit: str | None = None) -> Fraction:
     if scale is None:
         raise ValueError(f"{unit!r} is not a unit of time; use ps, ns, us, ms, s, min or h")
     return number * scale
+
+
+def parse_bit_rate(value: object) -> Fraction:
+    """Gb/s in `200`, `200G`, `200Gbps` or `0.2 Tb/s`."""
+    number, unit = quantity(value)
+    return number if unit in ("", "G", "g") else number * _rate_scale(unit, "Gb/s", "b", "bit")
+
+
+def parse_byte_rate(value: object) -> Fraction:
+    """GB/s in `512`, `512GB/s` or `3.35 TB/s`."""
+    number, unit = quantity(value)
+    return number * _rate_scale(unit, "GB/s", "B", "byte") if unit else number
+
+
+def _rate_scale(unit: str, usual: str, letter: str, word: str) -> Fraction:
+    """Bits for bytes, or the reverse, is as likely a slip as meant, so it is never converted."""
+    parts = _RATE.fullmatch(unit)
+    if not parts or not (parts[2] == letter or parts[2].lower().startswith(word)):
+        raise ValueError(f"{unit!r} is not a unit of {word}s a second; use {usual}")
+    return _GIGA[parts[1].lower()]
 
 
 def format_size(size: float) -> str:

@@ -1,0 +1,54 @@
+"""Names a file that is not what was asked for, by its first bytes or by its keys."""
+
+import re
+from collections.abc import Collection
+
+_MAGIC = {
+    rb"\x89HDF": "an HDF5 file, such as a result of `simrun run`",
+    rb"\x1f\x8b": "a gzip archive",
+    rb"BZh\d1AY": "a bzip2 archive",
+    rb"\xfd7zXZ": "an xz archive",
+    rb"\x28\xb5\x2f\xfd": "a zstd archive",
+    rb"PK\x03\x04": "a zip archive or an Office file",
+    rb".{257}ustar[\0 ]": "a tar archive",
+    rb"\xd0\xcf\x11\xe0": "an Office file",
+    rb"%PDF-": "a PDF file",
+    rb"\{\\rtf": "an RTF file",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
+    rb"\x7fELF": "a compiled program",
+    rb"\x93NUMPY": "a NumPy array",
+    rb"SQLite format 3": "an SQLite database",
+    rb"PAR1\x15": "a Parquet file",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb"version https://git-lfs": "a Git LFS pointer",
+    rb"\s*<(?i:!doctype html|html)": "an HTML page",
+    rb"\s*<\?xml": "an XML file",
+    rb"(?:#[^\n]*\n|\s)*\[[\w.-]+\]\s+[\w.-]+ *=": "a TOML or INI file",
+}
+_KEYS = {
+    ("apiversion", "kind"): "a Kubernetes manifest",
+    ("traceevents",): "a profiler trace (Chrome or Kineto)",
+    ("schema", "pid"): "a PyTorch execution trace",
+    ("model_type",): "a Hugging Face model configuration",
+    ("npus_count",): "an ASTRA-sim network configuration",
+    ("$schema", "properties"): "a JSON Schema",
+    ("ops",): "a workload file",
+    ("node", "switch"): "a pod file",
+}
+
+
+def name_of_bytes(content: bytes) -> str | None:
+    """What a file that starts like this is, such as "a gzip archive"."""
+    head = content[:512]
+    return next((name for magic, name in _MAGIC.items() if re.match(magic, head, re.DOTALL)), None)
+
+
+def name_of_data(data: object, expected_keys: Collection[str] = ()) -> str | None:
+    """What a document with these top-level keys is, unless they are the expected ones."""
+    if not isinstance(data, dict):
+        return None
+    keys = {str(key).lower() for key in data}
+    if len(keys.intersection(expected_keys)) > 3:  # the right kind of file, with a stray key
+        return None
+    keys.difference_update(expected_keys)
+    return next((name for marks, name in _KEYS.items() if keys.issuperset(marks)), None)

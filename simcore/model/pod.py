@@ -1,0 +1,136 @@
+"""A pod: nodes of GPUs, each GPU with one link to every switch.
+
+The types are those of a valid pod. A field keeps any other value, for validation to refuse.
+"""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from simcore.model import loose
+from simcore.model.documents import Document, find_key, parse_document, read_document
+from simcore.model.errors import InputError
+from simcore.model.records import Record, Version, parse_record
+from simcore.model.tokens import plain_value
+
+DEFAULT_TFLOPS = 400.0
+
+
+class _Part(Record):
+    id: loose.Text | None = Field(default=None, description="An identifier of your own.")
+    name: loose.Text | None = Field(default=None, description="A name, for people.")
+
+
+class ScaleUpNode(_Part):
+    """A node and its GPUs. All nodes of a pod are alike."""
+
+    gpu_count: loose.Count = Field(description="GPUs in each node.")
+    gpu_ports: loose.Count = Field(description="Ports on each GPU; every switch takes one.")
+    cache_line_B: loose.Bytes = Field(default=256, description="Bytes in a memory line.")
+    hbm_bw_gbps: loose.GigabytesPerSecond = Field(
+        description="HBM bandwidth in GB/s (bytes, not bits), for reads and for writes each."
+    )
+    read_latency_us: loose.Microseconds = Field(
+        description="HBM read latency in microseconds, paid once per transfer."
+    )
+    speed_factor: loose.Factor = Field(default=1.0, description="Divides every compute time.")
+    tflops: loose.Teraflops | None = Field(
+        default=None,
+        description="Sustained TFLOP/s, for compute that a trace gives as FLOPs. "
+        f"Without it {DEFAULT_TFLOPS:g} is assumed, with a warning.",
+    )
+
+
+class ScaleUpSwitch(_Part):
+    """The switch of each rail."""
+
+    radix: loose.Count = Field(description="Ports on the switch.")
+    per_port_lanes: loose.Count = Field(description="Lanes in each port.")
+    lane_rate_gbps: loose.GigabitsPerSecond = Field(
+        description="The fastest lane rate that the switch takes, in Gb/s."
+    )
+    fwd_delay_ns: loose.Nanoseconds = Field(description="Forwarding delay in nanoseconds.")
+    serialization_ns: loose.Nanoseconds = Field(
+        default=0.0, description="Further latency of each crossing, in nanoseconds."
+    )
+    breakout: loose.Flag = Field(
+        default=False, description="Whether a port can split into several narrower links."
+    )
+    reduction: loose.Flag = Field(
+        default=False, description="Whether the switch can reduce and multicast."
+    )
+
+
+class LinkPattern(_Part):
+    """The link between each GPU and each switch."""
+
+    type: loose.LinkType = Field(default="a2a", description="Every GPU links to every switch.")
+    lanes: loose.Count = Field(description="Lanes in each link.")
+    lane_rate_gbps: loose.GigabitsPerSecond = Field(
+        description="The rate of one lane in Gb/s, in each direction."
+    )
+    delay_ns: loose.Nanoseconds = Field(description="The delay of one wire, in nanoseconds.")
+    header_B: loose.Bytes = Field(default=0, description="Bytes of header on each memory line.")
+
+
+class Pod(Record):
+    """Nodes of GPUs, joined by switches that put any two GPUs one hop apart."""
+
+    id: loose.Text | None = Field(default=None, description="An identifier of your own.")
+    name: loose.Text = Field(default="pod", description="A name; by default, the file's.")
+    nodes: loose.Count = Field(description="The number of nodes.")
+    node: ScaleUpNode
+    switches: loose.Count = Field(description="The number of switches, or rails.")
+    switch: ScaleUpSwitch
+    link: LinkPattern
+    limits: loose.Limits = Field(
+        default="standard", description="`extended` lifts the ranges, as real hardware needs."
+    )
+    version: Version = Field(default=1, description="The version of the file format.")
+
+    @property
+    def gpu_total(self) -> int:
+        """The number of GPUs; 0 while `nodes` or `node.gpu_count` is no whole number."""
+        counts = self.nodes, self.node.gpu_count
+        return counts[0] * counts[1] if all(type(count) is int for count in counts) else 0
+
+
+def read_pod(path: str | PathLike[str], overrides: Sequence[str] = ()) -> Pod:
+    """Read a pod file, then apply `--set` strings such as `link.lanes=2`. Does not validate."""
+    pod = parse_record(Pod, read_document(path))
+    if "name" not in pod.model_fields_set or pod.name in (None, ""):
+        pod = pod.model_copy(update={"name": Path(path).stem})
+    return with_fields(pod, dict(map(_parse_override, overrides)), "--set") if overrides else pod
+
+
+def with_fields(pod: Pod, fields: Mapping[str, object], source: str = "with_fields") -> Pod:
+    """A copy with fields replaced, as in `{"link.lanes": 2}`. `source` names them in errors."""
+    data = {key: dict(value) if isinstance(value, Record) else value for key, value in pod}
+    for name, value in fields.items():
+        section: Any = data
+        *parents, last = name.split(".")
+        for part in parents:
+            key = find_key(section, part) or part
+            inner = section.get(key, {})
+            if not isinstance(inner, dict | Record):
+                raise InputError(
+                    f"{source}: {name}: {key} is a value and has no keys.",
+                    "The sections are node, switch and link, as in link.lanes.",
+                )
+            section[key] = section = dict(inner)
+        section[find_key(section, last) or last] = value
+    return parse_record(Pod, Document(data, source))
+
+
+def _parse_override(override: str) -> tuple[str, object]:
+    name, _, text = (part.strip() for part in override.partition("="))
+    if not (name and text):
+        raise InputError(
+            f"--set {override!r} needs a field and a value.", "Write it as in --set link.lanes=2."
+        )
+    if text[0] in "\"'[{":
+        return name, parse_document(text, f"--set {name}").data
+    return name, plain_value(text)
