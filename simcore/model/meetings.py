@@ -50,7 +50,7 @@ def match(workload: Workload) -> Meetings:
 
     sizes = np.array([*map(len, workload.groups), 2])
     for meeting in np.flatnonzero(size != sizes[np.minimum(line[order[first]], len(sizes) - 1)]):
-        _refuse_missing(workload, meetings, meeting, int(turn[order[first[meeting]]]))
+        _refuse_missing(workload, meetings, int(meeting), int(turn[order[first[meeting]]]))
     _refuse_disagreement(workload, meetings)
     return meetings
 
@@ -80,8 +80,9 @@ def _positions(workload: Workload, rank: Ints, op: Ints, group: Ints) -> Ints:
             places[index] = {r: place for place, r in enumerate(workload.groups[index].tolist())}
         if member not in places[index]:
             raise WorkloadError(
-                f"{workload.name}: rank {member} runs {workload.describe(member, op[which == i][0])}"
-                f" on the group {_listed(workload.groups[index])}, of which it is no member.",
+                f"{workload.name}: rank {member} runs "
+                f"{workload.describe(member, op[which == i][0])} on the group "
+                f"{_listed(workload.groups[index])}, of which it is no member.",
                 "Correct the group's list of ranks.",
             )
         found[i] = places[index][member]
@@ -136,7 +137,7 @@ def _refuse_disagreement(workload: Workload, meetings: Meetings) -> None:
         return f"rank {rank} has {workload.describe(rank, meetings.op[seat])}{extra}"
 
     for key, wrong in differs.items():
-        for seat in np.flatnonzero(wrong):
+        for seat in np.flatnonzero(wrong)[:1].tolist():
             raise WorkloadError(
                 f"{workload.name}: ranks disagree on the {key.replace('bytes', 'size')} of one "
                 f"operation: {view(lead[seat], key)}, but {view(seat, key)}.",

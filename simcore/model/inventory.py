@@ -1,0 +1,66 @@
+"""Totals of a workload, as `simrun inspect` reports them."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from simcore.model.workload import COLLECTIVES, NONE, Ints, OpType, Workload
+
+
+def inventory(workload: Workload) -> dict[str, Any]:
+    """What a workload holds, summed over ranks and iterations, as plain JSON data."""
+    count: Counter[int] = Counter()
+    size: Counter[int] = Counter()
+    time_ps: Counter[int] = Counter()
+    flops, untimed = 0.0, 0
+
+    for graph, users in Counter(rank.graph for rank in workload.per_rank).items():
+        times = users * workload.repeat
+        types, sizes = graph.ops["type"].copy(), graph.ops["bytes"]
+        for kind in np.unique(types).tolist():
+            chosen = sizes[types == kind]
+            count[kind] += times * len(chosen)
+            size[kind] += times * _total(chosen)
+        flops += times * float(graph.ops["flops"].sum())
+
+    alike = {(rank.graph, id(rank.duration_ps)): rank for rank in workload.per_rank}
+    for key, users in Counter((r.graph, id(r.duration_ps)) for r in workload.per_rank).items():
+        times, rank = users * workload.repeat, alike[key]
+        types, stated = rank.graph.ops["type"].copy(), rank.duration_ps != NONE
+        for kind in (OpType.COMPUTE, OpType.HOST):
+            time_ps[kind] += times * _total(rank.duration_ps[stated & (types == kind)])
+        untimed += times * int(np.count_nonzero(~stated & (types == OpType.COMPUTE)))
+
+    warnings = list(workload.warnings)
+    if workload.resize:
+        warnings.append(
+            "The workload takes its rank count from the pod. These totals are for "
+            f"{workload.ranks} rank{'s' * (workload.ranks > 1)}, the fewest that fit."
+        )
+    return {
+        "name": workload.name,
+        "format": workload.format,
+        "ranks": None if workload.resize else workload.ranks,
+        "repeat": workload.repeat,
+        "tokens": None if workload.tokens is None else workload.tokens * workload.repeat,
+        "ops": count.total(),
+        "compute_us": None
+        if 0 < untimed == count[OpType.COMPUTE]
+        else time_ps[OpType.COMPUTE] / 10**6,
+        "host_us": time_ps[OpType.HOST] / 10**6,
+        "flops": flops,
+        "collectives": {
+            kind.label: {"count": count[kind], "bytes": size[kind]}
+            for kind in COLLECTIVES
+            if count[kind]
+        },
+        "sends": {"count": count[OpType.SEND], "bytes": size[OpType.SEND]},
+        "receives": {"count": count[OpType.RECEIVE], "bytes": size[OpType.RECEIVE]},
+        "warnings": warnings,
+    }
+
+
+def _total(values: Ints) -> int:
+    """An exact sum: each half of an int64 has room to be added up."""
+    return (int((values >> 32).sum()) << 32) + int((values & 0xFFFFFFFF).sum())

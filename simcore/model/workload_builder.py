@@ -1,0 +1,148 @@
+"""Turns a workload file into a `Workload`."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.model.documents import Document
+from simcore.model.errors import LimitError, WorkloadError
+from simcore.model.limits import MAX_RANKS, MAX_TIMINGS
+from simcore.model.records import parse_record
+from simcore.model.subgraph import Cutter
+from simcore.model.workload import (
+    NONE,
+    Algorithm,
+    Graph,
+    Ints,
+    OpType,
+    Rank,
+    Workload,
+    blank_ops,
+    share_rows,
+)
+from simcore.model.workload_blocks import Script, check_repeat, write_out
+from simcore.model.workload_checks import check
+from simcore.model.workload_file import WorkloadFile
+from simcore.model.workload_ranks import assign_roles, fewest_ranks
+
+MAX_TOKENS = 2**63 - 1
+_JOIN = "(join)"
+
+
+@dataclass(frozen=True, eq=False)
+class _Draft:
+    """All that does not depend on the rank count."""
+
+    header: Workload  # without ranks and groups
+    place: str  # of `ranks`
+    script: Script
+    rows: NDArray[np.void]  # of each statement
+    duration_ps: Ints  # of each statement
+
+
+def build_workload(document: Document) -> Workload:
+    """The workload that a document describes; without `ranks`, on the fewest that fit."""
+    file = parse_record(WorkloadFile, document)
+    check_repeat(file.repeat, document.place(("repeat",)))
+    if file.tokens is not None and not 0 <= file.tokens <= MAX_TOKENS:
+        raise (WorkloadError if file.tokens < 0 else LimitError)(
+            f"{document.place(('tokens',))}: tokens {file.tokens} is out of range.",
+            f"Use 0 to {MAX_TOKENS:,}.",
+        )
+    script = write_out(file.ops, document)
+    for statement in script.statements:
+        check(statement)
+    draft = _draft(file, document, script)
+    if file.ranks is not None:
+        return _for_ranks(draft, file.ranks)
+    fewest = _for_ranks(draft, fewest_ranks(script.statements))
+    return replace(fewest, resize=partial(_for_ranks, draft))
+
+
+def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
+    names: dict[str, int] = {}
+    streams: dict[str, int] = {}
+    matrices: dict[tuple[tuple[int, ...], ...], int] = {}
+    rows = blank_ops(len(script.statements))
+    duration_ps = np.zeros(len(rows), np.int64)
+    for index, statement in enumerate(script.statements):
+        entry, row = statement.entry, rows[index]
+        row["type"], row["algorithm"] = statement.kind, entry.algorithm or Algorithm.AUTO
+        row["name"] = names.setdefault(statement.name, len(names))
+        for key in ("root", "tag", "bytes", "flops", "jitter"):
+            row[key] = getattr(entry, key) or 0
+        stream = entry.stream or ("compute" if statement.kind == OpType.COMPUTE else "none")
+        if stream.lower() != "none":
+            row["stream"] = streams.setdefault(stream, len(streams))
+        if entry.matrix:
+            sent = tuple((*to[:i], 0, *to[i + 1 :]) for i, to in enumerate(entry.matrix))
+            row["matrix"] = matrices.setdefault(sent, len(matrices))
+        if statement.kind == OpType.COMPUTE:
+            duration_ps[index] = NONE if entry.duration_ps is None else entry.duration_ps
+    header = Workload(
+        name=file.name or Path(document.source).stem,
+        format="simcore",
+        per_rank=(),
+        names=tuple(names),
+        streams=tuple(streams),
+        matrices=tuple(np.array(matrix, np.int64) for matrix in matrices),
+        repeat=file.repeat,
+        tokens=file.tokens,
+    )
+    return _Draft(header, document.place(("ranks",)), script, rows, duration_ps)
+
+
+def _for_ranks(draft: _Draft, ranks: int) -> Workload:
+    if not 1 <= ranks <= MAX_RANKS:
+        raise (WorkloadError if ranks < 1 else LimitError)(
+            f"{draft.place}: ranks {ranks} is {'below 1' if ranks < 1 else 'past the limit'}.",
+            f"Use 1 to {MAX_RANKS:,}.",
+        )
+    roles = assign_roles(draft.script.statements, ranks)
+    keys = [parts[:2].tobytes() for parts in roles.parts]  # equal where only partners differ
+    classes = dict(zip(keys, roles.parts, strict=True))
+    if len(classes) * len(draft.script.source) > MAX_TIMINGS:
+        raise LimitError(
+            f"{draft.place}: {len(classes):,} ranks that differ, times {len(draft.script.source):,}"
+            f" operations with blocks written out, is past the limit of {MAX_TIMINGS:,}.",
+            "Lower the `repeat` of the blocks; the file's own `repeat` does not count here.",
+        )
+    cutter = Cutter(draft.script.dag)
+    shared = share_rows(_rank(draft, cutter, roles.cast, parts) for parts in classes.values())
+    built = dict(zip(classes, shared, strict=True))
+    per_rank = tuple(
+        replace(built[key], partners=partner[partner != NONE].astype(np.int32))
+        for key, (_, _, partner) in zip(keys, roles.parts, strict=True)
+    )
+    joins = any((rank.graph.ops["type"] == OpType.HOST).any() for rank in shared)
+    names = draft.header.names + (_JOIN,) * joins
+    return replace(draft.header, per_rank=per_rank, groups=roles.groups, names=names)
+
+
+def _rank(draft: _Draft, cutter: Cutter, cast: Ints, parts: Ints) -> Rank:
+    """A rank that has these `Roles.parts`, less its partners."""
+    own_casts, position, partner = parts
+    part = np.full(len(cast), NONE)
+    part[own_casts] = np.arange(len(own_casts))
+    takes_part = part[cast] != NONE
+    part = part[cast[takes_part]]
+
+    own = draft.rows[takes_part]
+    own["partner"] = np.where(partner == NONE, NONE, np.cumsum(partner != NONE) - 1)[part]
+    own["type"][(own["type"] == OpType.SEND) & (position[part] == 1)] = OpType.RECEIVE
+    for index in np.flatnonzero(own["matrix"] != NONE):
+        own["bytes"][index] = draft.header.matrices[own["matrix"][index]][
+            position[part[index]]
+        ].sum()
+
+    # Of the other statements nothing stays but joins, which share one more row.
+    rows = blank_ops(len(own) + 1)
+    rows[:-1], rows["type"][-1], rows["name"][-1] = own, OpType.HOST, len(draft.header.names)
+    duration_ps = np.append(draft.duration_ps[takes_part], 0)
+    kept, dag = cutter.cut(takes_part[draft.script.source])
+    row = np.where(takes_part, np.cumsum(takes_part) - 1, len(own))[draft.script.source[kept]]
+    graph = Graph(rows.take(row), dag.after_start, dag.after.astype(np.int32))
+    return Rank(graph, duration_ps[row], np.empty(0, np.int32))
