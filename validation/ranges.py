@@ -1,0 +1,144 @@
+"""The values that each field of a pod may take, under standard and under extended limits."""
+
+from dataclasses import dataclass, replace
+from typing import Any, TypeGuard
+
+from simcore.model.limits import MAX_RANKS
+from simcore.model.pod import DEFAULT_TFLOPS
+from simcore.model.problems import nearest, shown
+
+LARGEST = 10**18  # of any field: it fits 64 bits, and products of a few stay finite
+
+
+def is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= LARGEST
+
+
+def written(value: object) -> str:
+    """An allowed value, as a pod file spells it."""
+    if is_number(value):
+        return "1e18" if value == LARGEST else str(value).removesuffix(".0")
+    return value if isinstance(value, str) else shown(value)
+
+
+@dataclass(frozen=True)
+class Span:
+    """Numbers from `low` to `high`; with no `low`, any above zero."""
+
+    low: float | None
+    high: float = LARGEST
+    usual: tuple[float, ...] = ()  # to suggest in place of a value that says nothing
+    whole: bool = False
+    unit: str = ""
+
+    def holds(self, value: object) -> bool:
+        if not is_number(value) or (self.whole and not isinstance(value, int)):
+            return False
+        return (value > 0 if self.low is None else value >= self.low) and value <= self.high
+
+    def near(self, value: object) -> list[Any]:
+        if not is_number(value) or value <= 0:
+            return list(self.usual)
+        clamped = min(max(value, self.low or 0), self.high)
+        return [round(clamped) if self.whole else clamped, *self.usual]
+
+    @property
+    def allowed(self) -> str:
+        low = "above 0, up" if self.low is None else f"from {written(self.low)}"
+        return f"a {'whole ' * self.whole}number {low} to {written(self.high)} {self.unit}".strip()
+
+    def __str__(self) -> str:
+        return self.allowed
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of a few values, in the order in which to suggest them."""
+
+    values: tuple[Any, ...]
+    unit: str = ""
+
+    def holds(self, value: object) -> bool:
+        return value in self.values and isinstance(value, bool) == isinstance(self.values[0], bool)
+
+    def near(self, value: object) -> list[Any]:
+        if is_number(value) and is_number(self.values[0]):
+            return sorted(self.values, key=lambda choice: abs(choice - value))
+        guess = nearest(value, map(written, self.values)) if isinstance(value, str) else None
+        return sorted(self.values, key=lambda choice: written(choice) != guess)
+
+    @property
+    def allowed(self) -> list[Any]:
+        return sorted(self.values)
+
+    def __str__(self) -> str:
+        *others, last = map(written, self.allowed)
+        return f"{', '.join(others)}{' or ' * bool(others)}{last} {self.unit}".strip()
+
+
+@dataclass(frozen=True)
+class Label:
+    """Any text."""
+
+    usual: str
+    allowed = "text"
+
+    def holds(self, value: object) -> bool:
+        return isinstance(value, str)
+
+    def near(self, value: object) -> list[Any]:
+        return [self.usual]
+
+    def __str__(self) -> str:
+        return self.allowed
+
+
+Range = Span | Choice | Label
+
+_COUNT = Span(1, usual=(4, 2, 1), whole=True)
+_FLAG = Choice((False, True))
+_LABELS = {"id": Label("pod")} | {
+    f"{part}.{key}": Label(part) for part in ("node", "switch", "link") for key in ("id", "name")
+}
+_GB_S = "GB/s (bytes, not bits)"
+_GBIT_S = "Gb/s (bits, not bytes)"
+
+OPTIONAL = {*_LABELS, "node.tflops"}
+GPUS = {"standard": Span(8, 144, whole=True), "extended": Span(2, MAX_RANKS, whole=True)}
+EXTENDED: dict[str, Range] = {
+    "limits": Choice(("standard", "extended")),
+    "nodes": replace(_COUNT, usual=(1,)),
+    "node.gpu_count": replace(_COUNT, usual=(8, 4, 2, 1)),
+    "node.gpu_ports": _COUNT,
+    "node.cache_line_B": Span(1, 2**20, (256,), whole=True),
+    "node.hbm_bw_gbps": Span(None, usual=(512,), unit=_GB_S),
+    "node.read_latency_us": Span(None, usual=(1,), unit="us"),
+    "node.speed_factor": Span(None, usual=(1,)),
+    "node.tflops": Span(None, usual=(DEFAULT_TFLOPS,), unit="TFLOP/s"),
+    "switches": replace(_COUNT, high=4096),
+    "switch.radix": replace(_COUNT, usual=(144,)),
+    "switch.per_port_lanes": replace(_COUNT, high=4096),
+    "switch.lane_rate_gbps": Span(None, usual=(400,), unit=_GBIT_S),
+    "switch.fwd_delay_ns": Span(0, usual=(100,), unit="ns"),
+    "switch.serialization_ns": Span(0, usual=(0,), unit="ns"),
+    "switch.breakout": _FLAG,
+    "switch.reduction": _FLAG,
+    "link.type": Choice(("a2a",)),
+    "link.lanes": replace(_COUNT, high=4096),
+    "link.lane_rate_gbps": Span(None, usual=(200,), unit=_GBIT_S),
+    # The engine's lookahead is a crossing, which must last at least one tick of its clock.
+    "link.delay_ns": Span(0.001, usual=(10,), unit="ns"),
+    "link.header_B": Span(0, 2**20, (0,), whole=True),
+    "name": Label("pod"),
+    **_LABELS,
+}
+STANDARD: dict[str, Range] = EXTENDED | {
+    "node.cache_line_B": Choice((256,)),
+    "node.hbm_bw_gbps": Span(None, 512, (512,), unit=_GB_S),
+    "node.read_latency_us": Span(0.5, 2, (1,), unit="us"),
+    "switch.per_port_lanes": Choice((4, 2, 1)),
+    "switch.lane_rate_gbps": Choice((400, 200, 100), _GBIT_S),
+    "link.lanes": Choice((4, 2, 1)),
+    "link.lane_rate_gbps": Choice((200, 400, 100), _GBIT_S),
+    "link.delay_ns": Span(1, 100, (10,), unit="ns"),
+}

@@ -1,0 +1,177 @@
+"""The rules of a pod. Each is silent where a value that it needs is no usable number."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from simcore.model.pod import Pod
+from simcore.model.problems import shown
+from simcore.model.records import Record
+from simcore.validation.ranges import (
+    EXTENDED,
+    GPUS,
+    LARGEST,
+    OPTIONAL,
+    STANDARD,
+    Range,
+    is_number,
+    written,
+)
+
+Changes = dict[str, Any]  # by dotted field
+
+_EXTEND: Changes = {"limits": "extended"}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A pod's values by dotted field, cheap to change so that a fix can be tried out."""
+
+    values: dict[str, Any]
+    ranks: int | None
+
+    @classmethod
+    def of(cls, pod: Pod, ranks: int | None) -> Self:
+        values = dict(pod)
+        for name, part in pod:
+            if isinstance(part, Record):
+                values |= {f"{name}.{key}": value for key, value in part}
+        return cls(values, ranks)
+
+    def changed(self, changes: Changes) -> Self:
+        return replace(self, values=self.values | changes)
+
+    def count(self, field: str) -> int:
+        """The field's value if that is a positive whole number, else 0."""
+        value = self.values[field]
+        return value if type(value) is int and 0 < value <= LARGEST else 0
+
+    def is_zero(self, field: str) -> bool:
+        return is_number(self.values[field]) and self.values[field] == 0
+
+    @property
+    def gpus(self) -> int:
+        return self.count("nodes") * self.count("node.gpu_count")
+
+    @property
+    def extended(self) -> bool:
+        return bool(self.values["limits"] == "extended")
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        return EXTENDED if self.extended else STANDARD
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A broken rule, with the changes that might mend it, best first."""
+
+    rule: str
+    code: str
+    message: str
+    details: dict[str, Any]
+    fixes: list[Changes]
+
+
+def findings(draft: Draft) -> dict[str, Finding]:
+    """Every broken rule, by its name."""
+    rules = fields_in_range, gpus_in_range, switch_keeps_up, ports_suffice, radix_fits
+    return {finding.rule: finding for rule in rules for finding in rule(draft)}
+
+
+def reported(value: object) -> object:
+    """A value for `details`: itself where strict JSON can hold it, else a short description."""
+    if value is None or isinstance(value, bool) or is_number(value):
+        return value
+    return value[:100] if isinstance(value, str) else shown(value)
+
+
+def fields_in_range(draft: Draft) -> Iterator[Finding]:
+    for field, allowed in draft.ranges.items():
+        value = draft.values[field]
+        if allowed.holds(value) or (value is None and field in OPTIONAL):
+            continue
+        fixes = [{field: near} for near in (*_fitting(draft, field), *allowed.near(value))]
+        yield Finding(
+            field,
+            "VAL_PARAM_RANGE",
+            f"{field} is {shown(value).removesuffix('.0')}; it must be {allowed}",
+            {"field": field, "actual": reported(value), "allowed": allowed.allowed},
+            fixes + [_EXTEND] * EXTENDED[field].holds(value),
+        )
+
+
+def _fitting(draft: Draft, field: str) -> list[int]:
+    """The value of `field`, if there is one, that gives each rank exactly one GPU."""
+    other = {"nodes": "node.gpu_count", "node.gpu_count": "nodes"}.get(field)
+    if other and draft.ranks and draft.count(other) and draft.ranks % draft.count(other) == 0:
+        return [draft.ranks // draft.count(other)]
+    return []
+
+
+def gpus_in_range(draft: Draft) -> Iterator[Finding]:
+    allowed = GPUS["extended" if draft.extended else "standard"]
+    if not draft.gpus or allowed.holds(draft.gpus):
+        return
+    each = draft.count("node.gpu_count")
+    (bound,) = allowed.near(min(draft.gpus, LARGEST))
+    nodes = -(-bound // each) if draft.gpus < bound else bound // each
+    fixes = [{"nodes": count} for count in (*_fitting(draft, "nodes"), nodes) if count]
+    yield Finding(
+        "gpu_total",
+        "VAL_PARAM_RANGE",
+        f"The pod has {draft.gpus} GPUs (nodes × node.gpu_count); "
+        f"it must have {allowed.low} to {allowed.high}",
+        {"field": "gpu_total", "actual": draft.gpus, "allowed": allowed.allowed},
+        fixes
+        + [{"nodes": 1, "node.gpu_count": bound}] * (not nodes)
+        + [_EXTEND] * GPUS["extended"].holds(draft.gpus),
+    )
+
+
+def switch_keeps_up(draft: Draft) -> Iterator[Finding]:
+    """No limit lifts this one: a link cannot be faster than the lanes that it plugs into."""
+    field = "link.lane_rate_gbps"
+    link, switch = draft.values[field], draft.values["switch.lane_rate_gbps"]
+    if is_number(link) and is_number(switch) and link > switch > 0:
+        yield Finding(
+            "lane_rate",
+            "VAL_PARAM_RANGE",
+            f"{field} is {written(link)}; it must not exceed switch.lane_rate_gbps, "
+            f"which is {written(switch)}",
+            {"field": field, "actual": link, "allowed": f"at most {written(switch)} Gb/s"},
+            [{field: switch}, {"switch.lane_rate_gbps": link}],
+        )
+
+
+def ports_suffice(draft: Draft) -> Iterator[Finding]:
+    """A link takes one GPU port, whatever its lanes."""
+    switches, ports = draft.count("switches"), draft.count("node.gpu_ports")
+    if switches > ports and (ports or draft.is_zero("node.gpu_ports")):
+        yield Finding(
+            "ports",
+            "VAL_PORTS_INSUFFICIENT",
+            f"GPU ports {ports} < required {switches}, one for each switch",
+            {"required": switches, "actual": ports},
+            [{"node.gpu_ports": switches}, {"switches": ports}],
+        )
+
+
+def radix_fits(draft: Draft) -> Iterator[Finding]:
+    """Every GPU needs a place on every switch. A wide link takes several ports."""
+    radix, gpus = draft.count("switch.radix"), draft.gpus
+    lanes, port_lanes = draft.count("link.lanes"), draft.count("switch.per_port_lanes")
+    if not (lanes and port_lanes and (radix or draft.is_zero("switch.radix"))):
+        return
+    ports_per_link = -(-lanes // port_lanes)
+    links_per_port = 1 if draft.values["switch.breakout"] is False else port_lanes // lanes or 1
+    places = radix // ports_per_link * links_per_port
+    needed = -(-gpus // links_per_port) * ports_per_link
+    if places < gpus and needed <= LARGEST:  # beyond that, the GPUs or lanes are out of range
+        yield Finding(
+            "radix",
+            "VAL_RADIX_EXCEEDED",
+            f"Switch radix {places} < required {gpus}",
+            {"required": gpus, "actual": places},
+            [{"switch.radix": needed}, {"switch.breakout": True}, {"link.lanes": port_lanes}],
+        )
