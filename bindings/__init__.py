@@ -1,1 +1,40 @@
 """Readers that turn other people's formats into simcore's nouns."""
+
+from os import PathLike
+from pathlib import Path
+
+from simcore.bindings.chakra.fileset import find_set
+from simcore.bindings.chakra.reader import read_set
+from simcore.bindings.files import files_in
+from simcore.bindings.formats import refuse_foreign
+from simcore.model.errors import InputError
+from simcore.model.workload import Workload
+
+__all__ = ["read_trace"]
+
+
+def read_trace(path: str | PathLike[str], *, element_bytes: int | None = None) -> Workload | None:
+    """Read the trace that a folder, one rank's file or a prefix stands for.
+
+    Returns None if `path` is no trace: it is missing, a pipe, or may be a workload file.
+    `element_bytes` is the width of an element, for traces that count elements.
+    """
+    path = Path(path)
+    try:
+        if found := find_set(path):
+            return read_set(found, element_bytes)
+        if path.is_file():
+            refuse_foreign(path)
+        elif path.is_dir():
+            for file in sorted(files_in(path), key=lambda file: -file.stat().st_size):
+                refuse_foreign(file)
+            raise InputError(
+                f"{path}: this folder holds no trace.",
+                "Give the folder that holds the files PREFIX.0.et, PREFIX.1.et and so on.",
+            )
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or path} cannot be read: {error.strerror}.",
+            "Check the path and its permissions.",
+        ) from None
+    return None

@@ -1,0 +1,1 @@
+"""Chakra execution traces. `docs/traces.md` says how each producer is read."""

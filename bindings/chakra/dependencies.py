@@ -1,0 +1,43 @@
+"""Resolves the ids that nodes wait for, which may lie earlier or later in the file."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.bindings.chakra.trace import Mask, Producer, Trace
+from simcore.model.errors import WorkloadError
+from simcore.model.workload import Graph, Ints
+
+
+def stated_edges(trace: Trace) -> Ints:
+    """Rows of (waiter, awaited), as places in the file."""
+    order = np.argsort(trace.nodes["id"], kind="stable")
+    ids = trace.nodes["id"][order]
+    repeated = np.zeros(len(ids), bool)
+    repeated[order[1:]] = ids[1:] == ids[:-1]
+    trace.refuse(repeated, "has the id of an earlier node", "Give each node its own id.")
+
+    def resolve(deps: NDArray[np.uint64]) -> tuple[Ints, Mask]:
+        at = np.searchsorted(ids[:-1], deps[:, 1])
+        return np.column_stack([deps[:, 0].astype(np.int64), order[at]]), ids[at] == deps[:, 1]
+
+    data, known = resolve(trace.data_deps)
+    if not known.all():
+        place, unknown = trace.data_deps[known.argmin()].tolist()
+        raise WorkloadError(
+            f"{trace.path}: {trace.describe(place)} depends on the unknown node {unknown}.",
+            "Check that the file is not truncated, or remove the dependency.",
+        )
+    control, known = resolve(trace.ctrl_deps)
+    dangling = "Control dependencies on nodes that do not exist are ignored ({:,} in all)."
+    trace.tables.warnings[dangling] += int((~known).sum())
+    if trace.producer is Producer.PYTORCH:
+        return data  # ctrl_deps hold the call tree there, which closes cycles
+    return np.concatenate([data, control[known]])
+
+
+def link(ops: NDArray[np.void], edges: Ints) -> Graph:
+    """The graph with these edges, each held once and in an order that equal ranks agree on."""
+    keys = np.sort(edges[:, 0] << 32 | edges[:, 1])
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    after_start = np.searchsorted(keys >> 32, np.arange(len(ops) + 1))
+    return Graph(ops, after_start, (keys & 0xFFFFFFFF).astype(np.int32))

@@ -1,0 +1,149 @@
+"""Turns one rank's nodes into rows of operations."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.bindings.chakra.trace import Mask, NodeType, Producer, Trace
+from simcore.bindings.chakra.wire import ABSENT, ATTRIBUTES, UNREADABLE
+from simcore.model.errors import LimitError
+from simcore.model.limits import MAX_BYTES, MAX_TIME_PS
+from simcore.model.workload import NONE, Ints, OpType, blank_ops
+
+_BY_COMM_TYPE = np.array(
+    [
+        OpType.ALL_REDUCE,
+        OpType.REDUCE,
+        OpType.ALL_GATHER,
+        OpType.GATHER,
+        OpType.SCATTER,
+        OpType.BROADCAST,
+        OpType.ALL_TO_ALL,
+        OpType.REDUCE_SCATTER,
+        OpType.REDUCE_SCATTER,  # reduce_scatter_block
+        OpType.BARRIER,
+    ]
+)
+_MAX_FLOPS = 2**62
+_PS_PER_US = 10**6
+_STATE_IT = "Generate the trace again with a producer that states it."
+
+
+def operations(trace: Trace, element_bytes: int) -> NDArray[np.void]:
+    """Rows of `OP`, but for `partner`. An all_gather's `bytes` is still one shard."""
+    nodes = trace.nodes
+    for attribute in ATTRIBUTES:
+        cause = f"has a {attribute} that is not a whole number"
+        trace.refuse(nodes[attribute] == UNREADABLE, cause, "Write it as an integer.")
+    ops = blank_ops(len(nodes))
+    ops["name"] = nodes["name"]
+    ops["type"] = types = _types(trace)
+    communicates = types >= OpType.SEND
+    moves_data = communicates & (types != OpType.BARRIER)
+    trace.refuse(moves_data & (nodes["comm_size"] == ABSENT), "has no comm_size", _STATE_IT)
+
+    untimed = (types == OpType.COMPUTE) & (nodes["duration_micros"] == 0)
+    most = MAX_BYTES // element_bytes
+    elements = _amounts(trace, "comm_size", moves_data, most)
+    ops["bytes"] = (elements + _amounts(trace, "tensor_size", untimed, most)) * element_bytes
+    ops["flops"] = _amounts(trace, "num_ops", untimed, _MAX_FLOPS)
+    tagged = communicates & (types <= OpType.RECEIVE) & (nodes["comm_tag"] != ABSENT)
+    ops["tag"] = np.where(tagged, nodes["comm_tag"], 0)
+    ops["stream"] = _streams(trace, types)
+    return ops
+
+
+def durations(trace: Trace, ops: NDArray[np.void]) -> Ints:
+    """Picoseconds. The time recorded for communication, mostly waiting, is simulated anew."""
+    timed = ops["type"] == OpType.COMPUTE
+    if trace.producer is not Producer.PYTORCH:
+        timed |= ops["type"] == OpType.HOST
+    stated = _amounts(trace, "duration_micros", timed, MAX_TIME_PS // _PS_PER_US) * _PS_PER_US
+    return np.where(timed & ((ops["flops"] > 0) | (ops["bytes"] > 0)), NONE, stated)
+
+
+def peers(trace: Trace, types: NDArray[np.int8]) -> Ints:
+    """The rank at the other end of each send and receive; NONE for other nodes."""
+    nodes, sends = trace.nodes, types == OpType.SEND
+    return np.select([sends, types == OpType.RECEIVE], [nodes["comm_dst"], nodes["comm_src"]], NONE)
+
+
+def _types(trace: Trace) -> NDArray[np.int8]:
+    nodes = trace.nodes
+    stated, comm_type, on_gpu = nodes["type"], nodes["comm_type"], ~_on_cpu(trace)
+    types = np.full(len(nodes), OpType.HOST, np.int8)
+    types[on_gpu & (stated == NodeType.COMPUTE)] = OpType.COMPUTE
+
+    for node_type, kind, there, here in (
+        (NodeType.SEND, OpType.SEND, "comm_dst", "comm_src"),
+        (NodeType.RECEIVE, OpType.RECEIVE, "comm_src", "comm_dst"),
+    ):
+        found = on_gpu & (stated == node_type)
+        types[found] = kind
+        cause = f"is a {kind.label} with no peer: its {there} is missing or negative"
+        trace.refuse(found & (nodes[there] < 0), cause, _STATE_IT)
+        trace.refuse(
+            found & (nodes[here] >= 0) & (nodes[here] != trace.rank),
+            f"is a {kind.label} of rank {{{here}}}, by its {here}",
+            "Check that the number in each file's name is its rank.",
+        )
+
+    collective = on_gpu & (stated == NodeType.COLLECTIVE)
+    trace.refuse(collective & (comm_type == ABSENT), "is a collective with no comm_type", _STATE_IT)
+    trace.refuse(
+        collective & ((comm_type < 0) | (comm_type >= len(_BY_COMM_TYPE))),
+        "has the unknown comm_type {comm_type}",
+        f"Use one of Chakra's collective types, 0 to {len(_BY_COMM_TYPE) - 1}.",
+    )
+    types[collective] = _BY_COMM_TYPE[comm_type[collective]]
+    _count_unsimulated(trace)
+    return types
+
+
+def _count_unsimulated(trace: Trace) -> None:
+    stated = trace.nodes["type"]
+    moves = (stated >= NodeType.SEND) & (trace.nodes["comm_size"] > 0)
+    memory = (stated == NodeType.MEMORY_LOAD) | (stated == NodeType.MEMORY_STORE)
+    unknown = (stated == NodeType.INVALID) | (stated > NodeType.COLLECTIVE)
+    for what, found in (
+        ("Nodes of an invalid or unknown type", unknown),
+        ("Memory load and store nodes", memory),
+        ("Communication nodes marked is_cpu_op", moves & ~unknown & _on_cpu(trace)),
+    ):
+        warning = f"{what} keep their dependencies but move no data ({{:,}} in all)."
+        trace.tables.warnings[warning] += int(found.sum())
+
+
+def _on_cpu(trace: Trace) -> Mask:
+    return ~np.isin(trace.nodes["is_cpu_op"], (0, ABSENT))
+
+
+def _amounts(trace: Trace, column: str, wanted: Mask, most: int) -> Ints:
+    """A column that is checked where it is wanted, and 0 where it is not or is absent."""
+    values = np.where(wanted & (trace.nodes[column] != ABSENT), trace.nodes[column], 0)
+    trace.refuse(
+        values < 0,
+        f"has the negative {column} {{{column}}}",
+        "Check whether the producer overflowed a 32-bit integer.",
+    )
+    cause = f"has a {column} above the limit of {most:,}"
+    trace.refuse(values > most, cause, "Check the value and its unit.", LimitError)
+    return values.astype(np.int64)
+
+
+def _streams(trace: Trace, types: NDArray[np.int8]) -> Ints:
+    """Communication gets a stream only where one is stated: one at a time, it could deadlock."""
+    table, stated = trace.tables.streams, trace.nodes["stream"]
+    streams = np.full(len(types), NONE)
+    defaults = {"compute": types == OpType.COMPUTE}
+    if trace.producer is Producer.PYTORCH:
+        stated = np.where(stated == ABSENT, trace.nodes["tid"], stated)  # as schema 1.0.1 has it
+    else:
+        defaults["host"] = _on_cpu(trace)
+    own = (types != OpType.HOST) & (stated != ABSENT)
+    numbers, which = np.unique(stated[own], return_inverse=True)
+    indexes = [table.setdefault(f"stream {number}", len(table)) for number in numbers.tolist()]
+    streams[own] = np.array(indexes, np.int64)[which]
+    for name, nodes in defaults.items():
+        if (nodes & ~own).any():
+            streams[nodes & ~own] = table.setdefault(name, len(table))
+    return streams

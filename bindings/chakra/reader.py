@@ -1,0 +1,130 @@
+"""Reads a set of files into one workload, holding one file at a time."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.bindings.chakra.dependencies import link, stated_edges
+from simcore.bindings.chakra.fileset import FileSet
+from simcore.bindings.chakra.groups import Groups
+from simcore.bindings.chakra.operations import durations, operations, peers
+from simcore.bindings.chakra.pytorch import inferred_edges
+from simcore.bindings.chakra.trace import Producer, Tables, Trace, read_rank
+from simcore.model.errors import InputError, LimitError
+from simcore.model.limits import MAX_BYTES, MAX_TIMINGS
+from simcore.model.workload import OpType, Rank, Workload, share_rows
+
+MAX_ELEMENT_BYTES = 16
+
+_ELEMENTS = (
+    "STG states sizes in elements, and each is taken as one byte. "
+    "Give the width with --element-bytes, such as 2 for bf16."
+)
+_NOT_ELEMENTS = "--element-bytes is ignored, because this trace states its sizes in bytes."
+_ALONE = (
+    "The trace has collectives but only one rank's file: if it had peers they are missing, "
+    "and nothing crosses the fabric."
+)
+_IDLE = "Files with a header and no node, perhaps truncated, are idle ranks ({:,} in all)."
+
+
+def read_set(files: FileSet, element_bytes: int | None) -> Workload:
+    if element_bytes is not None and element_bytes not in range(1, MAX_ELEMENT_BYTES + 1):
+        raise InputError(
+            f"--element-bytes is {element_bytes!r}, not a whole number from 1 to "
+            f"{MAX_ELEMENT_BYTES}.",
+            "Give the width of one element, such as 2 for bf16.",
+        )
+    tables = Tables()
+    groups = Groups(files, tables)
+    # The size of a group, and so of an all_gather, may be known only after the last file.
+    pending = deque(
+        share_rows(_rank(trace, files, groups, element_bytes) for trace in _traces(files, tables))
+    )
+    members = groups.members()
+    sizes = np.array([len(group) for group in members])
+    per_rank = share_rows(_gathered(pending.popleft(), sizes, path) for path in files.files)
+    return Workload(
+        name=files.name,
+        format="chakra",
+        per_rank=per_rank,
+        names=tuple(name.decode(errors="replace").replace("\0", " ") for name in tables.names),
+        streams=tuple(tables.streams),
+        groups=members,
+        warnings=tuple(text.format(count) for text, count in tables.warnings.items() if count),
+    )
+
+
+def _traces(files: FileSet, tables: Tables) -> Iterator[Trace]:
+    """Each rank's file in turn, with the checks that span them."""
+    producers, nodes = [], 0
+    for rank, path in enumerate(files.files):
+        trace = read_rank(path, rank, tables)
+        producers.append(trace.producer)
+        nodes += len(trace.nodes)
+        if trace.producer is not producers[0]:
+            raise InputError(
+                f"{path}: rank {rank}'s file is from {trace.producer.value}, "
+                f"but rank 0's is from {producers[0].value}.",
+                "Keep the files of one run in a folder.",
+            )
+        if nodes > MAX_TIMINGS:
+            raise LimitError(
+                f"{path}: ranks 0 to {rank} have more than the limit of {MAX_TIMINGS:,} nodes.",
+                "Trace fewer steps.",
+            )
+        tables.warnings[_IDLE] += not len(trace.nodes)
+        yield trace
+    if not nodes:
+        raise InputError(
+            f"{files.files[0]}: no rank's file holds a node; they are truncated or empty.",
+            "Copy or generate the trace again.",
+        )
+
+
+def _rank(trace: Trace, files: FileSet, groups: Groups, element_bytes: int | None) -> Rank:
+    warnings = trace.tables.warnings
+    counts_elements = trace.producer is Producer.STG
+    warnings[_ELEMENTS] += counts_elements and not element_bytes
+    warnings[_NOT_ELEMENTS] += bool(element_bytes) and not counts_elements
+
+    ops = operations(trace, int(element_bytes or 1) if counts_elements else 1)
+    edges = stated_edges(trace)
+    if trace.producer is Producer.PYTORCH:
+        edges = np.concatenate([edges, inferred_edges(trace, ops)])
+    collectives = ops["type"] >= OpType.ALL_REDUCE
+    groups.observe(trace, collectives)
+    warnings[_ALONE] += len(files.files) == 1 and bool(collectives.any())
+    partners = _number_partners(trace, files, ops)
+    return Rank(link(ops, edges), durations(trace, ops), partners)
+
+
+def _number_partners(trace: Trace, files: FileSet, ops: NDArray[np.void]) -> NDArray[np.int32]:
+    """Fill in `partner`, numbered by first use so that ranks in other groups get equal rows."""
+    peer = peers(trace, ops["type"])
+    if peer.max(initial=0) >= len(files.files):
+        last = int(peer.max())
+        files.require(last + 1, f"{trace.describe(int(peer.argmax()))} has the peer {last}")
+    communicates = ops["type"] >= OpType.SEND
+    keys = np.where(peer >= 0, ~peer, trace.nodes["group"])[communicates]
+    distinct, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    by_first_use = np.argsort(first)
+    ops["partner"][communicates] = np.argsort(by_first_use)[which]
+    return np.array(np.maximum(distinct, ~distinct)[by_first_use], np.int32)
+
+
+def _gathered(rank: Rank, group_sizes: NDArray[np.int64], path: Path) -> Rank:
+    """Chakra states one shard of an all_gather, and simcore the gathered buffer."""
+    ops = rank.graph.ops.copy()
+    gathers = ops["type"] == OpType.ALL_GATHER
+    ops["bytes"][gathers] *= group_sizes[rank.partners[ops["partner"][gathers]]]
+    if ops["bytes"].max(initial=0) > MAX_BYTES:
+        raise LimitError(
+            f"{path}: an all_gather gathers more than the limit of {MAX_BYTES:,} bytes.",
+            "Check its comm_size, which is one rank's shard.",
+        )
+    return replace(rank, graph=replace(rank.graph, ops=ops))

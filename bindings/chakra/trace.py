@@ -1,0 +1,124 @@
+"""One rank's file, decoded but not yet interpreted."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.bindings.chakra import wire
+from simcore.bindings.files import read_content
+from simcore.bindings.formats import refuse_foreign
+from simcore.model.errors import InputError, LimitError, SimcoreError, WorkloadError
+from simcore.model.limits import MAX_OPS_PER_RANK
+
+MAX_DEPENDENCIES = 50_000_000  # of each kind, on one rank
+
+Mask = NDArray[np.bool_]
+
+
+class NodeType(IntEnum):
+    INVALID = 0
+    METADATA = 1
+    MEMORY_LOAD = 2
+    MEMORY_STORE = 3
+    COMPUTE = 4
+    SEND = 5
+    RECEIVE = 6
+    COLLECTIVE = 7
+
+
+class Producer(Enum):
+    """Those whose files mean something else by the same fields."""
+
+    PYTORCH = "the PyTorch converter"
+    STG = "STG"
+    OTHER = "a generator or the text converter"
+
+
+@dataclass
+class Tables:
+    """What the ranks of a trace have in common. Each dictionary numbers its keys as they come."""
+
+    names: dict[bytes, int] = field(default_factory=dict)
+    groups: dict[bytes, int] = field(default_factory=dict)
+    streams: dict[str, int] = field(default_factory=dict)
+    warnings: Counter[str] = field(default_factory=Counter)  # `{}` in a key stands for its count
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    path: Path
+    rank: int
+    producer: Producer
+    content: bytearray
+    nodes: NDArray[np.void]  # of `wire.NODE`, in file order
+    data_deps: NDArray[np.uint64]  # rows of (a node's place in the file, an id that it waits for)
+    ctrl_deps: NDArray[np.uint64]
+    tables: Tables
+
+    def named(self, name: bytes) -> list[int]:
+        """The places of the nodes with this name."""
+        return np.flatnonzero(self.nodes["name"] == self.tables.names.get(name, -1)).tolist()
+
+    def inputs(self, place: int) -> bytes:
+        """A node's arguments, which PyTorch writes as Python's repr of a list."""
+        node = self.nodes[place]
+        try:
+            parts = dict(wire.fields(self.content[node["inputs_start"] : node["inputs_end"]]))
+        except wire.DamageError:
+            return b""
+        return parts[1] if isinstance(parts.get(1), bytes) else b""
+
+    def describe(self, place: int) -> str:
+        """A node as messages name it."""
+        node = self.nodes[place]
+        name = list(self.tables.names)[node["name"]].decode(errors="replace")
+        return f"rank {self.rank}'s node {node['id']} {name[:80]!r}"
+
+    def refuse(
+        self, wrong: Mask, cause: str, fix: str, error: type[SimcoreError] = WorkloadError
+    ) -> None:
+        """Raise for the first wrong node, if there is one. `cause` may name its {columns}."""
+        if wrong.any():
+            place = int(wrong.argmax())
+            raise error(
+                f"{self.path}: {self.describe(place)} {cause.format_map(self.nodes[place])}.", fix
+            )
+
+
+def read_rank(path: Path, rank: int, tables: Tables) -> Trace:
+    refuse_foreign(path)
+    content = read_content(path, f"rank {rank}'s file")
+    try:
+        producer, start = _read_header(content)
+        decoded = wire.decode_nodes(
+            content, start, tables.names, tables.groups, MAX_OPS_PER_RANK, MAX_DEPENDENCIES
+        )
+    except wire.DamageError as damage:
+        raise InputError(
+            f"{path}: rank {rank}'s file {damage}.",
+            "Check that it is a Chakra execution trace, and copy or generate it again.",
+        ) from None
+    except wire.TooLargeError as limit:
+        raise LimitError(
+            f"{path}: rank {rank} has more than the limit of {limit}.", "Trace fewer steps."
+        ) from None
+    return Trace(path, rank, producer, content, *decoded, tables)
+
+
+def _read_header(content: bytearray) -> tuple[Producer, int]:
+    """The producer, and where the nodes start."""
+    if not content:
+        raise wire.DamageError("is empty")
+    for record, end in wire.first_records(content, 1):
+        if not wire.is_header(record):
+            break
+        parts = [dict(wire.fields(body)) for number, body in wire.fields(record) if number == 2]
+        attributes = {part.get(1): part.get(29) for part in parts}  # names, and string values
+        if attributes.get(b"schema") == b"symbolic_tensor_network":
+            return Producer.STG, end
+        return Producer.PYTORCH if {b"schema", b"pid"} <= attributes.keys() else Producer.OTHER, end
+    return Producer.OTHER, 0
