@@ -33,6 +33,12 @@ def match(workload: Workload) -> Meetings:
     rank, op, rows, partner = _communication(workload)
     sends, receives = rows["type"] == OpType.SEND, rows["type"] == OpType.RECEIVE
     paired = sends | receives
+    for seat in np.flatnonzero(paired & ((partner < 0) | (partner >= workload.ranks))):
+        raise WorkloadError(
+            f"{workload.name}: rank {rank[seat]}'s {workload.describe(rank[seat], op[seat])} has "
+            f"rank {partner[seat]} as its peer, but the last rank is {workload.ranks - 1}.",
+            "Check that every rank's trace is there.",
+        )
     position = receives.astype(np.int64)
     position[~paired] = _positions(workload, rank[~paired], op[~paired], partner[~paired])
     pair = np.where(sends, rank * workload.ranks + partner, partner * workload.ranks + rank)
@@ -114,9 +120,15 @@ def _refuse_missing(workload: Workload, meetings: Meetings, meeting: int, turn: 
         )
     group = workload.groups[partner]
     absent = np.setdiff1d(group, meetings.rank[seat : seat + meetings.size[meeting]])
+    if not len(absent):
+        raise WorkloadError(
+            f"{subject} is on the group {_listed(group)}, which lists a rank twice.",
+            "Correct the group's list of ranks.",
+        )
+    lack = f"has only {turn} on that group" if 0 <= absent[0] < workload.ranks else "is missing"
     raise WorkloadError(
         f"{subject} is collective number {turn + 1} of the group {_listed(group)}, "
-        f"but rank {absent[0]} has only {turn} on that group.",
+        f"but rank {absent[0]} {lack}.",
         f"Check that rank {absent[0]}'s trace is complete and from the same run.",
     )
 
