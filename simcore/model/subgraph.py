@@ -1,6 +1,7 @@
 """Cuts a DAG down to some of its operations, keeping every order that held among them."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,7 +78,7 @@ class Cutter:
         stands_for: dict[int, set[int]] = {}
         joins: dict[int, set[int]] = {}
 
-        def dependencies(op: int) -> set[int]:
+        def gather(op: int) -> set[int]:
             found = set()
             for target in after[start[op] : start[op + 1]]:
                 if stays[target]:
@@ -86,10 +87,13 @@ class Cutter:
                     found |= stands_for[target]
             return found
 
+        implied_by = cache(gather)
         for fork in np.flatnonzero(~wanted & (self._degree > 1)).tolist():
-            found = dependencies(fork)
+            found = gather(fork)
+            if len(found) > 1:
+                found -= implied_by(max(found))
             if len(found) > WIDEST:
-                found = found.difference(*map(dependencies, found))  # these are implied
+                found = found.difference(*map(implied_by, found))
             if len(found) > WIDEST:
                 joins[fork], found = found, {fork}
             stands_for[fork] = found

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from simcore.model.errors import LimitError
-from simcore.model.limits import MAX_BYTES, MAX_JITTER, MAX_TIME_PS
+from simcore.model.limits import MAX_BYTES, MAX_JITTER, MAX_RANKS, MAX_TIME_PS
 from simcore.model.units import format_size
 from simcore.model.workload import OpType
 from simcore.model.workload_blocks import Statement
@@ -35,8 +35,11 @@ def _check_amounts(statement: Statement) -> None:
             statement.refuse(f"has a negative {what}", "Use 0 or more.")
         if value and value > limit:
             statement.refuse(f"has a {what} past the limit", f"Use at most {shown}.", LimitError)
-    if entry.root and entry.root < 0:
-        statement.refuse(f"has root {entry.root}", "`root` is an index into the group, from 0.")
+    if entry.root and not 0 <= entry.root < MAX_RANKS:
+        statement.refuse(
+            f"has root {entry.root}, outside its group",
+            "`root` is an index into the group, from 0.",
+        )
 
 
 def _check_members(statement: Statement) -> None:

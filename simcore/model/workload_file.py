@@ -1,5 +1,6 @@
 """The keys of a workload file and how their values are written."""
 
+import re
 from collections.abc import Iterable
 from enum import IntEnum
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -31,6 +32,7 @@ _KEYS: dict[OpType, tuple[str, ...]] = {
     OpType.ALL_TO_ALL: (*_SIZED, "matrix"),
     OpType.BARRIER: ("groups", "algorithm"),
 }
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def _number(value: object) -> float:
@@ -41,8 +43,6 @@ def _number(value: object) -> float:
 
 
 def _whole(value: object) -> int:
-    if type(value) is int:
-        return value
     number, unit = quantity(value)
     if unit or number.denominator != 1:
         raise ValueError(f"{value!r} is not a whole number")
@@ -58,9 +58,10 @@ def _size(value: object) -> int:
 
 
 def _text(value: object) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
-        raise ValueError(f"{shown(value)} is not a name\nWrite a word, in quotes if need be.")
-    return str(value).strip()
+    text = str(value).strip() if isinstance(value, str | int) else ""
+    if not text or _UNPRINTABLE.search(text) or isinstance(value, bool):
+        raise ValueError(f"{shown(value)} is not a name\nWrite one line of plain text, in quotes.")
+    return text
 
 
 def _one_of(members: Iterable[_Member]) -> PlainValidator:
@@ -191,6 +192,11 @@ class Entry(Record):
         for key in given:
             if key not in allowed:
                 raise ValueError(f"{subject} takes no `{key}`\nIts keys are {', '.join(allowed)}.")
+        if self.type is not None and self.after is None and "after" in self.model_fields_set:
+            raise ValueError(
+                f"{subject} has an `after` with no value\n"
+                "Write `after: []` to start with the iteration, or leave the key out."
+            )
         if self.type is not None and (problem := _amount_problem(self.type, set(given))):
             raise ValueError(f"{subject} {problem}")
         return self
