@@ -11,7 +11,8 @@ def remediation(finding: Finding, draft: Draft) -> str:
     tolerated = findings(draft).keys() - {finding.rule}
     best, *others = _working(draft, finding.fixes, tolerated, _DEPTH) or finding.fixes
     others = [fix for fix in others if len(fix) == 1 and fix.keys().isdisjoint(best)]
-    return " ".join([f"Set {listed(best)}.", *(f"Or set {listed(fix)}." for fix in others[:1])])
+    otherwise = f" Or set {listed(others[0])}." if others else ""
+    return f"Set {listed(best)}.{otherwise} {finding.note}".rstrip()
 
 
 def completed(draft: Draft, changes: Changes) -> Changes:

@@ -71,6 +71,7 @@ class Finding:
     message: str
     details: dict[str, Any]
     fixes: list[Changes]
+    note: str = ""  # ends the remediation
 
 
 def findings(draft: Draft) -> dict[str, Finding]:
@@ -174,4 +175,6 @@ def radix_fits(draft: Draft) -> Iterator[Finding]:
             f"Switch radix {places} < required {gpus}",
             {"required": gpus, "actual": places},
             [{"switch.radix": needed}, {"switch.breakout": True}, {"link.lanes": port_lanes}],
+            f"Each link takes {ports_per_link} switch ports." * (ports_per_link > 1)
+            + f"Each switch port holds {links_per_port} links." * (links_per_port > 1),
         )

@@ -52,7 +52,6 @@ def read_document(path: str | os.PathLike[str]) -> Document:
 def parse_document(text: str, source: str) -> Document:
     """Parse YAML 1.2 or JSON; `source` names it in messages. Raises `InputError`."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    text = text.replace("\xa0", " ")  # pasted from a web page, and meant as a space
     try:
         tokens = tokenize(text, source)
         builder = _Builder(tokens)
@@ -144,7 +143,7 @@ class _Builder:
     def _map(self, depth: int) -> _Node:
         data: dict[str, Any] = {}
         lines: Lines = {}
-        height = 0
+        height, merging = 0, False
         for key in self._inside():
             if key.kind is not Kind.PLAIN and key.kind is not Kind.TEXT:
                 raise Malformed(
@@ -156,11 +155,12 @@ class _Builder:
                     f"duplicate key {key.text[:60]!r}, first given on line {lines[key.text][0]}",
                     "Remove one of the two.",
                 )
+            merging |= key.text == "<<" and key.kind is Kind.PLAIN
             value = self.node(next(self.tokens), depth)
             data[key.text] = value.data
             lines[key.text] = key.line, value.lines
             height = max(height, value.height)
-        if "<<" in data:
+        if merging:
             _merge(data, lines)
         return _Node(data, lines, height + 1)
 

@@ -45,7 +45,9 @@ def _whole(value: object) -> int:
 
 
 def _text(value: object) -> object:
-    return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return value
+    return str(value).encode(errors="replace").decode()  # a file's name need not be Unicode
 
 
 def _word(*words: str) -> Loose:

@@ -102,7 +102,7 @@ def read_pod(path: str | PathLike[str], overrides: Sequence[str] = ()) -> Pod:
     """Read a pod file, then apply `--set` strings such as `link.lanes=2`. Does not validate."""
     pod = parse_record(Pod, read_document(path))
     if "name" not in pod.model_fields_set or pod.name in (None, ""):
-        pod = pod.model_copy(update={"name": Path(path).stem})
+        pod = with_fields(pod, {"name": Path(path).stem})
     return with_fields(pod, dict(map(_parse_override, overrides)), "--set") if overrides else pod
 
 

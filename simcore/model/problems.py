@@ -171,6 +171,8 @@ def _bad_tag(path: FieldPath, value: object, context: dict[str, Any]) -> _Proble
     if not isinstance(value, dict):
         return _Problem(path, f"{shown(value)} is not allowed", f"Write {_EXPECTED['dict']}.")
     key = quoted[1] if len(quoted) > 1 else "type"
+    if (spelt := find_key(value, key)) not in (None, key):
+        return _Problem((*path, str(spelt)), "letter case counts in this key", f"Write `{key}`.")
     if "tag" not in context:
         return _Problem((*path, key), "this key is missing", f"Add `{key}` with a value.")
     tags = context["expected_tags"].replace("'", "")

@@ -66,7 +66,7 @@ def tokenize(text: str, source: str) -> Iterator[Token]:
     try:
         json.loads(text, parse_int=str)
     except json.JSONDecodeError as error:
-        if source.lower().endswith(".json") and text.lstrip().startswith(("{", "[")):
+        if source.lower().endswith(".json") and text.lstrip().startswith(("{", "[", "/")):
             return _lenient_json_tokens(text, error)
         return _yaml_tokens(text)
     except RecursionError:
@@ -107,14 +107,19 @@ def _yaml_tokens(text: str) -> Iterator[Token]:
     if odd := re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", text):
         line = text.count("\n", 0, odd.start()) + 1
         raise Malformed(line, f"there is a control character, U+{ord(odd[0]):04X}", "Remove it.")
+    text = text.replace("\xa0", " ")  # pasted from a web page, and meant as a space
     text = re.sub(r"(?m)^%YAML .*", "", text)  # libyaml refuses to be told 1.2
-    text = re.sub(r"(?m)^[ \t]+(?=#|$)", "", text)  # libyaml refuses a tab even on such lines
+    text = re.sub(r"(?m)^ *\t[ \t]*(?=#|$)", "", text)  # libyaml refuses a tab even on such lines
+    line = 1
     try:
         for event in _yaml_events(text):
             if isinstance(event, events.ScalarEvent) or type(event) in _EVENTS:
-                yield _token(event)
+                line = event.start_mark.line + 1
+                yield _token(event, line)
     except MarkedYAMLError as error:
         raise _syntax_error(error, text) from None
+    except (ValueError, OverflowError):
+        raise Malformed(line, "an escape here or below names no character", "Remove it.") from None
 
 
 def _yaml_events(text: str) -> Iterator[Any]:
@@ -130,8 +135,8 @@ def _yaml_events(text: str) -> Iterator[Any]:
         yield from islice(YAML(typ="safe", pure=True).parse(text), done, None)
 
 
-def _token(event: Any) -> Token:
-    line, tag = event.start_mark.line + 1, getattr(event, "tag", None)
+def _token(event: Any, line: int) -> Token:
+    tag = getattr(event, "tag", None)
     if tag and not _STANDARD_TAG.fullmatch(tag):
         raise Malformed(line, f"the YAML tag {tag[:60]} is not supported", "Write a plain value.")
     if kind := _EVENTS.get(type(event)):
@@ -145,6 +150,8 @@ def _syntax_error(error: MarkedYAMLError, text: str) -> Malformed:
     line = min(error.problem_mark.line + 1, len(lines))
     if re.match(r" *\t", lines[line - 1]):
         return Malformed(line, "this line is indented with a tab", "Indent YAML with spaces.")
+    if any(lines[at].startswith("```") for at in (0, line - 1)):
+        return Malformed(line, "the text is inside a Markdown code fence", "Remove the ``` lines.")
     start = error.context_mark.line + 1 if error.context_mark else line
     context = f" ({error.context} that starts on line {start})" * (start < line)
     return Malformed(
