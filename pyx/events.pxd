@@ -1,0 +1,128 @@
+# Events, the pool they come from and the queue that orders them.
+#
+# Most events follow their cause by a constant (a crossing, the read latency), so those of one kind
+# are mostly posted in the order in which they fall due. The queue links them into sorted runs, and
+# its heap holds only the head of each run:
+#
+#   enqueue   O(1) if no earlier than the last event of its kind, else O(log runs)
+#   dequeue   O(log runs)
+#
+# Nothing is ever cancelled: a handler recognises a stale event.
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdlib cimport free
+
+from .fixed cimport wide
+from .heap cimport Heap, pop, push, replace_top
+from .memory cimport zeroed
+
+
+cdef enum Kind:
+    ITERATION   # to itself: the last iteration has ended
+    ELAPSED     # to itself: operation `value` has waited out its duration
+    ASK         # pull, to the source
+    ACK         # push, to the source
+    RECEIVED    # to itself: the flag (push) or the data (pull) has come
+    EMPTY       # to the destination: a transfer of no bytes
+    FINISH      # rate, to itself: the first active transfer has been sent
+    JOIN        # rate, to the destination; `value` is the sender's period
+    LEAVE       # rate, to the destination; `value` is how long the last line lags
+    PERIOD      # rate, to every destination of the sender: its new period is `value`
+    TURN        # line, to itself: the next line can go
+    LINE        # line, to the destination; `value` is the time with its fraction
+    LAST_LINE
+    # These two choose among all that an instant has brought, so they come last in it.
+    DISPATCH    # to itself: start the operations that are ready
+    BEGIN       # to itself: admit the transfers whose start delay is over
+    KINDS
+
+cdef enum:
+    NOBODY = -1     # as a destination: the lines vanish
+    EVERYBODY = -2  # as a target
+    COUNTER_BITS = 42
+    SOURCE_BITS = 20
+    CHUNK = 1024
+
+cdef struct Transfer:
+    int64_t bytes
+    int32_t src_seat
+    int32_t dst_seat
+    int32_t dst
+    int32_t step
+    int32_t iteration
+    int32_t cls
+
+cdef struct Event:      # self-contained, so it can be copied to another block
+    int64_t time_ps
+    uint64_t order      # phase, source, the source's counter: no partition can change it
+    Event* next         # in its run, or in whichever list holds it
+    int32_t kind
+    int32_t target
+    wide value
+    Transfer transfer
+
+cdef struct Queue:      # all zero is empty
+    Heap runs
+    Event* tails[<int>KINDS]  # the last event of each kind, while it is queued
+    Event* spare
+    Event* chunks       # linked through the first event of each
+
+
+cdef inline wide key_of(const Event* event) noexcept nogil:
+    return (<wide>event.time_ps << 64) | <wide>event.order
+
+
+cdef inline int32_t source_of(const Event* event) noexcept nogil:
+    return (event.order >> COUNTER_BITS) & ((1 << SOURCE_BITS) - 1)
+
+
+cdef inline void release(Queue* queue, Event* event) noexcept nogil:
+    event.next = queue.spare
+    queue.spare = event
+
+
+cdef inline Event* acquire(Queue* queue) except NULL nogil:
+    cdef Event* event
+    cdef int i
+    if queue.spare == NULL:
+        event = <Event*>zeroed(CHUNK, sizeof(Event))
+        event.next = queue.chunks
+        queue.chunks = event
+        for i in range(CHUNK - 1, 0, -1):
+            release(queue, event + i)
+    event = queue.spare
+    queue.spare = event.next
+    event.next = NULL
+    return event
+
+
+cdef inline int enqueue(Queue* queue, Event* event) except -1 nogil:
+    cdef Event* tail = queue.tails[event.kind]
+    queue.tails[event.kind] = event
+    if tail != NULL and key_of(tail) < key_of(event):
+        tail.next = event
+        return 0
+    return push(&queue.runs, key_of(event), event)
+
+
+cdef inline Event* peek(const Queue* queue) noexcept nogil:
+    return <Event*>queue.runs.entries[0].item if queue.runs.size else NULL
+
+
+cdef inline Event* dequeue(Queue* queue) noexcept nogil:
+    cdef Event* event = <Event*>queue.runs.entries[0].item
+    if event.next != NULL:
+        replace_top(&queue.runs, key_of(event.next), event.next)
+        return event
+    pop(&queue.runs)
+    if queue.tails[event.kind] == event:
+        queue.tails[event.kind] = NULL
+    return event
+
+
+cdef inline void free_queue(Queue* queue) noexcept nogil:
+    cdef Event* chunk
+    while queue.chunks != NULL:
+        chunk = queue.chunks
+        queue.chunks = chunk.next
+        free(chunk)
+    free(queue.runs.entries)

@@ -1,0 +1,32 @@
+# Integer arithmetic finer than the clock. No result depends on floating point.
+
+cdef extern from *:
+    """
+    typedef __int128 simcore_wide __attribute__((aligned(8)));
+    """
+    ctypedef long long wide "simcore_wide"
+
+ctypedef wide fine  # a time or a duration in 2^-32 ps
+
+cdef enum:
+    FRACTION = 32
+
+
+cdef inline fine to_fine(wide time_ps) noexcept nogil:
+    return time_ps << FRACTION
+
+
+cdef inline wide floor_ps(fine time) noexcept nogil:
+    return time >> FRACTION
+
+
+cdef inline wide ceil_ps(fine time) noexcept nogil:
+    return -(-time >> FRACTION)
+
+
+cdef inline wide ceil_div(wide number, wide divisor) noexcept nogil:
+    return (number + divisor - 1) // divisor
+
+
+cdef inline wide larger(wide a, wide b) noexcept nogil:
+    return a if a > b else b

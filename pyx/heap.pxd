@@ -1,0 +1,52 @@
+# A binary min-heap. Callers make their keys distinct wherever the order of a tie could show.
+from libc.stdint cimport int64_t
+
+from .fixed cimport wide
+from .memory cimport resized
+
+
+cdef struct Entry:
+    wide key
+    void* item
+
+cdef struct Heap:  # all zero is empty; its owner frees `entries`
+    Entry* entries
+    int64_t size
+    int64_t capacity
+
+
+cdef inline int push(Heap* heap, wide key, void* item) except -1 nogil:
+    cdef int64_t hole = heap.size
+    if hole == heap.capacity:
+        heap.entries = <Entry*>resized(heap.entries, 2 * hole + 4, sizeof(Entry))
+        heap.capacity = 2 * hole + 4
+    cdef Entry* entries = heap.entries
+    while hole and key < entries[(hole - 1) >> 1].key:
+        entries[hole] = entries[(hole - 1) >> 1]
+        hole = (hole - 1) >> 1
+    entries[hole].key = key
+    entries[hole].item = item
+    heap.size += 1
+    return 0
+
+
+cdef inline void replace_top(Heap* heap, wide key, void* item) noexcept nogil:
+    cdef Entry* entries = heap.entries
+    cdef int64_t size = heap.size, hole = 0, child = 1
+    while child < size:
+        if child + 1 < size:
+            child += entries[child + 1].key < entries[child].key
+        if key <= entries[child].key:
+            break
+        entries[hole] = entries[child]
+        hole = child
+        child = 2 * hole + 1
+    entries[hole].key = key
+    entries[hole].item = item
+
+
+cdef inline Entry pop(Heap* heap) noexcept nogil:
+    cdef Entry top = heap.entries[0]
+    heap.size -= 1
+    replace_top(heap, heap.entries[heap.size].key, heap.entries[heap.size].item)
+    return top

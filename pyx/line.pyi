@@ -1,0 +1,1 @@
+"""Has C functions only; `line.pxd` declares them."""

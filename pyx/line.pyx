@@ -1,0 +1,78 @@
+from .events cimport LAST_LINE, LINE, NOBODY, TURN, Event
+from .fixed cimport fine, floor_ps, larger, to_fine
+from .ports cimport first_free, occupy
+from .state cimport Cost, Process, Receiver, Sender, World, post
+from .transfer cimport delivered, sent, take_due
+
+
+cdef int on_begin(World* world, Process* source) except -1 nogil:
+    cdef Sender* sender = &source.sender
+    cdef Event* due = take_due(world, source)
+    cdef Event* holder
+    cdef bint idle = sender.first == NULL
+    while due != NULL:
+        holder, due = due, due.next
+        join_queue(sender, holder)
+    return await_turn(world, source) if idle else 0
+
+
+cdef int on_turn(World* world, Process* source) except -1 nogil:
+    cdef Sender* sender = &source.sender
+    cdef Event* holder = sender.first
+    cdef const Cost* cost = &sender.costs[holder.transfer.cls]
+    cdef Event* line
+    # Reads are pipelined: one delays the next read, and its own latency was paid in the start delay.
+    if cost.memory:
+        sender.memory_free_at = sender.turn_at + cost.memory
+    cdef fine left_at = occupy(&sender.ports, sender.turn_at, cost.wire)
+    cdef fine arrives_at = left_at + to_fine(world.lookahead_ps)
+    holder.value -= 1
+    if holder.transfer.dst != NOBODY:
+        line = post(
+            world,
+            source,
+            LINE if holder.value else LAST_LINE,
+            holder.transfer.dst,
+            floor_ps(arrives_at),
+        )
+        line.value = arrives_at
+        line.transfer = holder.transfer
+        world.bytes_carried += world.classes[holder.transfer.cls].line_bytes
+    sender.first = holder.next
+    if holder.value:
+        join_queue(sender, holder)
+    else:
+        sent(world, source, holder, left_at)
+    return await_turn(world, source)
+
+
+cdef inline void join_queue(Sender* sender, Event* holder) noexcept nogil:
+    holder.next = NULL
+    if sender.first == NULL:
+        sender.first = holder
+    else:
+        sender.last.next = holder
+    sender.last = holder
+
+
+cdef inline int await_turn(World* world, Process* source) except -1 nogil:
+    """A line is read only when a port is free for it, so nothing queues at a sender."""
+    cdef Sender* sender = &source.sender
+    if sender.first == NULL:
+        return 0
+    sender.turn_at = larger(larger(sender.turn_at, to_fine(world.now_ps)), first_free(&sender.ports))
+    if sender.costs[sender.first.transfer.cls].memory:
+        sender.turn_at = larger(sender.turn_at, sender.memory_free_at)
+    post(world, source, TURN, source.id, floor_ps(sender.turn_at))
+    return 0
+
+
+cdef int on_line(World* world, Process* destination, const Event* line) except -1 nogil:
+    # Lossless and first-in first-out: departure is known on arrival, so no line is stored.
+    cdef Receiver* receiver = &destination.receiver
+    cdef const Cost* cost = &receiver.costs[line.transfer.cls]
+    cdef fine at_memory = occupy(&receiver.ports, line.value, cost.wire)
+    receiver.memory_free_at = larger(receiver.memory_free_at, at_memory) + cost.memory
+    if line.kind == LAST_LINE:
+        delivered(world, destination, &line.transfer, receiver.memory_free_at)
+    return 0

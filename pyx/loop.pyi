@@ -1,0 +1,1 @@
+"""Has C functions only; `loop.pxd` declares them."""

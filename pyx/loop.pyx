@@ -1,0 +1,63 @@
+from libc.stdint cimport int32_t, int64_t
+
+from . cimport line, ops, rate, steps
+from .events cimport Event, Kind, dequeue, peek, release
+from .fixed cimport to_fine
+from .state cimport Process, World
+from .transfer cimport delivered
+
+
+cdef int run(World* world, int64_t end_ps, int64_t effort) except -1 nogil:
+    """Handle the events before `end_ps`, or as many of them as `effort` pays for."""
+    cdef Event* event = peek(&world.queue)
+    world.effort = 0
+    while event != NULL and event.time_ps < end_ps and world.effort < effort:
+        if event.time_ps < world.now_ps:
+            with gil:
+                raise RuntimeError("an event from another block came too late")
+        world.now_ps = event.time_ps
+        world.effort += 1
+        handle(world, dequeue(&world.queue))
+        release(&world.queue, event)
+        event = peek(&world.queue)
+    return 0
+
+
+cdef inline int handle(World* world, const Event* event) except -1 nogil:
+    cdef Kind kind = <Kind>event.kind
+    if kind == Kind.PERIOD:
+        rate.on_period(world, event)
+        return 0
+    cdef Process* process = &world.processes[event.target - world.first]
+    if kind == Kind.ITERATION:
+        return ops.on_iteration(world, process)
+    elif kind == Kind.DISPATCH:
+        return ops.on_dispatch(world, process)
+    elif kind == Kind.ELAPSED:
+        return ops.on_elapsed(world, process, <int32_t>event.value)
+    elif kind == Kind.ASK or kind == Kind.ACK:
+        return on_message(world, process, event.transfer.src_seat, event)
+    elif kind == Kind.RECEIVED:
+        return on_message(world, process, event.transfer.dst_seat, event)
+    elif kind == Kind.EMPTY:
+        return delivered(world, process, &event.transfer, to_fine(world.now_ps))
+    elif kind == Kind.BEGIN:
+        return line.on_begin(world, process) if world.by_line else rate.on_begin(world, process)
+    elif kind == Kind.FINISH:
+        return rate.on_finish(world, process)
+    elif kind == Kind.JOIN:
+        return rate.on_join(world, process, event)
+    elif kind == Kind.LEAVE:
+        return rate.on_leave(world, process, event)
+    elif kind == Kind.TURN:
+        return line.on_turn(world, process)
+    else:
+        return line.on_line(world, process, event)
+
+
+cdef inline int on_message(
+    World* world, Process* process, int32_t seat, const Event* event
+) except -1 nogil:
+    if steps.on_message(world, process, seat, event):
+        ops.end_op(world, process, world.seats[seat].op)
+    return 0

@@ -1,0 +1,1 @@
+"""Has C functions only; `ops.pxd` declares them."""

@@ -1,0 +1,104 @@
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
+
+from .events cimport DISPATCH, ELAPSED
+from .fixed cimport wide
+from .heap cimport pop, push
+from .jitter cimport jittered
+from .layout cimport Op
+from .memory cimport resized
+from .state cimport OpState, Process, Stream, World, end_iteration_if_done, post
+from .steps cimport advance
+
+
+cdef int on_iteration(World* world, Process* process) except -1 nogil:
+    cdef const Op* ops = &world.ops[process.row.first_op]
+    cdef int64_t width = log_width(process), capacity
+    cdef int32_t op
+    if process.iteration >= 0:
+        log(process)[width - 1] = world.now_ps
+    if process.iteration + 1 == world.iterations:
+        return 0
+    if process.iteration + 1 == process.log_capacity:
+        capacity = min(2 * process.log_capacity + 1, world.iterations)
+        process.log = <int64_t*>resized(process.log, capacity * width, sizeof(int64_t))
+        process.log_capacity = capacity
+    process.iteration += 1
+    memset(log(process), 0xFF, width * sizeof(int64_t))  # -1: not reached
+    process.open_ops = process.row.ops
+    for op in range(process.row.ops):
+        process.ops[op] = OpState(ops[op].waits, -1, 0)
+        if not ops[op].waits:
+            make_ready(world, process, op)
+    world.effort += process.row.ops
+    world.last_iteration = max(world.last_iteration, process.iteration)
+    return 0
+
+
+cdef inline int64_t* log(const Process* process) noexcept nogil:
+    return &process.log[process.iteration * log_width(process)]
+
+
+cdef inline int make_ready(World* world, Process* process, int32_t op) except -1 nogil:
+    if not process.dispatching:
+        process.dispatching = True
+        post(world, process, DISPATCH, process.id, world.now_ps)
+    return push(&process.ready, op, NULL)
+
+
+cdef int on_dispatch(World* world, Process* process) except -1 nogil:
+    # Always the first ready operation, so that one which takes no time can free an earlier one.
+    cdef int32_t op, stream
+    while process.ready.size:
+        op = <int32_t>pop(&process.ready).key
+        stream = world.ops[process.row.first_op + op].stream
+        if stream >= 0 and process.streams[stream].busy:
+            push(&process.streams[stream].ready, op, NULL)
+            continue
+        if stream >= 0:
+            process.streams[stream].busy = True
+        start_op(world, process, op)
+    process.dispatching = False
+    return 0
+
+
+cdef int start_op(World* world, Process* process, int32_t op) except -1 nogil:
+    cdef int64_t jitter = world.ops[process.row.first_op + op].jitter
+    cdef wide duration_ps = world.durations_ps[process.row.first_duration + op]
+    log(process)[2 * op] = world.now_ps
+    if jitter:
+        duration_ps = jittered(
+            <int64_t>duration_ps, jitter, world.seed, process.row.rank, op, process.iteration
+        )
+    if not duration_ps:
+        return on_elapsed(world, process, op)
+    post(world, process, ELAPSED, process.id, world.now_ps + duration_ps).value = op
+    return 0
+
+
+cdef int on_elapsed(World* world, Process* process, int32_t op) except -1 nogil:
+    cdef int32_t seat = world.seat_of[process.row.first_seat + op]
+    if seat < 0 or advance(world, process, seat):
+        end_op(world, process, op)
+    return 0
+
+
+cdef int end_op(World* world, Process* process, int32_t op) except -1 nogil:
+    cdef const Op* row = &world.ops[process.row.first_op + op]
+    cdef Stream* stream
+    cdef int32_t i, follower
+    log(process)[2 * op + 1] = world.now_ps
+    for i in range(row.followers):
+        follower = world.followers[row.first_follower + i]
+        process.ops[follower].waits -= 1
+        if not process.ops[follower].waits:
+            make_ready(world, process, follower)
+    if row.stream >= 0:
+        stream = &process.streams[row.stream]
+        stream.busy = False
+        if stream.ready.size:
+            make_ready(world, process, <int32_t>pop(&stream.ready).key)
+    world.effort += 1 + row.followers
+    world.ops_ended += 1
+    process.open_ops -= 1
+    return end_iteration_if_done(world, process)

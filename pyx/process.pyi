@@ -1,0 +1,1 @@
+"""Has C functions only; `process.pxd` declares them."""

@@ -1,0 +1,46 @@
+"""The engine's only input. Each dtype mirrors the struct in `layout.pxd`, which explains it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def _struct(int64: str, int32: str = "") -> np.dtype[np.void]:
+    return np.dtype([(f, "i8") for f in int64.split()] + [(f, "i4") for f in int32.split()])
+
+
+PROCESS = _struct("rank first_op ops streams first_duration first_seat ports port_Bps memory_Bps")
+OP = _struct("jitter first_follower", "followers waits stream spare")
+SEAT = _struct("bytes parts", "process op position size first_stage end_stage cls spare")
+STAGE = _struct("first_row", "step sends receives spare")
+ROW = _struct("share shift")
+CLASS = _struct(
+    "line_bytes send_wire send_memory receive_wire receive_memory delay_ps latency_ps request_cls"
+)
+
+BYTE = 1 << 16  # a class's costs are in this fraction of a byte
+JITTER_ONE = 1 << 32
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """What every logical process does, and what it costs."""
+
+    processes: NDArray[np.void]
+    ops: NDArray[np.void]
+    followers: NDArray[np.int32]  # the operations that wait for each operation
+    durations_ps: NDArray[np.int64]  # for communication, its start delay
+    seat_of: NDArray[np.int32]  # for each process and operation: its seat, or -1
+    seats: NDArray[np.void]
+    stages: NDArray[np.void]
+    rows: NDArray[np.void]
+    classes: NDArray[np.void]
+    pull: bool
+    iterations: int
+    stop_ps: int  # nothing later is run or counted
+
+    @property
+    def lookahead_ps(self) -> int:
+        """No logical process can affect another sooner than this."""
+        return int(self.classes["latency_ps"].min())

@@ -1,0 +1,1 @@
+"""Has C functions only; `rate.pxd` declares them."""

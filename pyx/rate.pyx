@@ -1,0 +1,157 @@
+from libc.stdint cimport int32_t, int64_t
+
+from .events cimport FINISH, JOIN, LEAVE, NOBODY, PERIOD, Event, source_of
+from .fixed cimport FRACTION, ceil_div, ceil_ps, fine, larger, to_fine, wide
+from .heap cimport pop, push
+from .memory cimport resized, zeroed
+from .state cimport Cost, Feed, Flow, Process, Receiver, Sender, World, broadcast, post
+from .transfer cimport delivered, lines_of, sent, take_due, tell
+
+
+cdef enum:
+    LOAD_BITS = 44
+
+
+# The sender gives every active transfer one line in each period. Its virtual clock counts those
+# periods, so a change of rate leaves the order in which they finish untouched.
+
+cdef int on_begin(World* world, Process* source) except -1 nogil:
+    cdef Sender* sender = &source.sender
+    cdef Event* due = take_due(world, source)
+    cdef Event* holder = due
+    cdef bint others = sender.active.size > 0
+    if due == NULL:
+        return 0
+    run_clock(sender, world.now_ps)
+    while holder != NULL:
+        push(&sender.active, sender.virtual + (holder.value << FRACTION), holder)
+        sender.wire_sum += sender.costs[holder.transfer.cls].wire
+        sender.memory_sum += sender.costs[holder.transfer.cls].memory
+        holder = holder.next
+    repace(world, source, others)
+    while due != NULL:
+        tell(world, source, JOIN, &due.transfer, sender.period)
+        due = due.next
+    return 0
+
+
+cdef int on_finish(World* world, Process* source) except -1 nogil:
+    cdef Sender* sender = &source.sender
+    cdef Event* holder
+    cdef const Cost* cost
+    cdef fine lag
+    if world.now_ps != sender.finish_ps:
+        return 0
+    run_clock(sender, world.now_ps)
+    while sender.active.size and sender.active.entries[0].key <= sender.virtual:
+        holder = <Event*>pop(&sender.active).item
+        cost = &sender.costs[holder.transfer.cls]
+        sender.wire_sum -= cost.wire
+        sender.memory_sum -= cost.memory
+        lag = last_line_lag(cost, lines_of(world, &holder.transfer), sender.ports.count)
+        tell(world, source, LEAVE, &holder.transfer, lag)
+        world.bytes_carried += holder.transfer.bytes * (holder.transfer.dst != NOBODY)
+        sent(world, source, holder, to_fine(world.now_ps) + lag)
+    if sender.active.size:
+        return repace(world, source, True)
+    sender.finish_ps = -1
+    return 0
+
+
+cdef inline void run_clock(Sender* sender, int64_t now_ps) noexcept nogil:
+    if sender.active.size:
+        sender.virtual += (to_fine(now_ps - sender.virtual_at_ps) << FRACTION) // sender.period
+    else:
+        sender.virtual = 0
+    sender.virtual_at_ps = now_ps
+
+
+cdef int repace(World* world, Process* source, bint announce) except -1 nogil:
+    cdef Sender* sender = &source.sender
+    cdef fine period = larger(ceil_div(sender.wire_sum, sender.ports.count), sender.memory_sum)
+    if announce and period != sender.period:
+        broadcast(world, source, PERIOD, period)
+    sender.period = period
+    cdef wide lines = sender.active.entries[0].key - sender.virtual
+    cdef wide finish_ps = world.now_ps + ceil_ps(ceil_ps(lines * period))  # two fractions to drop
+    if finish_ps != sender.finish_ps:
+        sender.finish_ps = post(world, source, FINISH, source.id, finish_ps).time_ps
+    return 0
+
+
+cdef inline fine last_line_lag(const Cost* cost, int64_t lines, int64_t ports) noexcept nogil:
+    """How much later than the fluid a lone transfer's last line leaves, going line by line."""
+    cdef int64_t last = lines - 1
+    cdef fine read_at = larger(
+        cost.memory * last, cost.wire * (last // ports) + cost.memory * (last % ports)
+    )
+    return read_at + cost.wire - to_fine(ceil_ps(cost.pace * lines))
+
+
+# The receiver is a first-in first-out queue of work. A sender posts its LEAVEs, its PERIOD and its
+# JOINs in that order, so no flow is ever paired with a period that it did not have.
+
+cdef int on_join(World* world, Process* destination, const Event* event) except -1 nogil:
+    cdef Feed* feed = &world.feeds[source_of(event)]
+    cdef int32_t local = destination.id - world.first
+    if feed.place == NULL:
+        feed.place = <int32_t*>zeroed(world.count, sizeof(int32_t))
+    if not feed.place[local]:
+        if feed.size == feed.capacity:
+            feed.flows = <Flow*>resized(feed.flows, 2 * feed.size + 2, sizeof(Flow))
+            feed.capacity = 2 * feed.size + 2
+        feed.flows[feed.size] = Flow(&destination.receiver, 0, 0, local)
+        feed.size += 1
+        feed.place[local] = feed.size
+    cdef Flow* flow = &feed.flows[feed.place[local] - 1]
+    feed.period = event.value
+    flow.work += destination.receiver.costs[event.transfer.cls].pace
+    set_load(flow, load_of(flow.work, feed.period), world.now_ps)
+    return 0
+
+
+cdef int on_leave(World* world, Process* destination, const Event* event) except -1 nogil:
+    cdef Feed* feed = &world.feeds[source_of(event)]
+    cdef int32_t local = destination.id - world.first
+    cdef Flow* flow = &feed.flows[feed.place[local] - 1]
+    cdef const Cost* cost = &destination.receiver.costs[event.transfer.cls]
+    flow.work -= cost.pace
+    if flow.work:
+        set_load(flow, load_of(flow.work, feed.period), world.now_ps)
+    else:
+        set_load(flow, 0, world.now_ps)
+        feed.size -= 1
+        flow[0] = feed.flows[feed.size]
+        feed.place[flow.local] = feed.place[local]
+        feed.place[local] = 0
+    cdef fine queued = destination.receiver.backlog >> (LOAD_BITS - FRACTION)
+    cdef fine forwarded = larger(0, event.value + cost.wire + cost.memory)
+    return delivered(world, destination, &event.transfer, to_fine(world.now_ps) + queued + forwarded)
+
+
+cdef void on_period(World* world, const Event* event) noexcept nogil:
+    cdef Feed* feed = &world.feeds[source_of(event)]
+    cdef fine work = 0
+    cdef int64_t load = 0
+    cdef int32_t i
+    feed.period = event.value
+    for i in range(feed.size):
+        if feed.flows[i].work != work:  # mostly they are all alike, and one division serves
+            work = feed.flows[i].work
+            load = load_of(work, feed.period)
+        set_load(&feed.flows[i], load, world.now_ps)
+    world.effort += feed.size
+
+
+cdef inline int64_t load_of(fine work, fine period) noexcept nogil:
+    # Rounded down, so that senders which together just fill a receiver build up no backlog.
+    return <int64_t>((work << LOAD_BITS) // period)
+
+
+cdef inline void set_load(Flow* flow, int64_t load, int64_t now_ps) noexcept nogil:
+    cdef Receiver* receiver = flow.receiver
+    cdef int64_t excess = receiver.load - (<int64_t>1 << LOAD_BITS)
+    receiver.backlog = larger(0, receiver.backlog + <wide>excess * (now_ps - receiver.backlog_at_ps))
+    receiver.backlog_at_ps = now_ps
+    receiver.load += load - flow.load
+    flow.load = load

@@ -1,0 +1,177 @@
+# All that changes during a run. A handler touches one logical process, and reaches the others
+# only through `post`.
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from .events cimport (
+    COUNTER_BITS, DISPATCH, EVERYBODY, ITERATION, SOURCE_BITS, Event, Kind, Queue, acquire, enqueue
+)
+from .fixed cimport fine, larger, wide
+from .heap cimport Heap
+from .layout cimport Class, Op, ProcessRow, Row, Seat, Stage
+from .parking cimport Parking
+from .ports cimport Ports
+
+
+cdef struct Cost:           # of one line of one class, at one end, at this process's rates
+    fine wire               # on one port
+    fine memory
+    fine pace               # between lines, when all ports serve this class alone
+
+cdef struct Tally:          # of the finished transfers at one end
+    int64_t transfers
+    int64_t bytes
+    fine wire
+    fine memory
+
+cdef struct Sender:
+    Cost* costs             # by class
+    Tally tally
+    Heap waiting            # transfers in their start delay, by start and then (dst - src)
+    int64_t begin_ps        # of the BEGIN posted last, until it has come
+    # rate
+    Heap active             # by the virtual time at which each has been sent
+    wide virtual            # lines given to each active transfer since the sender was idle, in 2^-32
+    int64_t virtual_at_ps
+    fine wire_sum           # of one line of each active transfer
+    fine memory_sum
+    fine period             # in which each of them sends one line
+    int64_t finish_ps       # a FINISH at any other time is stale
+    # line
+    Event* first            # the active transfers, in turn; `value` counts their lines left
+    Event* last
+    fine turn_at            # when the line of `first` goes
+    fine memory_free_at
+    Ports ports
+
+cdef struct Receiver:
+    Cost* costs
+    Tally tally
+    # rate
+    int64_t load            # work arriving per unit of time, in 2^-44; the queue grows above 1
+    wide backlog            # in 2^-44 ps
+    int64_t backlog_at_ps
+    # line
+    Ports ports             # the switch ports that face this process
+    fine memory_free_at
+
+cdef struct OpState:        # in the current iteration
+    int32_t waits           # for operations that have not ended
+    int32_t stage           # -1 before the first
+    int32_t open_rows       # of that stage
+
+cdef struct Stream:
+    bint busy
+    Heap ready              # operations that found it busy, by index
+
+cdef struct Process:
+    int32_t id
+    const ProcessRow* row
+    uint64_t counter        # of the events it has posted
+    int32_t iteration       # -1 before the first
+    int64_t open_ops        # of this iteration
+    int64_t unsent          # transfers of this iteration whose data has not left
+    wide sent_by_ps         # when the last line of the others has left
+    OpState* ops
+    Stream* streams
+    Heap ready              # by index
+    bint dispatching        # a DISPATCH is on its way
+    Parking early
+    int64_t* log            # for each iteration: start and end of each operation, then its own end
+    int64_t log_capacity    # in iterations
+    Sender sender
+    Receiver receiver
+
+cdef struct Flow:           # rate: all that one sender is sending to one receiver
+    Receiver* receiver
+    fine work               # the receiver's time for one line of each transfer
+    int64_t load            # its part of the receiver's load
+    int32_t local           # the receiver's index in the block
+
+cdef struct Feed:           # rate: what the receivers of this block know of one sender
+    fine period
+    Flow* flows
+    int32_t size
+    int32_t capacity
+    int32_t* place          # for each receiver, 1 + its index in `flows`, or 0
+
+cdef struct World:          # one block of logical processes
+    const Op* ops
+    const int32_t* followers
+    const int64_t* durations_ps
+    const int32_t* seat_of
+    const Seat* seats
+    const Stage* stages
+    const Row* rows
+    const Class* classes
+    bint pull
+    bint by_line
+    uint64_t seed
+    int64_t iterations
+    int64_t stop_ps
+    int64_t lookahead_ps
+
+    int32_t total           # logical processes, in all blocks
+    int32_t first
+    int32_t count
+    Process* processes
+    Feed* feeds             # by sender, of any block
+    int64_t now_ps
+    Queue queue
+    Event* outbox           # for other blocks, latest first
+
+    int64_t effort          # counts elementary steps, to bound the time between returns to Python
+    int64_t ops_ended       # these three show progress
+    wide bytes_carried
+    int64_t last_iteration
+
+
+cdef inline Event* stamp(
+    World* world, Process* source, Kind kind, int32_t target, wide time_ps
+) except NULL nogil:
+    if time_ps - world.now_ps < (0 if target == source.id else world.lookahead_ps):
+        with gil:
+            raise RuntimeError("an event was posted into the past or inside the lookahead")
+    if time_ps >> 62:
+        with gil:
+            raise OverflowError("the clock has run out")
+    cdef Event* event = acquire(&world.queue)
+    cdef uint64_t phase = 0 if kind < DISPATCH else 1 + kind - DISPATCH
+    event.time_ps = <int64_t>time_ps
+    event.order = (phase << SOURCE_BITS | <uint64_t>source.id) << COUNTER_BITS | source.counter
+    event.kind = kind
+    event.target = target
+    source.counter += 1
+    world.effort += 1
+    return event
+
+
+cdef inline Event* post(
+    World* world, Process* source, Kind kind, int32_t target, wide time_ps
+) except NULL nogil:
+    """Schedule an event, and return it for the caller to fill in."""
+    cdef Event* event = stamp(world, source, kind, target, time_ps)
+    if world.first <= target < world.first + world.count:
+        enqueue(&world.queue, event)
+    else:
+        event.next = world.outbox
+        world.outbox = event
+    return event
+
+
+cdef inline int broadcast(World* world, Process* source, Kind kind, wide value) except -1 nogil:
+    """Schedule one event for all logical processes, a lookahead from now."""
+    cdef Event* event = stamp(world, source, kind, EVERYBODY, world.now_ps + world.lookahead_ps)
+    cdef Event* copy
+    event.value = value
+    if world.count < world.total:
+        copy = acquire(&world.queue)
+        copy[0] = event[0]
+        copy.next = world.outbox
+        world.outbox = copy
+    return enqueue(&world.queue, event)
+
+
+cdef inline int end_iteration_if_done(World* world, Process* process) except -1 nogil:
+    if not process.open_ops and not process.unsent:
+        post(world, process, ITERATION, process.id, larger(world.now_ps, process.sent_by_ps))
+    return 0

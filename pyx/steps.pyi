@@ -1,0 +1,1 @@
+"""Has C functions only; `steps.pxd` declares them."""

@@ -1,0 +1,100 @@
+from libc.stdint cimport int32_t
+
+from .events cimport ASK, NOBODY, Event, Transfer, acquire, release
+from .fixed cimport ceil_div, wide
+from .layout cimport Class, Row, Seat, Stage
+from .parking cimport park, unpark
+from .state cimport OpState, Process, World, post
+from .transfer cimport submit
+
+
+cdef int advance(World* world, Process* process, int32_t seat) except -1 nogil:
+    cdef const Seat* own = &world.seats[seat]
+    cdef OpState* op = &process.ops[own.op]
+    cdef int32_t stage
+    while not op.open_rows:
+        stage = own.first_stage if op.stage < 0 else op.stage + 1
+        if stage == own.end_stage:
+            return 1
+        op.stage = stage
+        start_stage(world, process, seat, op)
+    return 0
+
+
+cdef int on_message(World* world, Process* process, int32_t seat, const Event* event) except -1 nogil:
+    cdef OpState* op = &process.ops[world.seats[seat].op]
+    cdef Event* kept
+    if (
+        event.transfer.iteration > process.iteration
+        or op.stage < 0
+        or event.transfer.step > world.stages[op.stage].step
+    ):
+        kept = acquire(&world.queue)
+        kept[0] = event[0]
+        return park(&process.early, kept)
+    accept(world, process, op, event)
+    return 0 if event.kind == ASK else advance(world, process, seat)
+
+
+cdef inline int accept(
+    World* world, Process* process, OpState* op, const Event* message
+) except -1 nogil:
+    if message.kind == ASK:
+        return submit(world, process, &message.transfer)
+    op.open_rows -= 1
+    return 0
+
+
+cdef int start_stage(World* world, Process* process, int32_t seat, OpState* op) except -1 nogil:
+    cdef const Stage* stage = &world.stages[op.stage]
+    cdef const Row* rows = &world.rows[stage.first_row]
+    cdef Transfer transfer
+    cdef int32_t i
+    transfer.step = stage.step
+    transfer.iteration = process.iteration
+    process.unsent += stage.sends
+    if world.pull:  # the sends end at once: their data is on offer
+        op.open_rows = stage.receives
+        for i in range(stage.sends, stage.sends + stage.receives):
+            address(world, &transfer, peer(world, seat, &rows[i]), seat, &rows[i])
+            ask(world, process, transfer)
+    else:
+        op.open_rows = stage.sends + stage.receives
+        for i in range(stage.sends):
+            address(world, &transfer, seat, peer(world, seat, &rows[i]), &rows[i])
+            submit(world, process, &transfer)
+
+    cdef Event* early = unpark(&process.early, seat, process.iteration, stage.step)
+    cdef Event* message
+    while early != NULL:
+        message, early = early, early.next
+        accept(world, process, op, message)
+        release(&world.queue, message)
+    return 0
+
+
+cdef inline int32_t peer(const World* world, int32_t seat, const Row* row) noexcept nogil:
+    cdef const Seat* own = &world.seats[seat]
+    return seat + row.shift - (own.size if own.position + row.shift >= own.size else 0)
+
+
+cdef inline void address(
+    const World* world, Transfer* transfer, int32_t src_seat, int32_t dst_seat, const Row* row
+) noexcept nogil:
+    cdef const Seat* source = &world.seats[src_seat]
+    transfer.bytes = ceil_div(<wide>source.bytes * row.share, source.parts)
+    transfer.src_seat = src_seat
+    transfer.dst_seat = dst_seat
+    transfer.dst = world.seats[dst_seat].process
+    transfer.cls = source.cls
+
+
+cdef int ask(World* world, Process* destination, Transfer transfer) except -1 nogil:
+    cdef const Class* cls = &world.classes[transfer.cls]
+    cdef int32_t source = world.seats[transfer.src_seat].process
+    post(world, destination, ASK, source, world.now_ps + cls.latency_ps).transfer = transfer
+    if cls.request_cls >= 0 and transfer.bytes:
+        transfer.cls = cls.request_cls
+        transfer.dst = NOBODY
+        submit(world, destination, &transfer)
+    return 0
