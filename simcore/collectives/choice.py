@@ -1,0 +1,49 @@
+"""What `auto` means: the algorithm with the least estimated time. All in exact arithmetic."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from simcore.collectives.algorithms import ALGORITHMS
+from simcore.collectives.table import StepTable
+from simcore.model.workload import Algorithm, OpType
+
+
+@dataclass(frozen=True)
+class Fabric:
+    """What the estimate knows of a pod. The two times share a unit."""
+
+    step_time: int  # of a transfer of no bytes
+    line_time: int  # between lines, at a GPU's full rate
+    line_bytes: int
+
+
+def choose(kind: OpType, ranks: int, size: int, fabric: Fabric) -> Algorithm:
+    """The algorithm for which steps × latency, plus the busiest rank's lines in each, is least."""
+
+    def estimate(algorithm: Algorithm) -> int:
+        steps, transfers, blocks, parts = _outline(kind, algorithm, ranks)
+        lines = max(transfers, -(-size * blocks // (parts * fabric.line_bytes))) if size else 0
+        return steps * fabric.step_time + lines * fabric.line_time
+
+    return min(ALGORITHMS[kind], key=estimate)
+
+
+@lru_cache(maxsize=1024)
+def _outline(kind: OpType, algorithm: Algorithm, ranks: int) -> tuple[int, int, int, int]:
+    plan = ALGORITHMS[kind][algorithm](ranks)
+    return plan.steps, _busiest(plan, 1), _busiest(plan, plan.rows["blocks"]), plan.parts
+
+
+def _busiest(plan: StepTable, weight: int | np.ndarray) -> int:
+    """The most weight that one rank sends or receives in a step, summed over the steps."""
+    step = plan.rows["step"]
+    most = np.zeros(plan.steps, np.int64)
+    for end in ("src", "dst"):
+        rank = 0 if plan.alike else plan.rows[end]
+        keys, which = np.unique(step * plan.ranks + rank, return_inverse=True)
+        load = np.zeros_like(keys)
+        np.add.at(load, which, weight)
+        np.maximum.at(most, keys // plan.ranks, load)
+    return int(most.sum())
