@@ -1,7 +1,69 @@
-"""A deterministic simulator of GPU scale-up fabrics."""
+"""A deterministic simulator of GPU scale-up fabrics.
 
+    pod = simcore.load_pod("pod.yaml")
+    result = simcore.simulate(pod, simcore.load_workload("traces/"), mode="pull", seed=7)
+
+The names in `__all__` are public and stay. Everything else is internal.
+"""
+
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from simcore._checkout import rebuild_if_stale
+
+if TYPE_CHECKING:
+    from simcore.api import load_pod, load_result, load_workload, simulate, validate
+    from simcore.model.errors import (
+        DeadlockError,
+        InputError,
+        LimitError,
+        SimcoreError,
+        ValidationError,
+        Violation,
+        WorkloadError,
+    )
+    from simcore.model.mapping import Mapping
+    from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
+    from simcore.model.workload import Workload
+    from simcore.run.result import Result
+
+__version__ = "0.1.0"
+__all__ = [
+    "DeadlockError",
+    "InputError",
+    "LimitError",
+    "LinkPattern",
+    "Mapping",
+    "Pod",
+    "Result",
+    "ScaleUpNode",
+    "ScaleUpSwitch",
+    "SimcoreError",
+    "ValidationError",
+    "Violation",
+    "Workload",
+    "WorkloadError",
+    "load_pod",
+    "load_result",
+    "load_workload",
+    "simulate",
+    "validate",
+]
+
+# Searched on first use, lightest first, so that `simrun --help` imports none of them.
+_HOMES = ("model.errors", "model.pod", "model.mapping", "api", "model.workload", "run.result")
+
+
+def __getattr__(name: str) -> object:
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f"simcore.{home}"), name):
+            return getattr(module, name)
+    raise AttributeError(f"module 'simcore' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
 
 rebuild_if_stale(Path(__file__).parent.parent)

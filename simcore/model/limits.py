@@ -1,4 +1,4 @@
-"""The stated limits of a job. `docs/formats.md` lists them for users."""
+"""The stated limits of a job. The docs of each input list its own."""
 
 MAX_RANKS = 4096
 MAX_REPEAT = 1_000_000
@@ -7,6 +7,7 @@ MAX_TIMINGS = 250_000_000  # operations over all ranks and iterations; 16 bytes 
 MAX_BYTES = 2**50  # of one operation
 MAX_JITTER = 10
 MAX_TIME_PS = 2**61  # 26 days; the sum of three such times still fits the clock
+MAX_LINE_PS = 10**8  # for one line on a link or in HBM; keeps the engine's products in 128 bits
 
 # A YAML or JSON file. `docs/pods.md` lists these.
 MAX_DOCUMENT_BYTES = 16 * 2**20

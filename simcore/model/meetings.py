@@ -10,6 +10,7 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from simcore.model.arrays import runs
 from simcore.model.errors import WorkloadError
 from simcore.model.workload import OP, Algorithm, Ints, OpType, Workload
 
@@ -46,12 +47,12 @@ def match(workload: Workload) -> Meetings:
     tag = np.where(paired, rows["tag"], 0)
 
     order = np.lexsort((position, tag, line))  # stable, so file order survives
-    first, size = _runs(line[order], tag[order], position[order])
+    first, size = runs(line[order], tag[order], position[order])
     turn = np.empty_like(order)
     turn[order] = np.arange(len(order)) - np.repeat(first, size)
 
     order = np.lexsort((position, turn, tag, line))
-    first, size = _runs(line[order], tag[order], turn[order])
+    first, size = runs(line[order], tag[order], turn[order])
     meetings = Meetings(first, size, rank[order], op[order], rows[order])
 
     sizes = np.array([*map(len, workload.groups), 2])
@@ -93,14 +94,6 @@ def _positions(workload: Workload, rank: Ints, op: Ints, group: Ints) -> Ints:
             )
         found[i] = places[index][member]
     return found[which]
-
-
-def _runs(*columns: Ints) -> tuple[Ints, Ints]:
-    """Start and length of each run of rows that are equal in every column."""
-    starts = np.ones(len(columns[0]), bool)
-    starts[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
-    first = np.flatnonzero(starts)
-    return first, np.diff(first, append=len(starts))
 
 
 def _listed(ranks: NDArray[np.integer]) -> str:

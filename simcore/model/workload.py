@@ -4,10 +4,14 @@ import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from simcore.model.meetings import Meetings
 
 Ints = NDArray[np.int64]
 
@@ -116,9 +120,20 @@ class Workload:
     def ranks(self) -> int:
         return len(self.per_rank)
 
+    @cached_property
+    def meetings(self) -> "Meetings":
+        """Its communication, matched across ranks. Raises `WorkloadError` if it does not match."""
+        from simcore.model.meetings import match
+
+        return match(self)
+
+    def ranks_on(self, gpus: int) -> int:
+        """Its rank count on a pod of `gpus`."""
+        return max(gpus, self.ranks) if self.resize else self.ranks
+
     def for_gpus(self, gpus: int) -> "Workload":
         """This workload with its rank count settled for a pod of `gpus`."""
-        return self.resize(max(gpus, self.ranks)) if self.resize else self
+        return self.resize(self.ranks_on(gpus)) if self.resize else self
 
     def describe(self, rank: int, op: int) -> str:
         """An operation as messages name it."""

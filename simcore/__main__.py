@@ -1,0 +1,5 @@
+"""`python -m simcore` is `simrun`."""
+
+from simcore.cli import main
+
+main()

@@ -1,0 +1,52 @@
+"""One collective over a range of sizes, reported as nccl-tests does."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from simcore.api import load_workload, simulate
+from simcore.model.pod import Pod
+
+
+def bus_factor(collective: str, ranks: int) -> float:
+    """Bus over algorithm bandwidth: the share of the size that the busiest link must carry."""
+    if collective in ("broadcast", "reduce"):
+        return 1.0
+    return (2 if collective == "all_reduce" else 1) * (ranks - 1) / ranks
+
+
+def measure(
+    pod: Pod,
+    collective: str,
+    sizes: Sequence[int],
+    *,
+    gpus: int,
+    algorithm: str = "auto",
+    mode: str = "push",
+    engine: str = "rate",
+    progress: Callable[[float, float], None] | None = None,
+) -> list[dict[str, Any]]:
+    """A row for each size, from a run of that collective alone on the pod's first `gpus` GPUs."""
+    rows: list[dict[str, Any]] = []
+
+    def overall(done: float, now_us: float) -> None:
+        if progress:
+            progress((len(rows) + done) / len(sizes), now_us)
+
+    for size in sizes:
+        sized = {} if collective == "barrier" else {"bytes": size}
+        op = {"type": collective, "algorithm": algorithm, **sized}
+        workload = load_workload({"name": collective, "ranks": gpus, "ops": [op]})
+        result = simulate(
+            pod, workload, mode=mode, engine=engine, mapping="linear", progress=overall
+        )
+        algbw = size / result.sim_time_us / 1e3 if result.sim_time_us else 0.0
+        rows.append(
+            {
+                "size_bytes": size,
+                "time_us": result.sim_time_us,
+                "algbw_GBps": algbw,
+                "busbw_GBps": algbw * bus_factor(collective, gpus),
+                "algorithm": result.ops[0]["algorithms"][0],
+            }
+        )
+    return rows

@@ -1,0 +1,138 @@
+"""The functions that `simcore` exports. Each imports what it needs, so start-up stays quick."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from simcore import presets, validation
+from simcore.model.documents import Document, read_document
+from simcore.model.errors import InputError, LimitError, Violation
+from simcore.model.limits import MAX_TIME_PS
+from simcore.model.mapping import Mapping, read_mapping
+from simcore.model.pod import Pod, read_pod, with_fields
+from simcore.model.units import parse_time
+
+if TYPE_CHECKING:
+    from simcore.model.workload import Workload
+    from simcore.run.result import Result
+
+StrPath = str | PathLike[str]
+MappingLike = Iterable[int] | StrPath | None
+
+
+def load_pod(path: StrPath, overrides: dict[str, object] | None = None) -> Pod:
+    """Read a pod file, with `overrides` such as `{"link.lanes": 2}`. Does not validate."""
+    pod = read_pod(path)
+    return with_fields(pod, overrides, "overrides") if overrides else pod
+
+
+def load_workload(
+    source: StrPath | dict[str, Any], *, element_bytes: int | None = None
+) -> Workload:
+    """Read a workload file or its content as a dict, a trace, or a bundled workload by name.
+
+    `element_bytes` is the width of an element, for traces whose sizes count elements.
+    """
+    from simcore.model.cycles import refuse_cycles
+
+    workload = _read_workload(source, element_bytes)
+    refuse_cycles(workload)
+    if not (workload.meetings.size > 1).any() and workload.ranks > 1 and not workload.resize:
+        silent = f"The {workload.ranks} ranks never communicate, so the fabric plays no part."
+        workload = replace(workload, warnings=(*workload.warnings, silent))
+    return workload
+
+
+def _read_workload(source: StrPath | dict[str, Any], element_bytes: int | None) -> Workload:
+    from simcore.bindings import read_trace
+    from simcore.model.workload_builder import build_workload
+
+    if isinstance(source, dict):
+        document = Document(source)
+    elif source in presets.workload_names() and not Path(source).exists():
+        document = read_document(presets.workload_path(str(source)))
+    elif trace := read_trace(source, element_bytes=element_bytes):
+        return trace
+    elif Path(source).exists():
+        document = read_document(source)
+    else:
+        raise InputError(
+            f"{source}: there is no such file, folder, trace or bundled workload.",
+            f"Check the path, or use one of {', '.join(presets.workload_names())}.",
+        )
+    if element_bytes is not None:
+        raise InputError(
+            f"{document.source} gives its sizes in bytes, so --element-bytes does not apply.",
+            "Leave it out.",
+        )
+    return build_workload(document)
+
+
+def validate(
+    pod: Pod, workload: Workload | None = None, *, mapping: MappingLike = None
+) -> list[Violation]:
+    """Every `VAL_*` rule that the pod and the mapping break; empty if none."""
+    ranks = workload.ranks_on(pod.gpu_total) if workload else None
+    return validation.validate(pod, ranks, placement(mapping))
+
+
+def simulate(
+    pod: Pod,
+    workload: Workload,
+    *,
+    mode: str = "push",
+    seed: int = 0,
+    engine: str = "rate",
+    mapping: MappingLike = None,
+    until: str | None = None,
+    progress: Callable[[float, float], None] | None = None,
+) -> Result:
+    """Run a workload on a pod.
+
+    `mapping` is "linear", each rank's GPU, or a mapping file. `until`, such as "500ms", repeats the
+    workload up to that time. `progress` is called often, with the fraction done and the simulated
+    microseconds. Raises `ValidationError`, `WorkloadError`, `LimitError` or `DeadlockError`.
+    """
+    from simcore.run.simulation import Simulation
+
+    for name, value, allowed in (
+        ("mode", mode, ("push", "pull")),
+        ("engine", engine, ("rate", "line")),
+    ):
+        if value not in allowed:
+            raise InputError(f"{name} cannot be {value!r}.", f"Use {' or '.join(allowed)}.")
+    if not 0 <= (seed := operator.index(seed)) < 2**63:
+        raise InputError(f"The seed cannot be {seed}.", "Use a whole number from 0 to 2^63 - 1.")
+    until_ps = None if until is None else _stop_ps(until)
+    simulation = Simulation(pod, workload, placement(mapping), mode, until_ps)
+    return simulation.run(engine, seed, progress=progress)
+
+
+def load_result(path: StrPath) -> Result:
+    """Read a file that `Result.save` wrote."""
+    from simcore.run.store import read_result
+
+    return read_result(path)
+
+
+def placement(mapping: MappingLike) -> Mapping | Literal["linear"] | None:
+    if isinstance(mapping, str | PathLike):
+        return "linear" if str(mapping).lower() == "linear" else read_mapping(mapping)
+    return None if mapping is None else Mapping(mapping)
+
+
+def _stop_ps(until: str) -> int:
+    try:
+        stop_ps = round(parse_time(until))
+    except ValueError as error:
+        raise InputError(f"--until: {error}.") from None
+    if stop_ps <= 0:
+        raise InputError(f"--until cannot be {until}.", "Give a time after zero, such as 500ms.")
+    if stop_ps > MAX_TIME_PS:
+        raise LimitError(f"--until {until} would overflow the clock.", "Use 26 days or less.")
+    return stop_ps

@@ -1,0 +1,36 @@
+"""`simrun`. Each command has a module that parses, calls and prints, and imports only when run."""
+
+import io
+import signal
+import sys
+
+import click
+
+from simcore import __version__
+from simcore.cli import collective, inspect, run, schema, show, validate
+
+
+@click.group(
+    commands=[
+        validate.validate,
+        run.run,
+        inspect.inspect,
+        show.show,
+        collective.collective,
+        schema.schema,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit status: 0 done; 1 the answer is no; 2 bad usage, or a file that cannot be read.",
+)
+@click.version_option(__version__, prog_name="simrun")
+def simrun() -> None:
+    """Simulate a training workload on a GPU scale-up fabric."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # A scheduler's time limit then unwinds as Ctrl-C does, and leaves no temporary file.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    simrun(prog_name="simrun")

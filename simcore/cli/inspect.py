@@ -1,0 +1,38 @@
+import click
+
+from simcore.cli import options
+from simcore.cli.terminal import counted, print_facts, print_json, print_table, say, warn
+
+
+@click.command()
+@click.argument("source", metavar="WORKLOAD")
+@options.element_bytes
+@options.reporting
+def inspect(source: str, element_bytes: int | None, as_json: bool) -> None:
+    """Say what a workload or a trace holds, summed over its ranks and iterations."""
+    from simcore import api
+    from simcore.model.inventory import inventory
+    from simcore.model.units import format_size, format_time
+
+    totals = inventory(api.load_workload(source, element_bytes=element_bytes))
+    if as_json:
+        print_json(totals)
+        return
+    warn(totals["warnings"])
+    ranks = counted(totals["ranks"], "rank") if totals["ranks"] else "as many ranks as the pod has"
+    say(
+        f"{totals['name']}: {totals['format']}, {ranks}, {counted(totals['repeat'], 'iteration')}\n"
+    )
+    facts = {
+        "Operations": f"{totals['ops']:,}",
+        "GPU compute": totals["compute_us"] and format_time(totals["compute_us"]),
+        "FLOPs": totals["flops"] and f"{totals['flops']:.4g}",
+        "Host time": totals["host_us"] and format_time(totals["host_us"]),
+        "Tokens": totals["tokens"] and f"{totals['tokens']:,}",
+    }
+    print_facts({label: value for label, value in facts.items() if value})
+    kinds = totals["collectives"] | {"send": totals["sends"], "receive": totals["receives"]}
+    rows = [(k, f"{v['count']:,}", format_size(v["bytes"])) for k, v in kinds.items() if v["count"]]
+    if rows:
+        say()
+        print_table(["Communication", "count", "bytes"], rows, text_columns=1)

@@ -1,0 +1,72 @@
+"""What several commands share: options, and the way they fail."""
+
+import functools
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from simcore.cli.terminal import print_json, say
+from simcore.model.errors import LimitError, SimcoreError
+
+overrides = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="FIELD=VALUE",
+    help="Override a field of the pod, as in link.lanes=2. May be repeated.",
+)
+mapping = click.option(
+    "--mapping",
+    metavar="linear|FILE",
+    help="Which GPU each rank runs on. Needed when ranks and GPUs differ in number.",
+)
+mode = click.option(
+    "--mode",
+    type=click.Choice(["push", "pull"], case_sensitive=False),
+    default="push",
+    show_default=True,
+    help="Move data by stores or by loads.",
+)
+engine = click.option(
+    "--engine",
+    type=click.Choice(["rate", "line"], case_sensitive=False),
+    default="rate",
+    show_default=True,
+    help="`line` moves every memory line, so its cost grows with the bytes.",
+)
+element_bytes = click.option(
+    "--element-bytes",
+    type=click.IntRange(1, 16),
+    help="Bytes in an element, for traces whose sizes count elements (STG).",
+)
+
+
+def reporting(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `--json`, and turn simcore's errors into a message and an exit status."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+    @functools.wraps(command)
+    def wrapper(*, as_json: bool, **arguments: Any) -> None:
+        error: SimcoreError
+        try:
+            return command(as_json=as_json, **arguments)
+        except SimcoreError as caught:
+            error = caught
+        except MemoryError:
+            error = LimitError("Out of memory.", "Use a smaller workload, or fewer iterations.")
+        except KeyboardInterrupt:
+            say("Interrupted.", error=True)
+            sys.exit(130)
+        if as_json:
+            print_json({"valid": False, "errors": list(map(asdict, error.violations))})
+        for violation in error.violations:
+            label = violation.code if violation.code.startswith("VAL_") else "error"
+            say(f"{label}: {violation.message}", error=True)
+            if violation.remediation:
+                say(f"  {violation.remediation}", error=True)
+        sys.exit(error.exit_status)
+
+    return wrapper

@@ -1,0 +1,73 @@
+import time
+from pathlib import Path
+
+import click
+
+from simcore.cli import options
+from simcore.cli.show import report
+from simcore.cli.terminal import progress_bar
+
+
+@click.command()
+@click.argument("pod_file", metavar="POD")
+@click.argument("source", metavar="WORKLOAD")
+@options.mode
+@click.option("--seed", type=int, default=0, show_default=True, help="Seeds the jitter.")
+@options.engine
+@options.mapping
+@click.option("--until", metavar="TIME", help="Repeat the workload up to this time, as in 500ms.")
+@options.overrides
+@options.element_bytes
+@click.option("-o", "--output", metavar="FILE", help="Save the result as HDF5.")
+@options.reporting
+def run(
+    pod_file: str,
+    source: str,
+    mode: str,
+    seed: int,
+    engine: str,
+    mapping: str | None,
+    until: str | None,
+    overrides: tuple[str, ...],
+    element_bytes: int | None,
+    output: str | None,
+    as_json: bool,
+) -> None:
+    """Replay a workload on a pod.
+
+    WORKLOAD is a workload file, a Chakra trace (its folder, its prefix or one rank's file), or a
+    bundled workload: all-reduce, all-to-all, llm-144 or moe.
+    """
+    from simcore import api
+    from simcore.model.pod import read_pod
+
+    if output is not None:
+        _check_output(Path(output), [pod_file, source, mapping or ""])
+    started = time.perf_counter()
+    pod = read_pod(pod_file, overrides)
+    workload = api.load_workload(source, element_bytes=element_bytes)
+    reading_s = time.perf_counter() - started
+    with progress_bar() as progress:
+        result = api.simulate(
+            pod,
+            workload,
+            mode=mode,
+            seed=seed,
+            engine=engine,
+            mapping=mapping,
+            until=until,
+            progress=progress,
+        )
+    result.wall_s["preprocessing"] += reading_s
+    if output is not None:
+        result.save(output)
+    report(result, as_json=as_json)
+
+
+def _check_output(output: Path, inputs: list[str]) -> None:
+    from simcore.model.errors import InputError
+    from simcore.run.atomic import check_writable
+
+    check_writable(output)
+    if output.resolve() in {Path(name).resolve() for name in inputs}:
+        raise InputError(f"-o {output} would overwrite an input.", "Choose another path.")

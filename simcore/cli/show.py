@@ -1,0 +1,92 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from simcore.cli import options
+from simcore.cli.terminal import counted, print_facts, print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from simcore.run.result import Result
+
+_SLOWEST = 8
+_NAME_WIDTH = 44
+
+
+@click.command()
+@click.argument("path", metavar="RESULT")
+@options.reporting
+def show(path: str, as_json: bool) -> None:
+    """Summarise a result file that `run -o` wrote."""
+    from simcore import api
+
+    report(api.load_result(path), as_json=as_json)
+
+
+def report(result: "Result", *, as_json: bool) -> None:
+    warn(result.warnings)
+    if as_json:
+        print_json(result.to_dict())
+        return
+    say(
+        f"{result.workload.name} on {result.pod.name}: {counted(result.workload.ranks, 'rank')} on "
+        f"{result.pod.gpu_total} GPUs, {result.mode}, {result.engine} engine, seed {result.seed}\n"
+    )
+    print_facts(_headline(result))
+    _print_slowest(result)
+    say()
+    wall = ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in result.wall_s.items())
+    print_facts({"Digest": result.digest, "Took": wall})
+
+
+def _headline(result: "Result") -> dict[str, str]:
+    from simcore.model.units import format_size, format_time
+
+    def busy(*labelled: tuple[str, str]) -> str:
+        shares = [(label, result.utilisation[key]) for label, key in labelled]
+        means = ", ".join(f"{share['mean']:.1%} {label}" for label, share in shares)
+        return f"{means}; busiest GPU {max(share['max'] for _, share in shares):.1%}"
+
+    time, iterations = format_time(result.sim_time_us), counted(result.iterations, "iteration")
+    facts = {"Simulated time": f"{time} ({iterations})"}
+    if result.tokens_per_sec is not None:
+        facts["Tokens/s"] = f"{result.tokens_per_sec:,.0f}"
+    if times := [(k, v) for k, v in result.completion_us.items() if v is not None]:
+        facts["Completion"] = ", ".join(f"{label} {format_time(us)}" for label, us in times)
+    return facts | {
+        "Moved": f"{format_size(result.bytes_moved)} in {counted(result.transfers, 'transfer')}",
+        "Ports busy": busy(("out", "port_out"), ("in", "port_in")),
+        "HBM busy": busy(("reading", "hbm_read"), ("writing", "hbm_write")),
+    }
+
+
+def _print_slowest(result: "Result") -> None:
+    """Half the rows go to communication if it can fill them: compute would crowd it out."""
+    from simcore.model.units import format_time
+
+    ops = sorted(result.ops, key=lambda op: -op["max_us"])
+    kept = [op for op in ops if op["type"] != "compute"][: _SLOWEST // 2]
+    kept += [op for op in ops[:_SLOWEST] if op not in kept][: _SLOWEST - len(kept)]
+    if not kept:
+        return
+    say()
+    print_table(
+        ["Slowest operations", "type", "count", "mean", "max"],
+        [
+            (
+                _shortened(op["name"]),
+                op["type"] + f" ({', '.join(op['algorithms'])})" * bool(op["algorithms"]),
+                f"{op['count']:,}",
+                format_time(op["mean_us"]),
+                format_time(op["max_us"]),
+            )
+            for op in sorted(kept, key=lambda op: -op["max_us"])
+        ],
+        text_columns=2,
+    )
+    if len(ops) > len(kept):
+        say(f"and {len(ops) - len(kept):,} more, in --json")
+
+
+def _shortened(name: str) -> str:
+    keep = _NAME_WIDTH // 2 - 1
+    return name if len(name) <= _NAME_WIDTH else f"{name[:keep]}..{name[-keep:]}"

@@ -1,0 +1,93 @@
+"""Printing. Names come from users' files, so nothing in them is taken as markup or a control."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+import click
+
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_QUIET_S = 0.5  # a run shorter than this shows no progress bar
+
+
+def printable(text: str) -> str:
+    text = _CONTROLS.sub(lambda control: f"\\x{ord(control[0]):02x}", text)
+    unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    return text if unicode else text.translate({ord("µ"): "u", ord("×"): "x"})
+
+
+def say(text: str = "", *, error: bool = False) -> None:
+    click.echo(printable(text), err=error)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"warning: {warning}", error=True)
+
+
+def print_json(document: object) -> None:
+    click.echo(json.dumps(document, indent=2, allow_nan=False))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def print_facts(facts: dict[str, str]) -> None:
+    width = max(map(len, facts))
+    for label, value in facts.items():
+        say(f"{label:{width}}  {value}")
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int
+) -> None:
+    """The first `text_columns` are set to the left, and the figures after them to the right."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for index, header in enumerate(headers):
+        table.add_column(
+            printable(header),
+            justify="left" if index < text_columns else "right",
+            overflow="fold",
+            no_wrap=index > 0,
+        )
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, float], None] | None]:
+    """A `progress` for `simulate`, or None away from a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    from simcore.model.units import format_time
+
+    bar = progress.Progress(
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}"),
+        console=Console(stderr=True),
+        transient=True,
+    )
+    task, show_at = bar.add_task("", total=1), time.monotonic() + _QUIET_S
+    with ExitStack() as stack:
+
+        def update(done: float, now_us: float) -> None:
+            bar.update(task, completed=done, description=printable(f"at {format_time(now_us)}"))
+            if not bar.live.is_started and time.monotonic() > show_at:
+                stack.enter_context(bar)
+
+        yield update

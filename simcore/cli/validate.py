@@ -1,0 +1,48 @@
+import click
+
+from simcore.cli import options
+from simcore.cli.terminal import counted, print_json, say, warn
+
+
+@click.command()
+@click.argument("pod_file", metavar="POD")
+@click.argument("source", metavar="[WORKLOAD]", required=False)
+@options.mapping
+@options.overrides
+@options.reporting
+def validate(
+    pod_file: str,
+    source: str | None,
+    mapping: str | None,
+    overrides: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Check a pod, and that a workload fits it, without running anything."""
+    from simcore import api
+    from simcore.model.errors import ValidationError
+    from simcore.model.pod import read_pod
+
+    pod = read_pod(pod_file, overrides)
+    warnings: tuple[str, ...] = ()
+    fits = ""
+    if source is not None:
+        from simcore.run.simulation import Simulation
+
+        simulation = Simulation(pod, api.load_workload(source), api.placement(mapping))
+        warnings = simulation.warnings
+        fits = (
+            f"; {simulation.workload.name} fits with {counted(simulation.workload.ranks, 'rank')}"
+        )
+    elif violations := api.validate(pod, mapping=mapping):
+        raise ValidationError(violations)
+
+    if as_json:
+        print_json({"valid": True, "errors": [], "gpu_total": pod.gpu_total, "warnings": warnings})
+        return
+    warn(warnings)
+    link = pod.link
+    say(
+        f"{pod.name} is valid: {pod.gpu_total} GPUs, each with {counted(pod.switches, 'link')} of "
+        f"{link.lanes} × {link.lane_rate_gbps:g} Gb/s "
+        f"({pod.switches * link.lanes * link.lane_rate_gbps / 8:g} GB/s each way){fits}."
+    )

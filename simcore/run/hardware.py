@@ -1,0 +1,95 @@
+"""A valid pod in the engine's terms: picoseconds, bytes, and classes of transfer."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.collectives.choice import Fabric
+from simcore.engine.program import BYTE, CLASS
+from simcore.model.errors import LimitError
+from simcore.model.limits import MAX_LINE_PS, MAX_TIME_PS
+from simcore.model.pod import Pod
+from simcore.model.units import exact
+
+DATA, REQUESTS = 0, 1  # the classes of an ideal pod
+
+_PS = 10**12
+_FASTEST_Bps = 2**62
+
+
+@dataclass(frozen=True)
+class Hardware:
+    ports: int
+    port_Bps: int
+    memory_Bps: int
+    line_bytes: int
+    header_bytes: int
+    read_latency_ps: int
+    crossing_ps: int
+
+    @classmethod
+    def of(cls, pod: Pod) -> "Hardware":
+        link, switch, node = pod.link, pod.switch, pod.node
+        crossing_ns = 2 * exact(link.delay_ns) + exact(switch.fwd_delay_ns)
+        hardware = cls(
+            ports=pod.switches,
+            port_Bps=_rate(link.lanes * exact(link.lane_rate_gbps) / 8),
+            memory_Bps=_rate(exact(node.hbm_bw_gbps)),
+            line_bytes=node.cache_line_B,
+            header_bytes=link.header_B,
+            read_latency_ps=round(exact(node.read_latency_us) * 10**6),
+            crossing_ps=round((crossing_ns + exact(switch.serialization_ns)) * 10**3),
+        )
+        if max(hardware.wire_ps, hardware.memory_ps) > MAX_LINE_PS:
+            raise LimitError(
+                f"{pod.name}: one line would take over {MAX_LINE_PS // 10**6} µs on a link or in "
+                "HBM, which is the limit.",
+                "Raise link.lane_rate_gbps or node.hbm_bw_gbps, or make the line smaller.",
+            )
+        if hardware.step_ps(pull=False) > MAX_TIME_PS:
+            raise LimitError(
+                f"{pod.name}: the latency of one transfer would overflow the clock.",
+                "Lower node.read_latency_us, link.delay_ns or the switch's delays.",
+            )
+        return hardware
+
+    @property
+    def wire_ps(self) -> Fraction:
+        """One line on one port."""
+        return Fraction((self.line_bytes + self.header_bytes) * _PS, self.port_Bps)
+
+    @property
+    def memory_ps(self) -> Fraction:
+        return Fraction(self.line_bytes * _PS, self.memory_Bps)
+
+    @property
+    def pace_ps(self) -> Fraction:
+        """Between lines, at a GPU's full rate."""
+        return max(self.wire_ps / self.ports, self.memory_ps)
+
+    def step_ps(self, *, pull: bool) -> int:
+        """Until a lone transfer of no bytes has been received."""
+        return self.read_latency_ps + (2 if pull else 3) * self.crossing_ps
+
+    def fabric(self, *, pull: bool) -> Fabric:
+        pace = self.pace_ps
+        return Fabric(self.step_ps(pull=pull) * pace.denominator, pace.numerator, self.line_bytes)
+
+    def classes(self) -> NDArray[np.void]:
+        classes = np.zeros(2, CLASS)
+        classes["line_bytes"] = self.line_bytes
+        classes["latency_ps"] = self.crossing_ps
+        classes["request_cls"] = REQUESTS if self.header_bytes else -1, -1
+        data = classes[DATA]
+        data["send_wire"] = data["receive_wire"] = (self.line_bytes + self.header_bytes) * BYTE
+        data["send_memory"] = data["receive_memory"] = self.line_bytes * BYTE
+        data["delay_ps"] = self.read_latency_ps
+        classes[REQUESTS]["send_wire"] = self.header_bytes * BYTE
+        return classes
+
+
+def _rate(gigabytes_per_second: Fraction) -> int:
+    return min(max(math.floor(gigabytes_per_second * 10**9), 1), _FASTEST_Bps)

@@ -1,0 +1,134 @@
+"""What a run gives back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.model.mapping import Mapping
+from simcore.model.pod import Pod
+from simcore.model.workload import Ints, Workload
+from simcore.run import statistics
+from simcore.run.timeline import Timeline
+
+# Goes up with every deliberate change to the timings that a given input yields.
+MODEL_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """One run: its inputs, its timings, and the figures that follow from them."""
+
+    pod: Pod
+    workload: Workload
+    mapping: Mapping
+    mode: str
+    engine: str
+    seed: int
+    until_ps: int | None
+    warnings: tuple[str, ...]
+    _algorithms: NDArray[np.int8]  # of each meeting
+    _timeline: Timeline
+    wall_s: dict[str, float] = field(default_factory=dict)
+    model_version: int = MODEL_VERSION
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 over the start and end of every operation on every rank."""
+        return self._timeline.digest()
+
+    @property
+    def sim_time_ps(self) -> int:
+        return self.until_ps or int(self._timeline.iteration_end_ps.max())
+
+    @property
+    def sim_time_us(self) -> float:
+        return self.sim_time_ps / 1e6
+
+    @cached_property
+    def iteration_end_ps(self) -> Ints:
+        """When each iteration that every rank has finished ended."""
+        return self._timeline.finished_ps()
+
+    @property
+    def iterations(self) -> int:
+        return len(self.iteration_end_ps)
+
+    @property
+    def tokens_per_sec(self) -> float | None:
+        """Of the finished iterations; None without tokens, or if they took no time."""
+        last_ps = int(self.iteration_end_ps.max(initial=0))
+        if self.workload.tokens is None or not last_ps:
+            return None
+        return self.workload.tokens * self.iterations * 10**12 / last_ps
+
+    @property
+    def transfers(self) -> int:
+        return int(self._timeline.traffic["received_transfers"].sum())
+
+    @property
+    def bytes_moved(self) -> int:
+        return int(self._timeline.traffic["received_bytes"].sum())
+
+    @cached_property
+    def completion_us(self) -> dict[str, float | None]:
+        """`p50`, `p95`, `p99` and `max` over the communication operations."""
+        durations_ps = self._completions.durations_ps
+        return statistics.percentiles(durations_ps[durations_ps >= 0])
+
+    @cached_property
+    def ops(self) -> list[dict[str, Any]]:
+        """`name`, `type`, `count`, `mean_us`, `max_us` and `algorithms` of each named operation."""
+        return statistics.by_name(
+            self.workload, self._timeline, self._completions, self._algorithms
+        )
+
+    @property
+    def utilisation(self) -> dict[str, dict[str, float]]:
+        """`mean` and `max` over the ranks, of `port_out`, `port_in`, `hbm_read`, `hbm_write`."""
+        return statistics.utilisation(self._timeline, self.sim_time_ps)
+
+    def timings_ps(self, rank: int) -> Ints:
+        """A rank's iteration × operation × (start, end); -1 where not reached."""
+        spans = self._timeline.spans_ps[rank].view()
+        spans.flags.writeable = False
+        return spans
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `simrun run --json` prints."""
+        gpus = list(self.mapping)
+        return {
+            "pod": self.pod.name,
+            "workload": self.workload.name,
+            "gpu_total": self.pod.gpu_total,
+            "ranks": self.workload.ranks,
+            "mapping": "linear" if gpus == list(range(len(gpus))) else gpus,
+            **{key: getattr(self, key) for key in _REPORTED},
+            "warnings": list(self.warnings),
+            "wall_s": dict(self.wall_s),
+        }
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write an HDF5 file. If that fails, an earlier file of the same name stays whole."""
+        from simcore.run.store import write_result
+
+        write_result(self, path)
+
+    @cached_property
+    def _completions(self) -> statistics.Samples:
+        return statistics.completions(self.workload.meetings, self._timeline)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result of {self.workload.name!r} on {self.pod.name!r}: {self.sim_time_us} µs, "
+            f"digest {self.digest[:12]}>"
+        )
+
+
+_REPORTED = (
+    *("mode", "engine", "seed", "model_version", "digest", "sim_time_us", "iterations"),
+    *("tokens_per_sec", "transfers", "bytes_moved", "completion_us", "utilisation", "ops"),
+)

@@ -1,0 +1,105 @@
+"""The one road: validate, compile, run."""
+
+import time
+from typing import Literal
+
+import numpy as np
+
+from simcore.model.errors import ValidationError
+from simcore.model.mapping import Mapping
+from simcore.model.pod import DEFAULT_TFLOPS, Pod
+from simcore.model.workload import NONE, Workload
+from simcore.run import deadlock
+from simcore.run.compiler import compile_program
+from simcore.run.launch import Progress, launch, too_many_iterations
+from simcore.run.result import Result
+from simcore.run.timeline import Timeline
+from simcore.validation import validate
+
+Placement = Mapping | Literal["linear"] | None
+
+
+class Simulation:
+    """A workload compiled for a pod. Making one checks all that can be checked without running."""
+
+    def __init__(
+        self,
+        pod: Pod,
+        workload: Workload,
+        mapping: Placement = None,
+        mode: str = "push",
+        until_ps: int | None = None,
+    ) -> None:
+        started = time.perf_counter()
+        if violations := validate(pod, workload.ranks_on(pod.gpu_total), mapping):
+            raise ValidationError(violations)
+        workload = workload.for_gpus(pod.gpu_total)
+        self.pod, self.workload, self.mode, self.until_ps = pod, workload, mode, until_ps
+        self.mapping = mapping if isinstance(mapping, Mapping) else Mapping(range(workload.ranks))
+        self.compiled = compile_program(
+            pod, workload, np.array(self.mapping.gpus), pull=mode == "pull", until_ps=until_ps
+        )
+        self.warnings = (*workload.warnings, *_warnings(pod, workload))
+        self._preprocessing_s = time.perf_counter() - started
+
+    def run(
+        self,
+        engine: str = "rate",
+        seed: int = 0,
+        *,
+        blocks: int = 1,
+        progress: Progress | None = None,
+    ) -> Result:
+        started = time.perf_counter()
+        endless = self.until_ps is not None
+        by_gpu, idle = launch(
+            self.compiled,
+            by_line=engine == "line",
+            seed=seed,
+            endless=endless,
+            blocks=blocks,
+            progress=progress,
+        )
+        timings = [by_gpu[gpu] for gpu in self.mapping]
+        most = self.compiled.program.iterations
+        for own in timings:
+            if endless and len(own.iteration_end_ps) == most and own.iteration_end_ps[-1] >= 0:
+                raise too_many_iterations(most, int(own.iteration_end_ps[-1]))
+        if idle and deadlock.stuck_ranks(timings):
+            raise deadlock.explain(self.workload, timings)
+        timeline = Timeline.of(timings)
+        unfinished = "No iteration ended on every rank before --until, so there is no tokens/s."
+        return Result(
+            self.pod,
+            self.workload,
+            self.mapping,
+            self.mode,
+            engine,
+            seed,
+            self.until_ps,
+            self.warnings + (unfinished,) * (not len(timeline.finished_ps())),
+            self.compiled.algorithms,
+            timeline,
+            {
+                "preprocessing": self._preprocessing_s,
+                "engine": time.perf_counter() - started,
+                "publish": 0.0,
+            },
+        )
+
+
+def _warnings(pod: Pod, workload: Workload) -> list[str]:
+    warnings = []
+    if workload.ranks < pod.gpu_total:
+        warnings.append(
+            f"The workload's {workload.ranks} ranks leave {pod.gpu_total - workload.ranks} of the "
+            f"pod's {pod.gpu_total} GPUs idle."
+        )
+    if pod.node.tflops is None and any(
+        rank.graph.ops["flops"][rank.duration_ps == NONE].any() for rank in workload.per_rank
+    ):
+        warnings.append(
+            f"Compute is given as FLOPs and the pod has no node.tflops, so {DEFAULT_TFLOPS:g} "
+            "TFLOP/s is assumed."
+        )
+    return warnings

@@ -1,0 +1,107 @@
+"""The result file: HDF5, laid out as `docs/results.md` describes."""
+
+import json
+import time
+from os import PathLike
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from simcore import __version__
+from simcore.model.arrays import pieces_of
+from simcore.model.errors import InputError
+from simcore.model.mapping import Mapping
+from simcore.model.pod import Pod
+from simcore.run.atomic import replacing
+from simcore.run.result import Result
+from simcore.run.store_workload import read_workload, write_workload
+from simcore.run.timeline import Timeline
+
+FORMAT = "simcore-result"
+FORMAT_VERSION = 1
+
+
+def write_result(result: Result, path: str | PathLike[str]) -> None:
+    started = time.perf_counter()
+    timeline = result._timeline
+    with replacing(Path(path)) as stream, h5py.File(stream, "w") as file:
+        file.attrs.update(
+            format=FORMAT,
+            format_version=FORMAT_VERSION,
+            model_version=result.model_version,
+            simcore_version=__version__,
+            mode=result.mode,
+            engine=result.engine,
+            until_ps=result.until_ps or -1,
+        )
+        file["pod"] = json.dumps(result.pod.model_dump(mode="json"))
+        file["mapping"] = np.array(result.mapping.gpus, "<i4")
+        file["algorithms"] = result._algorithms
+        write_workload(file.create_group("workload"), result.workload)
+
+        run = file.create_group(f"seeds/{result.seed}")
+        run.attrs.update(seed=result.seed, digest=result.digest)
+        run["rank_bounds"] = bounds = np.cumsum([0, *(own.size // 2 for own in timeline.spans_ps)])
+        spans = run.create_dataset("start_end_ps", (bounds[-1], 2), "<i8")
+        for first, own in zip(bounds, timeline.spans_ps, strict=False):
+            spans[first : first + own.size // 2] = own.reshape(-1, 2)
+        run["iteration_end_ps"] = timeline.iteration_end_ps
+        run["traffic"] = timeline.traffic
+        summary = result.to_dict()
+        result.wall_s["publish"] += time.perf_counter() - started
+        run["summary"] = json.dumps(summary | {"wall_s": result.wall_s})
+
+
+def read_result(path: str | PathLike[str]) -> Result:
+    """Raises `InputError` for a file that is missing, foreign, damaged or of a newer format."""
+    fix = "Give a file that `simrun run -o` wrote."
+    if not Path(path).is_file():
+        raise InputError(f"{path}: there is no such file.", fix)
+    try:
+        if not h5py.is_hdf5(path):
+            raise InputError(f"{path} is not a result: it is no HDF5 file.", fix)
+        with h5py.File(path, "r", locking=False) as file:
+            if str(file.attrs.get("format")) != FORMAT:
+                raise InputError(f"{path} is an HDF5 file, but not a simcore result.", fix)
+            if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {version}; this simcore reads {FORMAT_VERSION}.",
+                    "Upgrade simcore.",
+                )
+            return _read(file)
+    except (OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"{path} is damaged or cut short: {error}.", "Copy it again, or repeat the run."
+        ) from None
+
+
+def _read(file: h5py.File) -> Result:
+    (run,) = file["seeds"].values()
+    summary = json.loads(run["summary"][()])
+    workload = read_workload(file["workload"])
+    ends = run["iteration_end_ps"][()]
+    by_rank = pieces_of(run["start_end_ps"][()], run["rank_bounds"][()])
+    spans = [
+        own.reshape(len(ends), len(rank.graph.ops), 2)
+        for own, rank in zip(by_rank, workload.per_rank, strict=True)
+    ]
+    until_ps = int(file.attrs["until_ps"])
+    result = Result(
+        Pod(**json.loads(file["pod"][()])),
+        workload,
+        Mapping(file["mapping"][()].tolist()),
+        file.attrs["mode"],
+        file.attrs["engine"],
+        int(run.attrs["seed"]),
+        until_ps if until_ps > 0 else None,
+        tuple(summary["warnings"]),
+        file["algorithms"][()],
+        Timeline(spans, ends, run["traffic"][()]),
+        summary["wall_s"],
+        int(file.attrs["model_version"]),
+    )
+    for key in ("digest", "sim_time_us", "iterations", "transfers", "bytes_moved"):
+        if getattr(result, key) != summary[key]:
+            raise ValueError(f"its timings do not match its {key}")
+    return result

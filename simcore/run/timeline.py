@@ -1,0 +1,52 @@
+"""A run's timings by rank, in the order in which they are hashed and stored."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.engine.timings import Timings
+from simcore.model.workload import Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Holds every iteration that any rank began; -1 where not reached."""
+
+    spans_ps: list[Ints]  # for each rank: iteration × operation × (start, end)
+    iteration_end_ps: Ints  # iteration × rank
+    traffic: NDArray[np.void]  # for each rank, a row of `engine.timings.TRAFFIC`
+
+    @classmethod
+    def of(cls, timings: Sequence[Timings]) -> "Timeline":
+        iterations = max(1, *(len(own.spans_ps) for own in timings))
+        ends = [
+            # A rank with nothing to do has finished every iteration.
+            _padded(own.iteration_end_ps, iterations, -1 if own.spans_ps.shape[1] else 0)
+            for own in timings
+        ]
+        return cls(
+            [_padded(own.spans_ps, iterations, -1) for own in timings],
+            np.stack(ends, axis=1),
+            np.stack([own.traffic for own in timings]),
+        )
+
+    def digest(self) -> str:
+        """SHA-256 of each start and end as little-endian int64, by rank, iteration, operation."""
+        digest = hashlib.sha256()
+        for spans in self.spans_ps:
+            digest.update(np.ascontiguousarray(spans, "<i8").ravel().data)
+        return digest.hexdigest()
+
+    def finished_ps(self) -> Ints:
+        """When each iteration that every rank has finished ended."""
+        ends = self.iteration_end_ps
+        return ends[(ends >= 0).all(axis=1)].max(axis=1)  # type: ignore[no-any-return]
+
+
+def _padded(array: Ints, length: int, value: int) -> Ints:
+    if len(array) == length:
+        return array
+    return np.concatenate([array, np.full((length - len(array), *array.shape[1:]), value)])
