@@ -1,7 +1,7 @@
 from .events cimport LAST_LINE, LINE, NOBODY, TURN, Event
 from .fixed cimport fine, floor_ps, larger, to_fine
 from .ports cimport first_free, occupy
-from .state cimport Cost, Process, Receiver, Sender, World, post
+from .state cimport Cost, Process, Receiver, Sender, Turns, World, post
 from .transfer cimport delivered, sent, take_due
 
 
@@ -9,16 +9,15 @@ cdef int on_begin(World* world, Process* source) except -1 nogil:
     cdef Sender* sender = &source.sender
     cdef Event* due = take_due(world, source)
     cdef Event* holder
-    cdef bint idle = sender.first == NULL
     while due != NULL:
         holder, due = due, due.next
-        join_queue(sender, holder)
-    return await_turn(world, source) if idle else 0
+        line_up(&sender.reading if sender.costs[holder.transfer.cls].memory else &sender.others, holder)
+    return await_turn(world, source) if sender.next == NULL else 0
 
 
 cdef int on_turn(World* world, Process* source) except -1 nogil:
     cdef Sender* sender = &source.sender
-    cdef Event* holder = sender.first
+    cdef Event* holder = sender.next.first
     cdef const Cost* cost = &sender.costs[holder.transfer.cls]
     cdef Event* line
     # Reads are pipelined: one delays the next read, and its own latency was paid in the start delay.
@@ -38,31 +37,43 @@ cdef int on_turn(World* world, Process* source) except -1 nogil:
         line.value = arrives_at
         line.transfer = holder.transfer
         world.bytes_carried += world.classes[holder.transfer.cls].line_bytes
-    sender.first = holder.next
+    sender.next.first = holder.next
+    sender.next.count -= 1
     if holder.value:
-        join_queue(sender, holder)
+        line_up(sender.next, holder)
     else:
         sent(world, source, holder, left_at)
     return await_turn(world, source)
 
 
-cdef inline void join_queue(Sender* sender, Event* holder) noexcept nogil:
-    holder.next = NULL
-    if sender.first == NULL:
-        sender.first = holder
+cdef inline void line_up(Turns* turns, Event* holder) noexcept nogil:
+    if turns.count:
+        turns.last.next = holder
     else:
-        sender.last.next = holder
-    sender.last = holder
+        turns.first = holder
+    turns.last = holder
+    turns.count += 1
 
 
 cdef inline int await_turn(World* world, Process* source) except -1 nogil:
-    """A line is read only when a port is free for it, so nothing queues at a sender."""
+    """Choose the next line. It is read only when a port is free, so nothing queues at a sender.
+
+    Every transfer has one turn a round. Those that read nothing have theirs spread through the
+    round: in a bunch they would idle the memory, and the reads after them would idle the ports.
+    """
     cdef Sender* sender = &source.sender
-    if sender.first == NULL:
+    cdef fine ready_at = larger(to_fine(world.now_ps), first_free(&sender.ports))
+    if sender.others.count and sender.credit >= sender.reading.count:
+        sender.next = &sender.others
+        sender.credit -= sender.reading.count
+    elif sender.reading.count:
+        sender.next = &sender.reading
+        sender.credit = sender.credit + sender.others.count if sender.others.count else 0
+        ready_at = larger(ready_at, sender.memory_free_at)
+    else:
+        sender.next = NULL
         return 0
-    sender.turn_at = larger(larger(sender.turn_at, to_fine(world.now_ps)), first_free(&sender.ports))
-    if sender.costs[sender.first.transfer.cls].memory:
-        sender.turn_at = larger(sender.turn_at, sender.memory_free_at)
+    sender.turn_at = larger(sender.turn_at, ready_at)
     post(world, source, TURN, source.id, floor_ps(sender.turn_at))
     return 0
 

@@ -105,7 +105,9 @@ cdef int on_join(World* world, Process* destination, const Event* event) except 
         feed.place[local] = feed.size
     cdef Flow* flow = &feed.flows[feed.place[local] - 1]
     feed.period = event.value
-    flow.work += destination.receiver.costs[event.transfer.cls].pace
+    cdef fine pace = destination.receiver.costs[event.transfer.cls].pace
+    flow.work += pace
+    destination.receiver.work += pace
     set_load(flow, load_of(flow.work, feed.period), world.now_ps)
     return 0
 
@@ -116,6 +118,7 @@ cdef int on_leave(World* world, Process* destination, const Event* event) except
     cdef Flow* flow = &feed.flows[feed.place[local] - 1]
     cdef const Cost* cost = &destination.receiver.costs[event.transfer.cls]
     flow.work -= cost.pace
+    destination.receiver.work -= cost.pace
     if flow.work:
         set_load(flow, load_of(flow.work, feed.period), world.now_ps)
     else:
@@ -124,7 +127,10 @@ cdef int on_leave(World* world, Process* destination, const Event* event) except
         flow[0] = feed.flows[feed.size]
         feed.place[flow.local] = feed.place[local]
         feed.place[local] = 0
-    cdef fine queued = destination.receiver.backlog >> (LOAD_BITS - FRACTION)
+    # The fluid holds half a line, on average, of each transfer that is still arriving. As whole
+    # lines, those come after this one.
+    cdef fine backlog = destination.receiver.backlog >> (LOAD_BITS - FRACTION)
+    cdef fine queued = larger(0, backlog - (destination.receiver.work >> 1))
     cdef fine forwarded = larger(0, event.value + cost.wire + cost.memory)
     return delivered(world, destination, &event.transfer, to_fine(world.now_ps) + queued + forwarded)
 

@@ -23,6 +23,11 @@ cdef struct Tally:          # of the finished transfers at one end
     fine wire
     fine memory
 
+cdef struct Turns:          # line: transfers in turn; the `value` of each counts its lines left
+    Event* first
+    Event* last
+    int64_t count
+
 cdef struct Sender:
     Cost* costs             # by class
     Tally tally
@@ -37,9 +42,11 @@ cdef struct Sender:
     fine period             # in which each of them sends one line
     int64_t finish_ps       # a FINISH at any other time is stale
     # line
-    Event* first            # the active transfers, in turn; `value` counts their lines left
-    Event* last
-    fine turn_at            # when the line of `first` goes
+    Turns reading           # the active transfers that read memory
+    Turns others
+    int64_t credit          # spreads the turns of `others` evenly among those of `reading`
+    Turns* next             # whose first transfer goes next; NULL while idle
+    fine turn_at            # and when
     fine memory_free_at
     Ports ports
 
@@ -50,6 +57,7 @@ cdef struct Receiver:
     int64_t load            # work arriving per unit of time, in 2^-44; the queue grows above 1
     wide backlog            # in 2^-44 ps
     int64_t backlog_at_ps
+    fine work               # for one line of each transfer that is arriving
     # line
     Ports ports             # the switch ports that face this process
     fine memory_free_at
