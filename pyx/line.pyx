@@ -9,9 +9,11 @@ cdef int on_begin(World* world, Process* source) except -1 nogil:
     cdef Sender* sender = &source.sender
     cdef Event* due = take_due(world, source)
     cdef Event* holder
+    cdef bint reads
     while due != NULL:
         holder, due = due, due.next
-        line_up(&sender.reading if sender.costs[holder.transfer.cls].memory else &sender.others, holder)
+        reads = sender.costs[holder.transfer.cls].memory > 0
+        line_up(&sender.reading if reads else &sender.others, holder)
     return await_turn(world, source) if sender.next == NULL else 0
 
 
@@ -20,7 +22,7 @@ cdef int on_turn(World* world, Process* source) except -1 nogil:
     cdef Event* holder = sender.next.first
     cdef const Cost* cost = &sender.costs[holder.transfer.cls]
     cdef Event* line
-    # Reads are pipelined: one delays the next read, and its own latency was paid in the start delay.
+    # Reads are pipelined: one delays the next, and its own latency was paid in the start delay.
     if cost.memory:
         sender.memory_free_at = sender.turn_at + cost.memory
     cdef fine left_at = occupy(&sender.ports, sender.turn_at, cost.wire)

@@ -132,7 +132,8 @@ cdef int on_leave(World* world, Process* destination, const Event* event) except
     cdef fine backlog = destination.receiver.backlog >> (LOAD_BITS - FRACTION)
     cdef fine queued = larger(0, backlog - (destination.receiver.work >> 1))
     cdef fine forwarded = larger(0, event.value + cost.wire + cost.memory)
-    return delivered(world, destination, &event.transfer, to_fine(world.now_ps) + queued + forwarded)
+    cdef fine stored_at = to_fine(world.now_ps) + queued + forwarded
+    return delivered(world, destination, &event.transfer, stored_at)
 
 
 cdef void on_period(World* world, const Event* event) noexcept nogil:
@@ -157,7 +158,8 @@ cdef inline int64_t load_of(fine work, fine period) noexcept nogil:
 cdef inline void set_load(Flow* flow, int64_t load, int64_t now_ps) noexcept nogil:
     cdef Receiver* receiver = flow.receiver
     cdef int64_t excess = receiver.load - (<int64_t>1 << LOAD_BITS)
-    receiver.backlog = larger(0, receiver.backlog + <wide>excess * (now_ps - receiver.backlog_at_ps))
+    cdef wide growth = <wide>excess * (now_ps - receiver.backlog_at_ps)
+    receiver.backlog = larger(0, receiver.backlog + growth)
     receiver.backlog_at_ps = now_ps
     receiver.load += load - flow.load
     flow.load = load

@@ -35,7 +35,7 @@ cdef struct Sender:
     int64_t begin_ps        # of the BEGIN posted last, until it has come
     # rate
     Heap active             # by the virtual time at which each has been sent
-    wide virtual            # lines given to each active transfer since the sender was idle, in 2^-32
+    wide virtual            # lines given to each active transfer since it was last idle, in 2^-32
     int64_t virtual_at_ps
     fine wire_sum           # of one line of each active transfer
     fine memory_sum

@@ -6,4 +6,6 @@ from .state cimport Process, World
 
 
 cdef int advance(World* world, Process* process, int32_t seat) except -1 nogil
-cdef int on_message(World* world, Process* process, int32_t seat, const Event* event) except -1 nogil
+cdef int on_message(
+    World* world, Process* process, int32_t seat, const Event* event
+) except -1 nogil

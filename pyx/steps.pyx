@@ -21,7 +21,9 @@ cdef int advance(World* world, Process* process, int32_t seat) except -1 nogil:
     return 0
 
 
-cdef int on_message(World* world, Process* process, int32_t seat, const Event* event) except -1 nogil:
+cdef int on_message(
+    World* world, Process* process, int32_t seat, const Event* event
+) except -1 nogil:
     cdef OpState* op = &process.ops[world.seats[seat].op]
     cdef Event* kept
     if (

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -38,14 +37,9 @@ def load_workload(
 
     `element_bytes` is the width of an element, for traces whose sizes count elements.
     """
-    from simcore.model.cycles import refuse_cycles
+    from simcore.model.soundness import checked
 
-    workload = _read_workload(source, element_bytes)
-    refuse_cycles(workload)
-    if not (workload.meetings.size > 1).any() and workload.ranks > 1 and not workload.resize:
-        silent = f"The {workload.ranks} ranks never communicate, so the fabric plays no part."
-        workload = replace(workload, warnings=(*workload.warnings, silent))
-    return workload
+    return checked(_read_workload(source, element_bytes))
 
 
 def _read_workload(source: StrPath | dict[str, Any], element_bytes: int | None) -> Workload:

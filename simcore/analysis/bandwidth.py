@@ -4,7 +4,26 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from simcore.api import load_workload, simulate
+from simcore.model.errors import InputError
+from simcore.model.limits import MAX_BYTES
 from simcore.model.pod import Pod
+from simcore.model.units import format_size, parse_size
+
+
+def size_range(smallest: str, largest: str, factor: int) -> list[int]:
+    """The sizes that `-b smallest -e largest -f factor` gives."""
+    try:
+        first, last = parse_size(smallest, nccl=True), parse_size(largest, nccl=True)
+    except ValueError as error:
+        raise InputError(f"-b or -e: {error}.", "Write a size such as 512, 64K or 8G.") from None
+    if first > last:
+        raise InputError(f"-b {smallest} is larger than -e {largest}.", "Raise -e or lower -b.")
+    if last > MAX_BYTES:
+        raise InputError(f"-e {largest} is too large.", f"Use {format_size(MAX_BYTES)} or less.")
+    sizes = [first]
+    while (larger := sizes[-1] * factor or 1) <= last:
+        sizes.append(larger)
+    return sizes
 
 
 def bus_factor(collective: str, ranks: int) -> float:

@@ -22,26 +22,11 @@ class _Name(click.Choice[str]):
         return super().convert(known.get(letters, value), param, ctx)
 
 
-def _size(ctx: click.Context, param: click.Parameter, value: str) -> int:
-    from simcore.model.limits import MAX_BYTES
-    from simcore.model.units import format_size, parse_size
-
-    try:
-        size = parse_size(value, nccl=True)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
-    if size > MAX_BYTES:
-        raise click.BadParameter(f"the limit is {format_size(MAX_BYTES)}")
-    return size
-
-
 @click.command()
 @click.argument("pod_file", metavar="POD")
 @click.argument("kind", metavar="TYPE", type=_Name(TYPES))
-@click.option("-b", "--minbytes", default="8", callback=_size, metavar="SIZE", help="[default: 8]")
-@click.option(
-    "-e", "--maxbytes", default="8G", callback=_size, metavar="SIZE", help="[default: 8G]"
-)
+@click.option("-b", "--minbytes", default="8", metavar="SIZE", show_default=True)
+@click.option("-e", "--maxbytes", default="8G", metavar="SIZE", show_default=True)
 @click.option("-f", "--stepfactor", type=click.IntRange(2), default=2, show_default=True)
 @click.option("-g", "--gpus", type=click.IntRange(1), help="[default: all of the pod's]")
 @click.option("--algorithm", type=_Name(ALGORITHMS), default="auto", show_default=True)
@@ -52,8 +37,8 @@ def _size(ctx: click.Context, param: click.Parameter, value: str) -> int:
 def collective(
     pod_file: str,
     kind: str,
-    minbytes: int,
-    maxbytes: int,
+    minbytes: str,
+    maxbytes: str,
     stepfactor: int,
     gpus: int | None,
     algorithm: str,
@@ -68,22 +53,18 @@ def collective(
     or barrier. In sizes, K, M and G are powers of 2.
     """
     from simcore import api
-    from simcore.analysis.bandwidth import measure
-    from simcore.model.errors import ValidationError
+    from simcore.analysis.bandwidth import measure, size_range
+    from simcore.model.errors import InputError, ValidationError
     from simcore.model.pod import read_pod
     from simcore.model.units import format_size
 
-    if minbytes > maxbytes:
-        raise click.UsageError(f"-b ({minbytes} bytes) is larger than -e ({maxbytes} bytes).")
+    sizes = [0] if kind == "barrier" else size_range(minbytes, maxbytes, stepfactor)
     pod = read_pod(pod_file, overrides)
     if violations := api.validate(pod):
         raise ValidationError(violations)
     gpus = gpus or pod.gpu_total
     if gpus > pod.gpu_total:
-        raise click.UsageError(f"-g {gpus} is more than the {pod.gpu_total} GPUs of {pod.name}.")
-    sizes = [0 if kind == "barrier" else minbytes]
-    while kind != "barrier" and (larger := sizes[-1] * stepfactor or 1) <= maxbytes:
-        sizes.append(larger)
+        raise InputError(f"-g {gpus} is more than the {pod.gpu_total} GPUs of {pod.name}.")
 
     settings: dict[str, Any] = {"gpus": gpus, "mode": mode, "engine": engine}
     with progress_bar() as progress:

@@ -2,16 +2,13 @@
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from simcore.model.errors import InputError
 
 
 def check_writable(path: Path) -> None:
-    """Raise `InputError` for what would stop `replacing`, before a long job finds out."""
+    """Raise `InputError` for what would stop `write_whole`, before a long job finds out."""
     folder = Path(os.path.realpath(path)).parent
     if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (`Path.exists` can raise)
         cause = "it is a folder or a device"
@@ -24,15 +21,14 @@ def check_writable(path: Path) -> None:
     raise InputError(f"{path} cannot be written: {cause}.", "Choose another path.")
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` once the block has ended without error."""
+def write_whole(path: Path, content: bytes | memoryview) -> None:
+    """Write under a temporary name, and rename once all of it is on the disk."""
     check_writable(path)
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f".simcore-{secrets.token_hex(6)}.tmp")
     try:
-        with temporary.open("x+b") as stream:
-            yield stream
+        with temporary.open("xb") as stream:
+            stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
         temporary.replace(target)

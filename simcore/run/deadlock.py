@@ -19,6 +19,17 @@ def stuck_ranks(timings: Sequence[Timings]) -> list[int]:
     return [rank for rank, own in enumerate(timings) if (own.iteration_end_ps[-1:] < 0).any()]
 
 
+def describe_laggard(workload: Workload, timings: Sequence[Timings]) -> str:
+    """For a run stopped before all ranks had finished once: it may hide a deadlock among some."""
+    rank = min(stuck_ranks(timings), key=lambda rank: len(timings[rank].spans_ps))
+    start, end = timings[rank].spans_ps[0].T
+    message = "No iteration ended on every rank before --until, so there is no tokens/s."
+    for op in np.flatnonzero((start >= 0) & (end < 0))[:1].tolist():
+        since = format_time(start[op] / 1e6)
+        message += f" Rank {rank} has been in {workload.describe(rank, op)} since {since}."
+    return message
+
+
 def explain(workload: Workload, timings: Sequence[Timings]) -> DeadlockError:
     """Follow the waits from a stuck rank until they come round."""
     stuck = stuck_ranks(timings)

@@ -76,7 +76,9 @@ class Hardware:
 
     def fabric(self, *, pull: bool) -> Fabric:
         pace = self.pace_ps
-        return Fabric(self.step_ps(pull=pull) * pace.denominator, pace.numerator, self.line_bytes)
+        return Fabric(
+            self.step_ps(pull=pull) * pace.denominator, pace.numerator, self.line_bytes, pull
+        )
 
     def classes(self) -> NDArray[np.void]:
         classes = np.zeros(2, CLASS)

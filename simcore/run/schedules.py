@@ -27,7 +27,7 @@ class Schedules:
 
 
 def schedule(workload: Workload, gpus: Ints, fabric: Fabric) -> Schedules:
-    """Each table is built once per (collective, algorithm, group size), however often it is used."""
+    """A table is built once per (collective, algorithm, group size), however often it is used."""
     meetings = workload.meetings
     lead = meetings.rows[meetings.first]
     algorithms = _algorithms(workload, lead, fabric)

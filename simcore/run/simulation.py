@@ -8,6 +8,7 @@ import numpy as np
 from simcore.model.errors import ValidationError
 from simcore.model.mapping import Mapping
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
+from simcore.model.soundness import checked
 from simcore.model.workload import NONE, Workload
 from simcore.run import deadlock
 from simcore.run.compiler import compile_program
@@ -33,7 +34,8 @@ class Simulation:
         started = time.perf_counter()
         if violations := validate(pod, workload.ranks_on(pod.gpu_total), mapping):
             raise ValidationError(violations)
-        workload = workload.for_gpus(pod.gpu_total)
+        if workload.resize:
+            workload = checked(workload.for_gpus(pod.gpu_total))
         self.pod, self.workload, self.mode, self.until_ps = pod, workload, mode, until_ps
         self.mapping = mapping if isinstance(mapping, Mapping) else Mapping(range(workload.ranks))
         self.compiled = compile_program(
@@ -68,7 +70,9 @@ class Simulation:
         if idle and deadlock.stuck_ranks(timings):
             raise deadlock.explain(self.workload, timings)
         timeline = Timeline.of(timings)
-        unfinished = "No iteration ended on every rank before --until, so there is no tokens/s."
+        warnings = self.warnings
+        if not len(timeline.finished_ps()):
+            warnings += (deadlock.describe_laggard(self.workload, timings),)
         return Result(
             self.pod,
             self.workload,
@@ -77,7 +81,7 @@ class Simulation:
             engine,
             seed,
             self.until_ps,
-            self.warnings + (unfinished,) * (not len(timeline.finished_ps())),
+            warnings,
             self.compiled.algorithms,
             timeline,
             {

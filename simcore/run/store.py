@@ -1,5 +1,6 @@
 """The result file: HDF5, laid out as `docs/results.md` describes."""
 
+import io
 import json
 import time
 from os import PathLike
@@ -13,7 +14,7 @@ from simcore.model.arrays import pieces_of
 from simcore.model.errors import InputError
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod
-from simcore.run.atomic import replacing
+from simcore.run.atomic import write_whole
 from simcore.run.result import Result
 from simcore.run.store_workload import read_workload, write_workload
 from simcore.run.timeline import Timeline
@@ -25,7 +26,8 @@ FORMAT_VERSION = 1
 def write_result(result: Result, path: str | PathLike[str]) -> None:
     started = time.perf_counter()
     timeline = result._timeline
-    with replacing(Path(path)) as stream, h5py.File(stream, "w") as file:
+    # Built in memory: HDF5 can crash the process when a write fails under it.
+    with h5py.File(image := io.BytesIO(), "w") as file:
         file.attrs.update(
             format=FORMAT,
             format_version=FORMAT_VERSION,
@@ -51,6 +53,7 @@ def write_result(result: Result, path: str | PathLike[str]) -> None:
         summary = result.to_dict()
         result.wall_s["publish"] += time.perf_counter() - started
         run["summary"] = json.dumps(summary | {"wall_s": result.wall_s})
+    write_whole(Path(path), image.getbuffer())
 
 
 def read_result(path: str | PathLike[str]) -> Result:

@@ -1,0 +1,68 @@
+"""What only a real process shows: imports, terminals and signals."""
+
+import os
+import pty
+import select
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import simcore
+from support import POD_8, POD_144
+
+SIMRUN = [sys.executable, "-m", "simcore"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], {"numpy", "pydantic", "rich"}),
+        (["validate", POD_144], {"numpy", "h5py", "rich"}),
+    ],
+)
+def test_light_commands_import_nothing_heavy(arguments, unwanted):
+    command = [sys.executable, "-X", "importtime", *SIMRUN[1:], *arguments]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "click" in imported
+    assert not imported & unwanted
+
+
+def test_every_public_name_exists():
+    assert all(getattr(simcore, name).__name__ == name for name in simcore.__all__)
+
+
+def test_an_ascii_terminal_gets_ascii():
+    done = subprocess.run(
+        [*SIMRUN, "run", POD_8, "all-reduce"],
+        capture_output=True,
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert " us" in done.stdout.decode("ascii")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_long_run_shows_progress_on_a_terminal_and_a_signal_stops_it(tmp_path, number):
+    hours = [*SIMRUN, "run", POD_144, "llm-144", "--engine", "line", "--until", "10s"]
+    terminal, its_end = pty.openpty()
+    with subprocess.Popen(
+        [*hours, "-o", tmp_path / "run.h5"],
+        stderr=its_end,
+        env=os.environ | {"TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            shown = b""
+            while b"%" not in shown:
+                assert select.select([terminal], [], [], 60)[0]
+                shown += os.read(terminal, 4096)
+            process.send_signal(number)
+            assert process.wait(60) == 128 + number
+        finally:
+            process.kill()
+            os.close(terminal)
+            os.close(its_end)
+    assert not list(tmp_path.iterdir())
