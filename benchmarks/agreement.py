@@ -1,0 +1,47 @@
+"""Prints how far `rate` is from `line` on seeded random traffic: python benchmarks/agreement.py"""
+
+import itertools
+import sys
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+import traffic
+
+SEEDS = 200
+FLOOR_PS = 50_000
+
+
+def row(
+    patterns: tuple[str, ...], slow: bool, settings: list[tuple[str, int]], bound: float
+) -> str:
+    pairs = [
+        traffic.both_engines_ps(*traffic.case(pattern, seed, header, slow), mode)
+        for pattern, seed, (mode, header) in itertools.product(patterns, range(SEEDS), settings)
+    ]
+    rate, line = (np.concatenate(times) for times in zip(*pairs, strict=True))
+    error_ps = abs(rate - line)
+    relative = np.where(error_ps > FLOOR_PS, error_ps / line, 0)
+    return f"{len(line):,} | {(relative > bound).sum()} | {relative.max():.1%}"
+
+
+def main() -> None:
+    print("| traffic | ports | mode | operations | outside the bound | worst, where over 50 ns |")
+    print("|---|---|---|---|---|---|")
+    for (label, patterns), slow, (mode, settings, bound) in itertools.product(
+        [("one step", traffic.PATTERNS), ("chained", ("chained",))],
+        [False, True],
+        [
+            ("push, pull (1 %)", [("push", 0), ("push", 16), ("pull", 0)], 0.01),
+            ("pull with headers (5 %)", [("pull", 16)], 0.05),
+        ],
+    ):
+        ports = "100 Gb/s up" if slow else "800 Gb/s up"
+        print(
+            f"| {label} | {ports} | {mode} | {row(patterns, slow, settings, bound)} |", flush=True
+        )
+
+
+if __name__ == "__main__":
+    main()
