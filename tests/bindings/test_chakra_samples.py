@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import simcore
 from simcore.bindings import read_trace
 from simcore.model import meetings
 from simcore.model.cycles import refuse_cycles
@@ -81,3 +82,30 @@ def test_a_sample_without_its_last_rank_is_refused(tmp_path, name):
 def test_a_sample_of_another_format_is_named(name):
     with pytest.raises(InputError, match="Kineto" if name.startswith("kineto") else "AICB"):
         read_trace(TRACES / name)
+
+
+def sim_time_us(workload, mode, overrides=None):
+    pod = simcore.load_pod(ROOT / "examples" / "pod-144.yaml", overrides)
+    return simcore.simulate(pod, workload, mode=mode, mapping="linear").sim_time_us
+
+
+@pytest.mark.parametrize("mode", ["push", "pull"])
+@pytest.mark.parametrize("name", RUNNABLE)
+def test_a_sample_runs_and_is_slower_on_slower_links_if_it_communicates(name, mode):
+    facts, workload = FACTS[name], simcore.load_workload(TRACES / name)
+    change = {"link.lanes": 2}
+    if "barrier" in facts["collectives"]:  # it moves no bytes, so only latency can slow it
+        change = {"link.delay_ns": 20}
+    fast, slow = sim_time_us(workload, mode), sim_time_us(workload, mode, change)
+    assert fast >= (facts["compute_us"] or 0) / facts["ranks"]
+    assert slow > fast if facts["collectives"] or facts["sends"] else slow == fast
+
+
+@pytest.mark.parametrize("name", ["chakra/pytorch-megatron-tp8-8", "chakra/pytorch-two-groups-2"])
+def test_blocking_all_reduces_of_a_capture_add_to_its_compute(name):
+    facts = FACTS[name]
+    ranks = facts["ranks"]
+    sent_by_each = 2 * (ranks - 1) / ranks * facts["collectives"]["all_reduce"]["bytes"] / ranks
+    least_us = facts["compute_us"] / ranks + sent_by_each / 400_000  # 400 GB/s
+    time_us = sim_time_us(simcore.load_workload(TRACES / name), "push")
+    assert least_us <= time_us <= 1.05 * least_us
