@@ -58,7 +58,7 @@ class BuildCython(build_ext):
 setup(
     package_dir=FOLDERS,
     packages=[dotted(path.parent) for path in find("__init__.py")],
-    package_data={"": ["py.typed", "*.pyi", "*.yaml", "*.json"]},
+    package_data={"": ["py.typed", "*.pyi", "**/*.yaml"]},
     include_package_data=False,
     ext_modules=[Extension(dotted(path), [str(file)]) for path, file in find("*.pyx").items()],
     cmdclass={"build_ext": BuildCython},

@@ -23,7 +23,8 @@ def row(
     rate, line = (np.concatenate(times) for times in zip(*pairs, strict=True))
     error_ps = abs(rate - line)
     relative = np.where(error_ps > FLOOR_PS, error_ps / line, 0)
-    return f"{len(line):,} | {(relative > bound).sum()} | {relative.max():.1%}"
+    worst = f"{100 * relative.max():.1f} %" if relative.any() else "none"
+    return f"{len(line):,} | {(relative > bound).sum()} | {worst}"
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from simcore.bindings.chakra import wire
 from simcore.bindings.files import read_head
 from simcore.model.errors import InputError
-from simcore.model.foreign import name_of_bytes
+from simcore.model.files.foreign import name_of_bytes
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from simcore import presets, validation
-from simcore.model.documents import Document, read_document
 from simcore.model.errors import InputError, LimitError, Violation
+from simcore.model.files.documents import Document, read_document
 from simcore.model.limits import MAX_TIME_PS
 from simcore.model.mapping import Mapping, read_mapping
 from simcore.model.pod import Pod, read_pod, with_fields
@@ -44,7 +44,7 @@ def load_workload(
 
 def _read_workload(source: StrPath | dict[str, Any], element_bytes: int | None) -> Workload:
     from simcore.bindings import read_trace
-    from simcore.model.workload_builder import build_workload
+    from simcore.model.workload_file.builder import build_workload
 
     if isinstance(source, dict):
         document = Document(source)

@@ -5,9 +5,9 @@ from itertools import count
 from typing import Any, Literal
 
 from simcore.model.errors import InputError, Violation
+from simcore.model.files.problems import shown
 from simcore.model.limits import MAX_RANKS
 from simcore.model.mapping import Mapping
-from simcore.model.problems import shown
 from simcore.validation.remedies import completed, listed
 from simcore.validation.rules import Draft, reported
 

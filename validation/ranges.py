@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any, TypeGuard
 
+from simcore.model.files.problems import nearest, shown
 from simcore.model.limits import MAX_RANKS
 from simcore.model.pod import DEFAULT_TFLOPS
-from simcore.model.problems import nearest, shown
 
 LARGEST = 10**18  # of any field: it fits 64 bits, and products of a few stay finite
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from simcore.model.files.problems import shown
+from simcore.model.files.records import Record
 from simcore.model.pod import Pod
-from simcore.model.problems import shown
-from simcore.model.records import Record
 from simcore.validation.ranges import (
     EXTENDED,
     GPUS,

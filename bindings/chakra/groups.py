@@ -13,8 +13,8 @@ from simcore.bindings.chakra.fileset import FileSet
 from simcore.bindings.chakra.pytorch import COMMS_RECORD
 from simcore.bindings.chakra.trace import Mask, Tables, Trace
 from simcore.bindings.formats import identify
-from simcore.model.documents import read_document
 from simcore.model.errors import InputError
+from simcore.model.files.documents import read_document
 
 _EVERYONE = "0"
 _METADATA = b"## process_group:init ##"

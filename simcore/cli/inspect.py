@@ -9,7 +9,10 @@ from simcore.cli.terminal import counted, print_facts, print_json, print_table, 
 @options.element_bytes
 @options.reporting
 def inspect(source: str, element_bytes: int | None, as_json: bool) -> None:
-    """Say what a workload or a trace holds, summed over its ranks and iterations."""
+    """Say what a workload or a trace holds.
+
+    Totals are summed over its ranks and iterations.
+    """
     from simcore import api
     from simcore.model.inventory import inventory
     from simcore.model.units import format_size, format_time

@@ -17,7 +17,7 @@ def validate(
     overrides: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Check a pod, and that a workload fits it, without running anything."""
+    """Check a pod, and that a workload fits it."""
     from simcore import api
     from simcore.model.errors import ValidationError
     from simcore.model.pod import read_pod

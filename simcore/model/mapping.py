@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from os import PathLike
 
-from simcore.model.documents import read_document
 from simcore.model.errors import InputError
-from simcore.model.foreign import name_of_data
-from simcore.model.loose import WHOLE
+from simcore.model.files.documents import read_document
+from simcore.model.files.foreign import name_of_data
+from simcore.model.files.loose import WHOLE
 
 
 @dataclass(frozen=True, init=False)

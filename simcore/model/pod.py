@@ -10,11 +10,11 @@ from typing import Any
 
 from pydantic import Field
 
-from simcore.model import loose
-from simcore.model.documents import Document, find_key, parse_document, read_document
 from simcore.model.errors import InputError
-from simcore.model.records import Record, Version, parse_record
-from simcore.model.tokens import plain_value
+from simcore.model.files import loose
+from simcore.model.files.documents import Document, find_key, parse_document, read_document
+from simcore.model.files.records import Record, Version, parse_record
+from simcore.model.files.tokens import plain_value
 
 DEFAULT_TFLOPS = 400.0
 

@@ -15,7 +15,7 @@ def json_schema(kind: Kind) -> dict[str, Any]:
     if kind == "pod":
         schema = Pod.model_json_schema()
     elif kind == "workload":
-        from simcore.model.workload_file import WorkloadFile  # imports NumPy
+        from simcore.model.workload_file.spec import WorkloadFile  # imports NumPy
 
         schema = WorkloadFile.model_json_schema()
     else:

@@ -69,7 +69,7 @@ def compile_program(
     }.items():
         processes[field][gpus] = column
 
-    sent_bytes = np.bincount(meetings.rank, schedules.sent_bytes, workload.ranks)
+    sent_bytes = np.bincount(meetings.rank, schedules.sent_bytes, workload.ranks).astype(float)
     iterations = iterations_to_run(
         workload, hardware, [timed[rank] for rank in twin], sent_bytes, until_ps
     )

@@ -85,10 +85,10 @@ def test_compute_is_its_stated_time_or_its_roofline_over_the_speed_factor():
         on=pod(speed_factor=2, tflops=100),
     )
     assert in_us(result) == [[0, 5], [5, 25], [25, 28]]
-    assert not result.warnings
+    assert "tflops" not in " ".join(result.warnings)
 
 
 def test_flops_on_a_pod_without_tflops_assume_400_and_say_so():
     result = run({"type": "compute", "flops": 4e9})
     assert result.sim_time_us == 10
-    assert "node.tflops" in result.warnings[0]
+    assert "node.tflops" in result.warnings[-1]

@@ -3,11 +3,11 @@ import re
 import numpy as np
 import pytest
 
-from simcore.model.documents import parse_document, read_document
 from simcore.model.errors import InputError
+from simcore.model.files.documents import parse_document, read_document
 from simcore.model.inventory import inventory
 from simcore.model.meetings import match
-from simcore.model.workload_builder import build_workload
+from simcore.model.workload_file.builder import build_workload
 from simcore.presets import workload_names, workload_path
 
 

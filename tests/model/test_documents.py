@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simcore.model.documents import Document, parse_document, read_document
 from simcore.model.errors import InputError
+from simcore.model.files.documents import Document, parse_document, read_document
 
 TEXT = "# café\nname: Zoë\nlink:\n  lanes: 4\n  list:\n    - 1\n    - 2\n"
 DATA = {"name": "Zoë", "link": {"lanes": 4, "list": [1, 2]}}

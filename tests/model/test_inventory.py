@@ -2,10 +2,10 @@ import json
 
 import numpy as np
 
-from simcore.model.documents import parse_document
+from simcore.model.files.documents import parse_document
 from simcore.model.inventory import inventory
 from simcore.model.workload import Graph, OpType, Rank, Workload, blank_ops
-from simcore.model.workload_builder import build_workload
+from simcore.model.workload_file.builder import build_workload
 
 
 def totals(text):

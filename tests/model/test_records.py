@@ -3,9 +3,9 @@ from typing import Annotated, Literal
 import pytest
 from pydantic import Field, ValidationError, field_validator
 
-from simcore.model.documents import Document, parse_document
 from simcore.model.errors import InputError
-from simcore.model.records import Record, Version, parse_record
+from simcore.model.files.documents import Document, parse_document
+from simcore.model.files.records import Record, Version, parse_record
 
 
 class Leaf(Record):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from simcore.model.documents import read_document
+from simcore.model.files.documents import read_document
 from simcore.model.schemas import json_schema
 
 ROOT = Path(__file__).parents[2]

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simcore.model import subgraph
 from simcore.model.cycles import refuse_cycles
-from simcore.model.documents import Document, parse_document, read_document
+from simcore.model.files.documents import Document, parse_document, read_document
 from simcore.model.meetings import match
 from simcore.model.workload import NONE, Algorithm, OpType
-from simcore.model.workload_builder import build_workload
-from simcore.model.workload_file import WorkloadFile
+from simcore.model.workload_file import subgraph
+from simcore.model.workload_file.builder import build_workload
+from simcore.model.workload_file.spec import WorkloadFile
 
 
 def build(text):

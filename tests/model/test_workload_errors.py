@@ -1,8 +1,8 @@
 import pytest
 
-from simcore.model.documents import parse_document
 from simcore.model.errors import InputError, LimitError, WorkloadError
-from simcore.model.workload_builder import build_workload
+from simcore.model.files.documents import parse_document
+from simcore.model.workload_file.builder import build_workload
 
 
 def refusal(error, text):

@@ -6,9 +6,9 @@ from simcore.model.errors import LimitError
 from simcore.model.limits import MAX_BYTES, MAX_JITTER, MAX_RANKS, MAX_TIME_PS
 from simcore.model.units import format_size
 from simcore.model.workload import OpType
-from simcore.model.workload_blocks import Statement
-from simcore.model.workload_file import Tiling
-from simcore.model.workload_ranks import named_ranks
+from simcore.model.workload_file.blocks import Statement
+from simcore.model.workload_file.ranks import named_ranks
+from simcore.model.workload_file.spec import Tiling
 
 MAX_TAG = 2**63 - 1
 MAX_FLOPS = 1e30  # far past what the clock holds on any GPU; keeps totals finite

@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.model.documents import Document
 from simcore.model.errors import LimitError, WorkloadError
+from simcore.model.files.documents import Document
+from simcore.model.files.records import parse_record
 from simcore.model.limits import MAX_RANKS, MAX_TIMINGS
-from simcore.model.records import parse_record
-from simcore.model.subgraph import Cutter
 from simcore.model.workload import (
     NONE,
     Algorithm,
@@ -23,10 +22,11 @@ from simcore.model.workload import (
     blank_ops,
     share_rows,
 )
-from simcore.model.workload_blocks import Script, check_repeat, write_out
-from simcore.model.workload_checks import check
-from simcore.model.workload_file import WorkloadFile
-from simcore.model.workload_ranks import assign_roles, fewest_ranks
+from simcore.model.workload_file.blocks import Script, check_repeat, write_out
+from simcore.model.workload_file.checks import check
+from simcore.model.workload_file.ranks import assign_roles, fewest_ranks
+from simcore.model.workload_file.spec import WorkloadFile
+from simcore.model.workload_file.subgraph import Cutter
 
 MAX_TOKENS = 2**63 - 1
 _JOIN = "(join)"

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from simcore.model.errors import InputError
-from simcore.model.foreign import name_of_bytes
+from simcore.model.files.foreign import name_of_bytes
 from simcore.model.limits import MAX_DOCUMENT_BYTES
 from simcore.model.units import format_size
 

@@ -8,12 +8,12 @@ from typing import NoReturn
 
 import numpy as np
 
-from simcore.model.documents import Document
 from simcore.model.errors import LimitError, SimcoreError, WorkloadError
+from simcore.model.files.documents import Document
 from simcore.model.limits import MAX_OPS_PER_RANK, MAX_REPEAT
-from simcore.model.subgraph import Dag
 from simcore.model.workload import Ints, OpType
-from simcore.model.workload_file import Entry
+from simcore.model.workload_file.spec import Entry
+from simcore.model.workload_file.subgraph import Dag
 
 MAX_DEPENDENCIES = 10 * MAX_OPS_PER_RANK
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from simcore.model.errors import InputError
-from simcore.model.foreign import name_of_data
+from simcore.model.files.foreign import name_of_data
+from simcore.model.files.text_files import read_text
+from simcore.model.files.tokens import Kind, Malformed, Token, plain_value, tokenize
 from simcore.model.limits import MAX_DOCUMENT_DEPTH, MAX_DOCUMENT_VALUES
-from simcore.model.text_files import read_text
-from simcore.model.tokens import Kind, Malformed, Token, plain_value, tokenize
 
 Lines = dict[str | int, tuple[int, "Lines | None"]]  # of each key or item, and of those inside it
 

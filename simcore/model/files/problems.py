@@ -9,8 +9,8 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from simcore.model.documents import Document, find_key
 from simcore.model.errors import InputError
+from simcore.model.files.documents import Document, find_key
 
 FieldPath = tuple[str | int, ...]
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
-from simcore.model.documents import Document
 from simcore.model.errors import InputError
-from simcore.model.foreign import name_of_data
-from simcore.model.problems import StrayKey, explain, keys_of, shown
+from simcore.model.files.documents import Document
+from simcore.model.files.foreign import name_of_data
+from simcore.model.files.problems import StrayKey, explain, keys_of, shown
 from simcore.model.units import quantity
 
 Model = TypeVar("Model", bound=BaseModel)

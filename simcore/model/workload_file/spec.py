@@ -14,8 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from simcore.model.problems import nearest, shown
-from simcore.model.records import Record, Version
+from simcore.model.files.problems import nearest, shown
+from simcore.model.files.records import Record, Version
 from simcore.model.units import parse_size, parse_time, quantity
 from simcore.model.workload import COLLECTIVES, Algorithm, OpType
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from simcore.model.errors import LimitError
 from simcore.model.limits import MAX_RANKS
 from simcore.model.workload import NONE, Ints, OpType
-from simcore.model.workload_blocks import Statement
-from simcore.model.workload_file import Entry, Tiling
+from simcore.model.workload_file.blocks import Statement
+from simcore.model.workload_file.spec import Entry, Tiling
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,33 @@
+"""A checkout recompiles itself, shown on a project of one small module with the real setup.py."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from simcore._checkout import rebuild_if_stale
+from support import ROOT
+
+
+def test_an_edit_to_a_pyx_or_a_pxd_is_compiled_and_nothing_else_is(tmp_path, capsys):
+    def answer_after(name, source):
+        (engine / name).write_text(source)
+        rebuild_if_stale(tmp_path)
+        assert "compiling" in capsys.readouterr().err
+        code = "from pyx.small import ANSWER; print(ANSWER)"
+        return int(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path))
+
+    shutil.copy(ROOT / "setup.py", tmp_path)
+    engine = tmp_path / "pyx"
+    for folder in ("simcore", "pyx"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "__init__.py").touch()
+    (engine / "size.pxd").write_text("cdef enum:\n    SIZE = 1\n")
+
+    assert answer_after("small.pyx", "from .size cimport SIZE\nANSWER = SIZE\n") == 1
+    assert answer_after("size.pxd", "cdef enum:\n    SIZE = 2\n") == 2
+    rebuild_if_stale(tmp_path)
+    assert not capsys.readouterr().err
+    with pytest.raises(ImportError, match=r"small\.pyx:1"):
+        answer_after("small.pyx", "ANSWER = = 3\n")
