@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -5,11 +7,18 @@ from .program import Program
 from .timings import Timings
 
 NEVER: int
+NO_EVENTS: NDArray[np.uint8]
 
 class Block:
-    """The logical processes `first` to `end - 1` of a Program."""
+    """The logical processes of a Program from `edges[index]` up to `edges[index + 1]`."""
 
-    def __init__(self, program: Program, first: int, end: int, *, by_line: bool, seed: int): ...
+    # Describes what `advance` last returned, with a row for each block: how many events are for it,
+    # the first of them, how many there are for all, and the earliest time of those and its own.
+    manifest: NDArray[np.int64]
+
+    def __init__(
+        self, program: Program, edges: Sequence[int], index: int, *, by_line: bool, seed: int
+    ): ...
     @property
     def next_ps(self) -> int:
         """The time of its next event, or NEVER."""
@@ -26,7 +35,7 @@ class Block:
         """
 
     def receive(self, records: NDArray[np.uint8]) -> None:
-        """Take its own among the events that another block's `advance` returned."""
+        """Take the events that other blocks' `advance` returned for this one."""
 
     def finish(self) -> list[Timings]:
         """End the run and hand over the timings of each process."""

@@ -18,13 +18,21 @@ import numpy as np
 from .timings import TRAFFIC, Timings
 
 NEVER = 2**63 - 1
+NO_EVENTS = np.empty((0, sizeof(Event)), np.uint8)
+
+cdef enum:  # the columns of the manifest
+    COUNT, FIRST, TOTAL, EARLIEST
 
 
 cdef class Block:
     cdef World world
     cdef object program  # owns the arrays that `world` points into
+    cdef Py_ssize_t index
+    cdef const int64_t[::1] block_of  # each logical process
+    cdef int64_t[:, ::1] manifest_view
+    cdef readonly object manifest
 
-    def __cinit__(self, program, int32_t first, int32_t end, *, bint by_line, seed):
+    def __cinit__(self, program, edges, Py_ssize_t index, *, bint by_line, seed):
         cdef const ProcessRow[::1] processes = program.processes
         cdef const Op[::1] ops = program.ops
         cdef const int32_t[::1] followers = program.followers
@@ -34,8 +42,13 @@ cdef class Block:
         cdef const Stage[::1] stages = program.stages
         cdef const Row[::1] rows = program.rows
         cdef const Class[::1] classes = program.classes
-        if not 0 <= first <= end <= len(processes) or program.lookahead_ps <= 0:
-            raise ValueError("a block needs a range of the Program's processes, and a lookahead")
+        cdef int32_t first = edges[index], end = edges[index + 1]
+        if edges[0] or max(edges) != len(processes) or program.lookahead_ps <= 0:
+            raise ValueError("the blocks must cover the Program's processes, and need a lookahead")
+        self.index = index
+        self.block_of = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+        self.manifest = np.zeros((len(edges) - 1, 4), np.int64)
+        self.manifest_view = self.manifest
         cdef World* world = &self.world
         cdef int32_t i
         self.program = program
@@ -81,24 +94,51 @@ cdef class Block:
         return self.world.ops_ended, <double>self.world.bytes_carried, self.world.last_iteration
 
     def advance(self, int64_t end_ps, int64_t effort=1 << 18):
-        cdef World* world = &self.world
         with nogil:
-            run(world, end_ps, effort)
+            run(&self.world, end_ps, effort)
+        return self.empty_outbox()
+
+    cdef empty_outbox(self):
+        """Sort the outbox by block, by counting, and fill in the manifest."""
+        cdef World* world = &self.world
+        cdef int64_t[:, ::1] manifest = self.manifest_view
+        cdef int64_t total = 0, earliest_ps = self.next_ps
+        cdef Py_ssize_t block, blocks = manifest.shape[0]
         cdef Event* event = world.outbox
-        cdef Py_ssize_t count = 0
+        manifest[:, :] = 0
         while event != NULL:
-            count += 1
+            earliest_ps = min(earliest_ps, event.time_ps)
+            for block in range(self.first_block(event), self.last_block(event) + 1):
+                manifest[block, COUNT] += block != self.index
             event = event.next
-        outgoing = np.empty((count, sizeof(Event)), np.uint8)
-        cdef uint8_t[:, ::1] records = outgoing
-        while count:
-            count -= 1
+        for block in range(blocks):
+            total += manifest[block, COUNT]
+            manifest[block, FIRST] = total
+        outgoing = np.empty((total, sizeof(Event)), np.uint8) if total else NO_EVENTS
+        cdef uint8_t[:, ::1] records
+        if total:
+            records = outgoing
+        while world.outbox != NULL:  # latest first, so filling from the end restores the order
             event = world.outbox
             world.outbox = event.next
             event.next = NULL
-            memcpy(&records[count, 0], event, sizeof(Event))
+            for block in range(self.first_block(event), self.last_block(event) + 1):
+                if block != self.index:
+                    manifest[block, FIRST] -= 1
+                    memcpy(&records[manifest[block, FIRST], 0], event, sizeof(Event))
             release(&world.queue, event)
+        for block in range(blocks):
+            manifest[block, TOTAL] = total
+            manifest[block, EARLIEST] = earliest_ps
         return outgoing
+
+    cdef inline Py_ssize_t first_block(self, const Event* event) noexcept:
+        return 0 if event.target == EVERYBODY else self.block_of[event.target]
+
+    cdef inline Py_ssize_t last_block(self, const Event* event) noexcept:
+        if event.target == EVERYBODY:
+            return self.manifest_view.shape[0] - 1
+        return self.block_of[event.target]
 
     def receive(self, const uint8_t[:, ::1] records not None):
         cdef World* world = &self.world
@@ -108,10 +148,9 @@ cdef class Block:
         for i in range(records.shape[0]):
             event = acquire(&world.queue)
             memcpy(event, &records[i, 0], sizeof(Event))
-            if event.target == EVERYBODY or 0 <= event.target - world.first < world.count:
-                enqueue(&world.queue, event)
-            else:
-                release(&world.queue, event)
+            if event.target != EVERYBODY and not 0 <= event.target - world.first < world.count:
+                raise ValueError("this event is for another block")
+            enqueue(&world.queue, event)
 
     def finish(self):
         self.world.queue.runs.size = 0

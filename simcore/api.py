@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 from simcore import presets, validation
 from simcore.model.errors import InputError, LimitError, Violation
@@ -17,6 +17,8 @@ from simcore.model.pod import Pod, read_pod, with_fields
 from simcore.model.units import parse_time
 
 if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
     from simcore.model.workload import Workload
     from simcore.run.result import Result
 
@@ -75,6 +77,23 @@ def validate(
     return validation.validate(pod, ranks, placement(mapping))
 
 
+class _Options(TypedDict, total=False):
+    mode: str
+    seed: int
+    engine: str
+    mapping: MappingLike
+    until: str | None
+    progress: Callable[[float, float], None] | None
+
+
+@overload
+def simulate(
+    pod: Pod, workload: Workload, *, comm: None = None, **_: Unpack[_Options]
+) -> Result: ...
+@overload
+def simulate(
+    pod: Pod, workload: Workload, *, comm: Intracomm | None, **_: Unpack[_Options]
+) -> Result | None: ...
 def simulate(
     pod: Pod,
     workload: Workload,
@@ -85,14 +104,19 @@ def simulate(
     mapping: MappingLike = None,
     until: str | None = None,
     progress: Callable[[float, float], None] | None = None,
-) -> Result:
+    comm: Intracomm | None = None,
+) -> Result | None:
     """Run a workload on a pod.
 
     `mapping` is "linear", each rank's GPU, or a mapping file. `until`, such as "500ms", repeats the
     workload up to that time. `progress` is called often, with the fraction done and the simulated
     microseconds. Raises `ValidationError`, `WorkloadError`, `LimitError` or `DeadlockError`.
+
+    With `comm`, an mpi4py communicator, all its processes make this call and share the work. The
+    first gets the result and the others None; an error is raised on all.
     """
     from simcore.run.simulation import Simulation
+    from simcore.run.team import team_of
 
     for name, value, allowed in (
         ("mode", mode, ("push", "pull")),
@@ -103,8 +127,9 @@ def simulate(
     if not 0 <= (seed := operator.index(seed)) < 2**63:
         raise InputError(f"The seed cannot be {seed}.", "Use a whole number from 0 to 2^63 - 1.")
     until_ps = None if until is None else _stop_ps(until)
-    simulation = Simulation(pod, workload, placement(mapping), mode, until_ps)
-    return simulation.run(engine, seed, progress=progress)
+    with team_of(comm) as team:
+        simulation = Simulation(pod, workload, placement(mapping), mode, until_ps)
+        return simulation.run(engine, seed, team=team, progress=progress)
 
 
 def load_result(path: StrPath) -> Result:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import simcore
 from simcore.run.simulation import Simulation
+from simcore.run.team import Team
 
 ROOT = Path(__file__).parent.parent
 POD_8, POD_72, POD_144 = (str(ROOT / "examples" / f"pod-{n}.yaml") for n in (8, 72, 144))
@@ -52,7 +53,7 @@ def run(*ops, on=None, repeat=1, **options):
 
 
 def run_in_blocks(on, work, blocks, *, mode="push", engine="rate", seed=0, until_ps=None):
-    return Simulation(on, work, "linear", mode, until_ps).run(engine, seed, blocks=blocks)
+    return Simulation(on, work, "linear", mode, until_ps).run(engine, seed, team=Team(blocks))
 
 
 def spans(result, rank, iteration=0):

@@ -1,13 +1,12 @@
 """`simrun`. Each command has a module that parses, calls and prints, and imports only when run."""
 
 import io
-import signal
 import sys
 
 import click
 
 from simcore import __version__
-from simcore.cli import collective, inspect, run, schema, show, validate
+from simcore.cli import collective, inspect, run, schema, show, signals, validate
 
 
 @click.group(
@@ -31,6 +30,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # A scheduler's time limit then unwinds as Ctrl-C does, and leaves no temporary file.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signals.unwind_on_sigterm()
     simrun(prog_name="simrun")

@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from simcore.cli.processes import parallel as parallel
+from simcore.cli.signals import exit_status
 from simcore.cli.terminal import print_json, say
 from simcore.model.errors import LimitError, SimcoreError
 
@@ -57,9 +59,9 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
             error = caught
         except MemoryError:
             error = LimitError("Out of memory.", "Use a smaller workload, or fewer iterations.")
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as stop:
             say("Interrupted.", error=True)
-            sys.exit(130)
+            sys.exit(exit_status(stop))
         if as_json:
             print_json({"valid": False, "errors": list(map(asdict, error.violations))})
         for violation in error.violations:

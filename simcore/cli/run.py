@@ -1,11 +1,15 @@
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from simcore.cli import options
 from simcore.cli.show import report
 from simcore.cli.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
 
 
 @click.command()
@@ -20,6 +24,7 @@ from simcore.cli.terminal import progress_bar
 @options.element_bytes
 @click.option("-o", "--output", metavar="FILE", help="Save the result as HDF5.")
 @options.reporting
+@options.parallel
 def run(
     pod_file: str,
     source: str,
@@ -32,6 +37,7 @@ def run(
     element_bytes: int | None,
     output: str | None,
     as_json: bool,
+    comm: "Intracomm | None",
 ) -> None:
     """Replay a workload on a pod.
 
@@ -41,7 +47,7 @@ def run(
     from simcore import api
     from simcore.model.pod import read_pod
 
-    if output is not None:
+    if output is not None and (comm is None or comm.rank == 0):
         _check_output(Path(output), [pod_file, source, mapping or ""])
     started = time.perf_counter()
     pod = read_pod(pod_file, overrides)
@@ -57,7 +63,10 @@ def run(
             mapping=mapping,
             until=until,
             progress=progress,
+            comm=comm,
         )
+    if result is None:
+        return
     result.wall_s["preprocessing"] += reading_s
     if output is not None:
         result.save(output)

@@ -1,6 +1,7 @@
 """Printing. Names come from users' files, so nothing in them is taken as markup or a control."""
 
 import json
+import os
 import re
 import sys
 import time
@@ -8,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 import click
+
+TERMINAL = "SIMRUN_TERMINAL"  # set where stderr reaches a terminal through a launcher's pipe
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _QUIET_S = 0.5  # a run shorter than this shows no progress bar
@@ -66,7 +69,7 @@ def print_table(
 @contextmanager
 def progress_bar() -> Iterator[Callable[[float, float], None] | None]:
     """A `progress` for `simulate`, or None away from a terminal."""
-    if not sys.stderr.isatty():
+    if not (sys.stderr.isatty() or os.environ.get(TERMINAL)):
         yield None
         return
     from rich import progress
@@ -79,7 +82,7 @@ def progress_bar() -> Iterator[Callable[[float, float], None] | None]:
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
         progress.TextColumn("{task.description}"),
-        console=Console(stderr=True),
+        console=Console(stderr=True, force_terminal=True),
         transient=True,
     )
     task, show_at = bar.add_task("", total=1), time.monotonic() + _QUIET_S

@@ -59,6 +59,12 @@ class DeadlockError(SimcoreError):
     code = "DEADLOCK"
 
 
+class ProcessError(SimcoreError):
+    """One of the processes of an MPI run failed or was killed."""
+
+    code = "PROCESS_FAILED"
+
+
 class ValidationError(SimcoreError):
     """A pod or mapping that breaks `VAL_*` rules; `violations` lists them all."""
 

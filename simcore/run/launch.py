@@ -1,62 +1,79 @@
 """Runs a Program to its end, as one block of logical processes or as several in windows."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 
 from simcore.engine.block import NEVER, Block
+from simcore.engine.program import Program
 from simcore.engine.timings import Timings
 from simcore.model.errors import LimitError
 from simcore.run.budget import CLOCK
 from simcore.run.compiler import Compiled
+from simcore.run.team import Team
 
 Progress = Callable[[float, float], None]  # the fraction done, and the simulated microseconds
+
+_WINDOWS_A_LOOK = 64  # at the progress: a window can be a few microseconds of work
 
 
 def launch(
     compiled: Compiled,
+    team: Team,
     *,
     by_line: bool,
     seed: int,
     endless: bool,
-    blocks: int = 1,
     progress: Progress | None = None,
 ) -> tuple[list[Timings], bool]:
     """Each logical process's timings, and whether all fell idle before the Program's stop.
 
     No event reaches another block in less than the lookahead, so a window of that length from the
-    earliest event is safe for all. The timings do not depend on `blocks`.
+    earliest event is safe for all. The timings do not depend on the number of blocks.
     """
     program = compiled.program
-    edges = [len(program.processes) * i // blocks for i in range(blocks + 1)]
-    parts = [Block(program, *span, by_line=by_line, seed=seed) for span in pairwise(edges)]
-    window_ps = program.lookahead_ps if blocks > 1 else NEVER
-    while (now_ps := min(part.next_ps for part in parts)) <= program.stop_ps:
-        if endless or progress:
-            done = _fraction_done(compiled, parts, now_ps, endless)
+    team.agree_on(program, by_line, seed)
+    edges = _edges(program, team.size)
+    blocks = [Block(program, edges, index, by_line=by_line, seed=seed) for index in team.own]
+    window_ps, stride = (program.lookahead_ps, _WINDOWS_A_LOOK) if team.size > 1 else (NEVER, 1)
+    now_ps = windows = 0
+    while now_ps <= program.stop_ps:
+        if (endless or progress) and windows % stride == 0:
+            done = _fraction_done(compiled, blocks, now_ps, endless, team.size / len(blocks))
             if progress:
                 progress(done, now_ps / 1e6)
-        end_ps = min(now_ps + window_ps, program.stop_ps + 1)
         try:
-            crossing = np.concatenate([part.advance(end_ps) for part in parts])
+            now_ps = team.window(blocks, min(now_ps + window_ps, program.stop_ps + 1))
         except OverflowError:
             raise LimitError(
                 f"The run would overflow {CLOCK}.", "Lower repeat, the durations or the sizes."
             ) from None
-        for part in parts:
-            part.receive(crossing)
-    return [timings for part in parts for timings in part.finish()], now_ps == NEVER
+        windows += 1
+    return team.gather([own for block in blocks for own in block.finish()]), now_ps == NEVER
 
 
-def _fraction_done(compiled: Compiled, parts: list[Block], now_ps: int, endless: bool) -> float:
-    """Also stops an endless run as soon as its pace shows that its timings will not fit."""
+def _edges(program: Program, blocks: int) -> list[int]:
+    """Blocks of adjacent logical processes, with the ones that have work spread evenly."""
+    total = len(program.processes)
+    busy = np.append(np.flatnonzero(program.processes["ops"]), total)
+    return [0, *busy[(len(busy) - 1) * np.arange(1, blocks) // blocks].tolist(), total]
+
+
+def _fraction_done(
+    compiled: Compiled, blocks: list[Block], now_ps: int, endless: bool, scale: float
+) -> float:
+    """Judged by this process's blocks, of which all blocks are `scale` times as many.
+
+    Also stops an endless run as soon as its pace shows that its timings will not fit.
+    """
     program = compiled.program
-    ops, carried, iterations = zip(*(part.progress for part in parts), strict=True)
+    ops, carried, iterations = zip(*(block.progress for block in blocks), strict=True)
     if not endless:
         shares = [(sum(ops), compiled.ops), (sum(carried), compiled.sent_bytes)]
-        done = [min(part / whole / program.iterations, 1) for part, whole in shares if whole]
-        return float(sum(done) / len(done))
+        done = [
+            min(scale * part / whole / program.iterations, 1) for part, whole in shares if whole
+        ]
+        return float(sum(done) / max(len(done), 1))
     begun, most = max(iterations), program.iterations
     if begun > 2 + most // 1000 and now_ps and begun * program.stop_ps > 2 * most * now_ps:
         raise too_many_iterations(most, now_ps * most // begun)

@@ -14,6 +14,7 @@ from simcore.run import deadlock
 from simcore.run.compiler import compile_program
 from simcore.run.launch import Progress, launch, too_many_iterations
 from simcore.run.result import Result
+from simcore.run.team import Team
 from simcore.run.timeline import Timeline
 from simcore.validation import validate
 
@@ -49,19 +50,22 @@ class Simulation:
         engine: str = "rate",
         seed: int = 0,
         *,
-        blocks: int = 1,
+        team: Team | None = None,
         progress: Progress | None = None,
-    ) -> Result:
+    ) -> Result | None:
+        """The result; None on every process of a team but the first."""
         started = time.perf_counter()
         endless = self.until_ps is not None
         by_gpu, idle = launch(
             self.compiled,
+            team or Team(),
             by_line=engine == "line",
             seed=seed,
             endless=endless,
-            blocks=blocks,
             progress=progress,
         )
+        if not by_gpu:
+            return None
         timings = [by_gpu[gpu] for gpu in self.mapping]
         most = self.compiled.program.iterations
         for own in timings:

@@ -18,7 +18,7 @@ def program(*ops):
 
 
 def ends(program, by_line):
-    block = Block(program, 0, 8, by_line=by_line, seed=0)
+    block = Block(program, [0, 8], 0, by_line=by_line, seed=0)
     while block.next_ps < NEVER:
         assert len(block.advance(NEVER)) == 0
     return [own.spans_ps[0, :, 1].tolist() for own in block.finish() if own.spans_ps.size]
@@ -58,7 +58,7 @@ def test_communication_may_have_a_start_delay(by_line):
 
 def test_an_event_inside_the_lookahead_is_fatal_even_in_one_block():
     broken = program(send(0, 1, MiB))
-    block = Block(broken, 0, 8, by_line=False, seed=0)
+    block = Block(broken, [0, 8], 0, by_line=False, seed=0)
     broken.classes["latency_ps"] = 0
     with pytest.raises(RuntimeError, match="lookahead"):
         block.advance(NEVER)
@@ -66,7 +66,7 @@ def test_an_event_inside_the_lookahead_is_fatal_even_in_one_block():
 
 def test_a_block_that_ran_past_its_window_refuses_the_late_event():
     exchange = program(send(0, 7, MiB), send(7, 6, 64 * MiB, after=[]))
-    left, right = (Block(exchange, a, b, by_line=False, seed=0) for a, b in ((0, 4), (4, 8)))
+    left, right = (Block(exchange, [0, 4, 8], i, by_line=False, seed=0) for i in (0, 1))
     right.advance(NEVER)
     right.receive(left.advance(NEVER))
     with pytest.raises(RuntimeError, match="too late"):
@@ -74,6 +74,6 @@ def test_a_block_that_ran_past_its_window_refuses_the_late_event():
 
 
 def test_advance_returns_once_its_effort_is_spent():
-    block = Block(program(send(0, 1, 2**40)), 0, 8, by_line=True, seed=0)
+    block = Block(program(send(0, 1, 2**40)), [0, 8], 0, by_line=True, seed=0)
     block.advance(NEVER, effort=1000)
     assert L_PS < block.next_ps < 2 * L_PS

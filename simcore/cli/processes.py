@@ -1,0 +1,141 @@
+"""Several processes: joining those of `mpiexec` or `srun`, or starting them for `-n`."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from simcore.cli.signals import die, stop_with_parent
+from simcore.cli.terminal import TERMINAL
+from simcore.model.errors import InputError, ProcessError
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+# Where launchers state their task count. SLURM_NTASKS is not among these: it is set in a batch
+# script too, where a command runs once.
+_TASK_COUNTS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+_OPEN_MPI = "libmpi.so.40"
+_INSTALL = 'In a clone of simcore, run: pip install ".[mpi]"'
+_MOST_PROCESSES = 1024
+
+
+def parallel(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `-n`, and pass `comm`: a communicator, or None. Only its first process prints."""
+
+    @click.option(
+        "-n",
+        "--processes",
+        type=click.IntRange(1, _MOST_PROCESSES),
+        metavar="PROCESSES",
+        help="Share the work among MPI processes. The result is the same.",
+    )
+    @functools.wraps(command)
+    def wrapper(*, processes: int | None, **arguments: Any) -> None:
+        tasks = _launched()
+        if tasks == 1 and (processes or 1) == 1:
+            return command(comm=None, **arguments)
+        if tasks == 1:
+            sys.exit(_relaunch(processes or 1))
+        if processes not in (None, tasks):
+            raise InputError(
+                f"-n is {processes}, but {tasks} tasks were launched.", "Leave -n out."
+            )
+        try:
+            _take_part(_join(tasks), functools.partial(command, **arguments))
+        except KeyboardInterrupt:
+            # A launcher ends the others only if this one dies; on exit it would wait for them.
+            die()
+
+    return wrapper
+
+
+def _take_part(comm: "Intracomm", command: Callable[..., None]) -> None:
+    from simcore.run.team import team_of
+
+    if comm.rank:
+        sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+        os.environ.pop(TERMINAL, None)
+    try:
+        with team_of(comm):
+            command(comm=comm)
+    except Exception:
+        # Only the first fails, or a launcher might kill it before it has said why.
+        if not comm.rank:
+            raise
+
+
+def _launched() -> int:
+    """How many tasks a launcher says that it has started."""
+    counts = (os.environ.get(name, "") for name in _TASK_COUNTS)
+    return max(next((int(count) for count in counts if count.isdecimal()), 1), 1)
+
+
+def _join(tasks: int) -> "Intracomm":
+    if "PMIX_RANK" in os.environ and "PMI_RANK" not in os.environ:
+        _prefer_open_mpi()
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(
+            f"{tasks} tasks were launched, but MPI is missing: {cause}.", _INSTALL
+        ) from None
+    if MPI.COMM_WORLD.size != tasks:
+        raise InputError(
+            f"{tasks} tasks were launched, but {MPI.get_vendor()[0]} sees {MPI.COMM_WORLD.size}: "
+            "the launcher belongs to another MPI, and each task would run the whole job.",
+            "Use -n or that MPI's own mpiexec; with Slurm, srun --mpi=pmi2; or point "
+            "MPI4PY_LIBMPI at the launcher's libmpi.",
+        )
+    return MPI.COMM_WORLD
+
+
+def _prefer_open_mpi() -> None:
+    """The launcher speaks PMIx, which the mpich wheel does not; mpi4py would pick the wheel."""
+    import ctypes
+    from contextlib import suppress
+
+    with suppress(OSError):
+        if not {"MPI4PY_LIBMPI", "MPI4PY_MPIABI"} & os.environ.keys():
+            ctypes.CDLL(_OPEN_MPI)
+            os.environ["MPI4PY_LIBMPI"] = _OPEN_MPI
+
+
+def _relaunch(processes: int) -> int:
+    """Run this command line again under mpiexec, and return its exit status."""
+    import importlib.util
+    import shutil
+    import subprocess
+    import sysconfig
+
+    mpiexec = shutil.which("mpiexec", path=sysconfig.get_path("scripts")) or shutil.which("mpiexec")
+    if not (mpiexec and importlib.util.find_spec("mpi4py")):
+        raise InputError("-n needs MPI, which is not installed.", _INSTALL)
+    arguments = sys.argv[1:]
+    environment = {"OMPI_MCA_rmaps_base_oversubscribe": "1", **os.environ}
+    if sys.stderr.isatty():
+        environment[TERMINAL] = "1"
+    command = [mpiexec, "-n", str(processes), sys.executable, "-P", "-m", "simcore", *arguments]
+    # A launcher reports a death at length, and on stdout, so that is held back until the end.
+    with subprocess.Popen(
+        command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+        start_new_session=True, preexec_fn=stop_with_parent,
+    ) as launcher:  # fmt: skip
+        try:
+            output, _ = launcher.communicate()
+        finally:
+            launcher.terminate()
+            launcher.wait()
+    if launcher.returncode not in (0, 1, 2):
+        raise ProcessError(
+            f"One of the {processes} processes was killed or crashed (mpiexec ended with status "
+            f"{launcher.returncode}), so all were stopped.",
+            "If the system ran out of memory, use fewer processes or a shorter run.",
+        )
+    click.echo(output, nl=False)
+    return launcher.returncode
