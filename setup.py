@@ -11,6 +11,7 @@ FOLDERS = {
     "simcore": "simcore",
     "simcore.bindings": "bindings",
     "simcore.engine": "pyx",
+    "simcore.golden": "golden",
     "simcore.validation": "validation",
 }
 DIRECTIVES = {
@@ -58,7 +59,7 @@ class BuildCython(build_ext):
 setup(
     package_dir=FOLDERS,
     packages=[dotted(path.parent) for path in find("__init__.py")],
-    package_data={"": ["py.typed", "*.pyi", "**/*.yaml"]},
+    package_data={"": ["py.typed", "*.pyi", "**/*.yaml"], "simcore.golden": ["expected/*"]},
     include_package_data=False,
     ext_modules=[Extension(dotted(path), [str(file)]) for path, file in find("*.pyx").items()],
     cmdclass={"build_ext": BuildCython},

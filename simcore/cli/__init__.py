@@ -6,7 +6,7 @@ import sys
 import click
 
 from simcore import __version__
-from simcore.cli import collective, inspect, run, schema, show, signals, validate
+from simcore.cli import collective, golden, inspect, replay, run, schema, show, signals, validate
 
 
 @click.group(
@@ -15,6 +15,8 @@ from simcore.cli import collective, inspect, run, schema, show, signals, validat
         run.run,
         inspect.inspect,
         show.show,
+        replay.replay,
+        golden.golden,
         collective.collective,
         schema.schema,
     ],

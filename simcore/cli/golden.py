@@ -1,0 +1,75 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from simcore.cli import options
+from simcore.cli.terminal import counted, print_json, say
+
+if TYPE_CHECKING:
+    from simcore.golden.corpus import Outcome
+
+
+@click.group()
+def golden() -> None:
+    """Check that seeded runs still give their recorded timings."""
+
+
+@golden.command()
+@click.option("--junit", metavar="FILE", help="Write a JUnit XML report too.")
+@options.reporting
+def check(junit: str | None, as_json: bool) -> None:
+    """Run the corpus, and exit 1 if any answer has moved."""
+    from simcore.golden import corpus
+    from simcore.golden.junit import junit_xml
+    from simcore.run.atomic import check_writable, write_whole
+
+    if junit is not None:
+        check_writable(Path(junit))
+    outcomes = corpus.check()
+    if junit is not None:
+        write_whole(Path(junit), junit_xml(outcomes))
+    if not _report(outcomes, as_json=as_json):
+        sys.exit(1)
+
+
+@golden.command()
+@options.reporting
+def update(as_json: bool) -> None:
+    """Record the corpus anew, after a deliberate change to the model."""
+    from simcore.golden import corpus, record
+    from simcore.run.result import MODEL_VERSION
+
+    outcomes = corpus.update()
+    same = _report(outcomes, as_json=as_json)
+    statuses = {outcome.status for outcome in outcomes}
+    if "failed" in statuses:
+        say("Nothing was written, since not every case runs.", error=True)
+        sys.exit(1)
+    say("Nothing was written." if same else f"Updated {record.FOLDER}.", error=as_json)
+    if "changed" in statuses:
+        say(
+            "If the model moved these answers, and not an edit to the cases, the change must raise "
+            f"MODEL_VERSION in simcore/run/result.py. It is {MODEL_VERSION} now.",
+            error=as_json,
+        )
+
+
+def _report(outcomes: list["Outcome"], *, as_json: bool) -> bool:
+    """Print what differs from the record, and return whether nothing does."""
+    from simcore.run.result import MODEL_VERSION
+
+    differing = [outcome for outcome in outcomes if outcome.status != "same"]
+    if as_json:
+        cases = [outcome.to_dict() for outcome in outcomes]
+        print_json({"identical": not differing, "model_version": MODEL_VERSION, "cases": cases})
+        return not differing
+    for outcome in differing:
+        say(f"{outcome.status} {outcome.name}: {outcome.message}")
+    total = counted(len(outcomes), "case")
+    if differing:
+        say(f"The record differs in {len(differing):,} of {total}.")
+    else:
+        say(f"All {total} match the record.")
+    return not differing

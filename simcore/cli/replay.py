@@ -1,0 +1,55 @@
+import sys
+from dataclasses import asdict
+
+import click
+
+from simcore.cli import options
+from simcore.cli.terminal import print_json, say
+
+
+@click.command()
+@click.argument("path", metavar="RESULT")
+@options.reporting
+def replay(path: str, as_json: bool) -> None:
+    """Run a result file again, and exit 1 if the answer has moved."""
+    from simcore import api
+    from simcore.run.difference import Difference, compare, figures_of, timings_of
+
+    saved = api.load_result(path)
+    result = api.simulate(
+        saved.pod,
+        saved.workload,
+        mode=saved.mode,
+        seed=saved.seed,
+        engine=saved.engine,
+        mapping=saved.mapping,
+        until=f"{saved.until_ps}ps" if saved.until_ps else None,
+    )
+    difference = compare(figures_of(saved), timings_of(saved), result)
+    if saved.model_version != result.model_version:
+        say(
+            f"{path} is of model version {saved.model_version}; this simcore has version "
+            f"{result.model_version}, so the timings may differ.",
+            error=as_json,
+        )
+    if as_json:
+        print_json(
+            {
+                "identical": not difference,
+                "digest": result.digest,
+                "saved_digest": saved.digest,
+                "model_version": result.model_version,
+                "saved_model_version": saved.model_version,
+                **asdict(difference or Difference(None, {})),
+            }
+        )
+    elif not difference:
+        say(f"{path} replays exactly: digest {result.digest}.")
+    else:
+        say(f"{path} replays differently.")
+        if difference.first_moved:
+            say(f"First to move: {difference.first_moved}.")
+        for name, pair in difference.figures.items():
+            say(f"  {name} is {pair['actual']}, not {pair['expected']}")
+    if difference:
+        sys.exit(1)
