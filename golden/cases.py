@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from simcore import api
 from simcore.model.pod import Pod
 from simcore.model.workload import Workload
 from simcore.run.result import Result
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
 
 FOLDER = Path(__file__).parent
 
@@ -32,7 +36,7 @@ class Case:
     def name(self) -> str:
         return f"{self.pod}/{self.workload}/{self.mode}/{self.engine}/seed-{self.seed}"
 
-    def run(self) -> Result:
+    def run(self, comm: "Intracomm | None" = None) -> Result | None:
         pod, workload = _pod(self.pod), _workload(self.workload)
         gpus, stride = pod.gpu_total, _STRIDE.get(self.workload, 1)
         return api.simulate(
@@ -43,6 +47,7 @@ class Case:
             engine=self.engine,
             mapping=[rank * stride % gpus for rank in range(workload.ranks_on(gpus))],
             until=_UNTIL.get(self.workload),
+            comm=comm,
         )
 
 

@@ -8,6 +8,8 @@ from simcore.cli import options
 from simcore.cli.terminal import counted, print_json, say
 
 if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
     from simcore.golden.corpus import Outcome
 
 
@@ -19,15 +21,17 @@ def golden() -> None:
 @golden.command()
 @click.option("--junit", metavar="FILE", help="Write a JUnit XML report too.")
 @options.reporting
-def check(junit: str | None, as_json: bool) -> None:
+@options.parallel
+def check(junit: str | None, as_json: bool, comm: "Intracomm | None") -> None:
     """Run the corpus, and exit 1 if any answer has moved."""
     from simcore.golden import corpus
     from simcore.golden.junit import junit_xml
     from simcore.run.atomic import check_writable, write_whole
 
-    if junit is not None:
+    if junit is not None and (comm is None or comm.rank == 0):
         check_writable(Path(junit))
-    outcomes = corpus.check()
+    if not (outcomes := corpus.check(comm)):
+        return
     if junit is not None:
         write_whole(Path(junit), junit_xml(outcomes))
     if not _report(outcomes, as_json=as_json):
@@ -36,12 +40,14 @@ def check(junit: str | None, as_json: bool) -> None:
 
 @golden.command()
 @options.reporting
-def update(as_json: bool) -> None:
+@options.parallel
+def update(as_json: bool, comm: "Intracomm | None") -> None:
     """Record the corpus anew, after a deliberate change to the model."""
     from simcore.golden import corpus, record
     from simcore.run.result import MODEL_VERSION
 
-    outcomes = corpus.update()
+    if not (outcomes := corpus.update(comm)):
+        return
     same = _report(outcomes, as_json=as_json)
     statuses = {outcome.status for outcome in outcomes}
     if "failed" in statuses:

@@ -1,16 +1,21 @@
 import sys
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 
 from simcore.cli import options
 from simcore.cli.terminal import print_json, say
 
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
 
 @click.command()
 @click.argument("path", metavar="RESULT")
 @options.reporting
-def replay(path: str, as_json: bool) -> None:
+@options.parallel
+def replay(path: str, as_json: bool, comm: "Intracomm | None") -> None:
     """Run a result file again, and exit 1 if the answer has moved."""
     from simcore import api
     from simcore.run.difference import Difference, compare, figures_of, timings_of
@@ -24,7 +29,10 @@ def replay(path: str, as_json: bool) -> None:
         engine=saved.engine,
         mapping=saved.mapping,
         until=f"{saved.until_ps}ps" if saved.until_ps else None,
+        comm=comm,
     )
+    if result is None:
+        return
     difference = compare(figures_of(saved), timings_of(saved), result)
     if saved.model_version != result.model_version:
         say(
