@@ -1,8 +1,19 @@
 """`pytest benchmarks` prints pytest-benchmark's table, then each figure beside its target."""
 
+from pathlib import Path
+
 import pytest
 
 _FIGURES = pytest.StashKey[list[str]]()
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--astra-sim",
+        type=Path,
+        metavar="PATH",
+        help="ASTRA-sim's AstraSim_Analytical_Congestion_Aware, to time beside simcore",
+    )
 
 
 @pytest.fixture
