@@ -71,6 +71,8 @@ cdef class Block:
         world.processes = <Process*>zeroed(end - first, sizeof(Process))
         world.first = first
         world.count = end - first
+        world.early_until_ps = world.stop_ps if len(edges) == 2 else -1
+        world.early_end = &world.early
         for i in range(world.count):
             open_process(world, &world.processes[i], &processes[first + i], len(classes))
 

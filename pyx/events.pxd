@@ -16,34 +16,39 @@ from .heap cimport Heap, pop, push, replace_top
 from .memory cimport zeroed
 
 
+# An instant has phases, so that each choice is made among all that the instant has brought.
 cdef enum Kind:
-    ITERATION   # to itself: the last iteration has ended
-    ELAPSED     # to itself: operation `value` has waited out its duration
-    ASK         # pull, to the source
+    # Notices. Each touches only a receiver, or a count of rows, so it can be handed over early.
+    JOIN        # rate, to the destination; `value` is the sender's period
+    SLOWER      # rate, to all of a sender's destinations: its period is now `value`
+    EMPTY       # to the destination: a transfer of no bytes
+    FASTER      # as SLOWER; from here to TURN, the first phase, and the three above the second
+    LEAVE       # rate, to the destination; `value` is how long the last line lags
     ACK         # push, to the source
     RECEIVED    # to itself: the flag (push) or the data (pull) has come
-    EMPTY       # to the destination: a transfer of no bytes
+    # The others wait their turn.
+    ITERATION   # to itself: the last iteration has ended
+    ASK         # pull, to the source
     FINISH      # rate, to itself: the first active transfer has been sent
-    JOIN        # rate, to the destination; `value` is the sender's period
-    LEAVE       # rate, to the destination; `value` is how long the last line lags
-    PERIOD      # rate, to every destination of the sender: its new period is `value`
-    TURN        # line, to itself: the next line can go
     LINE        # line, to the destination; `value` is the time with its fraction
     LAST_LINE
-    # These two choose among all that an instant has brought, so they come last in it.
-    DISPATCH    # to itself: start the operations that are ready
-    BEGIN       # to itself: admit the transfers whose start delay is over
+    TURN        # line, to itself: the next line can go
+    ELAPSED     # third phase, to itself: operation `value` has waited out its duration
+    STEP        # likewise: the rows of its stage have ended
+    DISPATCH    # fourth phase, to itself: start the operations that are ready
+    BEGIN       # last phase, to itself: admit the transfers whose start delay is over
     KINDS
 
 cdef enum:
     NOBODY = -1     # as a destination: the lines vanish
     EVERYBODY = -2  # as a target
-    COUNTER_BITS = 42
-    SOURCE_BITS = 20
+    COUNTER_BITS = 44
+    SOURCE_BITS = 17
     CHUNK = 1024
 
 cdef struct Transfer:
     int64_t bytes
+    int64_t lines
     int32_t src_seat
     int32_t dst_seat
     int32_t dst
@@ -65,6 +70,13 @@ cdef struct Queue:      # all zero is empty
     Event* tails[<int>KINDS]  # the last event of each kind, while it is queued
     Event* spare
     Event* chunks       # linked through the first event of each
+
+
+cdef inline uint64_t order_of(Kind kind, uint64_t source, uint64_t counter) noexcept nogil:
+    cdef uint64_t phase = 1 if kind < FASTER else 0
+    if kind >= ELAPSED:
+        phase = 2 + (kind >= DISPATCH) + (kind >= BEGIN)
+    return (phase << SOURCE_BITS | source) << COUNTER_BITS | counter
 
 
 cdef inline wide key_of(const Event* event) noexcept nogil:

@@ -1,4 +1,6 @@
 # Integer arithmetic finer than the clock. No result depends on floating point.
+from libc.stdint cimport uint64_t
+
 
 cdef extern from *:
     """
@@ -25,7 +27,10 @@ cdef inline wide ceil_ps(fine time) noexcept nogil:
 
 
 cdef inline wide ceil_div(wide number, wide divisor) noexcept nogil:
-    return (number + divisor - 1) // divisor
+    number += divisor - 1
+    if (number | divisor) >> 64:
+        return number // divisor
+    return <uint64_t>number // <uint64_t>divisor  # one instruction, where the other is a call
 
 
 cdef inline wide larger(wide a, wide b) noexcept nogil:

@@ -12,52 +12,59 @@ cdef int run(World* world, int64_t end_ps, int64_t effort) except -1 nogil:
     cdef Event* event = peek(&world.queue)
     world.effort = 0
     while event != NULL and event.time_ps < end_ps and world.effort < effort:
-        if event.time_ps < world.now_ps:
+        if event.time_ps < world.reached_ps:
             with gil:
                 raise RuntimeError("an event from another block came too late")
-        world.now_ps = event.time_ps
+        world.reached_ps = event.time_ps
         world.effort += 1
         handle(world, dequeue(&world.queue))
         release(&world.queue, event)
+        while world.early != NULL:
+            event = world.early
+            handle_notice(world, event)
+            world.early = event.next
+            release(&world.queue, event)
+        world.early_end = &world.early
         event = peek(&world.queue)
     return 0
 
 
 cdef inline int handle(World* world, const Event* event) except -1 nogil:
     cdef Kind kind = <Kind>event.kind
-    if kind == Kind.PERIOD:
-        rate.on_period(world, event)
-        return 0
+    if kind < Kind.ITERATION:
+        return handle_notice(world, event)
     cdef Process* process = &world.processes[event.target - world.first]
+    world.now_ps = event.time_ps
     if kind == Kind.ITERATION:
         return ops.on_iteration(world, process)
     elif kind == Kind.DISPATCH:
         return ops.on_dispatch(world, process)
-    elif kind == Kind.ELAPSED:
-        return ops.on_elapsed(world, process, <int32_t>event.value)
-    elif kind == Kind.ASK or kind == Kind.ACK:
-        return on_message(world, process, event.transfer.src_seat, event)
-    elif kind == Kind.RECEIVED:
-        return on_message(world, process, event.transfer.dst_seat, event)
-    elif kind == Kind.EMPTY:
-        return delivered(world, process, &event.transfer, to_fine(world.now_ps))
+    elif kind == Kind.ELAPSED or kind == Kind.STEP:
+        return ops.on_wake(world, process, <int32_t>event.value)
+    elif kind == Kind.ASK:
+        return steps.on_message(world, process, event)
     elif kind == Kind.BEGIN:
         return line.on_begin(world, process) if world.by_line else rate.on_begin(world, process)
     elif kind == Kind.FINISH:
         return rate.on_finish(world, process)
-    elif kind == Kind.JOIN:
-        return rate.on_join(world, process, event)
-    elif kind == Kind.LEAVE:
-        return rate.on_leave(world, process, event)
     elif kind == Kind.TURN:
         return line.on_turn(world, process)
     else:
         return line.on_line(world, process, event)
 
 
-cdef inline int on_message(
-    World* world, Process* process, int32_t seat, const Event* event
-) except -1 nogil:
-    if steps.on_message(world, process, seat, event):
-        ops.end_op(world, process, world.seats[seat].op)
-    return 0
+cdef inline int handle_notice(World* world, const Event* event) except -1 nogil:
+    cdef Kind kind = <Kind>event.kind
+    world.now_ps = event.time_ps
+    if kind == Kind.SLOWER or kind == Kind.FASTER:
+        rate.on_period(world, event)
+        return 0
+    cdef Process* process = &world.processes[event.target - world.first]
+    if kind == Kind.JOIN:
+        return rate.on_join(world, process, event)
+    elif kind == Kind.LEAVE:
+        return rate.on_leave(world, process, event)
+    elif kind == Kind.EMPTY:
+        return delivered(world, process, &event.transfer, to_fine(world.now_ps))
+    else:
+        return steps.on_message(world, process, event)

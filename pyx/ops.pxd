@@ -6,8 +6,7 @@ from .state cimport Process, World
 
 cdef int on_iteration(World* world, Process* process) except -1 nogil
 cdef int on_dispatch(World* world, Process* process) except -1 nogil
-cdef int on_elapsed(World* world, Process* process, int32_t op) except -1 nogil
-cdef int end_op(World* world, Process* process, int32_t op) except -1 nogil
+cdef int on_wake(World* world, Process* process, int32_t op) except -1 nogil
 
 
 cdef inline int64_t log_width(const Process* process) noexcept nogil:

@@ -7,7 +7,7 @@ from .heap cimport pop, push
 from .jitter cimport jittered
 from .layout cimport Op
 from .memory cimport resized
-from .state cimport OpState, Process, Stream, World, end_iteration_if_done, post
+from .state cimport OpState, Process, Stream, World, end_iteration_if_done, post, wake
 from .steps cimport advance
 
 
@@ -27,7 +27,7 @@ cdef int on_iteration(World* world, Process* process) except -1 nogil:
     memset(log(process), 0xFF, width * sizeof(int64_t))  # -1: not reached
     process.open_ops = process.row.ops
     for op in range(process.row.ops):
-        process.ops[op] = OpState(ops[op].waits, -1, 0)
+        process.ops[op] = OpState(0, ops[op].waits, -1)
         if not ops[op].waits:
             make_ready(world, process, op)
     world.effort += process.row.ops
@@ -71,12 +71,11 @@ cdef int start_op(World* world, Process* process, int32_t op) except -1 nogil:
             <int64_t>duration_ps, jitter, world.seed, process.row.rank, op, process.iteration
         )
     if not duration_ps:
-        return on_elapsed(world, process, op)
-    post(world, process, ELAPSED, process.id, world.now_ps + duration_ps).value = op
-    return 0
+        return on_wake(world, process, op)
+    return wake(world, process, ELAPSED, op, world.now_ps + duration_ps)
 
 
-cdef int on_elapsed(World* world, Process* process, int32_t op) except -1 nogil:
+cdef int on_wake(World* world, Process* process, int32_t op) except -1 nogil:
     cdef int32_t seat = world.seat_of[process.row.first_seat + op]
     if seat < 0 or advance(world, process, seat):
         end_op(world, process, op)
@@ -90,8 +89,8 @@ cdef int end_op(World* world, Process* process, int32_t op) except -1 nogil:
     log(process)[2 * op + 1] = world.now_ps
     for i in range(row.followers):
         follower = world.followers[row.first_follower + i]
-        process.ops[follower].waits -= 1
-        if not process.ops[follower].waits:
+        process.ops[follower].pending -= 1
+        if not process.ops[follower].pending:
             make_ready(world, process, follower)
     if row.stream >= 0:
         stream = &process.streams[row.stream]

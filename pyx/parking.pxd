@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 
-from .events cimport ASK, Event
+from .events cimport RECEIVED, Event
 from .memory cimport zeroed
 
 
@@ -14,7 +14,7 @@ cdef struct Parking:  # all zero is empty; its owner frees `buckets`
 
 
 cdef inline int32_t seat_addressed(const Event* message) noexcept nogil:
-    return message.transfer.src_seat if message.kind == ASK else message.transfer.dst_seat
+    return message.transfer.dst_seat if message.kind == RECEIVED else message.transfer.src_seat
 
 
 cdef inline Event** bucket(

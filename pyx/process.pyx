@@ -56,7 +56,7 @@ cdef void close_process(Process* process) noexcept nogil:
     free(process.streams)
     free(process.ops)
     free(process.ready.entries)
-    free(process.early.buckets)
+    free(process.parked.buckets)
     free(process.log)
     free(process.sender.costs)
     free(process.sender.waiting.entries)

@@ -1,11 +1,11 @@
 from libc.stdint cimport int32_t, int64_t
 
-from .events cimport FINISH, JOIN, LEAVE, NOBODY, PERIOD, Event, source_of
+from .events cimport FASTER, FINISH, JOIN, LEAVE, NOBODY, SLOWER, Event, source_of
 from .fixed cimport FRACTION, ceil_div, ceil_ps, fine, larger, to_fine, wide
 from .heap cimport pop, push
 from .memory cimport resized, zeroed
 from .state cimport Cost, Feed, Flow, Process, Receiver, Sender, World, broadcast, post
-from .transfer cimport delivered, lines_of, sent, take_due, tell
+from .transfer cimport delivered, sent, take_due, tell
 
 
 cdef enum:
@@ -48,7 +48,7 @@ cdef int on_finish(World* world, Process* source) except -1 nogil:
         cost = &sender.costs[holder.transfer.cls]
         sender.wire_sum -= cost.wire
         sender.memory_sum -= cost.memory
-        lag = last_line_lag(cost, lines_of(world, &holder.transfer), sender.ports.count)
+        lag = last_line_lag(cost, holder.transfer.lines, sender.ports.count)
         tell(world, source, LEAVE, &holder.transfer, lag)
         world.bytes_carried += holder.transfer.bytes * (holder.transfer.dst != NOBODY)
         sent(world, source, holder, to_fine(world.now_ps) + lag)
@@ -70,7 +70,7 @@ cdef int repace(World* world, Process* source, bint announce) except -1 nogil:
     cdef Sender* sender = &source.sender
     cdef fine period = larger(ceil_div(sender.wire_sum, sender.ports.count), sender.memory_sum)
     if announce and period != sender.period:
-        broadcast(world, source, PERIOD, period)
+        broadcast(world, source, SLOWER if period > sender.period else FASTER, period)
     sender.period = period
     cdef wide lines = sender.active.entries[0].key - sender.virtual
     cdef wide finish_ps = world.now_ps + ceil_ps(ceil_ps(lines * period))  # two fractions to drop
@@ -88,8 +88,8 @@ cdef inline fine last_line_lag(const Cost* cost, int64_t lines, int64_t ports) n
     return read_at + cost.wire - to_fine(ceil_ps(cost.pace * lines))
 
 
-# The receiver is a first-in first-out queue of work. A sender posts its LEAVEs, its PERIOD and its
-# JOINs in that order, so no flow is ever paired with a period that it did not have.
+# The receiver is a first-in first-out queue of work. A sender's notices come as LEAVE, FASTER,
+# SLOWER, JOIN, so no flow is ever paired with a period that it did not have.
 
 cdef int on_join(World* world, Process* destination, const Event* event) except -1 nogil:
     cdef Feed* feed = &world.feeds[source_of(event)]
@@ -152,7 +152,7 @@ cdef void on_period(World* world, const Event* event) noexcept nogil:
 
 cdef inline int64_t load_of(fine work, fine period) noexcept nogil:
     # Rounded down, so that senders which together just fill a receiver build up no backlog.
-    return <int64_t>((work << LOAD_BITS) // period)
+    return <int64_t>1 << LOAD_BITS if work == period else <int64_t>((work << LOAD_BITS) // period)
 
 
 cdef inline void set_load(Flow* flow, int64_t load, int64_t now_ps) noexcept nogil:

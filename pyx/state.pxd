@@ -1,10 +1,8 @@
 # All that changes during a run. A handler touches one logical process, and reaches the others
 # only through `post`.
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from .events cimport (
-    COUNTER_BITS, DISPATCH, EVERYBODY, ITERATION, SOURCE_BITS, Event, Kind, Queue, acquire, enqueue
-)
+from .events cimport EVERYBODY, ITERATION, Event, Kind, Queue, acquire, enqueue, order_of
 from .fixed cimport fine, larger, wide
 from .heap cimport Heap
 from .layout cimport Class, Op, ProcessRow, Row, Seat, Stage
@@ -63,9 +61,9 @@ cdef struct Receiver:
     fine memory_free_at
 
 cdef struct OpState:        # in the current iteration
-    int32_t waits           # for operations that have not ended
+    int64_t rows_end_ps     # the latest end among the rows of its stage that it has heard of
+    int32_t pending         # operations that it waits for; once started, rows not heard of
     int32_t stage           # -1 before the first
-    int32_t open_rows       # of that stage
 
 cdef struct Stream:
     bint busy
@@ -83,7 +81,7 @@ cdef struct Process:
     Stream* streams
     Heap ready              # by index
     bint dispatching        # a DISPATCH is on its way
-    Parking early
+    Parking parked
     int64_t* log            # for each iteration: start and end of each operation, then its own end
     int64_t log_capacity    # in iterations
     Sender sender
@@ -123,8 +121,12 @@ cdef struct World:          # one block of logical processes
     int32_t count
     Process* processes
     Feed* feeds             # by sender, of any block
-    int64_t now_ps
+    int64_t now_ps          # of the event being handled
+    int64_t reached_ps      # of the last event taken from the queue
     Queue queue
+    int64_t early_until_ps  # notices up to this time skip the queue; see `deliver`
+    Event* early            # those notices, in order
+    Event** early_end
     Event* outbox           # for other blocks, latest first
 
     int64_t effort          # counts elementary steps, to bound the time between returns to Python
@@ -136,16 +138,13 @@ cdef struct World:          # one block of logical processes
 cdef inline Event* stamp(
     World* world, Process* source, Kind kind, int32_t target, wide time_ps
 ) except NULL nogil:
-    if time_ps - world.now_ps < (0 if target == source.id else world.lookahead_ps):
-        with gil:
-            raise RuntimeError("an event was posted into the past or inside the lookahead")
-    if time_ps >> 62:
-        with gil:
-            raise OverflowError("the clock has run out")
+    if time_ps >> 62 or (
+        <int64_t>time_ps - world.now_ps < (0 if target == source.id else world.lookahead_ps)
+    ):
+        refuse(time_ps)
     cdef Event* event = acquire(&world.queue)
-    cdef uint64_t phase = 0 if kind < DISPATCH else 1 + kind - DISPATCH
     event.time_ps = <int64_t>time_ps
-    event.order = (phase << SOURCE_BITS | <uint64_t>source.id) << COUNTER_BITS | source.counter
+    event.order = order_of(kind, source.id, source.counter)
     event.kind = kind
     event.target = target
     source.counter += 1
@@ -153,17 +152,47 @@ cdef inline Event* stamp(
     return event
 
 
+cdef inline int refuse(wide time_ps) except -1 with gil:
+    if time_ps >> 62:
+        raise OverflowError("the clock has run out")
+    raise RuntimeError("an event was posted into the past or inside the lookahead")
+
+
+cdef inline int deliver(World* world, Event* event, Kind kind) except -1 nogil:
+    """Queue an event of this block or, as an exact shortcut, have it handled right after this one.
+
+    Notices to receivers all take the lookahead and keep the order of the phases that post them, so
+    where one block has every sender, they are posted in the very order in which they fall due.
+    Notices about rows only lower a count and raise a maximum, in any order.
+    """
+    if kind >= ITERATION or event.time_ps > world.early_until_ps:
+        return enqueue(&world.queue, event)
+    world.early_end[0] = event
+    world.early_end = &event.next
+    return 0
+
+
 cdef inline Event* post(
     World* world, Process* source, Kind kind, int32_t target, wide time_ps
 ) except NULL nogil:
     """Schedule an event, and return it for the caller to fill in."""
     cdef Event* event = stamp(world, source, kind, target, time_ps)
-    if world.first <= target < world.first + world.count:
-        enqueue(&world.queue, event)
+    if <uint32_t>(target - world.first) < <uint32_t>world.count:
+        deliver(world, event, kind)
     else:
         event.next = world.outbox
         world.outbox = event
     return event
+
+
+cdef inline int wake(
+    World* world, Process* process, Kind kind, int32_t op, wide time_ps
+) except -1 nogil:
+    """Schedule an operation's next move. Ties go by its index, not by when this was called."""
+    cdef Event* event = stamp(world, process, kind, process.id, time_ps)
+    event.order = order_of(kind, process.id, op)
+    event.value = op
+    return enqueue(&world.queue, event)
 
 
 cdef inline int broadcast(World* world, Process* source, Kind kind, wide value) except -1 nogil:
@@ -176,7 +205,7 @@ cdef inline int broadcast(World* world, Process* source, Kind kind, wide value) 
         copy[0] = event[0]
         copy.next = world.outbox
         world.outbox = copy
-    return enqueue(&world.queue, event)
+    return deliver(world, event, kind)
 
 
 cdef inline int end_iteration_if_done(World* world, Process* process) except -1 nogil:

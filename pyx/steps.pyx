@@ -1,18 +1,21 @@
 from libc.stdint cimport int32_t
 
-from .events cimport ASK, NOBODY, Event, Transfer, acquire, release
+from .events cimport ASK, NOBODY, STEP, Event, Transfer, acquire, release
 from .fixed cimport ceil_div, wide
 from .layout cimport Class, Row, Seat, Stage
-from .parking cimport park, unpark
-from .state cimport OpState, Process, World, post
+from .parking cimport park, seat_addressed, unpark
+from .state cimport OpState, Process, World, post, wake
 from .transfer cimport submit
 
 
 cdef int advance(World* world, Process* process, int32_t seat) except -1 nogil:
+    """Start stages until one has to be waited for. Returns 1 after the last."""
     cdef const Seat* own = &world.seats[seat]
     cdef OpState* op = &process.ops[own.op]
     cdef int32_t stage
-    while not op.open_rows:
+    while not op.pending:
+        if op.rows_end_ps > world.now_ps:
+            return wake(world, process, STEP, own.op, op.rows_end_ps)
         stage = own.first_stage if op.stage < 0 else op.stage + 1
         if stage == own.end_stage:
             return 1
@@ -21,21 +24,22 @@ cdef int advance(World* world, Process* process, int32_t seat) except -1 nogil:
     return 0
 
 
-cdef int on_message(
-    World* world, Process* process, int32_t seat, const Event* event
-) except -1 nogil:
-    cdef OpState* op = &process.ops[world.seats[seat].op]
+cdef int on_message(World* world, Process* process, const Event* message) except -1 nogil:
+    cdef int32_t index = world.seats[seat_addressed(message)].op
+    cdef OpState* op = &process.ops[index]
     cdef Event* kept
     if (
-        event.transfer.iteration > process.iteration
+        message.transfer.iteration > process.iteration
         or op.stage < 0
-        or event.transfer.step > world.stages[op.stage].step
+        or message.transfer.step > world.stages[op.stage].step
     ):
         kept = acquire(&world.queue)
-        kept[0] = event[0]
-        return park(&process.early, kept)
-    accept(world, process, op, event)
-    return 0 if event.kind == ASK else advance(world, process, seat)
+        kept[0] = message[0]
+        return park(&process.parked, kept)
+    accept(world, process, op, message)
+    if message.kind != ASK and not op.pending:
+        wake(world, process, STEP, index, op.rows_end_ps)
+    return 0
 
 
 cdef inline int accept(
@@ -43,7 +47,8 @@ cdef inline int accept(
 ) except -1 nogil:
     if message.kind == ASK:
         return submit(world, process, &message.transfer)
-    op.open_rows -= 1
+    op.pending -= 1
+    op.rows_end_ps = max(op.rows_end_ps, message.time_ps)
     return 0
 
 
@@ -56,17 +61,17 @@ cdef int start_stage(World* world, Process* process, int32_t seat, OpState* op) 
     transfer.iteration = process.iteration
     process.unsent += stage.sends
     if world.pull:  # the sends end at once: their data is on offer
-        op.open_rows = stage.receives
+        op.pending = stage.receives
         for i in range(stage.sends, stage.sends + stage.receives):
             address(world, &transfer, peer(world, seat, &rows[i]), seat, &rows[i])
             ask(world, process, transfer)
     else:
-        op.open_rows = stage.sends + stage.receives
+        op.pending = stage.sends + stage.receives
         for i in range(stage.sends):
             address(world, &transfer, seat, peer(world, seat, &rows[i]), &rows[i])
             submit(world, process, &transfer)
 
-    cdef Event* early = unpark(&process.early, seat, process.iteration, stage.step)
+    cdef Event* early = unpark(&process.parked, seat, process.iteration, stage.step)
     cdef Event* message
     while early != NULL:
         message, early = early, early.next
@@ -85,6 +90,7 @@ cdef inline void address(
 ) noexcept nogil:
     cdef const Seat* source = &world.seats[src_seat]
     transfer.bytes = ceil_div(<wide>source.bytes * row.share, source.parts)
+    transfer.lines = ceil_div(transfer.bytes, world.classes[source.cls].line_bytes)
     transfer.src_seat = src_seat
     transfer.dst_seat = dst_seat
     transfer.dst = world.seats[dst_seat].process

@@ -9,11 +9,6 @@ from .heap cimport pop, push
 from .state cimport Cost, Process, Tally, World, end_iteration_if_done, post
 
 
-cdef inline int64_t lines_of(const World* world, const Transfer* transfer) noexcept nogil:
-    cdef int64_t line_bytes = world.classes[transfer.cls].line_bytes
-    return (transfer.bytes + line_bytes - 1) // line_bytes
-
-
 cdef inline int submit(World* world, Process* source, const Transfer* transfer) except -1 nogil:
     """Begin a transfer's start delay."""
     cdef wide begin_ps = <wide>world.now_ps + world.classes[transfer.cls].delay_ps
@@ -39,7 +34,7 @@ cdef inline Event* take_due(World* world, Process* source) except? NULL nogil:
         source.sender.begin_ps = -1
     while source.sender.waiting.size and source.sender.waiting.entries[0].key >> 64 <= world.now_ps:
         holder = <Event*>pop(&source.sender.waiting).item
-        holder.value = lines_of(world, &holder.transfer)
+        holder.value = holder.transfer.lines
         if holder.value:
             end[0] = holder
             end = &holder.next
@@ -61,12 +56,9 @@ cdef inline int tell(
     return 0
 
 
-cdef inline void count(
-    const World* world, Tally* tally, const Cost* costs, const Transfer* transfer
-) noexcept nogil:
-    cdef int64_t lines = lines_of(world, transfer)
-    tally.wire += costs[transfer.cls].wire * lines
-    tally.memory += costs[transfer.cls].memory * lines
+cdef inline void count(Tally* tally, const Cost* costs, const Transfer* transfer) noexcept nogil:
+    tally.wire += costs[transfer.cls].wire * transfer.lines
+    tally.memory += costs[transfer.cls].memory * transfer.lines
     if transfer.dst != NOBODY:
         tally.transfers += 1
         tally.bytes += transfer.bytes
@@ -76,7 +68,7 @@ cdef inline int sent(World* world, Process* source, Event* holder, fine left_at)
     """The transfer's last line leaves its source at `left_at`."""
     cdef wide left_ps = ceil_ps(left_at)
     if left_ps <= world.stop_ps:
-        count(world, &source.sender.tally, source.sender.costs, &holder.transfer)
+        count(&source.sender.tally, source.sender.costs, &holder.transfer)
     if holder.transfer.dst != NOBODY:
         source.sent_by_ps = larger(source.sent_by_ps, left_ps)
         source.unsent -= 1
@@ -93,7 +85,7 @@ cdef inline int delivered(
     cdef wide time_ps = ceil_ps(stored_at) + latency_ps - world.lookahead_ps
     cdef int32_t source = world.seats[transfer.src_seat].process
     if time_ps <= world.stop_ps:
-        count(world, &destination.receiver.tally, destination.receiver.costs, transfer)
+        count(&destination.receiver.tally, destination.receiver.costs, transfer)
     if not world.pull:
         post(world, destination, ACK, source, time_ps + latency_ps).transfer = transfer[0]
         time_ps += 2 * latency_ps  # the flag never queues, so its arrival is known already
