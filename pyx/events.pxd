@@ -8,7 +8,7 @@
 #   dequeue   O(log runs)
 #
 # Nothing is ever cancelled: a handler recognises a stale event.
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 
 from .fixed cimport wide
@@ -55,6 +55,7 @@ cdef struct Transfer:
     int32_t step
     int32_t iteration
     int32_t cls
+    uint32_t early      # rate: the part of each round that is left after its turn, in 2^-32
 
 cdef struct Event:      # self-contained, so it can be copied to another block
     int64_t time_ps

@@ -1,4 +1,4 @@
-from .events cimport LAST_LINE, LINE, NOBODY, TURN, Event
+from .events cimport LAST_LINE, LINE, NOBODY, TURN, Event, release
 from .fixed cimport fine, floor_ps, larger, to_fine
 from .ports cimport first_free, occupy
 from .state cimport Cost, Process, Receiver, Sender, Turns, World, post
@@ -44,7 +44,8 @@ cdef int on_turn(World* world, Process* source) except -1 nogil:
     if holder.value:
         line_up(sender.next, holder)
     else:
-        sent(world, source, holder, left_at)
+        sent(world, source, &holder.transfer, left_at)
+        release(&world.queue, holder)
     return await_turn(world, source)
 
 

@@ -1,8 +1,8 @@
 from libc.stdint cimport int32_t, int64_t
 
-from .events cimport FASTER, FINISH, JOIN, LEAVE, NOBODY, SLOWER, Event, source_of
+from .events cimport FASTER, FINISH, JOIN, LEAVE, NOBODY, SLOWER, Event, release, source_of
 from .fixed cimport FRACTION, ceil_div, ceil_ps, fine, larger, to_fine, wide
-from .heap cimport pop, push
+from .heap cimport pop, push, replace_top
 from .memory cimport resized, zeroed
 from .state cimport Cost, Feed, Flow, Process, Receiver, Sender, World, broadcast, post
 from .transfer cimport delivered, sent, take_due, tell
@@ -13,22 +13,34 @@ cdef enum:
 
 
 # The sender gives every active transfer one line in each period. Its virtual clock counts those
-# periods, so a change of rate leaves the order in which they finish untouched.
+# rounds, so a change of rate leaves the order in which they finish untouched.
+#
+# Transfers that begin together have their turns one after another, so all but the last are done
+# before their last round is. Each then keeps its share until the round ends, with no lines left:
+# its line went ahead of the others', which gain nothing by that.
 
 cdef int on_begin(World* world, Process* source) except -1 nogil:
     cdef Sender* sender = &source.sender
     cdef Event* due = take_due(world, source)
     cdef Event* holder = due
-    cdef bint others = sender.active.size > 0
+    cdef int64_t others = sender.active.size, behind = 0
     if due == NULL:
         return 0
     run_clock(sender, world.now_ps)
     while holder != NULL:
-        push(&sender.active, sender.virtual + (holder.value << FRACTION), holder)
         sender.wire_sum += sender.costs[holder.transfer.cls].wire
         sender.memory_sum += sender.costs[holder.transfer.cls].memory
+        behind += 1
         holder = holder.next
-    repace(world, source, others)
+    cdef int64_t turns = others + behind
+    holder = due
+    while holder != NULL:
+        behind -= 1
+        if behind and holder.transfer.dst != NOBODY:
+            holder.transfer.early = (behind << FRACTION) // turns
+        push(&sender.active, sender.virtual + to_fine(holder.value) - holder.transfer.early, holder)
+        holder = holder.next
+    repace(world, source, others > 0)
     while due != NULL:
         tell(world, source, JOIN, &due.transfer, sender.period)
         due = due.next
@@ -40,18 +52,26 @@ cdef int on_finish(World* world, Process* source) except -1 nogil:
     cdef Event* holder
     cdef const Cost* cost
     cdef fine lag
+    cdef wide round_end
     if world.now_ps != sender.finish_ps:
         return 0
     run_clock(sender, world.now_ps)
     while sender.active.size and sender.active.entries[0].key <= sender.virtual:
-        holder = <Event*>pop(&sender.active).item
+        holder = <Event*>sender.active.entries[0].item
         cost = &sender.costs[holder.transfer.cls]
+        if holder.value:
+            holder.value = 0
+            lag = last_line_lag(cost, holder.transfer.lines, sender.ports.count)
+            tell(world, source, LEAVE, &holder.transfer, lag)
+            sent(world, source, &holder.transfer, to_fine(world.now_ps) + lag)
+            world.bytes_carried += holder.transfer.bytes * (holder.transfer.dst != NOBODY)
+            if holder.transfer.early:
+                round_end = sender.active.entries[0].key + holder.transfer.early
+                replace_top(&sender.active, round_end, holder)
+                continue
         sender.wire_sum -= cost.wire
         sender.memory_sum -= cost.memory
-        lag = last_line_lag(cost, holder.transfer.lines, sender.ports.count)
-        tell(world, source, LEAVE, &holder.transfer, lag)
-        world.bytes_carried += holder.transfer.bytes * (holder.transfer.dst != NOBODY)
-        sent(world, source, holder, to_fine(world.now_ps) + lag)
+        release(&world.queue, <Event*>pop(&sender.active).item)
     if sender.active.size:
         return repace(world, source, True)
     sender.finish_ps = -1
@@ -127,6 +147,8 @@ cdef int on_leave(World* world, Process* destination, const Event* event) except
         flow[0] = feed.flows[feed.size]
         feed.place[flow.local] = feed.place[local]
         feed.place[local] = 0
+    # What the fluid still owes of the last line comes now, with the line.
+    destination.receiver.backlog += cost.pace * event.transfer.early >> (2 * FRACTION - LOAD_BITS)
     # The fluid holds half a line, on average, of each transfer that is still arriving. As whole
     # lines, those come after this one.
     cdef fine backlog = destination.receiver.backlog >> (LOAD_BITS - FRACTION)

@@ -57,6 +57,7 @@ cdef int start_stage(World* world, Process* process, int32_t seat, OpState* op) 
     cdef const Row* rows = &world.rows[stage.first_row]
     cdef Transfer transfer
     cdef int32_t i
+    transfer.early = 0
     transfer.step = stage.step
     transfer.iteration = process.iteration
     process.unsent += stage.sends

@@ -40,7 +40,8 @@ cdef inline Event* take_due(World* world, Process* source) except? NULL nogil:
             end = &holder.next
         else:
             tell(world, source, EMPTY, &holder.transfer, 0)
-            sent(world, source, holder, to_fine(world.now_ps))
+            sent(world, source, &holder.transfer, to_fine(world.now_ps))
+            release(&world.queue, holder)
     return first
 
 
@@ -64,16 +65,17 @@ cdef inline void count(Tally* tally, const Cost* costs, const Transfer* transfer
         tally.bytes += transfer.bytes
 
 
-cdef inline int sent(World* world, Process* source, Event* holder, fine left_at) except -1 nogil:
+cdef inline int sent(
+    World* world, Process* source, const Transfer* transfer, fine left_at
+) except -1 nogil:
     """The transfer's last line leaves its source at `left_at`."""
     cdef wide left_ps = ceil_ps(left_at)
     if left_ps <= world.stop_ps:
-        count(&source.sender.tally, source.sender.costs, &holder.transfer)
-    if holder.transfer.dst != NOBODY:
+        count(&source.sender.tally, source.sender.costs, transfer)
+    if transfer.dst != NOBODY:
         source.sent_by_ps = larger(source.sent_by_ps, left_ps)
         source.unsent -= 1
         end_iteration_if_done(world, source)
-    release(&world.queue, holder)
     return 0
 
 

@@ -7,16 +7,16 @@ import numpy as np
 import simcore
 from support import collective, compute, pod, send, workload
 
-PATTERNS = ("incast", "pairs", "uneven_all_to_all", "overlapping")
+PATTERNS = ("incast", "burst", "pairs", "uneven_all_to_all", "overlapping")
 
 
-def random_pod(rng, header, slow):
+def random_pod(rng, header, slow, gpus=None):
     """Link-bound or HBM-bound. A `slow` one may take 20 ns for a line; the others, at most 2.7."""
     lanes, rate = rng.choice([(2, 400), (4, 200), (4, 400)])
     if slow:
         lanes, rate = rng.choice([1, 2, 4]), rng.choice([100, 200, 400])
     return pod(
-        rng.choice([8, 12, 16]),
+        gpus or rng.choice([8, 12, 16]),
         lanes=lanes,
         rate=rate,
         switches=rng.choice([1, 2, 4, 6] if slow else [2, 4, 6]),
@@ -39,6 +39,18 @@ def _staggered(rng, ops):
 
 def incast(rng, n):
     return _staggered(rng, [send(src, 0, _size(rng)) for src in range(1, n)])
+
+
+def burst(rng, n):
+    """Two GPUs each start a short send to every other, all at once."""
+    top = rng.choice([8, 12, 14])
+    sources = rng.sample(range(n), 2)
+    return [
+        send(src, dst, _size(rng, 8, top), after=[])
+        for src in sources
+        for dst in range(n)
+        if dst != src
+    ]
 
 
 def pairs(rng, n):
@@ -72,9 +84,9 @@ def chained(rng, n):
     )
 
 
-def case(pattern, seed, header=0, slow=False):
+def case(pattern, seed, header=0, slow=False, gpus=None):
     rng = random.Random(f"{pattern} {seed}")
-    on = random_pod(rng, header, slow)
+    on = random_pod(rng, header, slow, gpus)
     return on, workload(*globals()[pattern](rng, on.gpu_total), ranks=on.gpu_total)
 
 
