@@ -11,7 +11,7 @@ from .loop cimport run
 from .memory cimport zeroed
 from .ops cimport log_width
 from .process cimport close_process, open_process
-from .state cimport Feed, Process, Tally, World
+from .state cimport Cost, Feed, Process, Tally, World
 
 import numpy as np
 
@@ -69,6 +69,7 @@ cdef class Block:
         world.feeds = <Feed*>zeroed(len(processes), sizeof(Feed))
         world.total = len(processes)
         world.processes = <Process*>zeroed(end - first, sizeof(Process))
+        world.costs = <Cost*>zeroed(2 * len(classes) * (end - first), sizeof(Cost))
         world.first = first
         world.count = end - first
         world.early_until_ps = world.stop_ps if len(edges) == 2 else -1
@@ -83,6 +84,7 @@ cdef class Block:
             free(self.world.feeds[i].flows)
             free(self.world.feeds[i].place)
         free(self.world.processes)
+        free(self.world.costs)
         free(self.world.feeds)
         free_queue(&self.world.queue)
 

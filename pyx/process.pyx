@@ -13,23 +13,32 @@ cdef int open_process(
     World* world, Process* process, const ProcessRow* row, int64_t classes
 ) except -1 nogil:
     cdef const Class* cls
+    cdef Cost* costs
     cdef int64_t i
     process.id = world.first + (process - world.processes)
     process.iteration = process.sender.begin_ps = process.sender.finish_ps = -1
     process.streams = <Stream*>zeroed(row.streams, sizeof(Stream))
     process.row = row
     process.ops = <OpState*>zeroed(row.ops, sizeof(OpState))
-    process.sender.costs = <Cost*>zeroed(classes, sizeof(Cost))
-    process.receiver.costs = <Cost*>zeroed(classes, sizeof(Cost))
-    for i in range(classes):
-        cls = &world.classes[i]
-        process.sender.costs[i] = cost_at(row, cls.send_wire, cls.send_memory)
-        process.receiver.costs[i] = cost_at(row, cls.receive_wire, cls.receive_memory)
+    if process != world.processes and same_rates(row, process[-1].row):
+        process.sender.costs = process[-1].sender.costs
+    else:
+        costs = &world.costs[2 * classes * (process - world.processes)]
+        process.sender.costs = costs
+        for i in range(classes):
+            cls = &world.classes[i]
+            costs[i] = cost_at(row, cls.send_wire, cls.send_memory)
+            costs[classes + i] = cost_at(row, cls.receive_wire, cls.receive_memory)
+    process.receiver.costs = process.sender.costs + classes
     open_ports(&process.sender.ports, row.ports, world.by_line)
     open_ports(&process.receiver.ports, row.ports, world.by_line)
     if row.ops:
         post(world, process, ITERATION, process.id, 0)
     return 0
+
+
+cdef bint same_rates(const ProcessRow* a, const ProcessRow* b) noexcept nogil:
+    return a.ports == b.ports and a.port_Bps == b.port_Bps and a.memory_Bps == b.memory_Bps
 
 
 cdef Cost cost_at(const ProcessRow* rates, int64_t wire, int64_t memory) noexcept nogil:
@@ -58,9 +67,7 @@ cdef void close_process(Process* process) noexcept nogil:
     free(process.ready.entries)
     free(process.parked.buckets)
     free(process.log)
-    free(process.sender.costs)
     free(process.sender.waiting.entries)
     free(process.sender.active.entries)
     free(process.sender.ports.free_at)
-    free(process.receiver.costs)
     free(process.receiver.ports.free_at)

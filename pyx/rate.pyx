@@ -51,19 +51,23 @@ cdef int on_finish(World* world, Process* source) except -1 nogil:
     cdef Sender* sender = &source.sender
     cdef Event* holder
     cdef const Cost* cost
-    cdef fine lag
     cdef wide round_end
     if world.now_ps != sender.finish_ps:
         return 0
-    run_clock(sender, world.now_ps)
+    if sender.active.size == 1 and not (<Event*>sender.active.entries[0].item).transfer.early:
+        sender.virtual = sender.active.entries[0].key  # nobody is left to read the clock
+    else:
+        run_clock(sender, world.now_ps)
     while sender.active.size and sender.active.entries[0].key <= sender.virtual:
         holder = <Event*>sender.active.entries[0].item
         cost = &sender.costs[holder.transfer.cls]
         if holder.value:
             holder.value = 0
-            lag = last_line_lag(cost, holder.transfer.lines, sender.ports.count)
-            tell(world, source, LEAVE, &holder.transfer, lag)
-            sent(world, source, &holder.transfer, to_fine(world.now_ps) + lag)
+            if holder.transfer.lines != sender.lag_lines or cost != sender.lag_cost:
+                sender.lag_lines, sender.lag_cost = holder.transfer.lines, cost
+                sender.lag = last_line_lag(cost, sender.lag_lines, sender.ports.count)
+            tell(world, source, LEAVE, &holder.transfer, sender.lag)
+            sent(world, source, &holder.transfer, to_fine(world.now_ps) + sender.lag)
             world.bytes_carried += holder.transfer.bytes * (holder.transfer.dst != NOBODY)
             if holder.transfer.early:
                 round_end = sender.active.entries[0].key + holder.transfer.early
@@ -114,16 +118,18 @@ cdef inline fine last_line_lag(const Cost* cost, int64_t lines, int64_t ports) n
 cdef int on_join(World* world, Process* destination, const Event* event) except -1 nogil:
     cdef Feed* feed = &world.feeds[source_of(event)]
     cdef int32_t local = destination.id - world.first
-    if feed.place == NULL:
-        feed.place = <int32_t*>zeroed(world.count, sizeof(int32_t))
-    if not feed.place[local]:
+    cdef Flow* flow = find_flow(feed, local)
+    if flow == NULL:
         if feed.size == feed.capacity:
-            feed.flows = <Flow*>resized(feed.flows, 2 * feed.size + 2, sizeof(Flow))
-            feed.capacity = 2 * feed.size + 2
-        feed.flows[feed.size] = Flow(&destination.receiver, 0, 0, local)
+            feed.flows = <Flow*>resized(feed.flows, 2 * feed.size + 1, sizeof(Flow))
+            feed.capacity = 2 * feed.size + 1
+        if feed.size:
+            if feed.place == NULL:
+                feed.place = <int32_t*>zeroed(world.count, sizeof(int32_t))
+            feed.place[local] = feed.size
+        flow = &feed.flows[feed.size]
+        flow.receiver, flow.local, flow.work, flow.load = &destination.receiver, local, 0, 0
         feed.size += 1
-        feed.place[local] = feed.size
-    cdef Flow* flow = &feed.flows[feed.place[local] - 1]
     feed.period = event.value
     cdef fine pace = destination.receiver.costs[event.transfer.cls].pace
     flow.work += pace
@@ -135,7 +141,7 @@ cdef int on_join(World* world, Process* destination, const Event* event) except 
 cdef int on_leave(World* world, Process* destination, const Event* event) except -1 nogil:
     cdef Feed* feed = &world.feeds[source_of(event)]
     cdef int32_t local = destination.id - world.first
-    cdef Flow* flow = &feed.flows[feed.place[local] - 1]
+    cdef Flow* flow = find_flow(feed, local)
     cdef const Cost* cost = &destination.receiver.costs[event.transfer.cls]
     flow.work -= cost.pace
     destination.receiver.work -= cost.pace
@@ -144,9 +150,10 @@ cdef int on_leave(World* world, Process* destination, const Event* event) except
     else:
         set_load(flow, 0, world.now_ps)
         feed.size -= 1
-        flow[0] = feed.flows[feed.size]
-        feed.place[flow.local] = feed.place[local]
-        feed.place[local] = 0
+        if feed.size:
+            flow[0] = feed.flows[feed.size]
+            feed.place[flow.local] = flow - feed.flows
+            feed.place[local] = 0
     # What the fluid still owes of the last line comes now, with the line.
     destination.receiver.backlog += cost.pace * event.transfer.early >> (2 * FRACTION - LOAD_BITS)
     # The fluid holds half a line, on average, of each transfer that is still arriving. As whole
@@ -170,6 +177,12 @@ cdef void on_period(World* world, const Event* event) noexcept nogil:
             load = load_of(work, feed.period)
         set_load(&feed.flows[i], load, world.now_ps)
     world.effort += feed.size
+
+
+cdef inline Flow* find_flow(const Feed* feed, int32_t local) noexcept nogil:
+    if feed.size and feed.flows[0].local == local:
+        return feed.flows
+    return &feed.flows[feed.place[local]] if feed.size > 1 and feed.place[local] else NULL
 
 
 cdef inline int64_t load_of(fine work, fine period) noexcept nogil:

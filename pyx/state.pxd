@@ -27,7 +27,7 @@ cdef struct Turns:          # line: transfers in turn; the `value` of each count
     int64_t count
 
 cdef struct Sender:
-    Cost* costs             # by class
+    const Cost* costs       # by class; processes with the same rates share them
     Tally tally
     Heap waiting            # transfers in their start delay, by start and then (dst - src)
     int64_t begin_ps        # of the BEGIN posted last, until it has come
@@ -38,6 +38,9 @@ cdef struct Sender:
     fine wire_sum           # of one line of each active transfer
     fine memory_sum
     fine period             # in which each of them sends one line
+    int64_t lag_lines       # `lag` is that of the last transfer sent, with these lines and costs
+    const Cost* lag_cost
+    fine lag
     int64_t finish_ps       # a FINISH at any other time is stale
     # line
     Turns reading           # the active transfers that read memory
@@ -49,7 +52,7 @@ cdef struct Sender:
     Ports ports
 
 cdef struct Receiver:
-    Cost* costs
+    const Cost* costs
     Tally tally
     # rate
     int64_t load            # work arriving per unit of time, in 2^-44; the queue grows above 1
@@ -59,6 +62,13 @@ cdef struct Receiver:
     # line
     Ports ports             # the switch ports that face this process
     fine memory_free_at
+
+cdef struct Size:           # of the last transfer addressed; the next is mostly the same
+    wide shares
+    int64_t parts
+    int64_t line_bytes
+    int64_t bytes
+    int64_t lines
 
 cdef struct OpState:        # in the current iteration
     int64_t rows_end_ps     # the latest end among the rows of its stage that it has heard of
@@ -82,6 +92,7 @@ cdef struct Process:
     Heap ready              # by index
     bint dispatching        # a DISPATCH is on its way
     Parking parked
+    Size size
     int64_t* log            # for each iteration: start and end of each operation, then its own end
     int64_t log_capacity    # in iterations
     Sender sender
@@ -98,7 +109,7 @@ cdef struct Feed:           # rate: what the receivers of this block know of one
     Flow* flows
     int32_t size
     int32_t capacity
-    int32_t* place          # for each receiver, 1 + its index in `flows`, or 0
+    int32_t* place          # for each receiver, its index in `flows`; 0 for the first or for none
 
 cdef struct World:          # one block of logical processes
     const Op* ops
@@ -120,6 +131,7 @@ cdef struct World:          # one block of logical processes
     int32_t first
     int32_t count
     Process* processes
+    Cost* costs             # room for each process's, though most use their neighbour's
     Feed* feeds             # by sender, of any block
     int64_t now_ps          # of the event being handled
     int64_t reached_ps      # of the last event taken from the queue

@@ -1,10 +1,10 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from .events cimport ASK, NOBODY, STEP, Event, Transfer, acquire, release
 from .fixed cimport ceil_div, wide
 from .layout cimport Class, Row, Seat, Stage
 from .parking cimport park, seat_addressed, unpark
-from .state cimport OpState, Process, World, post, wake
+from .state cimport OpState, Process, Size, World, post, wake
 from .transfer cimport submit
 
 
@@ -56,7 +56,7 @@ cdef int start_stage(World* world, Process* process, int32_t seat, OpState* op) 
     cdef const Stage* stage = &world.stages[op.stage]
     cdef const Row* rows = &world.rows[stage.first_row]
     cdef Transfer transfer
-    cdef int32_t i
+    cdef int32_t i, other
     transfer.early = 0
     transfer.step = stage.step
     transfer.iteration = process.iteration
@@ -64,12 +64,14 @@ cdef int start_stage(World* world, Process* process, int32_t seat, OpState* op) 
     if world.pull:  # the sends end at once: their data is on offer
         op.pending = stage.receives
         for i in range(stage.sends, stage.sends + stage.receives):
-            address(world, &transfer, peer(world, seat, &rows[i]), seat, &rows[i])
+            other = peer(world, seat, &rows[i])
+            address(world, &process.size, &transfer, other, seat, rows[i].share)
             ask(world, process, transfer)
     else:
         op.pending = stage.sends + stage.receives
         for i in range(stage.sends):
-            address(world, &transfer, seat, peer(world, seat, &rows[i]), &rows[i])
+            other = peer(world, seat, &rows[i])
+            address(world, &process.size, &transfer, seat, other, rows[i].share)
             submit(world, process, &transfer)
 
     cdef Event* early = unpark(&process.parked, seat, process.iteration, stage.step)
@@ -87,11 +89,18 @@ cdef inline int32_t peer(const World* world, int32_t seat, const Row* row) noexc
 
 
 cdef inline void address(
-    const World* world, Transfer* transfer, int32_t src_seat, int32_t dst_seat, const Row* row
+    const World* world, Size* size, Transfer* transfer, int32_t src_seat, int32_t dst_seat,
+    int64_t share
 ) noexcept nogil:
     cdef const Seat* source = &world.seats[src_seat]
-    transfer.bytes = ceil_div(<wide>source.bytes * row.share, source.parts)
-    transfer.lines = ceil_div(transfer.bytes, world.classes[source.cls].line_bytes)
+    cdef wide shares = <wide>source.bytes * share
+    cdef int64_t line_bytes = world.classes[source.cls].line_bytes
+    if shares != size.shares or source.parts != size.parts or line_bytes != size.line_bytes:
+        size.shares, size.parts, size.line_bytes = shares, source.parts, line_bytes
+        size.bytes = ceil_div(shares, source.parts)
+        size.lines = ceil_div(size.bytes, line_bytes)
+    transfer.bytes = size.bytes
+    transfer.lines = size.lines
     transfer.src_seat = src_seat
     transfer.dst_seat = dst_seat
     transfer.dst = world.seats[dst_seat].process
