@@ -7,7 +7,6 @@ setting. simcore reads its own workload file, and then the very same Chakra file
 
 import json
 import re
-import sys
 from pathlib import Path
 from statistics import median
 
@@ -18,7 +17,7 @@ from chakra_files import node, write_trace
 import simcore
 from support import US, collective, compute
 
-from .measure import timed_command
+from .measure import SIMRUN, timed_command
 
 GPUS, SIZE, GB_S, LINK_NS, COMPUTE_US = 144, 64 * 2**20, 400, 60, 200
 ROUNDS = 3
@@ -36,15 +35,6 @@ TARGETS = {"loop": "6 × or more", "loop with jitter": "20 × or more"}
 SHARE_US, CROSSING_US = SIZE / GPUS / GB_S / 1e3, 2 * LINK_NS / 1e3
 RING_US = 2 * (GPUS - 1) * (SHARE_US + CROSSING_US)
 IDEAL_US = {"ring": RING_US, "all-to-all": (GPUS - 1) * SHARE_US + CROSSING_US}
-
-# A trace names no algorithm, and `auto` would take `direct`. This is simrun with only the ring.
-SIMRUN_RING = """
-from simcore.cli import main
-from simcore.collectives.algorithms import ALGORITHMS
-from simcore.model.workload import Algorithm, OpType
-ALGORITHMS[OpType.ALL_REDUCE] = {Algorithm.RING: ALGORITHMS[OpType.ALL_REDUCE][Algorithm.RING]}
-main()
-"""
 
 
 @pytest.fixture
@@ -98,8 +88,9 @@ def write_inputs(work, link_ns=LINK_NS):
 
 
 def simrun(mode, source="workload.json"):
-    start = ["-m", "simcore"] if source == "workload.json" else ["-c", SIMRUN_RING]
-    return [sys.executable, *start, "run", "pod.json", source, "--mode", mode, "--json"]
+    """A trace names no algorithm, and for an all-reduce `auto` would take `direct`."""
+    ring = ["--algorithm=ring"] * ("all_reduce" in Path("workload.json").read_text())
+    return [*SIMRUN, "run", "pod.json", source, "--mode", mode, "--json", *ring]
 
 
 def astra_sim(binary, *, ideal=False):

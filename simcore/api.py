@@ -83,6 +83,7 @@ class _Options(TypedDict, total=False):
     engine: str
     mapping: MappingLike
     until: str | None
+    algorithm: str
     progress: Callable[[float, float], None] | None
 
 
@@ -103,24 +104,30 @@ def simulate(
     engine: str = "rate",
     mapping: MappingLike = None,
     until: str | None = None,
+    algorithm: str = "auto",
     progress: Callable[[float, float], None] | None = None,
     comm: Intracomm | None = None,
 ) -> Result | None:
     """Run a workload on a pod.
 
     `mapping` is "linear", each rank's GPU, or a mapping file. `until`, such as "500ms", repeats the
-    workload up to that time. `progress` is called often, with the fraction done and the simulated
+    workload up to that time. `algorithm` is for the collectives that name none.
+    `progress` is called often, with the fraction done and the simulated
     microseconds. Raises `ValidationError`, `WorkloadError`, `LimitError` or `DeadlockError`.
 
     With `comm`, an mpi4py communicator, all its processes make this call and share the work. The
     first gets the result and the others None; an error is raised on all.
     """
+    from simcore.model.workload import Algorithm, Workload
     from simcore.run.simulation import Simulation
     from simcore.run.team import team_of
 
+    if not (isinstance(pod, Pod) and isinstance(workload, Workload)):
+        raise TypeError("simulate takes a Pod and a Workload, as from load_pod and load_workload")
     for name, value, allowed in (
         ("mode", mode, ("push", "pull")),
         ("engine", engine, ("rate", "line")),
+        ("algorithm", algorithm, [known.label for known in Algorithm]),
     ):
         if value not in allowed:
             raise InputError(f"{name} cannot be {value!r}.", f"Use {' or '.join(allowed)}.")
@@ -128,7 +135,9 @@ def simulate(
         raise InputError(f"The seed cannot be {seed}.", "Use a whole number from 0 to 2^63 - 1.")
     until_ps = None if until is None else _stop_ps(until)
     with team_of(comm) as team:
-        simulation = Simulation(pod, workload, placement(mapping), mode, until_ps)
+        simulation = Simulation(
+            pod, workload, placement(mapping), mode, until_ps, Algorithm[algorithm.upper()]
+        )
         return simulation.run(engine, seed, team=team, progress=progress)
 
 
@@ -142,6 +151,8 @@ def load_result(path: StrPath) -> Result:
 def placement(mapping: MappingLike) -> Mapping | Literal["linear"] | None:
     if isinstance(mapping, str | PathLike):
         return "linear" if str(mapping).lower() == "linear" else read_mapping(mapping)
+    if isinstance(mapping, dict | set):
+        raise TypeError("a mapping is a list of the GPU of each rank in turn")
     return None if mapping is None else Mapping(mapping)
 
 
@@ -153,5 +164,5 @@ def _stop_ps(until: str) -> int:
     if stop_ps <= 0:
         raise InputError(f"--until cannot be {until}.", "Give a time after zero, such as 500ms.")
     if stop_ps > MAX_TIME_PS:
-        raise LimitError(f"--until {until} would overflow the clock.", "Use 26 days or less.")
+        raise LimitError(f"--until {until} would overflow the clock.", "Use 640h or less.")
     return stop_ps

@@ -1,6 +1,8 @@
 """`simrun`. Each command has a module that parses, calls and prints, and imports only when run."""
 
+import gc
 import io
+import os
 import sys
 
 import click
@@ -33,4 +35,12 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signals.unwind_on_sigterm()
-    simrun(prog_name="simrun")
+    # Start-up is most of a short run. Nothing here uses BLAS threads or pydantic's plugins, and
+    # the collector would only walk the modules, again and again as they load and once more at exit.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    gc.set_threshold(200_000)
+    try:
+        simrun(prog_name="simrun")
+    finally:
+        gc.freeze()

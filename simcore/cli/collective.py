@@ -3,33 +3,23 @@ from typing import Any
 import click
 
 from simcore.cli import options
-from simcore.cli.terminal import print_json, print_table, progress_bar, say
+from simcore.cli.terminal import counted, print_json, print_table, progress_bar, say
 
 # Spelt out so that --help need not import NumPy; a test holds them to the model's.
 TYPES = (
     *("all_reduce", "all_gather", "reduce_scatter", "all_to_all"),
     *("broadcast", "reduce", "gather", "scatter", "barrier"),
 )
-ALGORITHMS = ("auto", "ring", "direct", "halving_doubling", "tree")
-
-
-class _Name(click.Choice[str]):
-    """Also takes `AllReduce`, `all-reduce` and nccl-tests' `alltoall`."""
-
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        letters = value.lower().replace("_", "").replace("-", "")
-        known = {choice.replace("_", ""): choice for choice in self.choices}
-        return super().convert(known.get(letters, value), param, ctx)
 
 
 @click.command()
 @click.argument("pod_file", metavar="POD")
-@click.argument("kind", metavar="TYPE", type=_Name(TYPES))
+@click.argument("kind", metavar="TYPE", type=options.Name(TYPES))
 @click.option("-b", "--minbytes", default="8", metavar="SIZE", show_default=True)
 @click.option("-e", "--maxbytes", default="8G", metavar="SIZE", show_default=True)
 @click.option("-f", "--stepfactor", type=click.IntRange(2), default=2, show_default=True)
 @click.option("-g", "--gpus", type=click.IntRange(1), help="[default: all of the pod's]")
-@click.option("--algorithm", type=_Name(ALGORITHMS), default="auto", show_default=True)
+@options.algorithm
 @options.mode
 @options.engine
 @options.overrides
@@ -72,7 +62,7 @@ def collective(
     if as_json:
         print_json({"pod": pod.name, "type": kind, **settings, "rows": rows})
         return
-    say(f"{kind} on {gpus} GPUs of {pod.name}, {mode}, {engine} engine\n")
+    say(f"{kind} on {counted(gpus, 'GPU')} of {pod.name}, {mode}, {engine} engine\n")
     print_table(
         ["size", "time (µs)", "algbw (GB/s)", "busbw (GB/s)", "algorithm"],
         [

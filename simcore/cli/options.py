@@ -11,8 +11,27 @@ import click
 from simcore.cli.processes import parallel as parallel
 from simcore.cli.signals import exit_status
 from simcore.cli.terminal import print_json, say
-from simcore.model.errors import LimitError, SimcoreError
+from simcore.model.errors import InputError, LimitError, SimcoreError
 
+ALGORITHMS = ("auto", "ring", "direct", "halving_doubling", "tree")  # a test holds it to the model
+
+
+class Name(click.Choice[str]):
+    """Also takes `AllReduce`, `all-reduce` and nccl-tests' `alltoall`."""
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        letters = value.lower().replace("_", "").replace("-", "")
+        known = {choice.replace("_", ""): choice for choice in self.choices}
+        return super().convert(known.get(letters, value), param, ctx)
+
+
+algorithm = click.option(
+    "--algorithm",
+    type=Name(ALGORITHMS),
+    default="auto",
+    show_default=True,
+    help="The algorithm of every collective that names none.",
+)
 overrides = click.option(
     "--set",
     "overrides",
@@ -57,6 +76,11 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
             return command(as_json=as_json, **arguments)
         except SimcoreError as caught:
             error = caught
+        except OSError as caught:
+            if isinstance(caught, BrokenPipeError):
+                raise  # click ends quietly
+            as_json = False  # stdout may be what failed
+            error = InputError(f"{caught.filename or 'The output'}: {caught.strerror or caught}.")
         except MemoryError:
             error = LimitError("Out of memory.", "Use a smaller workload, or fewer iterations.")
         except KeyboardInterrupt as stop:

@@ -1,3 +1,4 @@
+import os
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 @options.engine
 @options.mapping
 @click.option("--until", metavar="TIME", help="Repeat the workload up to this time, as in 500ms.")
+@options.algorithm
 @options.overrides
 @options.element_bytes
 @click.option("-o", "--output", metavar="FILE", help="Save the result as HDF5.")
@@ -33,6 +35,7 @@ def run(
     engine: str,
     mapping: str | None,
     until: str | None,
+    algorithm: str,
     overrides: tuple[str, ...],
     element_bytes: int | None,
     output: str | None,
@@ -48,7 +51,7 @@ def run(
     from simcore.model.pod import read_pod
 
     if output is not None and (comm is None or comm.rank == 0):
-        _check_output(Path(output), [pod_file, source, mapping or ""])
+        _check_output(output)
     started = time.perf_counter()
     pod = read_pod(pod_file, overrides)
     workload = api.load_workload(source, element_bytes=element_bytes)
@@ -62,6 +65,7 @@ def run(
             engine=engine,
             mapping=mapping,
             until=until,
+            algorithm=algorithm,
             progress=progress,
             comm=comm,
         )
@@ -73,10 +77,15 @@ def run(
     report(result, as_json=as_json)
 
 
-def _check_output(output: Path, inputs: list[str]) -> None:
+def _check_output(output: str) -> None:
+    """A slip of the hand must not replace a pod, a workload or a trace."""
     from simcore.model.errors import InputError
     from simcore.run.atomic import check_writable
 
     check_writable(output)
-    if output.resolve() in {Path(name).resolve() for name in inputs}:
-        raise InputError(f"-o {output} would overwrite an input.", "Choose another path.")
+    if os.path.isfile(output) and not output.lower().endswith((".h5", ".hdf5")):
+        with Path(output).open("rb") as file:
+            if file.read(4) not in (b"", b"\x89HDF"):
+                raise InputError(
+                    f"-o {output} would overwrite a file that is no result.", "Choose another path."
+                )

@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from simcore.run.result import Result
 
 _SLOWEST = 8
-_NAME_WIDTH = 44
 
 
 @click.command()
@@ -73,7 +72,7 @@ def _print_slowest(result: "Result") -> None:
         ["Slowest operations", "type", "count", "mean", "max"],
         [
             (
-                _shortened(op["name"]),
+                op["name"],
                 op["type"] + f" ({', '.join(op['algorithms'])})" * bool(op["algorithms"]),
                 f"{op['count']:,}",
                 format_time(op["mean_us"]),
@@ -85,8 +84,3 @@ def _print_slowest(result: "Result") -> None:
     )
     if len(ops) > len(kept):
         say(f"and {len(ops) - len(kept):,} more, in --json")
-
-
-def _shortened(name: str) -> str:
-    keep = _NAME_WIDTH // 2 - 1
-    return name if len(name) <= _NAME_WIDTH else f"{name[:keep]}..{name[-keep:]}"

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,7 +19,7 @@ _QUIET_S = 0.5  # a run shorter than this shows no progress bar
 
 def printable(text: str) -> str:
     text = _CONTROLS.sub(lambda control: f"\\x{ord(control[0]):02x}", text)
-    unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    unicode = (getattr(sys.stdout, "encoding", None) or "").lower().startswith("utf")
     return text if unicode else text.translate({ord("µ"): "u", ord("×"): "x"})
 
 
@@ -48,22 +49,23 @@ def print_facts(facts: dict[str, str]) -> None:
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int
 ) -> None:
-    """The first `text_columns` are set to the left, and the figures after them to the right."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    """The first `text_columns` are set to the left, and the figures after them to the right.
 
-    table = Table(box=None, pad_edge=False)
-    for index, header in enumerate(headers):
-        table.add_column(
-            printable(header),
-            justify="left" if index < text_columns else "right",
-            overflow="fold",
-            no_wrap=index > 0,
+    Where the terminal is too narrow, the first column loses the middle of its longest cells.
+    """
+    table = [[printable(cell.replace("\n", " ")) for cell in row] for row in (headers, *rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    room = shutil.get_terminal_size((100, 0)).columns - sum(width + 2 for width in widths[1:])
+    widths[0] = min(widths[0], max(room, len(headers[0]), 12))
+    for row in table:
+        if len(row[0]) > widths[0]:
+            tail = widths[0] // 2 - 1
+            row[0] = f"{row[0][: widths[0] - tail - 2]}..{row[0][-tail:]}"
+        cells = (
+            cell.ljust(width) if index < text_columns else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+        click.echo("  ".join(cells))
 
 
 @contextmanager

@@ -9,17 +9,19 @@ from simcore.cli.terminal import counted, print_json, say, warn
 @click.argument("source", metavar="[WORKLOAD]", required=False)
 @options.mapping
 @options.overrides
+@options.element_bytes
 @options.reporting
 def validate(
     pod_file: str,
     source: str | None,
     mapping: str | None,
     overrides: tuple[str, ...],
+    element_bytes: int | None,
     as_json: bool,
 ) -> None:
     """Check a pod, and that a workload fits it."""
     from simcore import api
-    from simcore.model.errors import ValidationError
+    from simcore.model.errors import ValidationError, WorkloadError
     from simcore.model.pod import read_pod
 
     pod = read_pod(pod_file, overrides)
@@ -28,7 +30,11 @@ def validate(
     if source is not None:
         from simcore.run.simulation import Simulation
 
-        simulation = Simulation(pod, api.load_workload(source), api.placement(mapping))
+        try:
+            workload = api.load_workload(source, element_bytes=element_bytes)
+        except WorkloadError as error:
+            raise ValidationError([*api.validate(pod), *error.violations]) from None
+        simulation = Simulation(pod, workload, api.placement(mapping))
         warnings = simulation.warnings
         fits = (
             f"; {simulation.workload.name} fits with {counted(simulation.workload.ranks, 'rank')}"

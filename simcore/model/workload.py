@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -134,6 +134,20 @@ class Workload:
     def for_gpus(self, gpus: int) -> "Workload":
         """This workload with its rank count settled for a pod of `gpus`."""
         return self.resize(self.ranks_on(gpus)) if self.resize else self
+
+    def preferring(self, algorithm: Algorithm) -> "Workload":
+        """This workload with `algorithm` for the collectives that leave the choice open."""
+        if algorithm == Algorithm.AUTO:
+            return self
+        graphs = {}
+        for graph in {rank.graph for rank in self.per_rank}:
+            ops = graph.ops.copy()
+            left_open = (ops["type"] >= COLLECTIVES[0]) & (ops["algorithm"] == Algorithm.AUTO)
+            ops["algorithm"][left_open] = algorithm
+            graphs[graph] = replace(graph, ops=ops)
+        return replace(
+            self, per_rank=tuple(replace(r, graph=graphs[r.graph]) for r in self.per_rank)
+        )
 
     def describe(self, rank: int, op: int) -> str:
         """An operation as messages name it."""

@@ -2,26 +2,29 @@
 
 import os
 import secrets
+from os import PathLike
 from pathlib import Path
 
 from simcore.model.errors import InputError
 
 
-def check_writable(path: Path) -> None:
+def check_writable(path: str | PathLike[str]) -> None:
     """Raise `InputError` for what would stop `write_whole`, before a long job finds out."""
-    folder = Path(os.path.realpath(path)).parent
-    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (`Path.exists` can raise)
+    folder, name = os.path.split(os.path.realpath(path))
+    if os.fspath(path).endswith(os.sep) or (os.path.exists(path) and not os.path.isfile(path)):
         cause = "it is a folder or a device"
-    elif not folder.is_dir():
+    elif not os.path.isdir(folder):
         cause = f"the folder {folder} does not exist"
     elif not os.access(folder, os.W_OK):
         cause = f"the folder {folder} is not writable"
+    elif len(os.fsencode(name)) > os.pathconf(folder, "PC_NAME_MAX"):
+        cause = "its name is too long"
     else:
         return
     raise InputError(f"{path} cannot be written: {cause}.", "Choose another path.")
 
 
-def write_whole(path: Path, content: bytes | memoryview) -> None:
+def write_whole(path: str | PathLike[str], content: bytes | memoryview) -> None:
     """Write under a temporary name, and rename once all of it is on the disk."""
     check_writable(path)
     target = Path(os.path.realpath(path))

@@ -1,99 +1,118 @@
-"""Explains a deadlock from the timings: who waits for what."""
+"""Finds, from the timings, ranks that wait for each other, and says who waits for what."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from simcore.engine.timings import Timings
 from simcore.model.errors import DeadlockError
 from simcore.model.units import format_time
-from simcore.model.workload import Ints, Workload
+from simcore.model.workload import Ints, OpType, Workload
 
 _SHOWN = 12
-_Node = tuple[int, int]  # a rank, and one of its operations in the iteration where it is stuck
+_Node = tuple[int, int]  # a rank, and one of its operations in the last iteration that it began
+# These cannot end before all who take part have started them. One with a root may.
+_NEED_ALL = (
+    *(OpType.RECEIVE, OpType.ALL_REDUCE, OpType.ALL_GATHER),
+    *(OpType.REDUCE_SCATTER, OpType.ALL_TO_ALL, OpType.BARRIER),
+)
 
 
-def stuck_ranks(timings: Sequence[Timings]) -> list[int]:
-    """The ranks whose last iteration has not ended."""
-    return [rank for rank, own in enumerate(timings) if (own.iteration_end_ps[-1:] < 0).any()]
+def refuse_deadlock(workload: Workload, timings: Sequence[Timings], *, idle: bool) -> None:
+    """Raise `DeadlockError` if the rank that has been still the longest can never finish.
+
+    Unless the run fell `idle`, transfers may be under way, and only waits that are certain count.
+    """
+    stuck = [rank for rank, own in enumerate(timings) if (own.iteration_end_ps[-1:] < 0).any()]
+    waits = _Waits(workload, timings, idle)
+    for rank in sorted(stuck, key=waits.last_move_ps)[:1]:
+        if cycle := waits.cycle_from(rank):
+            lines = [
+                f"  rank {r}: {workload.describe(r, op)} {reason}" for (r, op), reason in cycle
+            ]
+            more = [f"  and {len(lines) - _SHOWN} more waits"] * (len(lines) > _SHOWN)
+            since = format_time(max(waits.last_move_ps(r) for (r, _), _ in cycle) / 1e6)
+            raise DeadlockError(
+                "\n".join([f"{workload.name}: deadlock after {since}:", *lines[:_SHOWN], *more]),
+                "Issue these operations in the same order on every rank, or remove the dependency "
+                "or the shared stream between them.",
+            )
+        assert not idle, "ranks that wait with nothing left to happen wait in a cycle"
 
 
-def describe_laggard(workload: Workload, timings: Sequence[Timings]) -> str:
-    """For a run stopped before all ranks had finished once: it may hide a deadlock among some."""
-    rank = min(stuck_ranks(timings), key=lambda rank: len(timings[rank].spans_ps))
-    start, end = timings[rank].spans_ps[0].T
-    message = "No iteration ended on every rank before --until, so there is no tokens/s."
-    for op in np.flatnonzero((start >= 0) & (end < 0))[:1].tolist():
-        since = format_time(start[op] / 1e6)
-        message += f" Rank {rank} has been in {workload.describe(rank, op)} since {since}."
-    return message
-
-
-def explain(workload: Workload, timings: Sequence[Timings]) -> DeadlockError:
-    """Follow the waits from a stuck rank until they come round."""
-    stuck = stuck_ranks(timings)
-    waits = _Waits(workload, timings)
-    reasons: dict[_Node, str] = {}
-    node = waits.holding_up(stuck[0])
-    while node not in reasons:
-        reason, following = waits.of(*node)
-        reasons[node] = f"  rank {node[0]}: {workload.describe(*node)} {reason}"
-        node = following
-    cycle = list(reasons.values())[list(reasons).index(node) :]
-    more = [f"  and {len(cycle) - _SHOWN} more waits"] * (len(cycle) > _SHOWN)
-    last_ps = max(own.spans_ps.max(initial=0) for own in timings)
-    return DeadlockError(
-        f"{workload.name}: deadlock after {format_time(last_ps / 1e6)}; {len(stuck)} of "
-        f"{workload.ranks} ranks cannot finish:\n" + "\n".join(cycle[:_SHOWN] + more),
-        "Issue these operations in the same order on every rank, or remove the dependency or the "
-        "shared stream between them.",
-    )
-
-
-@dataclass(frozen=True)
 class _Waits:
-    workload: Workload
-    timings: Sequence[Timings]
+    def __init__(self, workload: Workload, timings: Sequence[Timings], idle: bool) -> None:
+        self.workload, self.timings, self.idle = workload, timings, idle
+        self._seats: dict[int, Ints] = {}
 
-    def of(self, rank: int, op: int) -> tuple[str, _Node]:
-        """Why an operation holds its rank up, and the operation to ask next."""
-        graph, (start, end) = self.workload.per_rank[rank].graph, self._spans(rank).T
-        describe = self.workload.describe
-        if start[op] >= 0:
-            peer, its_op = self._absent(rank, op)[0]
-            if len(self.timings[peer].spans_ps) < len(self.timings[rank].spans_ps):
-                return f"waits for rank {peer}, still in an earlier iteration", self.holding_up(
-                    peer
-                )
-            return f"waits for rank {peer} to start {describe(peer, its_op)}", (peer, its_op)
-        awaited = graph.after[graph.after_start[op] : graph.after_start[op + 1]]
-        for other in awaited[end[awaited] < 0].tolist():
-            return f"comes after {describe(rank, other)}", (rank, other)
-        stream = graph.ops["stream"]
-        holder = int(np.argmax((stream == stream[op]) & (start >= 0) & (end < 0)))
-        name = self.workload.streams[stream[op]]
-        return f"needs the stream {name!r}, held by {describe(rank, holder)}", (rank, holder)
+    def last_move_ps(self, rank: int) -> int:
+        return int(self.timings[rank].spans_ps[-2:].max())
 
-    def holding_up(self, rank: int) -> _Node:
-        """An operation that has not ended or, in pull, one whose data nobody has fetched."""
-        for op in np.flatnonzero(self._spans(rank)[:, 1] < 0).tolist():
-            return rank, op
-        own = self.workload.meetings.op[self.workload.meetings.rank == rank].tolist()
-        return rank, next(op for op in own if self._absent(rank, op))
+    def cycle_from(self, rank: int) -> list[tuple[_Node, str]]:
+        """Depth first, without recursion. Each operation of the cycle comes with why it waits."""
+        seen: set[_Node] = set()
+        path: dict[_Node, str] = {}
+        stack = [((rank, -1), iter([("", node) for node in self._holding_up(rank)]))]
+        while stack:
+            node, waits = stack[-1]
+            path[node], following = next(waits, ("", node))
+            if following == node:
+                del path[node], stack[-1]
+            elif following in path:
+                return list(path.items())[list(path).index(following) :]
+            elif following not in seen:
+                seen.add(following)
+                stack.append((following, self._of(*following)))
+        return []
 
-    def _absent(self, rank: int, op: int) -> list[_Node]:
+    def _of(self, rank: int, op: int) -> Iterator[tuple[str, _Node]]:
+        """Each reason why an operation holds its rank up, with the operation to ask next."""
+        graph, describe = self.workload.per_rank[rank].graph, self.workload.describe
+        start, end = self.timings[rank].spans_ps[-1].T
+        kind, stream = graph.ops["type"][op], graph.ops["stream"]
+        if start[op] < 0:
+            awaited = graph.after[graph.after_start[op] : graph.after_start[op + 1]]
+            for other in awaited[end[awaited] < 0].tolist():
+                yield f"comes after {describe(rank, other)}", (rank, other)
+            if stream[op] >= 0 and (end[awaited] >= 0).all():
+                name = self.workload.streams[stream[op]]
+                for other in np.flatnonzero(
+                    (stream == stream[op]) & (start >= 0) & (end < 0)
+                ).tolist():
+                    yield (
+                        f"needs the stream {name!r}, held by {describe(rank, other)}",
+                        (rank, other),
+                    )
+        elif kind >= OpType.SEND and (self.idle or kind in _NEED_ALL):
+            for peer, its_op in self._absent(rank, op):
+                if len(self.timings[peer].spans_ps) == len(self.timings[rank].spans_ps):
+                    yield f"waits for rank {peer} to start {describe(peer, its_op)}", (peer, its_op)
+                else:
+                    for node in self._holding_up(peer):
+                        yield f"waits for rank {peer}, still in an earlier iteration", node
+
+    def _holding_up(self, rank: int) -> list[_Node]:
+        """The operations under way or else, in pull, those whose data nobody has fetched."""
+        start, end = self.timings[rank].spans_ps[-1].T
+        ops = np.flatnonzero((start >= 0) & (end < 0))
+        if self.idle and not len(ops):
+            ops = self.workload.meetings.op[self._seats_of(rank)]
+        return [(rank, op) for op in ops.tolist()]
+
+    def _absent(self, rank: int, op: int) -> Iterator[_Node]:
         """Those who share this communication and have not started it."""
         meetings, iteration = self.workload.meetings, len(self.timings[rank].spans_ps) - 1
-        seat = np.argmax((meetings.rank == rank) & (meetings.op == op))
-        meeting = np.searchsorted(meetings.first, seat, "right") - 1
+        own = self._seats_of(rank)
+        meeting = np.searchsorted(meetings.first, own[meetings.op[own] == op][0], "right") - 1
         seats = meetings.first[meeting] + np.arange(meetings.size[meeting])
-        members = zip(meetings.rank[seats].tolist(), meetings.op[seats].tolist(), strict=True)
-        return [
-            (peer, its_op)
-            for peer, its_op in members
-            if not (self.timings[peer].spans_ps[iteration : iteration + 1, its_op, 0] >= 0).any()
-        ]
+        for peer, its_op in zip(
+            meetings.rank[seats].tolist(), meetings.op[seats].tolist(), strict=True
+        ):
+            spans = self.timings[peer].spans_ps
+            if iteration >= len(spans) or spans[iteration, its_op, 0] < 0:
+                yield peer, its_op
 
-    def _spans(self, rank: int) -> Ints:
-        return self.timings[rank].spans_ps[-1]  # type: ignore[no-any-return]
+    def _seats_of(self, rank: int) -> Ints:
+        if rank not in self._seats:
+            self._seats[rank] = np.flatnonzero(self.workload.meetings.rank == rank)
+        return self._seats[rank]

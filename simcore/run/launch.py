@@ -83,5 +83,5 @@ def _fraction_done(
 def too_many_iterations(most: int, reach_ps: int) -> LimitError:
     return LimitError(
         f"--until needs more than {most:,} iterations, the most whose timings a run may keep.",
-        f"Use --until {reach_ps * 0.9 / 1e9:.2g}ms or less.",
+        f"Use --until {float(f'{reach_ps * 0.9 / 1e9:.2g}'):.12g}ms or less.",
     )

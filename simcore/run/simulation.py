@@ -9,9 +9,9 @@ from simcore.model.errors import ValidationError
 from simcore.model.mapping import Mapping
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
 from simcore.model.soundness import checked
-from simcore.model.workload import NONE, Workload
-from simcore.run import deadlock
+from simcore.model.workload import NONE, Algorithm, Workload
 from simcore.run.compiler import compile_program
+from simcore.run.deadlock import refuse_deadlock
 from simcore.run.launch import Progress, launch, too_many_iterations
 from simcore.run.result import Result
 from simcore.run.team import Team
@@ -31,12 +31,14 @@ class Simulation:
         mapping: Placement = None,
         mode: str = "push",
         until_ps: int | None = None,
+        algorithm: Algorithm = Algorithm.AUTO,
     ) -> None:
         started = time.perf_counter()
         if violations := validate(pod, workload.ranks_on(pod.gpu_total), mapping):
             raise ValidationError(violations)
         if workload.resize:
             workload = checked(workload.for_gpus(pod.gpu_total))
+        workload = workload.preferring(algorithm)
         self.pod, self.workload, self.mode, self.until_ps = pod, workload, mode, until_ps
         self.mapping = mapping if isinstance(mapping, Mapping) else Mapping(range(workload.ranks))
         self.compiled = compile_program(
@@ -71,12 +73,14 @@ class Simulation:
         for own in timings:
             if endless and len(own.iteration_end_ps) == most and own.iteration_end_ps[-1] >= 0:
                 raise too_many_iterations(most, int(own.iteration_end_ps[-1]))
-        if idle and deadlock.stuck_ranks(timings):
-            raise deadlock.explain(self.workload, timings)
+        refuse_deadlock(self.workload, timings, idle=idle)
         timeline = Timeline.of(timings)
         warnings = self.warnings
         if not len(timeline.finished_ps()):
-            warnings += (deadlock.describe_laggard(self.workload, timings),)
+            warnings += (
+                "No iteration ended on every rank before --until, so there is no tokens/s. "
+                "Transfers still under way count in no figure, utilisation included.",
+            )
         return Result(
             self.pod,
             self.workload,
@@ -100,8 +104,8 @@ def _warnings(pod: Pod, workload: Workload) -> list[str]:
     warnings = []
     if workload.ranks < pod.gpu_total:
         warnings.append(
-            f"The workload's {workload.ranks} ranks leave {pod.gpu_total - workload.ranks} of the "
-            f"pod's {pod.gpu_total} GPUs idle."
+            f"The workload leaves {pod.gpu_total - workload.ranks} of the pod's {pod.gpu_total} "
+            "GPUs idle."
         )
     if pod.node.tflops is None and any(
         rank.graph.ops["flops"][rank.duration_ps == NONE].any() for rank in workload.per_rank

@@ -1,10 +1,9 @@
 """The result file: HDF5, laid out as `docs/results.md` describes."""
 
 import io
-import json
+import os
 import time
 from os import PathLike
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -15,6 +14,7 @@ from simcore.model.errors import InputError
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod
 from simcore.run.atomic import write_whole
+from simcore.run.datasets import get_json, get_text, put, put_attributes, put_json
 from simcore.run.result import Result
 from simcore.run.store_workload import read_workload, write_workload
 from simcore.run.timeline import Timeline
@@ -26,9 +26,11 @@ FORMAT_VERSION = 1
 def write_result(result: Result, path: str | PathLike[str]) -> None:
     started = time.perf_counter()
     timeline = result._timeline
-    # Built in memory: HDF5 can crash the process when a write fails under it.
-    with h5py.File(image := io.BytesIO(), "w") as file:
-        file.attrs.update(
+    # Built in memory: HDF5 can crash the process when a write fails under it. From version 1.10
+    # on, the format has checksums on all its own structures.
+    with h5py.File(image := io.BytesIO(), "w", libver=("v110", "v110")) as file:
+        put_attributes(
+            file,
             format=FORMAT,
             format_version=FORMAT_VERSION,
             model_version=result.model_version,
@@ -37,35 +39,37 @@ def write_result(result: Result, path: str | PathLike[str]) -> None:
             engine=result.engine,
             until_ps=result.until_ps or -1,
         )
-        file["pod"] = json.dumps(result.pod.model_dump(mode="json"))
-        file["mapping"] = np.array(result.mapping.gpus, "<i4")
-        file["algorithms"] = result._algorithms
+        put_json(file, "pod", result.pod.model_dump(mode="json"))
+        put(file, "mapping", np.array(result.mapping.gpus, "<i4"))
+        put(file, "algorithms", result._algorithms)
         write_workload(file.create_group("workload"), result.workload)
 
         run = file.create_group(f"seeds/{result.seed}")
-        run.attrs.update(seed=result.seed, digest=result.digest)
-        run["rank_bounds"] = bounds = np.cumsum([0, *(own.size // 2 for own in timeline.spans_ps)])
-        spans = run.create_dataset("start_end_ps", (bounds[-1], 2), "<i8")
+        put_attributes(run, seed=result.seed, digest=result.digest)
+        bounds = np.cumsum([0, *(own.size // 2 for own in timeline.spans_ps)])
+        put(run, "rank_bounds", bounds)
+        spans = run.create_dataset("start_end_ps", (bounds[-1], 2), "<i8")  # the digest guards it
         for first, own in zip(bounds, timeline.spans_ps, strict=False):
             spans[first : first + own.size // 2] = own.reshape(-1, 2)
-        run["iteration_end_ps"] = timeline.iteration_end_ps
-        run["traffic"] = timeline.traffic
+        put(run, "iteration_end_ps", timeline.iteration_end_ps)
+        put(run, "traffic", timeline.traffic)
         summary = result.to_dict()
         result.wall_s["publish"] += time.perf_counter() - started
-        run["summary"] = json.dumps(summary | {"wall_s": result.wall_s})
-    write_whole(Path(path), image.getbuffer())
+        put_json(run, "summary", summary | {"wall_s": result.wall_s})
+    with image.getbuffer() as content:
+        write_whole(path, content)
 
 
 def read_result(path: str | PathLike[str]) -> Result:
     """Raises `InputError` for a file that is missing, foreign, damaged or of a newer format."""
     fix = "Give a file that `simrun run -o` wrote."
-    if not Path(path).is_file():
+    if not os.path.isfile(path):
         raise InputError(f"{path}: there is no such file.", fix)
     try:
         if not h5py.is_hdf5(path):
             raise InputError(f"{path} is not a result: it is no HDF5 file.", fix)
         with h5py.File(path, "r", locking=False) as file:
-            if str(file.attrs.get("format")) != FORMAT:
+            if get_text(file, "format") != FORMAT:
                 raise InputError(f"{path} is an HDF5 file, but not a simcore result.", fix)
             if (version := file.attrs["format_version"]) > FORMAT_VERSION:
                 raise InputError(
@@ -80,8 +84,8 @@ def read_result(path: str | PathLike[str]) -> Result:
 
 
 def _read(file: h5py.File) -> Result:
-    (run,) = file["seeds"].values()
-    summary = json.loads(run["summary"][()])
+    (run,) = (file["seeds"][seed] for seed in file["seeds"])
+    summary = get_json(run, "summary")
     workload = read_workload(file["workload"])
     ends = run["iteration_end_ps"][()]
     by_rank = pieces_of(run["start_end_ps"][()], run["rank_bounds"][()])
@@ -91,11 +95,11 @@ def _read(file: h5py.File) -> Result:
     ]
     until_ps = int(file.attrs["until_ps"])
     result = Result(
-        Pod(**json.loads(file["pod"][()])),
+        Pod(**get_json(file, "pod")),
         workload,
         Mapping(file["mapping"][()].tolist()),
-        file.attrs["mode"],
-        file.attrs["engine"],
+        get_text(file, "mode"),
+        get_text(file, "engine"),
         int(run.attrs["seed"]),
         until_ps if until_ps > 0 else None,
         tuple(summary["warnings"]),
@@ -104,7 +108,6 @@ def _read(file: h5py.File) -> Result:
         summary["wall_s"],
         int(file.attrs["model_version"]),
     )
-    for key in ("digest", "sim_time_us", "iterations", "transfers", "bytes_moved"):
-        if getattr(result, key) != summary[key]:
-            raise ValueError(f"its timings do not match its {key}")
+    if result.digest != get_text(run, "digest"):
+        raise ValueError("its timings do not match its digest")
     return result

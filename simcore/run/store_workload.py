@@ -1,6 +1,5 @@
 """A Workload as an HDF5 group, with shared rows stored once."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,24 +9,22 @@ from numpy.typing import DTypeLike, NDArray
 
 from simcore.model.arrays import joined, pieces_of, unique_objects
 from simcore.model.workload import OP, Graph, Rank, Workload
+from simcore.run.datasets import get_json, put, put_json
 
 _ABOUT = ("name", "format", "names", "streams", "repeat", "tokens", "warnings")
 
 
 def write_workload(group: h5py.Group, workload: Workload) -> None:
-    def put(name: str, values: NDArray[Any]) -> None:
-        group.create_dataset(name, data=values, fletcher32=bool(values.size))
-
     def put_list(name: str, pieces: Sequence[NDArray[Any]], dtype: DTypeLike) -> None:
         values, bounds = joined(pieces, dtype)
-        put(f"{name}/values", values)
-        put(f"{name}/bounds", bounds)
+        put(group, f"{name}/values", values)
+        put(group, f"{name}/bounds", bounds)
 
     graphs, graph_of = unique_objects([rank.graph for rank in workload.per_rank])
     durations, durations_of = unique_objects([rank.duration_ps for rank in workload.per_rank])
-    group["about"] = json.dumps({key: getattr(workload, key) for key in _ABOUT})
-    put("graph_of", graph_of)
-    put("durations_of", durations_of)
+    put_json(group, "about", {key: getattr(workload, key) for key in _ABOUT})
+    put(group, "graph_of", graph_of)
+    put(group, "durations_of", durations_of)
     put_list("ops", [graph.ops for graph in graphs], OP)
     put_list("after_start", [graph.after_start for graph in graphs], "<i8")
     put_list("after", [graph.after for graph in graphs], "<i4")
@@ -41,7 +38,7 @@ def read_workload(group: h5py.Group) -> Workload:
     def get_list(name: str) -> list[NDArray[Any]]:
         return pieces_of(group[name]["values"][()], group[name]["bounds"][()])
 
-    about = json.loads(group["about"][()])
+    about = get_json(group, "about")
     graphs = list(map(Graph, get_list("ops"), get_list("after_start"), get_list("after")))
     durations = get_list("duration_ps")
     ranks = zip(group["graph_of"][()], group["durations_of"][()], get_list("partners"), strict=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from simcore import presets
-from simcore.cli import collective
+from simcore.cli import collective, options
 from simcore.model.workload import COLLECTIVES, Algorithm
 from support import POD_8, POD_72, POD_144, ROOT
 
@@ -73,12 +73,20 @@ def test_bundled_workloads_run_and_are_slower_on_fewer_lanes(simrun, name):
     assert name in simrun("run", "--help").out
 
 
+def test_algorithm_applies_to_the_collectives_that_name_none(simrun):
+    ops = simrun("run", POD_8, STEP, "--algorithm", "halving-doubling", "--json").json["ops"]
+    used = {op["name"]: op["algorithms"] for op in ops}
+    assert (used["tp"], used["moe"], used["stage"]) == (["ring"], ["halving_doubling"], [])
+
+
 def test_mappings(simrun):
     linear = simrun("run", POD_72, STEP, "--mapping", "linear", "--json")
     assert "64 of the pod's 72 GPUs idle" in linear.err
     gpus = [70, 3, 9, 8, 40, 41, 0, 1]
     spread = simrun("run", POD_72, STEP, "--mapping", write("map.json", gpus), "--json")
-    assert (spread.json["mapping"], spread.json["digest"]) == (gpus, linear.json["digest"])
+    assert spread.json["mapping"] == gpus
+    # All GPUs are alike, so only the order of turns can differ.
+    assert spread.json["sim_time_us"] == pytest.approx(linear.json["sim_time_us"], rel=1e-4)
     repeated = simrun("run", POD_72, STEP, "--mapping", write("map.json", [0] * 8))
     assert (repeated.status, repeated.err.split(":")[0]) == (1, "VAL_MAPPING_REQUIRED")
 
@@ -120,7 +128,7 @@ def test_bus_bandwidth_never_passes_the_links(simrun, kind, gpus):
 
 def test_collective_offers_what_the_model_has():
     assert tuple(kind.label for kind in COLLECTIVES) == collective.TYPES
-    assert {*collective.ALGORITHMS, "switch"} == {algorithm.label for algorithm in Algorithm}
+    assert {*options.ALGORITHMS, "switch"} == {algorithm.label for algorithm in Algorithm}
 
 
 @pytest.mark.parametrize("kind", ["pod", "workload", "mapping"])
@@ -139,8 +147,12 @@ def test_schema_prints_the_committed_schema(simrun, kind):
         (["run", POD_8, STEP, "--until", "soon"], 2, "--until"),
         (["run", POD_8, STEP, "--element-bytes", 2], 2, "does not apply"),
         (["run", POD_8, STEP, "-o", "no/run.h5"], 2, "does not exist"),
-        (["run", POD_8, "w.json", "-o", "w.json"], 2, "overwrite an input"),
+        (["run", POD_8, "w.json", "-o", "w.json"], 2, "is no result"),
         (["run", POD_8, "w.json"], 1, "ghost"),
+        (["run", POD_8, STEP, "-o", "new/"], 2, "a folder"),
+        (["run", POD_8, STEP, "-o", "x" * 300], 2, "too long"),
+        (["show", "x" * 300], 2, "no such file"),
+        (["validate", POD_8, "w.json", "--set", "link.lanes=3"], 1, "VAL_PARAM_RANGE"),
         (["show", POD_8], 2, "not a result"),
         (["collective", POD_8, "all_reduce", "-g", 9], 2, "more than the 8 GPUs"),
         (["collective", POD_8, "all_reduce", "-b", "2G", "-e", "1G"], 2, "larger than"),

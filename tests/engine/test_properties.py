@@ -93,6 +93,16 @@ def test_bytes_are_conserved_and_nothing_beats_its_bandwidth(on, drawn, mode, en
     assert all(0 <= share["max"] <= 1 for share in result.utilisation.values())
 
 
+@cases
+def test_a_run_that_ends_is_no_deadlock_wherever_it_is_cut(on, drawn, mode, engine, repeat):
+    work = workload(compute(1), *(op for op, _ in drawn))
+    whole = run_in_blocks(on, work, 1, mode=mode, engine=engine)
+    cut = run_in_blocks(
+        on, work, 1, mode=mode, engine=engine, until_ps=whole.sim_time_ps * repeat // 4
+    )
+    assert cut.iterations == 0
+
+
 @settings(max_examples=60)
 @cases
 def test_any_partition_gives_the_same_timings(on, drawn, mode, engine, repeat):

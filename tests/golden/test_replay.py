@@ -25,9 +25,9 @@ def save(**options):
 
 def lengthen_the_read_latency_by_1_ps():
     with h5py.File("run.h5", "r+") as file:
-        pod = json.loads(file["pod"][()])
+        pod = json.loads(file.pop("pod")[0])
         pod["node"]["read_latency_us"] = 1.000001
-        file["pod"][()] = json.dumps(pod)
+        file["pod"] = [json.dumps(pod)]
 
 
 @pytest.mark.parametrize(
@@ -74,10 +74,10 @@ def test_a_file_that_is_no_whole_result_exits_2(simrun, path):
 
 
 def test_a_file_of_format_1_opens_whole():
-    assert hashlib.sha256(FORMAT_1.read_bytes()).hexdigest().startswith("0cc34a00638b92ec")
+    assert hashlib.sha256(FORMAT_1.read_bytes()).hexdigest().startswith("930a41286d385a6e")
     with h5py.File(FORMAT_1) as file:
         assert file.attrs["format_version"] == 1
-        written = json.loads(file["seeds/7/summary"][()])
+        written = json.loads(file["seeds/7/summary"][0])
     assert written.items() <= simcore.load_result(FORMAT_1).to_dict().items()
 
 

@@ -29,7 +29,7 @@ def test_a_deadlock_says_who_waits_for_what(engine, mode, blocks, until_ps):
             pod(), workload(*CROSSED), blocks, engine=engine, mode=mode, until_ps=until_ps
         )
     head, *waits = caught.value.message.splitlines()
-    assert "deadlock after 5 µs; 2 of 8 ranks" in head
+    assert head.endswith("deadlock after 5 µs:")
     a, b = "all_reduce 'a' (operation 1)", "all_reduce 'b' (operation 2)"
     assert waits == [
         f"  rank 0: {a} waits for rank 1 to start {a}",
@@ -48,10 +48,20 @@ def test_a_deadlock_is_traced_from_a_rank_that_only_waits_for_it(mode):
     assert "rank 0" not in caught.value.message
 
 
-def test_a_deadlock_among_some_ranks_shows_although_others_run_on_until_the_end():
-    result = run(*CROSSED, compute(10, ranks=[5], after=[]), until="1ms")
-    assert result.iterations == 0
-    assert "Rank 0 has been in all_reduce 'a' (operation 1) since 0 ns" in result.warnings[-1]
+def test_a_late_deadlock_among_some_ranks_is_found_although_others_run_on_until_the_end():
+    ops = [
+        compute(10, jitter=0.2, ranks=[0, 1], stream="none"),  # one day, longer than the other
+        collective("all_reduce", 8, groups=[[0, 1]], stream="nccl"),
+        compute(14, ranks=[0, 1], stream="none", after=[]),
+        collective("all_reduce", 8, groups=[[0, 1]], stream="nccl"),
+        compute(20, ranks=[5], after=[]),
+    ]
+    assert run(*ops, until="50us").iterations == 2
+    with pytest.raises(DeadlockError, match="held by") as finite:
+        run(*ops, repeat=1000)
+    with pytest.raises(DeadlockError) as endless:
+        run(*ops, until="50ms")
+    assert endless.value.message == finite.value.message
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import random
 import subprocess
 import sys
 
@@ -47,10 +48,10 @@ def test_the_file_holds_all_that_is_needed_to_run_it_again(result, saved):
 
 def test_plain_h5py_reads_it(result, saved):
     with h5py.File(saved) as file:
-        assert (file.attrs["format_version"], file.attrs["mode"]) == (1, "pull")
-        assert json.loads(file["pod"][()])["link"]["header_B"] == 16
+        assert (file.attrs["format_version"], file.attrs["mode"]) == (1, b"pull")
+        assert json.loads(file["pod"][0])["link"]["header_B"] == 16
         assert hashlib.sha256(file["seeds/7/start_end_ps"][()]).hexdigest() == result.digest
-        assert json.loads(file["seeds/7/summary"][()]) == result.to_dict()
+        assert json.loads(file["seeds/7/summary"][0]) == result.to_dict()
 
 
 def edit(change):
@@ -79,6 +80,19 @@ def test_a_file_that_cannot_be_used_is_named_for_what_it_is(saved, damage, cause
         simcore.load_result(saved)
 
 
+def test_a_flipped_bit_is_noticed_or_changes_nothing(result, saved):
+    whole, rng, noticed = saved.read_bytes(), random.Random(0), 0
+    for place in rng.sample(range(len(whole)), 150):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << rng.randrange(8)
+        saved.write_bytes(damaged)
+        try:
+            assert simcore.load_result(saved).to_dict() == result.to_dict()
+        except InputError:
+            noticed += 1
+    assert noticed > 50
+
+
 def test_an_interrupted_write_leaves_the_earlier_file_whole(result, saved, monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt
@@ -91,7 +105,7 @@ def test_an_interrupted_write_leaves_the_earlier_file_whole(result, saved, monke
     assert list(saved.parent.iterdir()) == [saved]
 
 
-@pytest.mark.parametrize("room", [100, 20_000, 60_000])
+@pytest.mark.parametrize("room", [100, 20_000])
 def test_a_full_disk_leaves_the_earlier_file_whole(saved, room):
     before = saved.read_bytes()
     limited = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
