@@ -1,15 +1,16 @@
 """Whole commands, each in a new process."""
 
+import json
 import signal
 import subprocess
-import sys
 import time
+from statistics import median
 
 import pytest
 
 from support import POD_144
 
-SIMRUN = [sys.executable, "-m", "simcore"]
+from .measure import SIMRUN, timed_command
 
 
 def test_validate(benchmark, figure):
@@ -36,3 +37,40 @@ def test_ctrl_c(benchmark, figure, engine):
 
     assert benchmark.pedantic(interrupt, setup=start, rounds=3) == 130
     figure(f"Ctrl-C to exit, {engine}", f"{benchmark.stats['median']:.2f} s", "under 1 s")
+
+
+def timed_run(*arguments, rounds=5):
+    """Median seconds in all and in the engine, peak megabytes, and the summary."""
+    runs = [timed_command([*SIMRUN, "run", POD_144, *arguments, "--json"]) for _ in range(rounds)]
+    summaries = [json.loads(stdout) for _, _, stdout in runs]
+    engine_s = median(summary["wall_s"]["engine"] for summary in summaries)
+    return median(run[0] for run in runs), engine_s, max(run[1] for run in runs) / 1e6, summaries[0]
+
+
+def test_training_and_ten_times_as_much(figure):
+    short, long = (timed_run("llm-144", "--until", until) for until in ("500ms", "5s"))
+    figure("500 ms of llm-144, whole command", f"{short[0]:.2f} s, {short[2]:.0f} MB", "under 3 s")
+    figure("500 ms of llm-144, engine", f"{short[1]:.2f} s", "under 0.5 s")
+    figure("5 s of llm-144 ÷ 500 ms, engine", f"{long[1] / short[1]:.1f} ×", "at most 11 ×")
+    more = long[3]["iterations"] - short[3]["iterations"]
+    kept_mb = more * 144 * 340 * 16 / 1e6  # 340 operations a rank
+    figure("  and its further memory", f"{long[2] - short[2]:.0f} MB", f"timings: {kept_mb:.0f} MB")
+    assert more == 36
+
+
+def test_back_to_back_rings(figure):
+    seconds, _, peak_mb, summary = timed_run("all-reduce", "--until", "500ms", rounds=3)
+    assert summary["transfers"] > 28e6
+    figure(
+        "500 ms of ring all-reduces, whole command",
+        f"{seconds:.1f} s, {peak_mb:.0f} MB",
+        "under 10 s",
+    )
+
+
+def test_1024_gpus(figure):
+    larger = [f"--set={field}" for field in ("limits=extended", "nodes=128", "switch.radix=1024")]
+    seconds, _, peak_mb, summary = timed_run("all-reduce", *larger)
+    assert summary["transfers"] == 2 * 1023 * 1024
+    measured = f"{seconds:.2f} s, {peak_mb:.0f} MB"
+    figure("ring all-reduce on 1,024 GPUs, whole command", measured, "under 2 s, 500 MB")

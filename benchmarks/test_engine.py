@@ -1,5 +1,7 @@
 """Engine time, on one core, for 144 GPUs. Compiling the Program is left out."""
 
+import random
+
 import pytest
 
 import simcore
@@ -20,7 +22,9 @@ def test_rate(benchmark, figure, kind, algorithm, mode, size):
     result = benchmark.pedantic(simulation.run, rounds=20, warmup_rounds=1)
     assert result.transfers == 144 * 143 * (2 if kind == "all_reduce" else 1)
     what = f"rate, {algorithm} {kind}, {size}, {mode}"
-    figure(what, f"{benchmark.stats['median'] * 1e3:.1f} ms", "under 50 ms")
+    seconds, least = benchmark.stats["median"], {"all_reduce": 5, "all_to_all": 2}[kind]
+    measured = f"{seconds * 1e3:.1f} ms, {result.transfers / seconds / 1e6:.1f} million/s"
+    figure(what, measured, "under 50 ms" + f"; {least} million transfers/s" * (mode == "push"))
 
 
 @CASES
@@ -30,11 +34,24 @@ def test_line(benchmark, figure, kind, algorithm, mode):
     result = benchmark.pedantic(simulation.run, ["line"], rounds=3)
     assert result.bytes_moved == result.transfers * 2**16  # whole lines
     rate = result.bytes_moved / 256 / benchmark.stats["median"]
-    figure(f"line, {algorithm} {kind}, {mode}", f"{rate / 1e6:.1f} million lines/s", "3 or more")
+    figure(f"line, {algorithm} {kind}, {mode}", f"{rate / 1e6:.1f} million lines/s", "5 or more")
 
 
-def test_training_step(benchmark, figure):
-    simulation = Simulation(POD, simcore.load_workload("llm-144"))
+@pytest.mark.parametrize("rate", [100, 200, 400])
+@pytest.mark.parametrize("lanes", [1, 2, 4])
+def test_lanes(benchmark, figure, lanes, rate):
+    pod = simcore.load_pod(POD_144, {"link.lanes": lanes, "link.lane_rate_gbps": rate})
+    simulation = Simulation(pod, simcore.load_workload("llm-144"))
     result = benchmark.pedantic(simulation.run, rounds=5)
     assert result.iterations == 1
-    figure("rate, one step of llm-144", f"{benchmark.stats['median'] * 1e3:.0f} ms", "")
+    simulated = f"simulates {result.sim_time_us / 1e3:.1f} ms"
+    what = f"rate, one step of llm-144, {lanes} × {rate} Gb/s"
+    figure(what, f"{benchmark.stats['median'] * 1e3:.0f} ms", simulated)
+
+
+def test_uneven_all_to_all(benchmark, figure):
+    rng, share = random.Random(0), 2**26 / 144
+    matrix = [[int(share * rng.uniform(0.5, 1.5)) for _ in range(144)] for _ in range(144)]
+    simulation = Simulation(POD, workload({"type": "all_to_all", "matrix": matrix}))
+    assert benchmark.pedantic(simulation.run, rounds=10).transfers == 144 * 143
+    figure("rate, uneven all_to_all", f"{benchmark.stats['median'] * 1e3:.0f} ms", "under 200 ms")
