@@ -4,18 +4,18 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from .events cimport EVERYBODY, Event, acquire, enqueue, free_queue, peek, release
+from .events cimport EVERYBODY, Event, acquire, enqueue, free_queue, peek
 from .fixed cimport ceil_ps
 from .layout cimport Class, Op, ProcessRow, Row, Seat, Stage
 from .loop cimport run
 from .memory cimport zeroed
 from .ops cimport log_width
 from .process cimport close_process, open_process
-from .state cimport Cost, Feed, Process, Tally, World
+from .state cimport Cost, Feed, Outbox, Process, Tally, World
 
 import numpy as np
 
-from .timings import TRAFFIC, Timings
+from .timings import Timings
 
 NEVER = 2**63 - 1
 NO_EVENTS = np.empty((0, sizeof(Event)), np.uint8)
@@ -27,8 +27,7 @@ cdef enum:  # the columns of the manifest
 cdef class Block:
     cdef World world
     cdef object program  # owns the arrays that `world` points into
-    cdef Py_ssize_t index
-    cdef const int64_t[::1] block_of  # each logical process
+    cdef const int64_t[::1] block_of
     cdef int64_t[:, ::1] manifest_view
     cdef readonly object manifest
 
@@ -45,7 +44,6 @@ cdef class Block:
         cdef int32_t first = edges[index], end = edges[index + 1]
         if edges[0] or max(edges) != len(processes) or program.lookahead_ps <= 0:
             raise ValueError("the blocks must cover the Program's processes, and need a lookahead")
-        self.index = index
         self.block_of = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
         self.manifest = np.zeros((len(edges) - 1, 4), np.int64)
         self.manifest_view = self.manifest
@@ -66,6 +64,9 @@ cdef class Block:
         world.iterations = program.iterations
         world.stop_ps = program.stop_ps
         world.lookahead_ps = program.lookahead_ps
+        world.block_of = &self.block_of[0]
+        world.outboxes = <Outbox*>zeroed(len(edges) - 1, sizeof(Outbox))
+        world.blocks = len(edges) - 1
         world.feeds = <Feed*>zeroed(len(processes), sizeof(Feed))
         world.total = len(processes)
         world.processes = <Process*>zeroed(end - first, sizeof(Process))
@@ -83,6 +84,9 @@ cdef class Block:
         for i in range(self.world.total):
             free(self.world.feeds[i].flows)
             free(self.world.feeds[i].place)
+        for i in range(self.world.blocks):
+            free(self.world.outboxes[i].events)
+        free(self.world.outboxes)
         free(self.world.processes)
         free(self.world.costs)
         free(self.world.feeds)
@@ -100,49 +104,30 @@ cdef class Block:
     def advance(self, int64_t end_ps, int64_t effort=1 << 18):
         with nogil:
             run(&self.world, end_ps, effort)
-        return self.empty_outbox()
+        return self.empty_outboxes()
 
-    cdef empty_outbox(self):
-        """Sort the outbox by block, by counting, and fill in the manifest."""
-        cdef World* world = &self.world
+    cdef empty_outboxes(self):
         cdef int64_t[:, ::1] manifest = self.manifest_view
-        cdef int64_t total = 0, earliest_ps = self.next_ps
-        cdef Py_ssize_t block, blocks = manifest.shape[0]
-        cdef Event* event = world.outbox
-        manifest[:, :] = 0
-        while event != NULL:
-            earliest_ps = min(earliest_ps, event.time_ps)
-            for block in range(self.first_block(event), self.last_block(event) + 1):
-                manifest[block, COUNT] += block != self.index
-            event = event.next
-        for block in range(blocks):
-            total += manifest[block, COUNT]
-            manifest[block, FIRST] = total
+        cdef int64_t total = 0, earliest_ps = self.next_ps, block, i
+        cdef Outbox* outbox
+        for block in range(self.world.blocks):
+            outbox = &self.world.outboxes[block]
+            manifest[block, COUNT], manifest[block, FIRST] = outbox.size, total
+            total += outbox.size
+            for i in range(outbox.size):
+                earliest_ps = min(earliest_ps, outbox.events[i].time_ps)
         outgoing = np.empty((total, sizeof(Event)), np.uint8) if total else NO_EVENTS
         cdef uint8_t[:, ::1] records
         if total:
             records = outgoing
-        while world.outbox != NULL:  # latest first, so filling from the end restores the order
-            event = world.outbox
-            world.outbox = event.next
-            event.next = NULL
-            for block in range(self.first_block(event), self.last_block(event) + 1):
-                if block != self.index:
-                    manifest[block, FIRST] -= 1
-                    memcpy(&records[manifest[block, FIRST], 0], event, sizeof(Event))
-            release(&world.queue, event)
-        for block in range(blocks):
-            manifest[block, TOTAL] = total
-            manifest[block, EARLIEST] = earliest_ps
+        for block in range(self.world.blocks):
+            outbox = &self.world.outboxes[block]
+            manifest[block, TOTAL], manifest[block, EARLIEST] = total, earliest_ps
+            if outbox.size:
+                i = manifest[block, FIRST]
+                memcpy(&records[i, 0], outbox.events, outbox.size * sizeof(Event))
+            outbox.size = 0
         return outgoing
-
-    cdef inline Py_ssize_t first_block(self, const Event* event) noexcept:
-        return 0 if event.target == EVERYBODY else self.block_of[event.target]
-
-    cdef inline Py_ssize_t last_block(self, const Event* event) noexcept:
-        if event.target == EVERYBODY:
-            return self.manifest_view.shape[0] - 1
-        return self.block_of[event.target]
 
     def receive(self, const uint8_t[:, ::1] records not None):
         cdef World* world = &self.world
@@ -152,6 +137,7 @@ cdef class Block:
         for i in range(records.shape[0]):
             event = acquire(&world.queue)
             memcpy(event, &records[i, 0], sizeof(Event))
+            event.next = NULL
             if event.target != EVERYBODY and not 0 <= event.target - world.first < world.count:
                 raise ValueError("this event is for another block")
             enqueue(&world.queue, event)
@@ -177,7 +163,7 @@ cdef take_timings(Process* process):
         totals(&process.sender.tally, process.row.ports)
         + totals(&process.receiver.tally, process.row.ports)
     )
-    return Timings(spans, ends, np.array(traffic, TRAFFIC))
+    return Timings(spans, ends, traffic)
 
 
 cdef tuple totals(const Tally* tally, int64_t ports):

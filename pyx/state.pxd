@@ -6,6 +6,7 @@ from .events cimport EVERYBODY, ITERATION, Event, Kind, Queue, acquire, enqueue,
 from .fixed cimport fine, larger, wide
 from .heap cimport Heap
 from .layout cimport Class, Op, ProcessRow, Row, Seat, Stage
+from .memory cimport resized
 from .parking cimport Parking
 from .ports cimport Ports
 
@@ -111,6 +112,11 @@ cdef struct Feed:           # rate: what the receivers of this block know of one
     int32_t capacity
     int32_t* place          # for each receiver, its index in `flows`; 0 for the first or for none
 
+cdef struct Outbox:
+    Event* events
+    int64_t size
+    int64_t capacity
+
 cdef struct World:          # one block of logical processes
     const Op* ops
     const int32_t* followers
@@ -139,7 +145,9 @@ cdef struct World:          # one block of logical processes
     int64_t early_until_ps  # notices up to this time skip the queue; see `deliver`
     Event* early            # those notices, in order
     Event** early_end
-    Event* outbox           # for other blocks, latest first
+    int32_t blocks
+    const int64_t* block_of # each logical process
+    Outbox* outboxes        # by block; its own stays empty
 
     int64_t effort          # counts elementary steps, to bound the time between returns to Python
     int64_t ops_ended       # these three show progress
@@ -148,13 +156,12 @@ cdef struct World:          # one block of logical processes
 
 
 cdef inline Event* stamp(
-    World* world, Process* source, Kind kind, int32_t target, wide time_ps
+    World* world, Event* event, Process* source, Kind kind, int32_t target, wide time_ps
 ) except NULL nogil:
     if time_ps >> 62 or (
         <int64_t>time_ps - world.now_ps < (0 if target == source.id else world.lookahead_ps)
     ):
         refuse(time_ps)
-    cdef Event* event = acquire(&world.queue)
     event.time_ps = <int64_t>time_ps
     event.order = order_of(kind, source.id, source.counter)
     event.kind = kind
@@ -184,16 +191,24 @@ cdef inline int deliver(World* world, Event* event, Kind kind) except -1 nogil:
     return 0
 
 
+cdef inline Event* room_in(Outbox* outbox) except NULL nogil:
+    if outbox.size == outbox.capacity:
+        outbox.events = <Event*>resized(outbox.events, 2 * outbox.size + 16, sizeof(Event))
+        outbox.capacity = 2 * outbox.size + 16
+    outbox.size += 1
+    return &outbox.events[outbox.size - 1]
+
+
 cdef inline Event* post(
     World* world, Process* source, Kind kind, int32_t target, wide time_ps
 ) except NULL nogil:
-    """Schedule an event, and return it for the caller to fill in."""
-    cdef Event* event = stamp(world, source, kind, target, time_ps)
-    if <uint32_t>(target - world.first) < <uint32_t>world.count:
-        deliver(world, event, kind)
-    else:
-        event.next = world.outbox
-        world.outbox = event
+    """Schedule an event, and return it for the caller to fill in before posting another."""
+    cdef Event* event
+    if <uint32_t>(target - world.first) >= <uint32_t>world.count:
+        event = room_in(&world.outboxes[world.block_of[target]])
+        return stamp(world, event, source, kind, target, time_ps)
+    event = stamp(world, acquire(&world.queue), source, kind, target, time_ps)
+    deliver(world, event, kind)
     return event
 
 
@@ -201,7 +216,7 @@ cdef inline int wake(
     World* world, Process* process, Kind kind, int32_t op, wide time_ps
 ) except -1 nogil:
     """Schedule an operation's next move. Ties go by its index, not by when this was called."""
-    cdef Event* event = stamp(world, process, kind, process.id, time_ps)
+    cdef Event* event = stamp(world, acquire(&world.queue), process, kind, process.id, time_ps)
     event.order = order_of(kind, process.id, op)
     event.value = op
     return enqueue(&world.queue, event)
@@ -209,14 +224,12 @@ cdef inline int wake(
 
 cdef inline int broadcast(World* world, Process* source, Kind kind, wide value) except -1 nogil:
     """Schedule one event for all logical processes, a lookahead from now."""
-    cdef Event* event = stamp(world, source, kind, EVERYBODY, world.now_ps + world.lookahead_ps)
-    cdef Event* copy
-    event.value = value
-    if world.count < world.total:
-        copy = acquire(&world.queue)
-        copy[0] = event[0]
-        copy.next = world.outbox
-        world.outbox = copy
+    cdef Event* event = acquire(&world.queue)
+    cdef int32_t block
+    stamp(world, event, source, kind, EVERYBODY, world.now_ps + world.lookahead_ps).value = value
+    for block in range(world.blocks):
+        if block != world.block_of[source.id]:
+            room_in(&world.outboxes[block])[0] = event[0]
     return deliver(world, event, kind)
 
 

@@ -21,4 +21,9 @@ class Timings:
 
     spans_ps: NDArray[np.int64]  # iteration × operation × (start, end)
     iteration_end_ps: NDArray[np.int64]
-    traffic: NDArray[np.void]  # one row of TRAFFIC
+    traffic: tuple[int, ...]  # a row of TRAFFIC
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether the last iteration that it began has not ended."""
+        return len(self.iteration_end_ps) > 0 and self.iteration_end_ps.item(-1) < 0

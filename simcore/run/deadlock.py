@@ -23,7 +23,7 @@ def refuse_deadlock(workload: Workload, timings: Sequence[Timings], *, idle: boo
 
     Unless the run fell `idle`, transfers may be under way, and only waits that are certain count.
     """
-    stuck = [rank for rank, own in enumerate(timings) if (own.iteration_end_ps[-1:] < 0).any()]
+    stuck = [rank for rank, own in enumerate(timings) if own.unfinished]
     waits = _Waits(workload, timings, idle)
     for rank in sorted(stuck, key=waits.last_move_ps)[:1]:
         if cycle := waits.cycle_from(rank):

@@ -76,7 +76,7 @@ class Result:
     @cached_property
     def completion_us(self) -> dict[str, float | None]:
         """`p50`, `p95`, `p99` and `max` over the communication operations."""
-        durations_ps = self._completions.durations_ps
+        durations_ps = self._completions
         return statistics.percentiles(durations_ps[durations_ps >= 0])
 
     @cached_property
@@ -118,7 +118,7 @@ class Result:
         write_result(self, path)
 
     @cached_property
-    def _completions(self) -> statistics.Samples:
+    def _completions(self) -> Ints:
         return statistics.completions(self.workload.meetings, self._timeline)
 
     def __repr__(self) -> str:

@@ -1,8 +1,6 @@
 """The figures of a run, from its timeline. What is unfinished is left out of all of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,42 +19,64 @@ _RESOURCES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Samples:
-    """A column for each operation, with a row for each time it could have run; -1 if unfinished."""
-
-    ops: NDArray[np.void]
-    index: Ints  # of each operation on its rank
-    durations_ps: Ints
+_CHUNK = 1 << 16  # timings looked at in one go, so that the figures need little memory of their own
 
 
-def completions(meetings: Meetings, timeline: Timeline) -> Samples:
-    """A collective from first rank in to last rank out; a send from its start to its receipt."""
-    spans = np.empty((len(timeline.iteration_end_ps), len(meetings.op), 2), np.int64)
+def completions(meetings: Meetings, timeline: Timeline) -> Ints:
+    """Iteration × meeting, -1 if unfinished.
+
+    A collective lasts from first rank in to last rank out; a send, from its start to its receipt.
+    """
+    first, iterations = meetings.first, len(timeline.iteration_end_ps)
+    sends = np.flatnonzero(meetings.rows["type"][first] == OpType.SEND)
     by_rank = np.argsort(meetings.rank, kind="stable")
     bounds = np.searchsorted(meetings.rank[by_rank], np.arange(1, len(timeline.spans_ps)))
-    for own, seats in zip(timeline.spans_ps, np.split(by_rank, bounds), strict=True):
-        spans[:, seats] = own[:, meetings.op[seats]]
-    start, end, first = spans[..., 0], spans[..., 1], meetings.first
-    lead = meetings.rows[first]
-    began = np.minimum.reduceat(start, first, axis=1)
-    ended = np.maximum.reduceat(end, first, axis=1)
-    finished = np.minimum.reduceat(end, first, axis=1) >= 0
-    sends = np.flatnonzero(lead["type"] == OpType.SEND)
-    began[:, sends], ended[:, sends] = start[:, first[sends]], end[:, first[sends] + 1]
-    finished[:, sends] = ended[:, sends] >= 0
-    return Samples(lead, meetings.op[first], np.where(finished, ended - began, -1))
+    seats = [(own, meetings.op[own]) for own in np.split(by_rank, bounds)]
+    durations = np.empty((iterations, len(first)), np.int64)
+    stride = _CHUNK // (len(by_rank) + 1) + 1
+    for chunk in (slice(low, low + stride) for low in range(0, iterations, stride)):
+        spans = np.empty((len(durations[chunk]), len(by_rank), 2), np.int64)
+        for own, (places, ops) in zip(timeline.spans_ps, seats, strict=True):
+            spans[:, places] = own[chunk, ops]
+        start, end = spans[..., 0], spans[..., 1]
+        began = np.minimum.reduceat(start, first, axis=1)
+        ended = np.maximum.reduceat(end, first, axis=1)
+        finished = np.minimum.reduceat(end, first, axis=1) >= 0
+        began[:, sends], ended[:, sends] = start[:, first[sends]], end[:, first[sends] + 1]
+        finished[:, sends] = ended[:, sends] >= 0
+        durations[chunk] = np.where(finished, ended - began, -1)
+    return durations
 
 
-def _computes(workload: Workload, timeline: Timeline) -> Iterator[Samples]:
-    sharing: dict[Graph, list[Ints]] = defaultdict(list)
+class _Totals:
+    """Of some operations' samples, a column to each. An unfinished sample is negative."""
+
+    def __init__(self, ops: NDArray[np.void], index: Ints) -> None:
+        self.ops, self.index = ops, index  # of each operation on its rank
+        # Summed exactly, in two halves: the order in which NumPy adds floats depends on the CPU.
+        self.count, self.high, self.low, self.longest = np.zeros((4, len(ops)), np.int64)
+
+    def add(self, durations_ps: Ints) -> None:
+        self.count += (durations_ps >= 0).sum(axis=0)
+        finished_ps = np.maximum(durations_ps, 0)
+        self.high += (finished_ps >> 32).sum(axis=0)
+        self.low += (finished_ps & 0xFFFFFFFF).sum(axis=0)
+        np.maximum(self.longest, finished_ps.max(axis=0), out=self.longest)
+
+    def columns(self) -> tuple[NDArray[Any], ...]:
+        total = self.high * 2.0**32 + self.low
+        return self.ops["name"], self.ops["type"], self.index, self.count, total, self.longest
+
+
+def _compute_totals(workload: Workload, timeline: Timeline) -> list[_Totals]:
+    totals: dict[Graph, _Totals] = {}
     for rank, spans in zip(workload.per_rank, timeline.spans_ps, strict=True):
-        sharing[rank.graph].append(spans)
-    for graph, all_spans in sharing.items():
-        index = np.flatnonzero(graph.ops["type"] == OpType.COMPUTE)
-        picked = (spans[:, index] for spans in all_spans)
-        durations = [np.where(own[..., 1] < 0, -1, own[..., 1] - own[..., 0]) for own in picked]
-        yield Samples(graph.ops[index], index, np.concatenate(durations))
+        if rank.graph not in totals:
+            index = np.flatnonzero(rank.graph.ops["type"] == OpType.COMPUTE)
+            totals[rank.graph] = _Totals(rank.graph.ops[index], index)
+        start, end = spans[:, totals[rank.graph].index].transpose(2, 0, 1)
+        totals[rank.graph].add(np.where(end < 0, -1, end - start))
+    return list(totals.values())
 
 
 def percentiles(durations_ps: Ints) -> dict[str, float | None]:
@@ -69,13 +89,14 @@ def percentiles(durations_ps: Ints) -> dict[str, float | None]:
 
 
 def by_name(
-    workload: Workload, timeline: Timeline, communication: Samples, algorithms: NDArray[np.int8]
+    workload: Workload, timeline: Timeline, completions_ps: Ints, algorithms: NDArray[np.int8]
 ) -> list[dict[str, Any]]:
     """Compute and communication grouped by name and type, in the workload's order."""
-    parts = [communication, *_computes(workload, timeline)]
-    name, kind, index, count, total, longest = map(
-        np.concatenate, zip(*map(_totals, parts), strict=True)
-    )
+    meetings = workload.meetings
+    communication = _Totals(meetings.rows[meetings.first], meetings.op[meetings.first])
+    communication.add(completions_ps)
+    parts = [part.columns() for part in (communication, *_compute_totals(workload, timeline))]
+    name, kind, index, count, total, longest = map(np.concatenate, zip(*parts, strict=True))
     keys, group = distinct(name, kind)
     counts, totals = np.bincount(group, count), np.bincount(group, total)
     longests, earliest = np.zeros(len(keys), np.int64), np.full(len(keys), index.max(initial=0))
@@ -96,22 +117,6 @@ def by_name(
         for row in np.argsort(earliest, kind="stable").tolist()
         if counts[row]
     ]
-
-
-def _totals(samples: Samples) -> tuple[NDArray[Any], ...]:
-    durations, ops = samples.durations_ps, samples.ops
-    finished = durations >= 0
-    # Summed exactly in two halves: the order in which NumPy adds floats depends on the CPU.
-    high, low = (half.sum(axis=0, where=finished) for half in np.divmod(durations, 2**32))
-    longest = durations.max(axis=0, initial=0)
-    return (
-        ops["name"],
-        ops["type"],
-        samples.index,
-        finished.sum(axis=0),
-        high * 2.0**32 + low,
-        longest,
-    )
 
 
 def utilisation(timeline: Timeline, sim_time_ps: int) -> dict[str, dict[str, float]]:

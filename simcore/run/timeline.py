@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.engine.timings import Timings
+from simcore.engine.timings import TRAFFIC, Timings
 from simcore.model.workload import Ints
 
 
@@ -21,6 +21,7 @@ class Timeline:
 
     @classmethod
     def of(cls, timings: Sequence[Timings]) -> "Timeline":
+        """Takes the arrays over."""
         iterations = max(1, *(len(own.spans_ps) for own in timings))
         ends = [
             # A rank with nothing to do has finished every iteration.
@@ -30,7 +31,7 @@ class Timeline:
         return cls(
             [_padded(own.spans_ps, iterations, -1) for own in timings],
             np.stack(ends, axis=1),
-            np.stack([own.traffic for own in timings]),
+            np.array([own.traffic for own in timings], TRAFFIC),
         )
 
     def digest(self) -> str:
@@ -49,4 +50,7 @@ class Timeline:
 def _padded(array: Ints, length: int, value: int) -> Ints:
     if len(array) == length:
         return array
-    return np.concatenate([array, np.full((length - len(array), *array.shape[1:]), value)])
+    had = len(array)
+    array.resize((length, *array.shape[1:]), refcheck=False)  # in place: these can be large
+    array[had:] = value
+    return array
