@@ -8,7 +8,7 @@ from .events cimport EVERYBODY, Event, acquire, enqueue, free_queue, peek
 from .fixed cimport ceil_ps
 from .layout cimport Class, Op, ProcessRow, Row, Seat, Stage
 from .loop cimport run
-from .memory cimport zeroed
+from .memory cimport unmap, zeroed
 from .ops cimport log_width
 from .process cimport close_process, open_process
 from .state cimport Cost, Feed, Outbox, Process, Tally, World
@@ -156,9 +156,8 @@ cdef take_timings(Process* process):
     for i in range(iterations):
         memcpy(&span_view[i, 0, 0], &process.log[i * log_width(process)], 2 * ops * sizeof(int64_t))
         end_view[i] = process.log[(i + 1) * log_width(process) - 1]
-    free(process.log)
-    process.log = NULL
-    process.iteration = -1
+    unmap(process.log, process.log_bytes)
+    process.log, process.log_bytes, process.iteration = NULL, 0, -1
     traffic = (
         totals(&process.sender.tally, process.row.ports)
         + totals(&process.receiver.tally, process.row.ports)

@@ -6,25 +6,25 @@ from .fixed cimport wide
 from .heap cimport pop, push
 from .jitter cimport jittered
 from .layout cimport Op
-from .memory cimport resized
+from .memory cimport remapped
 from .state cimport OpState, Process, Stream, World, end_iteration_if_done, post, wake
 from .steps cimport advance
 
 
 cdef int on_iteration(World* world, Process* process) except -1 nogil:
     cdef const Op* ops = &world.ops[process.row.first_op]
-    cdef int64_t width = log_width(process), capacity
+    cdef int64_t width = log_width(process), each = width * sizeof(int64_t), room
     cdef int32_t op
     if process.iteration >= 0:
         log(process)[width - 1] = world.now_ps
     if process.iteration + 1 == world.iterations:
         return 0
-    if process.iteration + 1 == process.log_capacity:
-        capacity = min(2 * process.log_capacity + 1, world.iterations)
-        process.log = <int64_t*>resized(process.log, capacity * width, sizeof(int64_t))
-        process.log_capacity = capacity
+    if (process.iteration + 1) * each == process.log_bytes:
+        room = min(2 * process.iteration + 3, world.iterations) * each
+        process.log = <int64_t*>remapped(process.log, process.log_bytes, room)
+        process.log_bytes = room
     process.iteration += 1
-    memset(log(process), 0xFF, width * sizeof(int64_t))  # -1: not reached
+    memset(log(process), 0xFF, each)  # -1: not reached
     process.open_ops = process.row.ops
     for op in range(process.row.ops):
         process.ops[op] = OpState(0, ops[op].waits, -1)

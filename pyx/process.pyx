@@ -4,7 +4,7 @@ from libc.stdlib cimport free
 from .events cimport ITERATION
 from .fixed cimport ceil_div, fine, larger, wide
 from .layout cimport Class, ProcessRow
-from .memory cimport zeroed
+from .memory cimport unmap, zeroed
 from .ports cimport Ports
 from .state cimport Cost, OpState, Process, Stream, World, post
 
@@ -66,7 +66,7 @@ cdef void close_process(Process* process) noexcept nogil:
     free(process.ops)
     free(process.ready.entries)
     free(process.parked.buckets)
-    free(process.log)
+    unmap(process.log, process.log_bytes)
     free(process.sender.waiting.entries)
     free(process.sender.active.entries)
     free(process.sender.ports.free_at)

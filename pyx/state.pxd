@@ -95,7 +95,7 @@ cdef struct Process:
     Parking parked
     Size size
     int64_t* log            # for each iteration: start and end of each operation, then its own end
-    int64_t log_capacity    # in iterations
+    int64_t log_bytes       # allocated
     Sender sender
     Receiver receiver
 
