@@ -9,7 +9,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import traffic
 
-SEEDS = 200
+PODS = [(None, 200), (144, 10)]  # GPUs (None: 8 to 16), and the seeds for them
 FLOOR_PS = 50_000
 
 
@@ -17,8 +17,9 @@ def row(
     patterns: tuple[str, ...], slow: bool, settings: list[tuple[str, int]], bound: float
 ) -> str:
     pairs = [
-        traffic.both_engines_ps(*traffic.case(pattern, seed, header, slow), mode)
-        for pattern, seed, (mode, header) in itertools.product(patterns, range(SEEDS), settings)
+        traffic.both_engines_ps(*traffic.case(pattern, seed, header, slow, gpus), mode)
+        for gpus, seeds in PODS
+        for pattern, seed, (mode, header) in itertools.product(patterns, range(seeds), settings)
     ]
     rate, line = (np.concatenate(times) for times in zip(*pairs, strict=True))
     error_ps = abs(rate - line)

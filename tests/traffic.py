@@ -58,7 +58,7 @@ def pairs(rng, n):
 
 
 def uneven_all_to_all(rng, n):
-    share = _size(rng, 14, 18)
+    share = _size(rng, 14, 18) * 16 // max(n, 16)
     matrix = [[int(share * rng.uniform(0.5, 1.5)) for _ in range(n)] for _ in range(n)]
     return [{"type": "all_to_all", "matrix": matrix}]
 

@@ -24,6 +24,12 @@ def test_every_operation_is_within_one_percent_or_50_ns(pattern, mode, header, b
 
 
 @settings
+@pytest.mark.parametrize("pattern", ["burst", "incast", "pairs", "overlapping"])
+def test_so_it_is_on_144_gpus(pattern, mode, header, bound):
+    check(*traffic.case(pattern, 0, header, gpus=144), mode, bound)
+
+
+@settings
 @pytest.mark.parametrize("pattern", traffic.PATTERNS)
 def test_on_the_slowest_ports_it_is_within_three_percent_or_100_ns(pattern, mode, header, bound):
     for seed in range(12):
