@@ -21,6 +21,9 @@ DIRECTIVES = {
     "cdivision": True,
     "auto_pickle": False,
 }
+# For speed only. Inlined, `post` folds away its tests of the event's kind. Vectorised copies of
+# 128-bit values stall on the two halves just stored.
+FLAGS = ["-DCYTHON_INLINE=inline __attribute__((always_inline))", "-fno-tree-slp-vectorize"]
 
 
 def find(pattern: str) -> dict[Path, Path]:
@@ -61,6 +64,9 @@ setup(
     packages=[dotted(path.parent) for path in find("__init__.py")],
     package_data={"": ["py.typed", "*.pyi", "**/*.yaml"], "simcore.golden": ["expected/*"]},
     include_package_data=False,
-    ext_modules=[Extension(dotted(path), [str(file)]) for path, file in find("*.pyx").items()],
+    ext_modules=[
+        Extension(dotted(path), [str(file)], extra_compile_args=FLAGS)
+        for path, file in find("*.pyx").items()
+    ],
     cmdclass={"build_ext": BuildCython},
 )
