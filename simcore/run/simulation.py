@@ -69,6 +69,7 @@ class Simulation:
         if not by_gpu:
             return None
         timings = [by_gpu[gpu] for gpu in self.mapping]
+        by_gpu.clear()
         most = self.compiled.program.iterations
         for own in timings:
             if endless and len(own.iteration_end_ps) == most and own.iteration_end_ps[-1] >= 0:

@@ -1,7 +1,6 @@
 """A run's timings by rank, in the order in which they are hashed and stored."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,19 +19,17 @@ class Timeline:
     traffic: NDArray[np.void]  # for each rank, a row of `engine.timings.TRAFFIC`
 
     @classmethod
-    def of(cls, timings: Sequence[Timings]) -> "Timeline":
-        """Takes the arrays over."""
+    def of(cls, timings: list[Timings]) -> "Timeline":
+        """Empties `timings` as it goes, so that only one rank's are ever held twice."""
         iterations = max(1, *(len(own.spans_ps) for own in timings))
         ends = [
             # A rank with nothing to do has finished every iteration.
             _padded(own.iteration_end_ps, iterations, -1 if own.spans_ps.shape[1] else 0)
             for own in timings
         ]
-        return cls(
-            [_padded(own.spans_ps, iterations, -1) for own in timings],
-            np.stack(ends, axis=1),
-            np.array([own.traffic for own in timings], TRAFFIC),
-        )
+        traffic = np.array([own.traffic for own in timings], TRAFFIC)
+        spans = [_padded(timings.pop().spans_ps, iterations, -1) for _ in ends]
+        return cls(spans[::-1], np.stack(ends, axis=1), traffic)
 
     def digest(self) -> str:
         """SHA-256 of each start and end as little-endian int64, by rank, iteration, operation."""
@@ -50,7 +47,4 @@ class Timeline:
 def _padded(array: Ints, length: int, value: int) -> Ints:
     if len(array) == length:
         return array
-    had = len(array)
-    array.resize((length, *array.shape[1:]), refcheck=False)  # in place: these can be large
-    array[had:] = value
-    return array
+    return np.concatenate([array, np.full((length - len(array), *array.shape[1:]), value)])

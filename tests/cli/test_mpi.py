@@ -99,6 +99,13 @@ def test_a_launcher_works_as_n_does(launcher):
     assert json.loads(done.stdout) | {"wall_s": None} == alone(POD_8, until="90us")
 
 
+def test_ranks_that_get_unequally_far_or_have_nothing_to_do():
+    ops = [compute(1, ranks=[0]), compute(7, ranks=[6]), collective("barrier", 0, groups=[[5, 6]])]
+    Path("step.json").write_text(json.dumps({"ops": ops}))
+    done = call(*SIMRUN, "run", POD_8, "step.json", "-n", 2, "--until", "50us", "--json")
+    assert json.loads(done.stdout) | {"wall_s": None} == alone(POD_8, until="50us")
+
+
 @pytest.mark.parametrize("variable", ["PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"])
 def test_tasks_that_mpi_does_not_see_stop_and_say_why(variable):
     done = call(*SIMRUN, "run", POD_8, "step.json", **{variable: "4"})
