@@ -21,7 +21,7 @@ def figure(request):
     """Report a measured figure. Nothing fails on speed: machines are noisy."""
 
     def report(what, measured, target):
-        request.config.stash.setdefault(_FIGURES, []).append(f"{what:58}{measured:>24}  {target}")
+        request.config.stash.setdefault(_FIGURES, []).append(f"{what:58}{measured:>26}  {target}")
 
     return report
 

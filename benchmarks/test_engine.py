@@ -22,9 +22,17 @@ def test_rate(benchmark, figure, kind, algorithm, mode, size):
     result = benchmark.pedantic(simulation.run, rounds=20, warmup_rounds=1)
     assert result.transfers == 144 * 143 * (2 if kind == "all_reduce" else 1)
     what = f"rate, {algorithm} {kind}, {size}, {mode}"
-    seconds, least = benchmark.stats["median"], {"all_reduce": 5, "all_to_all": 2}[kind]
-    measured = f"{seconds * 1e3:.1f} ms, {result.transfers / seconds / 1e6:.1f} million/s"
-    figure(what, measured, "under 50 ms" + f"; {least} million transfers/s" * (mode == "push"))
+    figure(what, f"{benchmark.stats['median'] * 1e3:.1f} ms", "under 50 ms")
+
+
+@CASES
+def test_transfers_a_second(benchmark, figure, kind, algorithm):
+    simulation = Simulation(POD, workload(collective(kind, "64MiB", algorithm), repeat=20))
+    result = benchmark.pedantic(simulation.run, rounds=15)
+    assert result.iterations == 20
+    rate, least = result.transfers / benchmark.stats["median"], 5 if algorithm == "ring" else 2
+    what = f"rate, 20 × {algorithm} {kind}, push"
+    figure(what, f"{rate / 1e6:.1f} million transfers/s", f"{least} or more")
 
 
 @CASES
