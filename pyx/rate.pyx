@@ -139,12 +139,13 @@ cdef int on_join(World* world, Process* destination, const Event* event) except 
 
 
 cdef int on_leave(World* world, Process* destination, const Event* event) except -1 nogil:
+    cdef Receiver* receiver = &destination.receiver
     cdef Feed* feed = &world.feeds[source_of(event)]
     cdef int32_t local = destination.id - world.first
     cdef Flow* flow = find_flow(feed, local)
-    cdef const Cost* cost = &destination.receiver.costs[event.transfer.cls]
+    cdef const Cost* cost = &receiver.costs[event.transfer.cls]
     flow.work -= cost.pace
-    destination.receiver.work -= cost.pace
+    receiver.work -= cost.pace
     if flow.work:
         set_load(flow, load_of(flow.work, feed.period), world.now_ps)
     else:
@@ -155,14 +156,15 @@ cdef int on_leave(World* world, Process* destination, const Event* event) except
             feed.place[flow.local] = flow - feed.flows
             feed.place[local] = 0
     # What the fluid still owes of the last line comes now, with the line.
-    destination.receiver.backlog += cost.pace * event.transfer.early >> (2 * FRACTION - LOAD_BITS)
+    receiver.backlog += cost.pace * event.transfer.early >> (2 * FRACTION - LOAD_BITS)
     # The fluid holds half a line, on average, of each transfer that is still arriving. As whole
-    # lines, those come after this one.
-    cdef fine backlog = destination.receiver.backlog >> (LOAD_BITS - FRACTION)
-    cdef fine queued = larger(0, backlog - (destination.receiver.work >> 1))
+    # lines, those come after this one; but it does come after the last line served.
+    cdef fine drained_at = to_fine(world.now_ps) + (receiver.backlog >> (LOAD_BITS - FRACTION))
+    cdef fine served_at = larger(drained_at - (receiver.work >> 1), receiver.served_at + cost.pace)
+    served_at = drained_at if served_at > drained_at else larger(served_at, to_fine(world.now_ps))
     cdef fine forwarded = larger(0, event.value + cost.wire + cost.memory)
-    cdef fine stored_at = to_fine(world.now_ps) + queued + forwarded
-    return delivered(world, destination, &event.transfer, stored_at)
+    receiver.served_at = served_at
+    return delivered(world, destination, &event.transfer, served_at + forwarded)
 
 
 cdef void on_period(World* world, const Event* event) noexcept nogil:

@@ -60,6 +60,7 @@ cdef struct Receiver:
     wide backlog            # in 2^-44 ps
     int64_t backlog_at_ps
     fine work               # for one line of each transfer that is arriving
+    fine served_at          # when the last line of the latest transfer left the queue
     # line
     Ports ports             # the switch ports that face this process
     fine memory_free_at

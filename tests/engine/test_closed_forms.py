@@ -132,6 +132,15 @@ def test_a_late_line_waits_behind_the_backlog_of_an_incast(engine):
     assert end - start == pytest.approx(L_PS + 10 * US + 2 * C_PS, abs=8000)
 
 
+@both_engines
+def test_short_transfers_into_one_receiver_end_no_faster_than_it_stores_lines(engine):
+    on = pod(switches=1, hbm=8)
+    ops = [send(src, 0, 256, after=[]) for src in range(1, 5) for _ in range(10)]
+    ends = sorted(end for _, end in spans(run(*ops, on=on, engine=engine), 0))
+    for stored, end in enumerate(ends, 1):
+        assert end >= L_PS + 3 * C_PS + stored * memory_ps(on)
+
+
 def test_transfers_that_start_together_take_turns_by_distance_ahead():
     ops = [send(5, dst, 256, after=[]) for dst in (4, 7, 0, 6)]
     result = run(*ops, on=pod(switches=1), engine="line")
