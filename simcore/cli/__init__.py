@@ -9,6 +9,7 @@ import click
 
 from simcore import __version__
 from simcore.cli import collective, golden, inspect, replay, run, schema, show, signals, validate
+from simcore.cli.processes import command_line
 
 
 @click.group(
@@ -41,6 +42,6 @@ def main() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     gc.set_threshold(200_000)
     try:
-        simrun(prog_name="simrun")
+        simrun(command_line(), prog_name="simrun")
     finally:
         gc.freeze()

@@ -1,6 +1,7 @@
 """Several processes: joining those of `mpiexec` or `srun`, or starting them for `-n`."""
 
 import functools
+import json
 import os
 import sys
 from collections.abc import Callable
@@ -16,9 +17,16 @@ from simcore.model.errors import InputError, ProcessError
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
-# Where launchers state their task count. SLURM_NTASKS is not among these: it is set in a batch
-# script too, where a command runs once.
-_TASK_COUNTS = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+# Where launchers state the task count and a task's number. SLURM_NTASKS is not among these: it is
+# set in a batch script too, where a command runs once.
+_LAUNCHERS = {
+    "OMPI_COMM_WORLD_SIZE": "OMPI_COMM_WORLD_RANK",
+    "PMI_SIZE": "PMI_RANK",
+    "SLURM_STEP_NUM_TASKS": "SLURM_PROCID",
+}
+# Hands the command line to the processes of `-n`, past mpiexec's parser. They never launch again.
+_ARGUMENTS = "SIMRUN_ARGUMENTS"
+_OUTER = ("OMPI_COMM_", "PMI_", "PMIX_", "SLURM_STEP_")
 _OPEN_MPI = "libmpi.so.40"
 _INSTALL = 'In a clone of simcore, run: pip install ".[mpi]"'
 _MOST_PROCESSES = 1024
@@ -36,10 +44,10 @@ def parallel(command: Callable[..., None]) -> Callable[..., None]:
     )
     @functools.wraps(command)
     def wrapper(*, processes: int | None, **arguments: Any) -> None:
-        tasks = _launched()
+        tasks, _ = _launched()
         if tasks == 1 and (processes or 1) == 1:
             return command(comm=None, **arguments)
-        if tasks == 1:
+        if tasks == 1 and _ARGUMENTS not in os.environ:
             sys.exit(_relaunch(processes or 1))
         if processes not in (None, tasks):
             raise InputError(
@@ -52,6 +60,16 @@ def parallel(command: Callable[..., None]) -> Callable[..., None]:
             die()
 
     return wrapper
+
+
+def command_line() -> list[str]:
+    """The arguments of this command. Of a launcher's tasks, only the first keeps its stdout.
+
+    All keep stderr until they have joined: a task that cannot must say so itself.
+    """
+    if _launched()[1]:
+        sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
+    return json.loads(os.environ[_ARGUMENTS]) if _ARGUMENTS in os.environ else sys.argv[1:]
 
 
 def _take_part(comm: "Intracomm", command: Callable[..., None]) -> None:
@@ -69,10 +87,13 @@ def _take_part(comm: "Intracomm", command: Callable[..., None]) -> None:
             raise
 
 
-def _launched() -> int:
-    """How many tasks a launcher says that it has started."""
-    counts = (os.environ.get(name, "") for name in _TASK_COUNTS)
-    return max(next((int(count) for count in counts if count.isdecimal()), 1), 1)
+def _launched() -> tuple[int, int]:
+    """How many tasks a launcher says that it has started, and which of them this is."""
+    for count, number in _LAUNCHERS.items():
+        tasks, task = os.environ.get(count, ""), os.environ.get(number, "")
+        if tasks.isdecimal() and int(tasks) > 1:
+            return int(tasks), int(task) if task.isdecimal() else 0
+    return 1, 0
 
 
 def _join(tasks: int) -> "Intracomm":
@@ -81,16 +102,17 @@ def _join(tasks: int) -> "Intracomm":
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
-        cause = str(error).splitlines()[0]
+        chosen = os.environ.get("MPI4PY_LIBMPI")
         raise InputError(
-            f"{tasks} tasks were launched, but MPI is missing: {cause}.", _INSTALL
+            f"{tasks} tasks were launched, but MPI is missing: {str(error).splitlines()[0]}.",
+            f"Check MPI4PY_LIBMPI, which is {chosen}." if chosen else _INSTALL,
         ) from None
     if MPI.COMM_WORLD.size != tasks:
         raise InputError(
             f"{tasks} tasks were launched, but {MPI.get_vendor()[0]} sees {MPI.COMM_WORLD.size}: "
             "the launcher belongs to another MPI, and each task would run the whole job.",
-            "Use -n or that MPI's own mpiexec; with Slurm, srun --mpi=pmi2; or point "
-            "MPI4PY_LIBMPI at the launcher's libmpi.",
+            "Use that MPI's own mpiexec; with Slurm, srun --mpi=pmi2; or point MPI4PY_LIBMPI at "
+            "the launcher's libmpi.",
         )
     return MPI.COMM_WORLD
 
@@ -116,11 +138,17 @@ def _relaunch(processes: int) -> int:
     mpiexec = shutil.which("mpiexec", path=sysconfig.get_path("scripts")) or shutil.which("mpiexec")
     if not (mpiexec and importlib.util.find_spec("mpi4py")):
         raise InputError("-n needs MPI, which is not installed.", _INSTALL)
-    arguments = sys.argv[1:]
-    environment = {"OMPI_MCA_rmaps_base_oversubscribe": "1", **os.environ}
+    environment = {
+        "OMPI_MCA_rmaps_base_oversubscribe": "1",
+        "HYDRA_LAUNCHER": "fork",  # on this machine, in a Slurm allocation too
+        "HYDRA_RMK": "user",
+        # What a launcher told this process would mislead the new ones.
+        **{name: value for name, value in os.environ.items() if not name.startswith(_OUTER)},
+        _ARGUMENTS: json.dumps(sys.argv[1:]),
+    }
     if sys.stderr.isatty():
         environment[TERMINAL] = "1"
-    command = [mpiexec, "-n", str(processes), sys.executable, "-P", "-m", "simcore", *arguments]
+    command = [mpiexec, "-n", str(processes), sys.executable, "-P", "-m", "simcore"]
     # A launcher reports a death at length, and on stdout, so that is held back until the end.
     with subprocess.Popen(
         command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
@@ -131,11 +159,13 @@ def _relaunch(processes: int) -> int:
         finally:
             launcher.terminate()
             launcher.wait()
+            if launcher.returncode not in (0, 1, 2) and TERMINAL in environment:
+                sys.stderr.write("\r\x1b[2K\x1b[?25h")  # undo a progress bar that was cut short
     if launcher.returncode not in (0, 1, 2):
         raise ProcessError(
             f"One of the {processes} processes was killed or crashed (mpiexec ended with status "
             f"{launcher.returncode}), so all were stopped.",
-            "If the system ran out of memory, use fewer processes or a shorter run.",
+            "Status 9 often means that memory ran out: use fewer processes or a shorter run.",
         )
     click.echo(output, nl=False)
     return launcher.returncode

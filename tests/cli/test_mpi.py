@@ -113,6 +113,20 @@ def test_tasks_that_mpi_does_not_see_stop_and_say_why(variable):
     assert "4 tasks were launched, but MPICH sees 1" in done.stderr
 
 
+def test_n_starts_its_own_processes_inside_a_launch_of_one_task_and_a_slurm_allocation():
+    outer = {"OMPI_COMM_WORLD_SIZE": "1", "OMPI_COMM_WORLD_RANK": "0", "SLURM_JOBID": "1"}
+    outer |= {"SLURM_NODELIST": "localhost", "SLURM_NNODES": "1", "SLURM_TASKS_PER_NODE": "2"}
+    done = call(*SIMRUN, "run", POD_8, "step.json", "-n", 2, "-o", ":", "--json", **outer)
+    assert json.loads(done.stdout) | {"wall_s": None} == alone(POD_8)
+    assert Path(":").exists()  # which mpiexec would take for a separator
+
+
+def test_processes_that_cannot_load_mpi_print_one_document():
+    done = call(*SIMRUN, "run", POD_8, "step.json", "-n", 2, "--json", MPI4PY_LIBMPI="/absent.so")
+    assert done.returncode == 2
+    assert "MPI4PY_LIBMPI" in json.loads(done.stdout)["errors"][0]["remediation"]
+
+
 def test_a_batch_script_that_asks_for_tasks_but_launches_none_runs_once():
     assert (
         call(*SIMRUN, "run", POD_8, "step.json", SLURM_NTASKS="4", SLURM_PROCID="0").returncode == 0
