@@ -147,7 +147,7 @@ cdef struct World:          # one block of logical processes
     Event* early            # those notices, in order
     Event** early_end
     int32_t blocks
-    const int64_t* block_of # each logical process
+    const int64_t* block_of  # each logical process
     Outbox* outboxes        # by block; its own stays empty
 
     int64_t effort          # counts elementary steps, to bound the time between returns to Python
