@@ -3,8 +3,6 @@
 import subprocess
 import sys
 
-SIMRUN = [sys.executable, "-m", "simcore"]
-
 # A child's peak memory starts at its parent's, so a bare interpreter is the parent, and not pytest.
 _LAUNCHER = """
 import os, sys, time

@@ -8,9 +8,9 @@ from statistics import median
 
 import pytest
 
-from support import POD_144
+from support import POD_144, SIMRUN
 
-from .measure import SIMRUN, timed_command
+from .measure import timed_command
 
 
 def test_validate(benchmark, figure):

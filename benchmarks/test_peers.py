@@ -15,9 +15,9 @@ from chakra_files import collective as collective_node
 from chakra_files import node, write_trace
 
 import simcore
-from support import US, collective, compute
+from support import SIMRUN, US, collective, compute
 
-from .measure import SIMRUN, timed_command
+from .measure import timed_command
 
 GPUS, SIZE, GB_S, LINK_NS, COMPUTE_US = 144, 64 * 2**20, 400, 60, 200
 ROUNDS = 3

@@ -1,6 +1,7 @@
 """Small pods and workloads for tests, and the closed forms of the model."""
 
 import math
+import sys
 from fractions import Fraction
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from simcore.run.team import Team
 ROOT = Path(__file__).parent.parent
 POD_8, POD_72, POD_144 = (str(ROOT / "examples" / f"pod-{n}.yaml") for n in (8, 72, 144))
 
+SIMRUN = [sys.executable, "-m", "simcore"]
 ENGINES = ("rate", "line")
 MODES = ("push", "pull")
 US = 1_000_000

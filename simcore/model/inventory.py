@@ -24,9 +24,8 @@ def inventory(workload: Workload) -> dict[str, Any]:
             size[kind] += times * _total(chosen)
         flops += times * float(graph.ops["flops"].sum())
 
-    alike = {(rank.graph, id(rank.duration_ps)): rank for rank in workload.per_rank}
-    for key, users in Counter((r.graph, id(r.duration_ps)) for r in workload.per_rank).items():
-        times, rank = users * workload.repeat, alike[key]
+    for twin, users in Counter(workload.twins()).items():
+        times, rank = users * workload.repeat, workload.per_rank[twin]
         types, stated = rank.graph.ops["type"].copy(), rank.duration_ps != NONE
         for kind in (OpType.COMPUTE, OpType.HOST):
             time_ps[kind] += times * _total(rank.duration_ps[stated & (types == kind)])

@@ -127,6 +127,14 @@ class Workload:
 
         return match(self)
 
+    def twins(self) -> list[int]:
+        """For each rank, the first that shares both its graph and its durations."""
+        first: dict[tuple[Graph, int], int] = {}
+        return [
+            first.setdefault((rank.graph, id(rank.duration_ps)), index)
+            for index, rank in enumerate(self.per_rank)
+        ]
+
     def ranks_on(self, gpus: int) -> int:
         """Its rank count on a pod of `gpus`."""
         return max(gpus, self.ranks) if self.resize else self.ranks

@@ -43,11 +43,8 @@ def compile_program(
     followers, first_follower = joined([edges for _, edges in lowered], np.int32)
     ops["first_follower"] += np.repeat(first_follower[:-1], np.diff(first_op))
 
-    alike: dict[tuple[Graph, int], int] = {}
-    twin = [
-        alike.setdefault((r.graph, id(r.duration_ps)), i) for i, r in enumerate(workload.per_rank)
-    ]
-    timed = {rank: _durations(pod, workload, rank) for rank in alike.values()}
+    twin = workload.twins()
+    timed = {rank: _durations(pod, workload, rank) for rank in sorted(set(twin))}
     durations_ps, first_duration = joined(list(timed.values()), np.int64)
 
     op_counts = np.diff(first_op)[graph_of]

@@ -72,7 +72,7 @@ class Simulation:
         by_gpu.clear()
         most = self.compiled.program.iterations
         for own in timings:
-            if endless and len(own.iteration_end_ps) == most and own.iteration_end_ps[-1] >= 0:
+            if endless and len(own.iteration_end_ps) == most and not own.unfinished:
                 raise too_many_iterations(most, int(own.iteration_end_ps[-1]))
         refuse_deadlock(self.workload, timings, idle=idle)
         timeline = Timeline.of(timings)

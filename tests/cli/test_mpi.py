@@ -14,9 +14,8 @@ from pathlib import Path
 import pytest
 
 import simcore
-from support import POD_8, POD_72, collective, compute
+from support import POD_8, POD_72, SIMRUN, collective, compute
 
-SIMRUN = [sys.executable, "-m", "simcore"]
 MPICH = Path(sysconfig.get_path("scripts"), "mpiexec")
 OPEN_MPI = shutil.which("mpiexec.openmpi")
 

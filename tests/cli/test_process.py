@@ -10,9 +10,7 @@ import sys
 import pytest
 
 import simcore
-from support import POD_8, POD_144
-
-SIMRUN = [sys.executable, "-m", "simcore"]
+from support import POD_8, POD_144, SIMRUN
 
 
 @pytest.mark.parametrize(
