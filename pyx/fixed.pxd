@@ -26,6 +26,11 @@ cdef inline wide ceil_ps(fine time) noexcept nogil:
     return (time + (to_fine(1) - 1)) >> FRACTION
 
 
+cdef inline wide scaled(wide number, wide factor) noexcept nogil:
+    """number × factor / 2^32, in two halves so that the product cannot overflow."""
+    return (number >> FRACTION) * factor + ((number & (to_fine(1) - 1)) * factor >> FRACTION)
+
+
 cdef inline wide ceil_div(wide number, wide divisor) noexcept nogil:
     number += divisor - 1
     if (number | divisor) >> 64:

@@ -63,6 +63,7 @@ cdef struct Class:          # what a transfer costs
     int64_t send_memory
     int64_t receive_wire
     int64_t receive_memory
+    int64_t port_surplus    # rate: see `work_of` in backlog.pxd; in 2^-32
     int64_t delay_ps        # before its first line; it takes no turn meanwhile
     int64_t software_ps     # the part of that delay which is not the hardware's
     int64_t latency_ps      # of data and of control messages; beyond the lookahead, after the queue

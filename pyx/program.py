@@ -21,12 +21,12 @@ ROLE = _struct("parts", "size first_stage end_stage cls")
 STAGE = _struct("first_row", "step sends receives spare")
 ROW = _struct("share shift")
 CLASS = _struct(
-    "line_bytes send_wire send_memory receive_wire receive_memory delay_ps software_ps "
-    "latency_ps pull request_cls remote_cls relay_ps"
+    "line_bytes send_wire send_memory receive_wire receive_memory port_surplus delay_ps "
+    "software_ps latency_ps pull request_cls remote_cls relay_ps"
 )
 
 BYTE = 1 << 16  # a class's costs are in this fraction of a byte
-JITTER_ONE = SLOWDOWN_ONE = 1 << 32
+JITTER_ONE = SLOWDOWN_ONE = SURPLUS_ONE = 1 << 32
 CAPACITY_ONE = 1 << 44
 NEVER = 2**63 - 1
 NO_DOMAIN = -1

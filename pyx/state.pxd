@@ -68,6 +68,15 @@ cdef struct Sender:
     fine memory_free_at
     Ports ports
 
+cdef struct Work:           # rate: a receiver's time for one line of each of some transfers
+    fine base
+    fine surplus            # what its ports need beyond that
+
+cdef struct Backlog:        # rate: work that is queued at a receiver, in 2^-44 ps
+    wide total
+    wide at_ports           # the part that a change can slow, with its surplus; 0 without changes
+    int64_t surplus_share   # of `at_ports`, in 2^-32
+
 cdef struct Receiver:
     const Cost* costs
     const Cost* nominal     # the costs before any change, which are what work is counted in
@@ -79,10 +88,10 @@ cdef struct Receiver:
     int64_t deepest_at_ps
     # rate
     int64_t load            # work arriving per unit of time, in 2^-44; the queue grows above 1
-    wide backlog            # in 2^-44 ps
-    wide at_ports           # the part of it that a change can slow; kept only if there are any
+    int64_t surplus_load
+    Backlog backlog
     int64_t backlog_at_ps
-    fine work               # for one line of each transfer that is arriving
+    Work work               # of the transfers that are arriving
     fine served_at          # when the last line of the latest transfer left the queue
     # line
     Ports ports             # the switch ports that face this process
@@ -144,8 +153,9 @@ cdef struct Process:        # what every transfer touches comes first
 
 cdef struct Flow:           # rate: all that one sender is sending to one receiver
     Receiver* receiver
-    fine work               # the receiver's time for one line of each transfer
-    int64_t load            # its part of the receiver's load
+    Work work
+    int64_t load            # these two: its part of the receiver's
+    int64_t surplus_load
     int32_t local           # the receiver's index in the block
 
 cdef struct Feed:           # rate: what the receivers of this block know of one sender

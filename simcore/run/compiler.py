@@ -10,10 +10,10 @@ from simcore.model.arrays import pieces_of, unique_objects
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
 from simcore.model.workload import NONE, Graph, Indices, Ints, OpType, Workload
 from simcore.run.budget import iterations_to_run, refuse_overflow
-from simcore.run.faults import schedule_faults
+from simcore.run.faults import port_surplus, schedule_faults
 from simcore.run.hardware import Hardware
 from simcore.run.network import Network
-from simcore.run.schedules import schedule
+from simcore.run.schedules import Traffic, schedule
 from simcore.run.software import Software
 
 _FOREVER_PS = 2**62
@@ -60,6 +60,7 @@ def compile_program(
     processes["port_Bps"] = hardware.port_Bps
     processes["memory_Bps"] = hardware.memory_Bps
     changes, processes["first_change"] = schedule_faults(pod, hardware)
+    schedules.classes["port_surplus"] = port_surplus(pod, hardware, schedules.classes)
     for field, column in {
         "rank": np.arange(workload.ranks),
         "first_op": first_op[graph_of],

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.engine.program import CAPACITY_ONE, CHANGE, NEVER, SLOWDOWN_ONE
+from simcore.engine.program import CAPACITY_ONE, CHANGE, NEVER, SLOWDOWN_ONE, SURPLUS_ONE
 from simcore.model.errors import LimitError
 from simcore.model.limits import MAX_LINE_PS
 from simcore.model.pod import Fault, Pod
@@ -28,6 +29,21 @@ def schedule_faults(pod: Pod, hardware: Hardware) -> tuple[NDArray[np.void], Int
         first[gpu] = len(rows)
         rows += _changes(pod, hardware, rails + [f for f in pod.faults if f.gpu == gpu])
     return np.array(rows, CHANGE), first
+
+
+def port_surplus(pod: Pod, hardware: Hardware, classes: NDArray[np.void]) -> list[int]:
+    """For each class, how much more wire than a plain line it takes for its bytes in memory.
+
+    That counts only where memory is the limit until links degrade, so it is 0 on other pods.
+    """
+    degrades = any(fault.lanes or fault.gpu is None for fault in pod.faults)
+    if not degrades or hardware.memory_ps <= hardware.wire_ps / hardware.ports or not pod.runtime:
+        return [0] * len(classes)
+    plain = Fraction(hardware.line_bytes + hardware.header_bytes, hardware.line_bytes)
+    return [
+        max(int(SURPLUS_ONE * (Fraction(wire, memory) / plain - 1)), 0) if memory else 0
+        for wire, memory in classes[["receive_wire", "receive_memory"]].tolist()
+    ]
 
 
 def _changes(pod: Pod, healthy: Hardware, faults: Sequence[Fault]) -> list[_Row]:

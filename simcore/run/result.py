@@ -16,9 +16,10 @@ from simcore.run import statistics
 from simcore.run.bottlenecks import KEYS, Bottlenecks
 from simcore.run.recording import Recording
 from simcore.run.timeline import Timeline
+from simcore.validation import fits_hbm, hbm_violation
 
 # Goes up with every deliberate change to the timings that a given input yields.
-MODEL_VERSION = 1
+MODEL_VERSION = 2
 
 _MOST_POINTS = 200
 

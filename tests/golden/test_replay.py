@@ -86,4 +86,4 @@ def test_a_file_of_format_1_opens_whole():
 def test_a_file_of_format_1_replays(simrun):
     done = simrun("replay", FORMAT_1, "--json")
     assert done.json["saved_model_version"] == 1
-    assert done.json["identical"] or MODEL_VERSION > 1
+    assert done.json["identical"]

@@ -119,6 +119,30 @@ def test_the_engines_agree(faults, kind, mode, hbm):
 
 
 @engines
+def test_a_degraded_receiver_pays_for_the_protocol_though_hbm_limits_a_healthy_one(engine):
+    software = {"runtime": {"launch_us": 0, "fill_us": 0, "p2p_peer_us": 0, "p2p_latency_us": 0}}
+    on = with_fields(pod(hbm=200), software | {"runtime.p2p_efficiency": 0.8})
+    for faults, expected_us in [
+        ([], 20),
+        ([{"gpu": 1, "lanes": 1}], 40 / 0.8),
+        # 80 GB/s for 25 µs bring half of it, and the rest then goes at the rate of HBM.
+        ([{"gpu": 1, "lanes": 1, "until_us": 26.12}], 25 + 10),
+    ]:
+        result = run(send(0, 1, SIZE), on=degraded(*faults, on=on), engine=engine)
+        assert streaming_us(result) == pytest.approx(expected_us, abs=0.04)
+
+
+@settings(max_examples=40)
+@given(faults, st.integers(0, 10**6), st.sampled_from(["incast", "pairs", "overlapping"]))
+def test_the_engines_agree_where_protocols_mix(faults, seed, pattern):
+    _, work = traffic.case(pattern, seed, gpus=8)
+    on = degraded(*faults, on=with_fields(pod(hbm=150), {"runtime": {"launch_us": 0}}))
+    rate, line = traffic.both_engines_ps(on, work, "push")
+    assert rate == pytest.approx(line, rel=0.02, abs=50_000)
+    assert len({run_in_blocks(on, work, blocks).digest for blocks in (1, 3)}) == 1
+
+
+@engines
 def test_a_link_fault_cannot_slow_what_already_waits_at_hbm(engine):
     gather, slow = collective("gather", "4MiB", "direct"), pod(hbm=150)
     late = degraded({"gpu": 0, "lanes": 1, "from_us": 10.4}, on=slow)  # 3.5 MiB take 9.2 µs
