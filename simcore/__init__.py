@@ -6,12 +6,10 @@
 The names in `__all__` are public and stay. Everything else is internal.
 """
 
-from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING
+# `simrun` cannot take Ctrl-C until this file has run, so it imports next to nothing.
+import os
 
-from simcore._checkout import rebuild_if_stale
-
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from simcore.analysis.comparison import compare
     from simcore.api import load_pod, load_result, load_workload, simulate, validate
@@ -32,7 +30,7 @@ if TYPE_CHECKING:
     from simcore.run.result import Result
     from simcore.scenario.procedure import Scenario, run_scenario
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DeadlockError",
     "InputError",
@@ -68,6 +66,8 @@ _HOMES = (
 
 
 def __getattr__(name: str) -> object:
+    from importlib import import_module
+
     for home in _HOMES if name in __all__ else ():
         if hasattr(module := import_module(f"simcore.{home}"), name):
             return getattr(module, name)
@@ -78,4 +78,7 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-rebuild_if_stale(Path(__file__).parent.parent)
+if os.path.exists(f"{__path__[0]}/../setup.py"):
+    from simcore._checkout import rebuild_if_stale
+
+    rebuild_if_stale()

@@ -1,15 +1,16 @@
-"""Keeps the compiled modules of a source checkout up to date. Does nothing in an installed copy."""
+"""Keeps the compiled modules of a source checkout up to date."""
 
 import sys
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
+_ROOT = Path(__file__).parent.parent
 _FOLDERS = ("pyx", "bindings")
 
 
-def rebuild_if_stale(root: Path) -> None:
+def rebuild_if_stale(root: Path = _ROOT) -> None:
     """Recompile if a `.pyx` or `.pxd` under `root` is newer than any compiled module."""
-    if not (root / "setup.py").exists() or not _is_stale(root):
+    if not _is_stale(root):
         return
     import fcntl
     import subprocess

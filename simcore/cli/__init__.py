@@ -68,13 +68,13 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    signals.unwind_on_sigterm()
     # Start-up is most of a short run. Nothing here uses BLAS threads or pydantic's plugins, and
     # the collector would only walk the modules, again and again as they load and once more at exit.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     gc.set_threshold(200_000)
     try:
-        simrun(command_line(), prog_name="simrun")
+        with signals.unwinding():
+            simrun(command_line(), prog_name="simrun")
     finally:
         gc.freeze()

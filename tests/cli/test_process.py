@@ -63,3 +63,34 @@ def test_a_long_run_shows_progress_on_a_terminal_and_a_signal_stops_it(tmp_path,
             os.close(terminal)
             os.close(its_end)
     assert not list(tmp_path.iterdir())
+
+
+# Sends Ctrl-C as a module is about to load. An extension module then raises ImportError instead.
+INTERRUPTED_IMPORT = """
+import runpy, signal, sys
+
+class Finder:
+    def find_spec(self, name, *_):
+        if name == "{module}":
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                raise {error}
+
+sys.meta_path.insert(0, Finder())
+runpy.run_module("simcore", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize(
+    ("module", "error"),
+    [
+        ("click", "KeyboardInterrupt"),
+        ("simcore.cli.run", "KeyboardInterrupt"),
+        ("numpy", "ImportError"),
+    ],
+)
+def test_ctrl_c_during_start_up_ends_quietly(module, error):
+    code = INTERRUPTED_IMPORT.format(module=module, error=error)
+    done = subprocess.run([sys.executable, "-c", code, "run", POD_8, "moe"], capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"")
