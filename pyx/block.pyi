@@ -24,8 +24,8 @@ class Block:
         """The time of its next event, or NEVER."""
 
     @property
-    def progress(self) -> tuple[int, float, int]:
-        """Operations ended, bytes carried, and the latest iteration begun."""
+    def progress(self) -> tuple[int, int, int, int]:
+        """Operations ended, transfers and lines carried, and the latest iteration begun."""
 
     def advance(self, end_ps: int, effort: int = ...) -> NDArray[np.uint8]:
         """Handle events before `end_ps`, and return those for other blocks, one to a row.

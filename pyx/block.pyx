@@ -120,7 +120,8 @@ cdef class Block:
 
     @property
     def progress(self):
-        return self.world.ops_ended, <double>self.world.bytes_carried, self.world.last_iteration
+        cdef World* world = &self.world
+        return world.ops_ended, world.transfer_ends // 2, world.lines_sent, world.last_iteration
 
     def advance(self, int64_t end_ps, int64_t effort=1 << 18):
         with nogil:

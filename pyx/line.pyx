@@ -51,7 +51,7 @@ cdef int on_turn(World* world, Process* source) except -1 nogil:
         if not holder.lines_left:
             line.begin_ps = holder.begin_ps
             trace(world, sender, holder, &line.path)
-        world.bytes_carried += world.classes[holder.transfer.cls].line_bytes
+        world.lines_sent += 1
     sender.next.first = holder.next
     sender.next.count -= 1
     if holder.lines_left:

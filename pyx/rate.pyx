@@ -69,7 +69,6 @@ cdef int on_finish(World* world, Process* source) except -1 nogil:
                 sender.lag = last_line_lag(cost, sender.lag_lines, sender.ports.count)
             tell_leave(world, source, holder)
             sent(world, source, holder, to_fine(world.now_ps) + sender.lag)
-            world.bytes_carried += holder.transfer.bytes * (holder.transfer.dst != NOBODY)
             if holder.transfer.early:
                 round_end = sender.active.entries[0].key + holder.transfer.early
                 replace_top(&sender.active, round_end, holder)

@@ -209,8 +209,9 @@ cdef struct World:          # one block of logical processes
     Outbox* outboxes        # by block; its own stays empty
 
     int64_t effort          # counts elementary steps, to bound the time between returns to Python
-    int64_t ops_ended       # these three show progress
-    wide bytes_carried
+    int64_t ops_ended       # these four show progress
+    int64_t transfer_ends   # a transfer counts when it begins, and when it has been sent
+    int64_t lines_sent      # line
     int64_t last_iteration
 
 

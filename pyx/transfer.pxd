@@ -41,6 +41,7 @@ cdef inline Holder* take_due(World* world, Process* source) except? NULL nogil:
     while source.sender.waiting.size and source.sender.waiting.entries[0].key >> 64 <= world.now_ps:
         holder = <Holder*>pop(&source.sender.waiting).item
         holder.lines_left, holder.begin_ps = holder.transfer.lines, world.now_ps
+        world.transfer_ends += holder.transfer.dst != NOBODY
         if holder.lines_left:
             end[0] = holder
             end = &holder.next
@@ -122,6 +123,7 @@ cdef inline int sent(
     """The transfer's last line leaves its source at `left_at`."""
     cdef const Transfer* transfer = &holder.transfer
     cdef wide left_ps = ceil_ps(left_at)
+    world.transfer_ends += transfer.dst != NOBODY
     if left_ps <= world.stop_ps:
         count_sent(source, transfer, left_ps)
     if world.classes[transfer.cls].relay_ps:

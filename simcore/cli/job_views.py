@@ -6,7 +6,7 @@ from typing import Any
 
 from simcore.cli.terminal import print_facts, print_json, say, warn
 from simcore.client import Client, Run, ServiceError
-from simcore.model.units import format_time
+from simcore.model.units import format_time, format_wait
 
 _STAGES = ("orchestration", "preprocessing", "engine", "publish")
 
@@ -26,7 +26,8 @@ def stage(run: Run) -> tuple[object, ...]:
 
 def state(run: Run) -> str:
     if run.status == "running" and not run.reason:
-        return f"running: {run.progress:.0%}, at {format_time(run.sim_time_us or 0)}"
+        left = f", about {format_wait(run.time_left_s)} left" if run.time_left_s else ""
+        return f"running: {run.progress:.0%}, at {format_time(run.sim_time_us or 0)}{left}"
     reason = "" if (run.reason or run.status).lower() == run.status else f" ({run.reason})"
     return run.status + reason + (f": {run.message}" if run.message and not run.errors else "")
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from simcore.cli import options
-from simcore.cli.terminal import print_json, say
+from simcore.cli.terminal import print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -21,17 +21,19 @@ def replay(path: str, as_json: bool, comm: "Intracomm | None") -> None:
     from simcore.run.difference import Difference, compare, figures_of, timings_of
 
     saved = api.load_result(path)
-    result = api.simulate(
-        saved.pod,
-        saved.workload,
-        mode=saved.mode,
-        seed=saved.seed,
-        seeds=len(saved.seeds),
-        engine=saved.engine,
-        mapping=saved.mapping,
-        until=f"{saved.until_ps}ps" if saved.until_ps else None,
-        comm=comm,
-    )
+    with progress_bar() as progress:
+        result = api.simulate(
+            saved.pod,
+            saved.workload,
+            mode=saved.mode,
+            seed=saved.seed,
+            seeds=len(saved.seeds),
+            engine=saved.engine,
+            mapping=saved.mapping,
+            until=f"{saved.until_ps}ps" if saved.until_ps else None,
+            progress=progress,
+            comm=comm,
+        )
     if result is None:
         return
     pairs = zip(saved.seeds, result.seeds, strict=True)

@@ -1,5 +1,4 @@
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 60  # a longer table shows the front alone
 _MOST_ERRORS = 10
-_LOG_EVERY_S = 10
 
 
 @click.command()
@@ -136,21 +134,17 @@ def _runner(processes: int | None, comm: "Intracomm | None") -> "Runner":
 
 @contextmanager
 def _progress(output: str | None) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal; elsewhere, as in a batch job's log, a line now and then."""
-    logged: tuple[int, float] | None = None
+    """Of the points that are left to run, so that the time left is right after resuming."""
+    resumed: int | None = None
 
     def update(done: int, total: int) -> None:
-        nonlocal logged
-        now, text = time.monotonic(), f"{done:,} of {counted(total, 'point')}"
-        if logged is None:
-            logged = done, now
-            if done:
+        nonlocal resumed
+        if resumed is None:
+            if resumed := done:
+                text = f"{done:,} of {counted(total, 'point')}"
                 say(f"Resuming: {output} has {text} already.", error=True)
-        elif bar:
-            bar(done / total, 0)
-        elif done > logged[0] and now > logged[1] + _LOG_EVERY_S:
-            logged = done, now
-            say(f"{text} done.", error=True)
+        elif total > resumed:
+            bar((done - resumed) / (total - resumed), 0)
 
     try:
         with progress_bar() as bar:

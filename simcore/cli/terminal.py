@@ -15,6 +15,7 @@ TERMINAL = "SIMRUN_TERMINAL"  # set where stderr reaches a terminal through a la
 
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _QUIET_S = 0.5  # a run shorter than this shows no progress bar
+_FIRST_LINE_S, _LONGEST_PAUSE_S = 10, 600
 
 
 def printable(text: str) -> str:
@@ -82,31 +83,47 @@ def print_table(
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[float, float], None] | None]:
-    """A `progress` for `simulate`, or None away from a terminal."""
+def progress_bar() -> Iterator[Callable[[float, float], None]]:
+    """A `progress` for `simulate`, with the time left: a bar, or in a log a line now and then."""
     if not (sys.stderr.isatty() or os.environ.get(TERMINAL)):
-        yield None
+        yield _progress_lines()
         return
     from rich import progress
     from rich.console import Console
 
-    from simcore.model.units import format_time
+    from simcore.model.units import format_progress, format_time
 
     bar = progress.Progress(
         progress.BarColumn(),
-        progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
         progress.TextColumn("{task.description}"),
         console=Console(stderr=True, force_terminal=True),
         transient=True,
     )
-    task, show_at = bar.add_task("", total=1), time.monotonic() + _QUIET_S
+    task, begun_s = bar.add_task("", total=1), time.monotonic()
     with ExitStack() as stack:
 
         def update(done: float, now_us: float) -> None:
-            where = printable(f"at {format_time(now_us)}") if now_us else ""
-            bar.update(task, completed=done, description=where)
-            if not bar.live.is_started and time.monotonic() > show_at:
+            elapsed_s = time.monotonic() - begun_s
+            where = f"; at {format_time(now_us)}" if now_us else ""
+            text = printable(format_progress(done, elapsed_s) + where)
+            bar.update(task, completed=done, description=text)
+            if not bar.live.is_started and elapsed_s > _QUIET_S:
                 stack.enter_context(bar)
 
         yield update
+
+
+def _progress_lines() -> Callable[[float, float], None]:
+    """The pauses grow, so that a run of hours leaves a short log."""
+    from simcore.model.units import format_progress
+
+    begun_s, due_s = time.monotonic(), float(_FIRST_LINE_S)
+
+    def update(done: float, _: float) -> None:
+        nonlocal due_s
+        if (elapsed_s := time.monotonic() - begun_s) > due_s and done < 1:
+            due_s = elapsed_s + min(elapsed_s, _LONGEST_PAUSE_S)
+            say(f"{format_progress(done, elapsed_s)}.", error=True)
+
+    return update

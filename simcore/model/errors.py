@@ -59,6 +59,10 @@ class LimitError(SimcoreError):
     code = "LIMIT_EXCEEDED"
 
 
+class MemoryLimitError(LimitError, MemoryError):
+    """A job that needs more memory than this machine lets it have."""
+
+
 class DeadlockError(SimcoreError):
     """A run in which every unfinished rank waits for another."""
 

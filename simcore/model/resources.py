@@ -146,6 +146,7 @@ class Run(BaseModel):
     errors: list[Problem]
     progress: float = Field(description="From 0 to 1.")
     sim_time_us: float | None = Field(description="So far.")
+    time_left_s: float | None = Field(None, description="While it runs: at its pace so far.")
     attempts: int
     request: dict[str, Any] = Field(description="As submitted, with the manifests' names alone.")
     pod: dict[str, Any] | None = Field(description="As it was at submission.")

@@ -105,3 +105,22 @@ def format_time(microseconds: float) -> str:
             value = microseconds / scale
             return f"{value:.4g} {unit}" if value < 9999 else f"{value:,.0f} {unit}"
     return f"{microseconds * 1e3:.4g} ns"
+
+
+def format_wait(seconds: float) -> str:
+    """An estimate of real time, roughly: `3 min`."""
+    for unit, scale in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 1.5 * scale:
+            return f"{seconds / scale:,.0f} {unit}"
+    return f"{max(seconds, 1):.0f} s"
+
+
+def time_left_s(done: float, elapsed_s: float) -> float:
+    """At the pace so far, for a fraction `done` above 0."""
+    return elapsed_s * (1 - done) / done
+
+
+def format_progress(done: float, elapsed_s: float) -> str:
+    """As in `40% done, about 3 min left`."""
+    left = f", about {format_wait(time_left_s(done, elapsed_s))} left" if done > 0 else ""
+    return f"{done:.0%} done{left}"

@@ -25,7 +25,7 @@ class Compiled:
     algorithms: NDArray[np.int8]  # of each meeting
     protocols: NDArray[np.int8]  # likewise
     ops: int  # in one iteration, over all ranks
-    sent_bytes: float  # likewise, roughly
+    traffic: Traffic
 
 
 def compile_program(
@@ -74,7 +74,7 @@ def compile_program(
     if network:
         processes = network.with_nics(processes, no_change=len(changes) - 1)
 
-    sent_bytes = schedules.sent_bytes
+    sent_bytes = schedules.traffic.sent_bytes
     iterations = iterations_to_run(
         workload, [timed[twin] for twin in twin_of], schedules.sending_ps, sent_bytes, until_ps
     )
@@ -95,7 +95,7 @@ def compile_program(
         stop_ps=_FOREVER_PS if until_ps is None else until_ps,
     )
     total = len(schedules.seat_of)
-    return Compiled(program, schedules.algorithms, schedules.protocols, total, sent_bytes)
+    return Compiled(program, schedules.algorithms, schedules.protocols, total, schedules.traffic)
 
 
 def _stand_ins(workload: Workload) -> list[Graph]:

@@ -9,7 +9,7 @@ from simcore.engine.program import Program
 from simcore.engine.timings import Timings
 from simcore.model.errors import LimitError
 from simcore.run.budget import CLOCK
-from simcore.run.compiler import Compiled
+from simcore.run.forecast import Forecast
 from simcore.run.team import Team
 
 Progress = Callable[[float, float], None]  # the fraction done, and the simulated microseconds
@@ -18,20 +18,14 @@ _WINDOWS_A_LOOK = 64  # at the progress: a window can be a few microseconds of w
 
 
 def launch(
-    compiled: Compiled,
-    team: Team,
-    *,
-    by_line: bool,
-    seed: int,
-    endless: bool,
-    progress: Progress | None = None,
+    forecast: Forecast, team: Team, *, seed: int, progress: Progress | None = None
 ) -> tuple[list[Timings], bool]:
     """Each logical process's timings, and whether all fell idle before the Program's stop.
 
     No event reaches another block in less than the lookahead, so a window of that length from the
     earliest event is safe for all. The timings do not depend on the number of blocks.
     """
-    program = compiled.program
+    program, by_line, endless = forecast.compiled.program, forecast.by_line, forecast.endless
     team.agree_on(program, by_line, seed)
     edges = _edges(program, team.size)
     blocks = [Block(program, edges, index, by_line=by_line, seed=seed) for index in team.own]
@@ -39,7 +33,7 @@ def launch(
     now_ps = windows = 0
     while now_ps <= program.stop_ps:
         if (endless or progress) and windows % stride == 0:
-            done = _fraction_done(compiled, blocks, now_ps, endless, team.size / len(blocks))
+            done = _fraction_done(forecast, blocks, now_ps, team.size / len(blocks))
             if progress:
                 progress(done, now_ps / 1e6)
         try:
@@ -62,21 +56,16 @@ def _edges(program: Program, blocks: int) -> list[int]:
     return [0, *busy[(len(busy) - 1) * np.arange(1, blocks) // blocks].tolist(), total]
 
 
-def _fraction_done(
-    compiled: Compiled, blocks: list[Block], now_ps: int, endless: bool, scale: float
-) -> float:
+def _fraction_done(forecast: Forecast, blocks: list[Block], now_ps: int, scale: float) -> float:
     """Judged by this process's blocks, of which all blocks are `scale` times as many.
 
     Also stops an endless run as soon as its pace shows that its timings will not fit.
     """
-    program = compiled.program
-    ops, carried, iterations = zip(*(block.progress for block in blocks), strict=True)
-    if not endless:
-        shares = [(sum(ops), compiled.ops), (sum(carried), compiled.sent_bytes)]
-        done = [
-            min(scale * part / whole / program.iterations, 1) for part, whole in shares if whole
-        ]
-        return float(sum(done) / max(len(done), 1))
+    program = forecast.compiled.program
+    *counts, iterations = zip(*(block.progress for block in blocks), strict=True)
+    if not forecast.endless:
+        whole_s = forecast.iteration_s * program.iterations
+        return min(scale * forecast.work_s(*map(sum, counts)) / whole_s, 1) if whole_s else 0
     begun, most = max(iterations), program.iterations
     if begun > 2 + most // 1000 and now_ps and begun * program.stop_ps > 2 * most * now_ps:
         raise too_many_iterations(most, now_ps * most // begun)

@@ -34,6 +34,11 @@ class MpiTeam(Team):
         self.comm, self.size, self.own = comm, comm.size, [comm.rank]
         self._heard = np.zeros((self.size, 4), np.int64)
 
+    def processes(self) -> tuple[int, int]:
+        with self._meeting():
+            machines = self.comm.allgather(MPI.Get_processor_name())
+        return self.size, machines.count(machines[self.comm.rank])
+
     def agree_on(self, program: Program, *settings: int) -> None:
         checksums = [
             zlib.crc32(value.tobytes()) if isinstance(value, np.ndarray) else value

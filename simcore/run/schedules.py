@@ -23,6 +23,16 @@ from simcore.run.spread import Spread
 _CHUNK = 1 << 15  # seats filled in at a time, so that this needs little memory of its own
 
 
+@dataclass
+class Traffic:
+    """Of one iteration over all ranks, roughly."""
+
+    sent_bytes: float = 0
+    transfers: float = 0
+    lines: float = 0
+    concurrent: int = 0  # transfers under way, with each rank in its widest step
+
+
 @dataclass(frozen=True, eq=False)
 class Schedules:
     seats: NDArray[np.void]
@@ -32,7 +42,7 @@ class Schedules:
     classes: NDArray[np.void]
     first_seat: Ints  # of each rank, in `seat_of`
     seat_of: Indices  # of each rank's operations, in `seats`, where the root comes first
-    sent_bytes: float  # roughly
+    traffic: Traffic
     sending_ps: NDArray[np.float64]  # the least time that this takes each rank
     algorithms: NDArray[np.int8]  # of each meeting, with `auto` settled
     protocols: NDArray[np.int8]  # likewise
@@ -87,7 +97,9 @@ def schedule(
     first_seat = np.cumsum([0, *(len(rank.graph.ops) for rank in workload.per_rank)])
     seat_of = np.full(first_seat[-1], -1, np.int32)
     seats = np.zeros(len(stated), SEAT)
-    sent_bytes, sending_ps = 0.0, np.zeros(workload.ranks)
+    traffic, sending_ps = Traffic(), np.zeros(workload.ranks)
+    transfers, widest = _count_sends(roles, stages)
+    concurrent, line_bytes = np.zeros(workload.ranks, np.int64), classes["line_bytes"][roles["cls"]]
     bounds = np.searchsorted(meetings.first, np.arange(0, len(seats), _CHUNK)).tolist()
     for low, high in pairwise(sorted({*bounds, len(meetings.first)})):
         meeting = np.repeat(np.arange(low, high), meetings.size[low:high])
@@ -106,8 +118,12 @@ def schedule(
             own["delay_ps"] = _delays(software, methods, method_of[meeting], size, uneven[table])
         seat_of[first_seat[rank] + op] = index
         sent = own["bytes"] * sent_parts[role] / roles["parts"][role]
-        sent_bytes += float(sent.sum())
+        traffic.sent_bytes += float(sent.sum())
+        traffic.transfers += float(transfers[role].sum())
+        traffic.lines += float((sent / line_bytes[role]).sum())
+        np.maximum.at(concurrent, rank, widest[role])
         sending_ps += np.bincount(rank, sent * byte_ps[role], workload.ranks)
+    traffic.concurrent = int(concurrent.sum())
     return Schedules(
         seats,
         roles,
@@ -116,11 +132,20 @@ def schedule(
         classes,
         first_seat[:-1],
         seat_of,
-        sent_bytes,
+        traffic,
         sending_ps,
         algorithms=np.array([method.algorithm for method in methods], np.int8)[method_of],
         protocols=np.array([method.protocol for method in methods], np.int8)[method_of],
     )
+
+
+def _count_sends(roles: NDArray[np.void], stages: NDArray[np.void]) -> tuple[Ints, Ints]:
+    """For each role, its sends in all and in its widest stage."""
+    role = np.repeat(np.arange(len(roles)), roles["end_stage"] - roles["first_stage"])
+    total, widest = np.zeros((2, len(roles)), np.int64)
+    np.add.at(total, role, stages["sends"].astype(np.int64))
+    np.maximum.at(widest, role, stages["sends"].astype(np.int64))
+    return total, widest
 
 
 def _carriage(method: Method, plan: StepTable, pull: bool, crosses: bool) -> Carriage:

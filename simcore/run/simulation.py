@@ -18,6 +18,7 @@ from simcore.model.workload import NONE, Algorithm, Workload
 from simcore.run.compiler import compile_program
 from simcore.run.coverage import Case, caveats, network_caveat
 from simcore.run.deadlock import refuse_deadlock
+from simcore.run.forecast import Forecast
 from simcore.run.launch import Progress, launch, too_many_iterations
 from simcore.run.recording import Recording
 from simcore.run.result import Result
@@ -69,14 +70,7 @@ class Simulation:
         """The result; None on every process of a team but the first."""
         started = time.perf_counter()
         endless = self.until_ps is not None
-        by_gpu, idle = launch(
-            self.compiled,
-            team or Team(),
-            by_line=engine == "line",
-            seed=seed,
-            endless=endless,
-            progress=progress,
-        )
+        by_gpu, idle = launch(self._forecast(engine), team or Team(), seed=seed, progress=progress)
         if not by_gpu:
             return None
         timings = [by_gpu[gpu] for gpu in self.mapping]
@@ -126,6 +120,7 @@ class Simulation:
         """One result that holds the run of each seed."""
         if len(seeds) > 1:
             self._refuse_too_many(len(seeds))
+        self._forecast(engine, len(seeds)).check(self.workload.name, team)
         runs = []
         for index, seed in enumerate(seeds):
 
@@ -143,6 +138,9 @@ class Simulation:
         return replace(
             first, wall_s=wall_s, warnings=warnings, _later_seeds=tuple(filter(None, later))
         )
+
+    def _forecast(self, engine: str, seeds: int = 1) -> Forecast:
+        return Forecast(self.compiled, engine == "line", seeds, endless=self.until_ps is not None)
 
     def _refuse_too_many(self, seeds: int) -> None:
         """All their timings are kept. A run until a time gets its share of the room."""

@@ -19,6 +19,10 @@ class Team:
         self.size = size
         self.own: Sequence[int] = range(size)
 
+    def processes(self) -> tuple[int, int]:
+        """How many there are in all, and how many of them on this machine."""
+        return 1, 1
+
     def agree_on(self, program: Program, *settings: int) -> None:
         """Make sure that all are about to run the same thing."""
 

@@ -43,7 +43,7 @@ def test_an_ascii_terminal_gets_ascii():
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_long_run_shows_progress_on_a_terminal_and_a_signal_stops_it(tmp_path, number):
+def test_a_long_run_shows_the_time_left_on_a_terminal_and_a_signal_stops_it(tmp_path, number):
     hours = [*SIMRUN, "run", POD_144, "llm-144", "--engine", "line", "--until", "10s"]
     terminal, its_end = pty.openpty()
     with subprocess.Popen(
@@ -53,7 +53,7 @@ def test_a_long_run_shows_progress_on_a_terminal_and_a_signal_stops_it(tmp_path,
     ) as process:
         try:
             shown = b""
-            while b"%" not in shown:
+            while b"left" not in shown:
                 assert select.select([terminal], [], [], 60)[0]
                 shown += os.read(terminal, 4096)
             process.send_signal(number)

@@ -12,11 +12,22 @@ from simcore.analysis.sweep.grid import Grid
 from simcore.analysis.sweep.inert import cannot_matter, did_not_matter
 from simcore.analysis.sweep.job import Job, Outcome, Runner, failed
 from simcore.analysis.sweep.journal import open_journal
-from simcore.analysis.sweep.ranking import NEAR_BEST, Target, pareto_front, recommend
-from simcore.model.errors import InputError, ProcessError
+from simcore.analysis.sweep.ranking import (
+    NEAR_BEST,
+    Target,
+    mixes_software,
+    pareto_front,
+    recommend,
+)
+from simcore.model.errors import InputError, LimitError, ProcessError
 from simcore.run.result import MODEL_VERSION
+from simcore.validation import HBM_EXCEEDED
 
 _MOST_WARNINGS = 10  # of the runs; each point keeps its own
+_MIXED = (
+    "The points cannot be ranked: some are ideal pods, and the others pay for software. "
+    "Give all of them a runtime, or none."
+)
 
 
 class Sweep:
@@ -69,7 +80,7 @@ class Sweep:
             for finished in stack.enter_context(closing(runner(self.job, left))):
                 if finished:
                     index, outcomes[index] = finished
-                    if journal and not was_killed(outcomes[index]):
+                    if journal and not _depends_on_machine(outcomes[index]):
                         journal.add(keys[index], outcomes[index])
                 progress(len(outcomes), len(self._valid))
             document = self._document(outcomes | self._invalid)
@@ -126,6 +137,16 @@ class Sweep:
             "switch_ports": parts.get("port"),
             "gpu_total": parts.get("gpu"),
         }
+
+
+def _is_overfull(outcome: Outcome) -> bool:
+    return any(error["code"] == HBM_EXCEEDED for error in outcome["errors"])
+
+
+def _depends_on_machine(outcome: Outcome) -> bool:
+    """With more memory, a point that passed a limit may run."""
+    codes = {error["code"] for error in outcome["errors"]}
+    return not codes.isdisjoint((ProcessError.code, LimitError.code))
 
 
 def was_killed(outcome: Outcome) -> bool:

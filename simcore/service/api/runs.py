@@ -22,6 +22,7 @@ from simcore.model.resources import (
     Status,
     Validation,
 )
+from simcore.model.units import time_left_s
 from simcore.service.api.calls import Call, Caller, IdempotencyKey, Paged
 from simcore.service.api.errors import Json
 from simcore.service.api.gate import too_many
@@ -185,6 +186,9 @@ class Presenter:
         elif row.errors:
             reason, message = row.errors[0]["code"], row.errors[0]["message"]
         succeeded = row.status == "succeeded"
+        done, left_s = figures.get("done") or 0, None
+        if row.status == "running" and done:
+            left_s = time_left_s(done, (now() - row.started) / 1e6)
         return Run(
             **{key: getattr(row, key) for key in ("id", "kind", "name", "status")},
             **{key: row.job[key] for key in ("request", "pod", "workload_name")},
@@ -192,7 +196,8 @@ class Presenter:
             reason=reason,
             message=message,
             errors=row.errors or [],
-            progress=1 if succeeded else figures.get("done") or 0,
+            progress=1 if succeeded else done,
+            time_left_s=left_s,
             sim_time_us=figures.get("sim_time_us"),
             attempts=row.attempt,
             summary=row.summary if succeeded else None,

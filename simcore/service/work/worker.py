@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from simcore import api, presets
-from simcore.model.errors import InputError, ProcessError, SimcoreError
+from simcore.model.errors import InputError, MemoryLimitError, ProcessError, SimcoreError
 from simcore.model.pod import Pod
-from simcore.model.units import format_size, format_time
+from simcore.model.units import format_progress, format_size, format_time
 from simcore.run.atomic import write_whole
 from simcore.run.team import team_of
 from simcore.service.refusals import Refusal, disk_full
@@ -64,9 +64,11 @@ def _explained(error: Exception, memory_limit_bytes: int) -> SimcoreError:
     words = str(error) if isinstance(error, OSError | InputError | ProcessError) else ""
     if any(os.strerror(number) in words for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
         return disk_full()
+    fix = "Use a smaller workload or fewer iterations, or ask the operator for more memory."
+    if isinstance(error, MemoryLimitError):
+        return Refusal(422, "MEMORY_LIMIT", error.message, fix)
     if isinstance(error, MemoryError) or "failed: out of memory" in words:
         limit = format_size(memory_limit_bytes)
-        fix = "Use a smaller workload or fewer iterations, or ask the operator for more memory."
         return Refusal(422, "MEMORY_LIMIT", f"It needs more than {limit} of memory.", fix)
     if isinstance(error, SimcoreError):
         return error
@@ -114,7 +116,8 @@ class _Worker:
             self._tell(done, sim_time_us)
         if now > self._logged + _LOG_S:
             self._logged = now
-            self.log(f"{done:.0%} done, at {format_time(sim_time_us)} of simulated time.")
+            so_far = format_progress(done, now - self.started)
+            self.log(f"{so_far}; at {format_time(sim_time_us)} of simulated time.")
 
     def log(self, text: str) -> None:
         if self.leads:

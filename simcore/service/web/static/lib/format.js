@@ -27,6 +27,12 @@ export const time = given((us) => {
 
 export const seconds = given((s) => time(Number((s * 1e6).toPrecision(s < 60 ? 3 : 9))));
 
+// An estimate, roughly.
+export function wait(s) {
+  const [unit, scale] = [["days", 86400], ["h", 3600], ["min", 60]].find(([, each]) => s >= 1.5 * each) ?? ["s", 1];
+  return `${whole(Math.max(s / scale, 1))} ${unit}`;
+}
+
 export const moment = given((text) => {
   const date = new Date(text);
   const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";

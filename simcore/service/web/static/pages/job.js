@@ -3,7 +3,7 @@
 import { can, get, send, url } from "../lib/api.js";
 import { button, confirm } from "../lib/dialogs.js";
 import { h, say, update } from "../lib/dom.js";
-import { capital, moment, percent, seconds, time, whole } from "../lib/format.js";
+import { capital, moment, percent, seconds, time, wait, whole } from "../lib/format.js";
 import { ask, field } from "../lib/forms.js";
 import { report } from "../lib/report.js";
 import { go, refresh } from "../lib/router.js";
@@ -53,6 +53,7 @@ function standing(job) {
     job.message && h("p", h("code", job.reason), " ", job.message),
     h("div.meter", progressBar(job), percent(job.progress)),
     job.sim_time_us > 0 && note(`${time(job.sim_time_us)} of simulated time so far.`),
+    job.time_left_s != null && note(`About ${wait(job.time_left_s)} left.`),
     job.attempts > 1 && note(`This is attempt ${job.attempts}: an earlier process was killed.`));
 }
 
