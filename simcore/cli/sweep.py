@@ -46,7 +46,8 @@ _MOST_ERRORS = 10
     "prices",
     multiple=True,
     metavar="PART=N,...",
-    help="The price of a lane, lane@400, port, port@400, switch or gpu.  [default: lane=1,port=1]",
+    help="The price of a lane, lane@400, port, port@400, switch or gpu.  [default: a pod costs "
+    "the bandwidth of its links, switch ports, HBM and NICs]",
 )
 @click.option("--cost-unit", metavar="UNIT", help="What the prices are in, such as USD or W.")
 @options.mode

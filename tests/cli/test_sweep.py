@@ -58,7 +58,9 @@ def test_times_costs_and_the_choice_follow_the_closed_form(sweep):
     one, two, three, four = done.json["points"]
     assert [p["sim_time_us"] for p in (one, two, four)] == pytest.approx(times, abs=0.05)
     assert one["tokens_per_sec"] == pytest.approx(1000e6 / times[0], rel=0.002)
-    assert column(done.json, "cost") == [32 + 32, 64 + 32, None, 128 + 32]
+    others = 32 * 4 * 400 + 8 * 512 * 8  # Gb/s of switch ports and of HBM
+    costs = [(32 * lanes * 200 + others) / 1000 for lanes in (1, 2, 4)]
+    assert [point["cost"] for point in (one, two, four, three)] == [*costs, None]
     assert column(done.json, "pareto") == column(done.json, "valid") == [True, True, False, True]
     assert column(done.json, "limit") == ["link", "link", None, "link"]
     assert [error["code"] for error in three["errors"]] == ["VAL_PARAM_RANGE"]
@@ -68,6 +70,12 @@ def test_times_costs_and_the_choice_follow_the_closed_form(sweep):
     assert [row["recommended"] for row in table] == ["false", "true", "false", "false"]
     assert float(table[0]["sim_time_us"]) == one["sim_time_us"]
     assert table[2]["errors"].startswith("VAL_PARAM_RANGE: link.lanes is 3")
+
+
+def test_fast_lanes_that_gain_nothing_are_not_the_cheapest(sweep):
+    write(compute(2000), send(0, 1, "4MB"))  # 20 µs on lanes of 100 Gb/s is 1 % of that
+    document = sweep("--vary=link.lane_rate_gbps=400,200,100", "--json").json
+    assert (document["recommended"], document["warnings"]) == (2, [])
 
 
 def test_a_point_is_the_mean_of_the_runs_with_the_same_options(sweep, simrun):
@@ -117,7 +125,7 @@ def test_more_gpus_than_ranks_need_a_mapping_and_ranks_that_follow_get_a_warning
     options = "--vary=nodes=1,2", "--set=switch.radix=16", "--json"
     following = sweep(*options).json
     assert column(following, "gpu_total") == [8, 16]
-    assert "do different work" in following["warnings"][1]
+    assert "do different work" in following["warnings"][0]
     write(send(0, 1, "4MB"), ranks=8)
     assert sweep(*options).json["points"][1]["errors"][0]["code"] == "VAL_MAPPING_REQUIRED"
     assert column(sweep(*options, "--mapping=linear").json, "pareto") == [True, False]
@@ -261,9 +269,9 @@ def test_a_killed_point_gets_a_second_try_and_then_waits_for_the_next_sweep(
         (lambda text: text[:200], "is corrupt"),
         (lambda text: "", "is corrupt"),
         (lambda text: "[" * 100_000, "is corrupt"),
-        (lambda text: text.replace('"cost": 64.0', '"cost": "64"'), r"corrupt.*points\[0\].cost"),
-        (lambda text: text.replace('"cost": 64.0', '"cost": NaN'), "is corrupt"),
-        (lambda text: text.replace('"cost": 64.0', '"cost": null'), "point 0 ran"),
+        (lambda text: text.replace('"cost": 90.368', '"cost": "64"'), r"corrupt.*points\[0\].cost"),
+        (lambda text: text.replace('"cost": 90.368', '"cost": NaN'), "is corrupt"),
+        (lambda text: text.replace('"cost": 90.368', '"cost": null'), "point 0 ran"),
         (lambda text: text.replace('"recommended": 2', '"recommended": 3'), "recommends point 3"),
         (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "newer format"),
         (lambda text: '{"traceEvents": []}', "a profiler trace .* not a sweep"),

@@ -9,7 +9,7 @@ from simcore.model.errors import InputError
 from simcore.model.pod import Pod
 from simcore.model.units import exact, parse_bit_rate, quantity
 
-DEFAULT_UNIT = "lanes + ports"
+DEFAULT_UNIT = "Tb/s bought"
 
 _DEAREST = 10**15
 _Item = tuple[str, Fraction | None]  # a part, and the lane rate if the price is for that one only
@@ -31,18 +31,30 @@ def parts_of(pod: Pod) -> dict[str, int]:
     }
 
 
+def bandwidth_Tbps(pod: Pod) -> Fraction:
+    """Of a valid pod's links, switch ports, HBM and NICs together, each way."""
+    parts = parts_of(pod)
+    gbps = parts["lane"] * exact(pod.link.lane_rate_gbps)
+    gbps += parts["port"] * pod.switch.per_port_lanes * exact(pod.switch.lane_rate_gbps)
+    gbps += parts["gpu"] * 8 * exact(pod.node.hbm_bw_gbps)
+    if (network := pod.scale_out) and pod.pod_total > 1:
+        nics = sum(pod.pod_nodes) * (network.nics or pod.node.gpu_count)
+        gbps += nics * exact(network.nic_gbps)
+    return gbps / 1000
+
+
 @dataclass(frozen=True)
 class Prices:
-    each: dict[_Item, Fraction]
+    each: dict[_Item, Fraction]  # with none, a pod costs its bandwidth
     unit: str
 
     @classmethod
     def parse(cls, options: Sequence[str], unit: str | None) -> Self:
-        """From options such as `lane@400=25,port=60`. With none, a lane and a port cost 1."""
+        """From options such as `lane@400=25,port=60`."""
         if not options:
             if unit is not None:
                 raise InputError("--cost-unit needs prices.", "Add --price lane=5,port=20.")
-            return cls({("lane", None): Fraction(1), ("port", None): Fraction(1)}, DEFAULT_UNIT)
+            return cls({}, DEFAULT_UNIT)
         each: dict[_Item, Fraction] = {}
         for option in options:
             for text in option.split(","):
@@ -60,11 +72,15 @@ class Prices:
 
     def cost(self, pod: Pod) -> float:
         """Summed exactly, so that pods of one cost tie."""
+        if not self.each:
+            return float(bandwidth_Tbps(pod))
         return float(sum(count * self._of(part, pod) for part, count in parts_of(pod).items()))
 
     def blind_spots(self, pods: Sequence[Pod]) -> list[str]:
         """A warning for each costly difference among these pods that the prices miss."""
-        warnings = []
+        warnings: list[str] = []
+        if not self.each:
+            return warnings
         rates = sorted({pod.link.lane_rate_gbps for pod in pods})
         if len(rates) > 1 and not any(rate for _, rate in self.each):
             warnings.append(
@@ -74,6 +90,8 @@ class Prices:
             )
         if len({pod.gpu_total for pod in pods}) > 1 and ("gpu", None) not in self.each:
             warnings.append("The GPU count varies, and GPUs cost nothing here. See --price gpu=N.")
+        if len({pod.node.hbm_bw_gbps for pod in pods}) > 1:
+            warnings.append("node.hbm_bw_gbps varies, and HBM bandwidth costs nothing here.")
         if len({pod.scale_out for pod in pods}) > 1:
             warnings.append("scale_out varies, and NICs and their network cost nothing here.")
         return warnings

@@ -32,7 +32,31 @@ def rows(*pairs):
 def test_lanes_and_ports_of_72_gpus_on_4_rails(fields, lanes, ports):
     pod = simcore.load_pod(POD_72, {"switches": 4, "switch.per_port_lanes": 4} | fields)
     assert parts_of(pod) == {"lane": lanes, "port": ports, "switch": 4, "gpu": 72}
-    assert Prices.parse([], None).cost(pod) == lanes + ports
+    assert Prices.parse(["lane=1,port=1"], None).cost(pod) == lanes + ports
+
+
+def test_without_prices_a_pod_costs_its_bandwidth():
+    links, ports, hbm = 288 * 4 * 200, 288 * 4 * 400, 72 * 512 * 8
+    assert Prices.parse([], None).cost(simcore.load_pod(POD_72)) == (links + ports + hbm) / 1000
+
+
+@pytest.mark.parametrize(
+    ("field", "less", "more"),
+    [
+        ("link.lane_rate_gbps", 100, 400),
+        ("link.lanes", 1, 2),
+        ("switches", 2, 4),
+        ("switch.lane_rate_gbps", 200, 400),
+        ("node.hbm_bw_gbps", 256, 512),
+        ("scale_out.nic_gbps", 200, 400),
+        ("scale_out.nics", 4, 8),
+        ("nodes", 8, 9),
+    ],
+)
+def test_no_bandwidth_is_free(field, less, more):
+    pods = [simcore.load_pod(POD_72, {"scale_out.pods": 2, field: each}) for each in (less, more)]
+    cheap, dear = map(Prices.parse([], None).cost, pods)
+    assert cheap < dear
 
 
 def test_a_lane_costs_by_its_rate_and_what_has_no_price_is_free():
@@ -43,7 +67,7 @@ def test_a_lane_costs_by_its_rate_and_what_has_no_price_is_free():
     )
     assert (prices.cost(slow), prices.cost(fast)) == (50_428.8, 50_486.4)
     assert prices.blind_spots([slow, fast]) == []
-    assert "lane@100=N,lane@400=N" in Prices.parse([], None).blind_spots([slow, fast])[0]
+    assert "lane@100=N,lane@400=N" in Prices.parse(["lane=1"], None).blind_spots([slow, fast])[0]
     with pytest.raises(InputError, match="no price for a lane of 100 Gb/s"):
         Prices.parse(["lane@400=3"], None).cost(slow)
 
