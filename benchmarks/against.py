@@ -26,7 +26,7 @@ RECORDERS = {
 }
 CHILD = """
 import sys, time, simcore
-pod = simcore.load_pod(sys.argv[1])
+pod = simcore.load_pod(sys.argv[1], {"runtime": None})
 for line in sys.stdin:
     name, engine, until = line.split()
     workload = simcore.load_workload(name)

@@ -72,7 +72,7 @@ def test_check_and_compile(figure, traffic, ranks, pod):
 
 if __name__ == "__main__":
     traffic, ranks, pod, count = sys.argv[1:]
-    on = simcore.load_pod("ualink-144", {"runtime": {}} if pod == "runtime" else None)
+    on = simcore.load_pod("ualink-144", {"runtime": {} if pod == "runtime" else None})
     workload = workload_of(traffic, ranks == "differ", int(count))
     before = resource.getrusage(resource.RUSAGE_SELF)
     Simulation(on, checked(workload))

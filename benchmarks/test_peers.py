@@ -66,6 +66,7 @@ def write_inputs(work, link_ns=LINK_NS):
         "switches": 1,
         "switch": {"radix": GPUS, "per_port_lanes": 8, "lane_rate_gbps": GB_S, "fwd_delay_ns": 0},
         "link": {"lanes": 8, "lane_rate_gbps": GB_S, "delay_ns": link_ns},
+        "runtime": None,
         "limits": "extended",
     }
     result = simcore.simulate(

@@ -7,6 +7,7 @@ node:
   gpu_ports: 4
   cache_line_B: 256
   hbm_bw_gbps: 512      # GB/s
+  hbm_GiB: 80
   read_latency_us: 1.0
   tflops: 400           # sustained; times compute that a trace gives as FLOPs
 switches: 4             # rails: each GPU has one link to each
@@ -19,4 +20,3 @@ link:
   lanes: 2
   lane_rate_gbps: 200   # Gb/s, so 50 GB/s a link and 200 GB/s a GPU
   delay_ns: 10
-runtime: {}             # what a typical library costs

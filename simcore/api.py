@@ -104,9 +104,11 @@ def _read_workload(
 def validate(
     pod: Pod, workload: Workload | None = None, *, mapping: MappingLike = None
 ) -> list[Violation]:
-    """Every `VAL_*` rule that the pod and the mapping break; empty if none."""
-    ranks = workload.ranks_on(pod.gpu_total) if workload else None
-    return validation.validate(pod, ranks, placement(mapping))
+    """Every `VAL_*` rule that the pod, the workload and the mapping break; empty if none."""
+    if workload is None:
+        return validation.validate(pod, None, placement(mapping))
+    ranks = workload.ranks_on(pod.gpu_total)
+    return validation.validate(pod, ranks, placement(mapping), workload.memory_bytes)
 
 
 class _Options(TypedDict, total=False):

@@ -32,7 +32,7 @@ def pod(
     reduction=False,
     **node,
 ):
-    """By default 400 GB/s of links to a GPU, and HBM that is faster."""
+    """An ideal pod: by default 400 GB/s of links to a GPU, and HBM that is faster."""
     return simcore.Pod(
         nodes=1,
         node={"gpu_count": gpus, "gpu_ports": switches, "hbm_bw_gbps": hbm}
@@ -41,6 +41,7 @@ def pod(
         switch={"radix": gpus, "per_port_lanes": 4, "lane_rate_gbps": 400, "fwd_delay_ns": 100}
         | {"reduction": reduction},
         link={"lanes": lanes, "lane_rate_gbps": rate, "delay_ns": 10, "header_B": header},
+        runtime=None,
         limits="extended",
     )
 

@@ -6,15 +6,19 @@ from simcore.model.errors import Violation
 from simcore.model.files.records import Record
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod
+from simcore.validation.memory import HBM_EXCEEDED, fits_hbm, hbm_violation
 from simcore.validation.placement import placement_violations
 from simcore.validation.remedies import listed, remediation
 from simcore.validation.rules import Draft, fields_in_range, findings, reported
 
-__all__ = ["reported", "validate", "validate_part"]
+__all__ = ["HBM_EXCEEDED", "fits_hbm", "hbm_violation", "reported", "validate", "validate_part"]
 
 
 def validate(
-    pod: Pod, ranks: int | None = None, mapping: Mapping | Literal["linear"] | None = None
+    pod: Pod,
+    ranks: int | None = None,
+    mapping: Mapping | Literal["linear"] | None = None,
+    memory_bytes: int | None = None,
 ) -> list[Violation]:
     """Every broken rule, each with a remediation that works. Empty for a valid pod."""
     draft = Draft.of(pod, ranks)
@@ -22,6 +26,9 @@ def validate(
         Violation(finding.code, finding.message, finding.details, remediation(finding, draft))
         for finding in findings(draft).values()
     ]
+    readable = all(each.details.get("field") != "node.hbm_GiB" for each in violations)
+    if readable and (overfull := hbm_violation(pod, memory_bytes)):
+        violations.append(overfull)
     return [*violations, *placement_violations(draft, mapping)]
 
 

@@ -117,7 +117,8 @@ class Export:
 
     def _about(self) -> header.About:
         workload = self.workload
-        numbers = {"tokens": int, "recorded_ps": int, "model_flops": float, "peak_tflops": float}
+        numbers: dict[str, type] = dict.fromkeys(("tokens", "memory_bytes", "recorded_ps"), int)
+        numbers |= dict.fromkeys(("model_flops", "peak_tflops"), float)
         return header.About(
             name=_valid(workload.name),
             repeat=int(workload.repeat),

@@ -4,3 +4,4 @@ node: {gpu_count: 8, gpu_ports: 4, hbm_bw_gbps: 512, read_latency_us: 0.5, tflop
 switches: 4
 switch: {radix: 144, per_port_lanes: 4, lane_rate_gbps: 400, fwd_delay_ns: 100}
 link: {lanes: 4, lane_rate_gbps: 200, delay_ns: 10}
+runtime: null

@@ -4,3 +4,4 @@ node: {gpu_count: 8, gpu_ports: 4, hbm_bw_gbps: 437, read_latency_us: 0.6, tflop
 switches: 4
 switch: {radix: 72, per_port_lanes: 4, lane_rate_gbps: 400, fwd_delay_ns: 130, serialization_ns: 7.3}
 link: {lanes: 4, lane_rate_gbps: 400, delay_ns: 20, header_B: 16}
+runtime: null

@@ -10,3 +10,4 @@ faults:
   - {gpu: 5, lanes: 1, from_us: 7.3, until_us: 31}
   - {rail_down: 1, from_us: 11.9, until_us: 52.5}
   - {gpu: 6, speed: 0.7, from_us: 4}
+runtime: null

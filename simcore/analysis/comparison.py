@@ -43,6 +43,7 @@ def compare(a: Result, b: Result) -> dict[str, Any]:
     ]
     unequal = inputs.mismatches(a, b)
     document = {
+        "unranked": inputs.why_unranked({"A": a, "B": b}),
         "a": _side(a, runs[0]),
         "b": _side(b, runs[1]),
         "paired": pairing.paired,
@@ -59,13 +60,16 @@ def compare(a: Result, b: Result) -> dict[str, Any]:
         "pod_differences": inputs.pod_differences(a, b),
         "mismatches": [*unequal.values(), *_seed_mismatch(a, b, pairing, any(jittered))],
     }
-    caveat = f", but the runs also differ in {', '.join(unequal)}" * bool(unequal)
+    joint = "; the" if document["unranked"] else ", but the"
+    caveat = f"{joint} runs also differ in {', '.join(unequal)}" if unequal else ""
     return {"summary": f"{_finding(a, b, document, any(jittered))}{caveat}."} | document
 
 
 def _side(result: Result, compared: list[Result]) -> dict[str, Any]:
     return {
         "pod": result.pod.name,
+        "software": result.software,
+        "fits_hbm": result.fits_hbm,
         "workload": result.workload.name,
         "mode": result.mode,
         "engine": result.engine,
@@ -115,6 +119,8 @@ def _finding(a: Result, b: Result, document: dict[str, Any], jittered: bool) -> 
     whole = not (a.until_ps or b.until_ps) and a.workload.repeat == b.workload.repeat
     time = document["metrics"]["sim_time_us" if whole else "iteration_us"]
     name_a, name_b = (_name(side, document) for side in "ab")
+    if document["unranked"]:
+        return f"{name_b} cannot be ranked against {name_a}: {document['unranked']}"
     if idle := " or ".join(side.upper() for side in "ab" if time[side] is None):
         return f"{name_b} cannot be ranked against {name_a}: no iteration ended in {idle}"
     delta, interval = time["delta_pct"], time["ci95_pct"]

@@ -63,6 +63,20 @@ def mismatches(a: Result, b: Result) -> dict[str, str]:
     return found
 
 
+def why_unranked(runs: dict[str, Result]) -> str | None:
+    """Why none of these runs, by their labels, may be called the faster; None if one may."""
+    if overfull := [label for label, run in runs.items() if run.fits_hbm is False]:
+        return f"the workload does not fit in HBM in {' or '.join(overfull)}"
+    ideal = [label for label, run in runs.items() if run.software == "ideal"]
+    if 0 < len(ideal) < len(runs):
+        real = [label for label in runs if label not in ideal]
+        return (
+            f"the pod is ideal in {' and '.join(ideal)}, and pays for software in "
+            f"{' and '.join(real)}"
+        )
+    return None
+
+
 def has_jitter(workload: Workload) -> bool:
     return any(graph.ops["jitter"].any() for graph in workload.users)
 

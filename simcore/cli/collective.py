@@ -44,6 +44,7 @@ def collective(
     """
     from simcore.analysis.bandwidth import measure, size_range, sweep_caveats
     from simcore.model.errors import InputError
+    from simcore.model.pod import SOFTWARE
     from simcore.model.units import format_size
 
     sizes = [0] if kind == "barrier" else size_range(minbytes, maxbytes, stepfactor)
@@ -64,9 +65,13 @@ def collective(
         rows = measure(pod, kind, sizes, progress=progress, **settings)
     warn(warnings := sweep_caveats(pod, kind, sizes, gpus, algorithm, mode))
     if as_json:
-        print_json({"pod": pod.name, "type": kind, **settings, "rows": rows, "warnings": warnings})
+        about = {"pod": pod.name, "software": pod.software, "type": kind}
+        print_json({**about, **settings, "rows": rows, "warnings": warnings})
         return
-    say(f"{kind} on {counted(gpus, 'GPU')} of {pod.name}, {mode}, {engine} engine\n")
+    say(
+        f"{kind} on {counted(gpus, 'GPU')} of {pod.name}, {SOFTWARE[pod.software]}, {mode}, "
+        f"{engine} engine\n"
+    )
     print_table(
         ["size", "time (µs)", "algbw (GB/s)", "busbw (GB/s)", "algorithm"],
         [

@@ -30,6 +30,7 @@ def compare(baseline: str, other: str, as_json: bool) -> None:
     """
     from simcore import api
     from simcore.analysis import comparison
+    from simcore.model.pod import SOFTWARE
 
     document = comparison.compare(api.load_result(baseline), api.load_result(other))
     warn(document["mismatches"])
@@ -41,8 +42,9 @@ def compare(baseline: str, other: str, as_json: bool) -> None:
         side = document[key]
         print_facts(
             {
-                key.upper(): f"{path}: {side['workload']} on {side['pod']}, {side['mode']}, "
-                f"{side['engine']} engine, {comparison.span(side['seeds'])}"
+                key.upper(): f"{path}: {side['workload']} on {side['pod']}, "
+                f"{SOFTWARE[side['software']]}, {side['mode']}, {side['engine']} engine, "
+                f"{comparison.span(side['seeds'])}"
             }
             | ({"": side["verdict"]} if side["verdict"] else {})
         )

@@ -37,6 +37,7 @@ def inspect(source: str, reading: dict[str, Any], as_json: bool) -> None:
         "Host time": totals["host_us"] and format_time(totals["host_us"]),
         "Recorded time": totals["recorded_us"] and format_time(totals["recorded_us"]),
         "Tokens": totals["tokens"] and f"{totals['tokens']:,}",
+        "HBM a rank": totals["memory_bytes"] and format_size(totals["memory_bytes"]),
     }
     print_facts({label: value for label, value in facts.items() if value})
     kinds = totals["collectives"] | {"send": totals["sends"], "receive": totals["receives"]}

@@ -60,4 +60,5 @@ def _summary(name: str) -> dict[str, Any]:
 def _error(row: dict[str, Any]) -> str:
     if error := row["error_pct"]:
         return f"{error['median']:.1f} %, {error['p90']:.1f} %"
-    return "not measured" + f" (runtime of {row['calibrated_on']})" * bool(row["calibrated_on"])
+    source = f"runtime of {row['calibrated_on']}" if row["calibrated_on"] else "typical software"
+    return f"not measured ({source})"

@@ -22,13 +22,16 @@ def show(path: str, as_json: bool) -> None:
 
 
 def report(result: "Result", *, as_json: bool) -> None:
+    from simcore.model.pod import SOFTWARE
+
     warn(result.warnings)
     if as_json:
         print_json(result.to_dict())
         return
     say(
         f"{result.workload.name} on {result.pod.name}: {counted(result.workload.ranks, 'rank')} on "
-        f"{result.pod.gpu_total} GPUs, {result.mode}, {result.engine} engine, seed {result.seed}"
+        f"{result.pod.gpu_total} GPUs, {SOFTWARE[result.pod.software]}, {result.mode}, "
+        f"{result.engine} engine, seed {result.seed}"
         + f" of {len(result.seeds):,}" * (len(result.seeds) > 1)
         + "\n"
     )
@@ -61,6 +64,10 @@ def _headline(result: "Result") -> dict[str, str]:
         facts["Tokens/s"] = f"{result.tokens_per_sec:,.0f} ({each} a GPU)"
     if result.mfu is not None:
         facts["MFU"] = f"{result.mfu:.1%}"
+    if result.memory_bytes is not None:
+        capacity_GiB = result.pod.node.hbm_GiB
+        capacity = "" if capacity_GiB is None else f" of {capacity_GiB:g} GiB"
+        facts["HBM a rank"] = format_size(result.memory_bytes) + capacity
     if times := [(k, v) for k, v in result.completion_us.items() if v is not None]:
         facts["Completion"] = ", ".join(f"{label} {format_time(us)}" for label, us in times)
     return facts | {

@@ -35,7 +35,10 @@ def validate(
             workload = api.load_workload(source, **reading)
         except WorkloadError as error:
             raise ValidationError([*api.validate(pod), *error.violations]) from None
-        simulation = Simulation(pod, workload, api.placement(mapping))
+        placement = api.placement(mapping)
+        if violations := api.validate(pod, workload, mapping=placement):
+            raise ValidationError(violations)
+        simulation = Simulation(pod, workload, placement)
         warnings = simulation.warnings
         fits = (
             f"; {simulation.workload.name} fits with {counted(simulation.workload.ranks, 'rank')}"

@@ -53,7 +53,7 @@ def at(collection: str, thing: str | Design | WorkloadInfo | Run | Key) -> str:
 def plain(value: object) -> Any:
     """A pod or a model as JSON's types, with its wrong values, for the service to name."""
     if isinstance(value, Record):
-        return {key: plain(own) for key, own in value if own is not None}
+        value = value.stated()
     if isinstance(value, Mapping):
         return {key: plain(own) for key, own in value.items()}
     return list(map(plain, value)) if isinstance(value, list | tuple) else value

@@ -67,6 +67,7 @@ def generate(
         "tokens": job.tokens,
         "model_flops": job.model_flops,
         "peak_tflops": gpu.node.peak_tflops,
+        "memory_bytes": sum(memory.values()),
     }
     return Generated(
         job, yaml_text(_comments(job, warnings, sources), header, items), memory, warnings

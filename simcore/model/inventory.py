@@ -49,6 +49,7 @@ def inventory(workload: Workload) -> dict[str, Any]:
         "counted_ranks": workload.ranks,
         "repeat": workload.repeat,
         "tokens": None if workload.tokens is None else workload.tokens * workload.repeat,
+        "memory_bytes": workload.memory_bytes,
         "ops": count.total(),
         "compute_us": None
         if 0 < untimed == count[OpType.COMPUTE]

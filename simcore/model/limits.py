@@ -5,6 +5,7 @@ MAX_REPEAT = 1_000_000
 MAX_OPS_PER_RANK = 2_000_000  # in one iteration, with blocks written out
 MAX_TIMINGS = 250_000_000  # operations over all ranks and iterations; 16 bytes each
 MAX_BYTES = 2**50  # of one operation
+MAX_MEMORY_BYTES = 2**63 - 1  # that a workload says a rank needs
 MAX_ROWS_ACROSS_PODS = 2_000_000  # transfers inside the pods, of one collective
 MAX_FAULTS = 256
 MAX_CLUSTER_NODES = 10_000

@@ -22,6 +22,14 @@ from simcore.model.scale_out import ScaleOut, count_nodes
 
 DEFAULT_TFLOPS = 400.0
 
+# Each value of `Pod.software`, as a summary words it.
+SOFTWARE = {
+    "typical": "typical software",
+    "calibrated": "calibrated software",
+    "custom": "custom software",
+    "ideal": "ideal (no software)",
+}
+
 
 class _Part(Record):
     id: loose.Text | None = Field(default=None, description="An identifier of your own.")
@@ -50,7 +58,7 @@ class ScaleUpNode(_Part):
         default=None, description="Dense 16-bit peak, against which generated workloads give MFU."
     )
     hbm_GiB: loose.Gibibytes | None = Field(
-        default=None, description="HBM capacity, against which generated workloads are checked."
+        default=None, description="HBM capacity, against which a workload's need is checked."
     )
 
 
@@ -121,7 +129,8 @@ class Pod(Record):
         default=None, description="The network that joins several such pods."
     )
     runtime: Runtime | None = Field(
-        default=None, description="What software costs. Without it the pod is ideal."
+        default_factory=Runtime,
+        description="What software costs; by default, what is typical. null is an ideal pod.",
     )
     calibration: Calibration | None = Field(default=None, description="How that was measured.")
     faults: tuple[Fault, ...] = Field(
@@ -152,6 +161,15 @@ class Pod(Record):
     @property
     def _pods(self) -> int | tuple[int, ...]:
         return self.scale_out.pods if self.scale_out else 1
+
+    @property
+    def software(self) -> str:
+        """Where the runtime's values come from: a key of `SOFTWARE`."""
+        if self.runtime is None:
+            return "ideal"
+        if dict(self.runtime) == dict(Runtime()):
+            return "typical"
+        return "calibrated" if self.calibration else "custom"
 
     @property
     def gpu_GBps(self) -> float:

@@ -130,6 +130,7 @@ class Workload:
     tokens: int | None = None  # per iteration, all ranks together
     model_flops: float | None = None  # likewise: the work that counts towards MFU
     peak_tflops: float | None = None  # of the GPU that its durations were worked out for
+    memory_bytes: int | None = None  # the HBM that its fullest rank needs
     recorded_ps: int | None = None  # of a profile: how long one iteration of it really took
     warnings: tuple[str, ...] = ()
     # Set where the source leaves the rank count to the pod; `per_rank` is then the fewest that fit.

@@ -8,7 +8,7 @@ _FOLDER = Path(__file__).parent
 
 
 def pod_names() -> list[str]:
-    """The names of the bundled pods: real systems first, then the ideal ones by size."""
+    """The names of the bundled pods: real systems first, then the UALink class by size."""
     return sorted(_names("pod"), key=lambda name: (name.startswith("ualink") and len(name), name))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.engine.timings import RESOURCES
+from simcore.model.errors import Violation
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Fault, Pod
 from simcore.run.hardware import Hardware
@@ -38,6 +39,7 @@ class Bottlenecks:
     _mapping: Mapping
     _sim_time_ps: int
     _pull: bool
+    _overfull: Violation | None  # if the workload does not fit in HBM
 
     @cached_property
     def critical_path_ps(self) -> dict[str, int]:
@@ -59,6 +61,8 @@ class Bottlenecks:
 
     @property
     def verdict(self) -> str:
+        if self._overfull:
+            return f"{self._overfull.message}; no real run would reach these figures."
         if (limit := self.limit) is None:
             return "No verdict: nothing that takes time has ended."
         path = self.critical_path_ps

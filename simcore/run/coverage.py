@@ -29,11 +29,9 @@ def is_as_calibrated(pod: Pod) -> bool:
 
 
 def caveats(pod: Pod, cases: Iterable[Case], *, pull: bool) -> list[str]:
-    """Warnings for a run of these collectives. An ideal pod claims nothing, and gets none."""
-    if pod.runtime is None:
+    """Warnings for a run of these collectives. Only a calibration claims a range."""
+    if pod.runtime is None or (calibration := pod.calibration) is None:
         return []
-    if (calibration := pod.calibration) is None:
-        return ["The pod's runtime was not fitted to measurements; `simrun calibrate` does that."]
     reasons = ["other rates, delays or runtime values"] * (not is_as_calibrated(pod))
     reasons += ["pull mode"] * pull + ["faults"] * bool(pod.faults)
     for code, ranks, size, asked in cases:

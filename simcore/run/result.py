@@ -55,7 +55,25 @@ class Result:
         if self._recording is None:
             return None
         pull = self.mode == "pull"
-        return Bottlenecks(self._recording, self.pod, self.mapping, self.sim_time_ps, pull)
+        overfull = hbm_violation(self.pod, self.workload.memory_bytes)
+        return Bottlenecks(
+            self._recording, self.pod, self.mapping, self.sim_time_ps, pull, overfull
+        )
+
+    @property
+    def software(self) -> str:
+        """`typical`, `calibrated`, `custom` or `ideal`."""
+        return self.pod.software
+
+    @property
+    def memory_bytes(self) -> int | None:
+        """The HBM that the fullest rank needs, if the workload says."""
+        return self.workload.memory_bytes
+
+    @property
+    def fits_hbm(self) -> bool | None:
+        """None where the workload or the pod does not say."""
+        return fits_hbm(self.pod, self.workload.memory_bytes)
 
     @cached_property
     def digest(self) -> str:
@@ -194,6 +212,7 @@ class Result:
 
 _OF_EACH_SEED = ("seed", "digest", "sim_time_us", "tokens_per_sec", "completion_us")
 _REPORTED = (
+    *("software", "memory_bytes", "fits_hbm"),
     *("mode", "engine", "seed", "model_version", "digest", "sim_time_us", "iterations"),
     *("tokens_per_sec", "tokens_per_sec_per_gpu", "tokens_over_time", "mfu", "recorded_us"),
     *("transfers", "bytes_moved", "completion_us", "utilisation", "ops"),

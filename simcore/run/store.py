@@ -118,7 +118,7 @@ def _read_seed(file: h5py.File, run: h5py.Group, workload: Workload) -> Result:
     algorithms = file["algorithms"][()]
     until_ps = int(file.attrs["until_ps"])
     result = Result(
-        Pod(**get_json(file, "pod")),
+        Pod(**{"runtime": None} | get_json(file, "pod")),
         workload,
         Mapping(file["mapping"][()].tolist()),
         get_text(file, "mode"),

@@ -13,6 +13,7 @@ from simcore.model.errors import LimitError, ValidationError
 from simcore.model.limits import MAX_RANKS
 from simcore.model.pod import Pod
 from simcore.scenario.hardware import Share, hardware_of
+from simcore.validation import hbm_violation
 
 if TYPE_CHECKING:
     from simcore.run.result import Result
@@ -74,9 +75,13 @@ class Replicas:
         mapping = _mapping(domains, homes, used, hardware.pod.node.gpu_count)
         key = hardware.pod.model_dump_json(), mapping, traffic.workload
         if key not in self._results:
+            workload = traffic.for_ranks(len(mapping))
+            if overfull := hbm_violation(hardware.pod, workload.memory_bytes):
+                message = f"{traffic.place or 'A job'}: {overfull.message}"
+                raise ValidationError([replace(overfull, message=message)])
             result = simulate(
                 hardware.pod,
-                traffic.for_ranks(len(mapping)),
+                workload,
                 mapping=mapping,
                 engine=self._engine,
                 mode=self._mode,

@@ -95,12 +95,12 @@ def test_what_the_data_cannot_show_is_named_and_left_alone(simrun):
     assert done.json["error_pct"]["after"]["worst"] < 2
 
 
-def test_an_ideal_pod_gets_a_runtime_and_keeps_its_hardware(simrun):
+def test_an_uncalibrated_pod_gets_a_fit_and_keeps_its_hardware(simrun):
     name = saved(log("sendrecv", on="ualink-8"))
     assert simrun("calibrate", "ualink-8", name, "--set", "name=#: $x$", "-o", "p.yaml").status == 0
     fitted = simcore.load_pod("p.yaml")
     assert fitted.runtime.p2p_efficiency == pytest.approx(KNOWN["p2p_efficiency"], rel=0.01)
-    bare = simcore.load_pod("p.yaml", {"runtime": None, "calibration": None})
+    bare = simcore.load_pod("p.yaml", {"runtime": {}, "calibration": None})
     assert bare == simcore.load_pod("ualink-8", {"name": "#: $x$"})
 
 

@@ -112,7 +112,9 @@ def test_ranks_that_never_communicate_get_a_warning(simrun, ranks):
 
 def test_collective_reports_as_nccl_tests_does(simrun):
     arguments = "collective", POD_144, "AllReduce", "-b", "1K", "-e", "8G", "-f", 8192, "-g", 4
-    small, large = simrun(*arguments, "--algorithm", "ring", "--json").json["rows"]
+    small, large = simrun(*arguments, "--algorithm=ring", "--set=runtime=null", "--json").json[
+        "rows"
+    ]
     assert (small["size_bytes"], large["size_bytes"], large["algorithm"]) == (1024, 2**23, "ring")
     assert large["time_us"] == pytest.approx(6 * (1.36 + 2**21 / 400e3), rel=0.002)
     assert large["algbw_GBps"] == pytest.approx(2**23 / large["time_us"] / 1e3)

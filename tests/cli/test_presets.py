@@ -34,9 +34,9 @@ def test_h200_takes_the_runtime_of_h100():
 
 
 @pytest.mark.parametrize("gpus", [8, 72, 144])
-def test_the_ualink_presets_are_ideal_and_within_the_standard_limits(gpus):
+def test_the_ualink_presets_are_within_the_standard_limits(gpus):
     pod = simcore.load_pod(f"ualink-{gpus}")
-    assert (pod.gpu_total, pod.runtime, pod.limits) == (gpus, None, "standard")
+    assert (pod.gpu_total, pod.limits) == (gpus, "standard")
     assert simcore.validate(pod) == []
 
 
@@ -83,7 +83,6 @@ def test_an_unknown_name_gets_the_known_ones(simrun, command):
             "push",
             "below 64 MiB",
         ),
-        ("ualink-8", {"runtime": {}}, collective("all_reduce", 8), "push", "not fitted"),
     ],
 )
 def test_a_run_outside_the_calibrated_range_says_so(name, changes, op, mode, reason):

@@ -15,6 +15,7 @@ from simcore.analysis.sweep.job import Job
 from support import POD_8, collective, compute, send
 
 LANES = "--vary", "link.lanes=1,2,4"
+IDEAL = "--set=runtime=null"
 
 
 def write(*ops, **top):
@@ -25,7 +26,7 @@ def write(*ops, **top):
 def sweep(simrun):
     """By default, of 4 MB from one GPU to another: 40 µs on one lane a link, and 10 on four."""
     write(send(0, 1, "4MB"), tokens=1000)
-    return lambda *options: simrun("sweep", POD_8, "work.json", "-n2", *options)
+    return lambda *options: simrun("sweep", POD_8, "work.json", "-n2", IDEAL, *options)
 
 
 @pytest.fixture
@@ -83,7 +84,7 @@ def test_a_point_is_the_mean_of_the_runs_with_the_same_options(sweep, simrun):
     options = "--engine=line", "--set=link.delay_ns=50", "--algorithm=ring", "--json"
     (point,) = sweep("--vary=mode=pull", "--seed=5", "--seeds=2", *options).json["points"]
     five, six = (
-        simrun("run", POD_8, "work.json", "--mode=pull", "--seed", seed, *options).json
+        simrun("run", POD_8, "work.json", IDEAL, "--mode=pull", "--seed", seed, *options).json
         for seed in (5, 6)
     )
     assert five["sim_time_us"] != six["sim_time_us"]

@@ -125,7 +125,7 @@ def test_contended_traffic_in_2_3_and_7_blocks(pattern, engine, mode):
 @pytest.mark.parametrize("name", ["llm-144", "moe"])
 def test_144_gpus_in_2_3_and_7_blocks_stopped_in_mid_flight(name, mode):
     on, work = simcore.load_pod(POD_144), simcore.load_workload(name)
-    runs = [run_in_blocks(on, work, n, mode=mode, seed=5, until_ps=800 * US) for n in (1, 2, 3, 7)]
+    runs = [run_in_blocks(on, work, n, mode=mode, seed=5, until_ps=900 * US) for n in (1, 2, 3, 7)]
     assert runs[0].transfers > 2000
     assert len({(result.digest, result.bytes_moved) for result in runs}) == 1
 

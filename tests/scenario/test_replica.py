@@ -40,7 +40,8 @@ def bounds_us(link_GBps, nic_GBps):
 
 @pytest.mark.parametrize("mode", ["push", "pull"])
 def test_on_an_ideal_pod_both_ways_are_near_their_bounds(mode):
-    ideal = simcore.load_pod("ualink-72", {"scale_out": {"nics": 8, "nic_gbps": 400}})
+    network = {"nics": 8, "nic_gbps": 400}
+    ideal = simcore.load_pod("ualink-72", {"runtime": None, "scale_out": network})
     replicas = Replicas(ideal, mode=mode)
     inside, outside = (replicas.cost(placed(trays(4), name), DEFAULT) for name in ("cd", None))
     assert (inside.transport, outside.transport) == ("nvlink", "infiniband")

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from string import ascii_uppercase
+from typing import Any
 
 import numpy as np
 
 from simcore.analysis.comparison import compare, setting_text
+from simcore.analysis.inputs import why_unranked
 from simcore.analysis.report import (
     changes,
     completion,
@@ -20,7 +22,7 @@ from simcore.analysis.report import (
 from simcore.analysis.report.page import Page, Section, Table
 from simcore.analysis.report.run import UNRECORDED
 from simcore.analysis.report.theme import SERIES
-from simcore.analysis.report.words import NOTHING, plural, short
+from simcore.analysis.report.words import NOTHING, plural, sentence, short
 from simcore.run.result import Result
 
 LABELS = ascii_uppercase
@@ -34,15 +36,14 @@ def comparison_page(files: Sequence[tuple[str, Result]]) -> Page:
     runs = {label: run for label, (_, run) in named.items()}
     documents = {label: compare(runs["A"], run) for label, run in runs.items() if label != "A"}
     ranked = sorted(
-        documents, key=lambda key: documents[key]["metrics"]["iteration_us"]["b"] or np.inf
+        documents,
+        key=lambda key: (
+            runs[key].fits_hbm is False,
+            documents[key]["metrics"]["iteration_us"]["b"] or np.inf,
+        ),
     )
     best, drawn = ranked[0], {label: runs[label] for label in sorted(["A", *ranked][: len(SERIES)])}
-    summary = best + _relabelled(documents[best]["summary"][1:], best)
-    headline, *details = _EVIDENCE.split(summary, maxsplit=1)
-    if len(runs) > 2:
-        details.append(
-            f"{best} has the shortest iteration of the {len(documents)} compared with A."
-        )
+    summary, headline, details, is_ranked = _verdict(runs, documents[best], best)
     if len(runs) > len(drawn):
         details.append(f"The charts show A and the {len(drawn) - 1} fastest others.")
     warnings = [
@@ -61,7 +62,7 @@ def comparison_page(files: Sequence[tuple[str, Result]]) -> Page:
         summary,
         short(headline, 240),
         details,
-        changes.figures(documents[best], best),
+        changes.figures(documents[best], best) if is_ranked else [],
         warnings,
         [
             _differences(named, documents),
@@ -79,6 +80,28 @@ def comparison_page(files: Sequence[tuple[str, Result]]) -> Page:
             provenance.section(named),
         ],
     )
+
+
+def _verdict(
+    runs: dict[str, Result], document: dict[str, Any], best: str
+) -> tuple[str, str, list[str], bool]:
+    """The sentence, its headline, the details under that, and whether it ranks the runs."""
+    # A further run that does not fit is passed over. One that is unfairly fast spoils the ranking.
+    rivals = {
+        key: run for key, run in runs.items() if key in ("A", best) or run.fits_hbm is not False
+    }
+    if reason := why_unranked(rivals):
+        headline = "The runs cannot be ranked"
+        return f"{headline}: {reason}.", headline, [f"{sentence(reason)}."], False
+    summary = best + _relabelled(document["summary"][1:], best)
+    headline, *details = _EVIDENCE.split(summary, maxsplit=1)
+    if len(rivals) > 2:
+        details.append(
+            f"{best} has the shortest iteration of the {len(rivals) - 1} compared with A."
+        )
+    if overfull := [key for key in runs if key not in rivals]:
+        details.append(f"Not ranked, as the workload does not fit in HBM: {', '.join(overfull)}.")
+    return summary, headline, details, True
 
 
 def _relabelled(text: str, label: str) -> str:

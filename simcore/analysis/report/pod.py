@@ -17,6 +17,11 @@ from simcore.model.pod import Fault, Pod
 _HEIGHT = 270
 _RAIL_Y, _NODE_Y, _NODE_HEIGHT = 52, 160, 72  # where the links begin and end, from the top
 _MOST_IN_A_NODE = 144
+_SOFTWARE = {
+    "ideal": "Ideal: no cost",
+    "typical": "Typical costs, not calibrated",
+    "custom": "Costs given, not calibrated",
+}
 
 
 def section(pod: Pod, used: Collection[int], topic: str = "Pod") -> Section:
@@ -47,8 +52,8 @@ def section(pod: Pod, used: Collection[int], topic: str = "Pod") -> Section:
 
 def _facts(pod: Pod) -> list[tuple[str, str]]:
     node, link, switch = pod.node, pod.link, pod.switch
-    software = "Ideal: no cost" if pod.runtime is None else "Costs given, not calibrated"
-    if fit := pod.calibration:
+    software = _SOFTWARE.get(pod.software, "")
+    if not software and (fit := pod.calibration):
         software = (
             f"Calibrated as {short(fit.pod)} on {plural(fit.measurements, 'measurement')}: error "
             f"{fit.median_error_pct:.1f}% in the median, {fit.worst_error_pct:.1f}% at worst"

@@ -8,7 +8,7 @@ from matplotlib.axis import Axis
 
 from simcore.analysis.report.axes import count_axis, time_axis
 from simcore.analysis.report.words import compact, number, short, time
-from simcore.analysis.sweep.ranking import cell
+from simcore.analysis.sweep.ranking import cell, mixes_software
 
 Point = dict[str, Any]
 
@@ -45,6 +45,8 @@ class Points:
     def ranked(self) -> list[Point]:
         """Those that have the metric: the fastest first, and of equals the cheapest."""
         sign, points = -1 if self.is_rate else 1, self.document["points"]
+        if mixes_software(points):
+            return []
         ran = [own for own in points if own["valid"] and own.get(self.metric) is not None]
         return sorted(ran, key=lambda point: (sign * point[self.metric], point["cost"]))
 

@@ -12,6 +12,7 @@ from simcore.analysis.report import (
 )
 from simcore.analysis.report.page import Page, Section, Table
 from simcore.analysis.report.words import number, plural, sentence, share, short, time
+from simcore.model.pod import SOFTWARE
 from simcore.model.units import format_size
 from simcore.run.result import Result
 
@@ -44,7 +45,9 @@ def run_page(name: str, run: Result) -> Page:
     return Page(
         "run",
         f"{short(run.workload.name)} on {short(run.pod.name)} · {run.pod.gpu_total:,} GPUs · "
-        f"{run.mode} · seed {run.seed}" + f", of {len(run.seeds):,} seeds" * (len(run.seeds) > 1),
+        f"{SOFTWARE[run.pod.software]} · {run.mode} · seed {run.seed}"
+        + f", of {len(run.seeds):,} seeds"
+        * (len(run.seeds) > 1),
         verdict,
         headline,
         [f"{sentence(detail)}." for detail in details],
@@ -63,6 +66,10 @@ def _figures(run: Result) -> list[tuple[str, str, str]]:
         figures.append(("Tokens/s", number(run.tokens_per_sec), each))
     if run.mfu is not None:
         figures.append(("MFU", share(run.mfu), "of the peak FLOP/s"))
+    if run.memory_bytes is not None:
+        capacity_GiB = run.pod.node.hbm_GiB
+        capacity = "capacity not stated" if capacity_GiB is None else f"of {capacity_GiB:g} GiB"
+        figures.append(("HBM a rank", format_size(run.memory_bytes), capacity))
     if (tail := run.completion_us)["p99"] is not None:
         figures.append(("Completion p99", time(tail["p99"]), f"median {time(tail['p50'])}"))
     if run.bottlenecks and (exposed_us := run.bottlenecks.communication_us["exposed"]):

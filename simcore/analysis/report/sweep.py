@@ -1,5 +1,6 @@
 """The page of a sweep."""
 
+import re
 from collections import defaultdict
 from typing import Any
 
@@ -22,10 +23,11 @@ def sweep_page(document: dict[str, Any]) -> Page:
         sections += [grid.section(points), pareto.section(points)]
     sections += [_ran(points)] if len(failed) < len(document["points"]) else []
     sections += [_failed(points, failed)] if failed else []
-    headline, details = document["verdict"].removesuffix("."), []
+    headline, *details = re.split(r"(?<=\.) (?=The workload |Give )", document["verdict"])
+    headline = headline.removesuffix(".")
     if points.chosen and ": " in headline:
         headline, _, evidence = headline.rpartition(": ")
-        details.append(f"{evidence}.")
+        details.insert(0, f"{evidence}.")
     return Page(
         "sweep",
         f"{short(document['workload'])} on {short(document['pod'])} · "
@@ -59,7 +61,8 @@ def _figures(points: Points, failed: int) -> list[tuple[str, str, str]]:
 
 def _ran(points: Points) -> Section:
     every = points.document["points"]
-    ran = points.ranked + [own for own in every if own["valid"] and own.get(points.metric) is None]
+    ranked = set(map(id, points.ranked))
+    ran = points.ranked + [point for point in every if point["valid"] and id(point) not in ranked]
     key = "iteration_us" if points.document.get("until_us") else "sim_time_us"
     cells = [
         (
@@ -81,7 +84,9 @@ def _ran(points: Points) -> Section:
         count = f"{limits.count(commonest):,} of {plural(len(ran), 'point')}"
         finding = f"{sentence(commonest)} is the limit in {count}"
     note = "The limit is the largest part of a point's critical path. sweep.csv has every point."
-    table = Table("Fastest first", columns, cells, len(texts), _MOST_POINTS)
+    table = Table(
+        "Fastest first" if ranked else "As listed", columns, cells, len(texts), _MOST_POINTS
+    )
     return Section("Points", finding, note, tables=[table])
 
 

@@ -12,7 +12,6 @@ _ONLY_VALIDITY = (
     *("node.gpu_ports", "switch.radix", "switch.lane_rate_gbps", "link.type", "limits", "version"),
 )
 _PACKING = ("switch.per_port_lanes", "switch.breakout")
-_NO_PART = ("node.peak_tflops", "node.hbm_GiB")
 _FABRIC = ("link", "switch", "switches", "scale_out", "runtime", "mode", "algorithm")
 
 
@@ -46,7 +45,9 @@ def _reason(field: str, workload: Workload) -> str | None:
         return "it only decides whether the pod is valid"
     if field in _PACKING:
         return "it only decides whether the pod is valid, and how many switch ports it takes"
-    if field in _NO_PART or field.startswith("calibration"):
+    if field == "node.hbm_GiB":
+        return "it only decides whether the workload fits"
+    if field == "node.peak_tflops" or field.startswith("calibration"):
         return "the simulation does not use it"
     if field.rpartition(".")[2] in ("name", "id"):
         return "it is a label"

@@ -94,9 +94,14 @@ class Sweep:
         metric = time = "sim_time_us" if job.until is None else "iteration_us"
         if (job.until or self._resized) and any(row["tokens_per_sec"] for row in rows):
             metric = "tokens_per_sec"
-        for index in pareto_front(rows, metric):
-            rows[index]["pareto"] = True
-        chosen, verdict = recommend(rows, metric, self.target or NEAR_BEST, time, self.prices.unit)
+        chosen, verdict = None, _MIXED
+        if not mixes_software(rows):
+            for index in pareto_front(rows, metric):
+                rows[index]["pareto"] = True
+            target = self.target or NEAR_BEST
+            chosen, verdict = recommend(rows, metric, target, time, self.prices.unit)
+        if overfull := sum(_is_overfull(row) for row in rows):
+            verdict += f" The workload does not fit in HBM at {overfull:,} of {len(rows):,} points."
         of_runs = list(dict.fromkeys(text for row in rows for text in row["warnings"]))
         if (more := len(of_runs) - _MOST_WARNINGS) > 1:
             of_runs[_MOST_WARNINGS:] = [f"The points of the JSON have {more:,} more warnings."]
@@ -129,6 +134,7 @@ class Sweep:
             "values": point.values,
             "mode": point.mode,
             "algorithm": point.algorithm,
+            "software": point.pod.software,
             "valid": ran,
             **outcome,
             "pareto": False,

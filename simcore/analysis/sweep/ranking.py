@@ -49,6 +49,11 @@ class Target:
 NEAR_BEST = Target.parse("best")
 
 
+def mixes_software(rows: Sequence[Row]) -> bool:
+    """Whether ideal pods ran beside real ones, which they would beat for no hardware's sake."""
+    return len({row.get("software") == "ideal" for row in rows if row["valid"]}) > 1
+
+
 def pareto_front(rows: Sequence[Row], metric: str) -> set[int]:
     """The points that no other matches on both counts and beats on one. Exact ties all stay."""
     front, fastest = set(), math.inf

@@ -36,6 +36,15 @@ class Record(BaseModel):
     # bad one would hide the others.
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 
+    def stated(self) -> dict[str, Any]:
+        """Its fields, less the nulls that go without saying. `runtime: null` is not one."""
+        fields = type(self).model_fields
+        return {
+            key: value
+            for key, value in self
+            if value is not None or fields[key].default is not None
+        }
+
     @model_validator(mode="before")
     @classmethod
     def _match_keys(cls, data: object) -> object:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from simcore.model.errors import LimitError, WorkloadError
 from simcore.model.files.documents import Document
 from simcore.model.files.records import parse_record
-from simcore.model.limits import MAX_RANKS, MAX_TIMINGS
+from simcore.model.limits import MAX_MEMORY_BYTES, MAX_RANKS, MAX_TIMINGS
 from simcore.model.workload import (
     NONE,
     Algorithm,
@@ -33,7 +33,12 @@ MAX_TOKENS = 2**63 - 1
 MAX_WEIGHTED_SIZES = 2**24  # in all the different matrices that weights stand for
 _Cut = tuple[Ints, Ints, NDArray[np.int32]]  # each operation's statement, and the edges
 _JOIN = "(join)"
-_FIGURES = ("tokens", 0, MAX_TOKENS), ("model_flops", 0, MAX_FLOPS), ("peak_tflops", 0.001, 10**9)
+_FIGURES = (
+    ("tokens", 0, MAX_TOKENS),
+    ("model_flops", 0, MAX_FLOPS),
+    ("peak_tflops", 0.001, 10**9),
+    ("memory_bytes", 0, MAX_MEMORY_BYTES),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +103,7 @@ def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
         tokens=file.tokens,
         model_flops=file.model_flops,
         peak_tflops=file.peak_tflops,
+        memory_bytes=file.memory_bytes,
     )
     weights = {i: s.entry.weights for i, s in enumerate(script.statements) if s.entry.weights}
     return _Draft(header, document.place(("ranks",)), script, rows, duration_ps, weights)

@@ -280,5 +280,8 @@ class WorkloadFile(Record):
     peak_tflops: Number | None = Field(
         None, description="For MFU: the peak of the GPU that the durations are meant for."
     )
+    memory_bytes: Size | None = Field(
+        None, description="The HBM that the fullest rank needs, held against the pod's hbm_GiB."
+    )
     define: dict[str, Any] | None = Field(None, description="A place for YAML anchors.")
     ops: list[Entry] = Field(description="Operations and blocks, in order.")

@@ -1,6 +1,6 @@
-# 144 GPUs of the UALink class, ideal
+# 144 GPUs of the UALink class
 #
-# No product: a starting point within the standard limits, with no cost for software.
+# No product: a starting point within the standard limits, with typical software.
 name: ualink-144
 nodes: 18
 node:

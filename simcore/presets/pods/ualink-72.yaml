@@ -1,6 +1,6 @@
-# 72 GPUs of the UALink class, ideal
+# 72 GPUs of the UALink class
 #
-# No product: a starting point within the standard limits, with no cost for software.
+# No product: a starting point within the standard limits, with typical software.
 name: ualink-72
 nodes: 9
 node:

@@ -1,6 +1,6 @@
-# 8 GPUs of the UALink class, ideal
+# 8 GPUs of the UALink class
 #
-# No product: a starting point within the standard limits, with no cost for software.
+# No product: a starting point within the standard limits, with typical software.
 name: ualink-8
 nodes: 1
 node:

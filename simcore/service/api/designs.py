@@ -189,12 +189,12 @@ def _spec(record: Record) -> dict[str, Any]:
 
     def plain(value: object) -> object:
         if isinstance(value, Record):
-            return {key: plain(own) for key, own in value if own is not None}
+            return _spec(value)
         if isinstance(value, tuple):
             return list(map(plain, value))
         return validation.reported(value) if not isinstance(value, str) else value
 
-    return {key: plain(own) for key, own in record if own is not None}
+    return {key: plain(own) for key, own in record.stated().items()}
 
 
 def _shown(row: Row) -> Design:

@@ -36,7 +36,8 @@ export function advanced(pod, section, changed) {
     })),
   ];
 
-  // What is switched off is put by, and comes back when it is switched on again.
+  // What is switched off is put by, and comes back when it is switched on again. It becomes null,
+  // since a pod that leaves its runtime out has the typical one.
   function optional(key, label, fresh, companions = []) {
     let aside = { [key]: fresh };
     return (draw) => {
@@ -44,14 +45,14 @@ export function advanced(pod, section, changed) {
         if (on) Object.assign(pod, aside);
         else {
           aside = Object.fromEntries([key, ...companions].filter((own) => own in pod).map((own) => [own, pod[own]]));
-          for (const own in aside) delete pod[own];
+          for (const own in aside) pod[own] = null;
         }
         draw();
         changed();
       };
       return [
-        field({ on: key in pod }, "on", label, { type: "flag", path: `use-${key}`, onChange: toggle }),
-        key in pod && section(key, pod[key]),
+        field({ on: Boolean(pod[key]) }, "on", label, { type: "flag", path: `use-${key}`, onChange: toggle }),
+        pod[key] && section(key, pod[key]),
       ];
     };
   }
@@ -61,8 +62,8 @@ export function advanced(pod, section, changed) {
       () => (pod.faults?.length ? plural(pod.faults.length, "fault") : "None"), faults),
     block("scale_out", "Several pods", "Copies of this pod, joined by infiniband, roce or tcp.",
       () => (pod.scale_out ? "On" : "One pod"), optional("scale_out", "Join several pods", { pods: 2 })),
-    block("runtime", "Cost of software", "What a library such as NCCL adds. An empty field takes the typical value.",
-      () => (pod.calibration ? `Calibrated on ${pod.calibration.pod}` : pod.runtime ? "On" : "None: an ideal pod"),
+    block("runtime", "Cost of software", "What a library such as NCCL adds. An empty field takes the typical value. Without it the pod is ideal, and far faster than any real one.",
+      () => (!pod.runtime ? "None: an ideal pod" : pod.calibration ? `Calibrated on ${pod.calibration.pod}` : "On"),
       optional("runtime", "Count the cost of software", {}, ["calibration"])),
   ];
 }

@@ -23,7 +23,7 @@ const podTable = (label, pods, last) => table(label, [
 
 function software({ spec: { runtime, calibration } }) {
   if (calibration) return `Calibrated, median error ${percent(calibration.median_error_pct / 100)}`;
-  return runtime ? "Counted" : "Ideal";
+  return runtime ? "Typical" : "Ideal";
 }
 
 export async function podsPage(view) {
@@ -35,7 +35,7 @@ export async function podsPage(view) {
         ? podTable("Your team's pods", page.items, ["Saved", (pod) => moment(pod.updated_at), "figure optional"])
         : empty("No pods yet. Open a preset below to change it, or to import a pod file."),
       pager(view, page)),
-    card("Presets", { about: "Published systems, and ideal UALink pods. Open one to start from it." },
+    card("Presets", { about: "Published systems, and pods of the UALink class. Open one to start from it." },
       podTable("Presets", presets.pods, ["Software", software, "figure optional"])),
   ];
 }
