@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from simcore.model.errors import InputError
-from simcore.run.atomic import write_whole
+from simcore.model.files.atomic import write_whole
 from simcore.run.difference import Difference, Figures, compare, figures_of, timings_of
 from simcore.run.result import Result
 

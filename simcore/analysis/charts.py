@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from simcore.run.atomic import write_whole
+from simcore.model.files.atomic import write_whole
 
 # Okabe and Ito's colours, which stay apart with any colour blindness, and a shape for each.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -62,7 +62,7 @@ def calibrate(
         pod = with_fields(pod, {"name": Path(output).stem})
 
     from simcore.analysis.calibration import pod_text, procedure
-    from simcore.run.atomic import write_whole
+    from simcore.model.files.atomic import write_whole
 
     data = ", ".join(Path(log).name for log in logs).encode(errors="replace").decode()
     with progress_bar() as progress:
@@ -84,8 +84,8 @@ def calibrate(
 def _check_outputs(output: str | None, plot: str | None, logs: tuple[str, ...]) -> None:
     """A slip of the hand must not replace a measurement, which a lab took hours to make."""
     from simcore.model.errors import InputError
+    from simcore.model.files.atomic import check_writable
     from simcore.model.pod import read_pod
-    from simcore.run.atomic import check_writable
 
     if plot is not None and Path(plot).suffix.lower() not in _CHARTS:
         raise InputError(f"--plot {plot} names no format.", f"End it in {', '.join(_CHARTS)}.")

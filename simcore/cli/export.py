@@ -106,8 +106,8 @@ def _with_seed(result: "Result", seed: int | None, source: str) -> "Result":
 def _to_file(result: "Result", form: str, path: str, as_json: bool) -> None:
     from simcore.analysis import perfetto, span_table
     from simcore.analysis.spans import Spans
+    from simcore.model.files.atomic import write_pieces
     from simcore.model.units import format_size
-    from simcore.run.atomic import write_pieces
 
     writer, spans = perfetto if form == "perfetto" else span_table, Spans(result)
     taken = os.path.isfile(path) and Path(path).stat().st_size
@@ -154,8 +154,8 @@ def _to_chakra(workload: "Workload", folder: Path, as_json: bool) -> None:
     from simcore.bindings.chakra.destination import earlier_export, prefix_for
     from simcore.bindings.chakra.header import GROUP_FILE
     from simcore.bindings.chakra.writer import Export
+    from simcore.model.files.atomic import write_together
     from simcore.model.units import format_size
-    from simcore.run.atomic import write_together
 
     prefix, trace = prefix_for(workload.name), Export(workload)
     warnings = [*workload.warnings, *caveats(trace)]

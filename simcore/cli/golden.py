@@ -26,7 +26,7 @@ def check(junit: str | None, as_json: bool, comm: "Intracomm | None") -> None:
     """Run the corpus, and exit 1 if any answer has moved."""
     from simcore.golden import corpus
     from simcore.golden.junit import junit_xml
-    from simcore.run.atomic import check_writable, write_whole
+    from simcore.model.files.atomic import check_writable, write_whole
 
     if junit is not None and (comm is None or comm.rank == 0):
         check_writable(Path(junit))

@@ -194,8 +194,8 @@ def fetch(
     as_json: bool,
 ) -> None:
     """Save a job's result file, or another ARTIFACT, such as report.html."""
+    from simcore.model.files.atomic import check_writable
     from simcore.model.units import format_size
-    from simcore.run.atomic import check_writable
 
     run = client.find_run(text)
     if listing:

@@ -9,7 +9,7 @@ from simcore.model.errors import InputError
 
 def check_output(path: str, what: str, read: Callable[[str], object]) -> None:
     """Refuse a path that cannot be written, or that holds something which `read` does not take."""
-    from simcore.run.atomic import check_writable
+    from simcore.model.files.atomic import check_writable
 
     if not path:
         raise InputError("-o is empty.", "Give the path of a file.")

@@ -27,8 +27,8 @@ def report(paths: tuple[str, ...], output: str, as_json: bool) -> None:
     folder of `scenario -o` that of a scenario.
     """
     from simcore.analysis.report.page import require_report
+    from simcore.model.files.atomic import write_whole
     from simcore.model.units import format_size
-    from simcore.run.atomic import write_whole
 
     check_output(output, "report", require_report)
     if Path(output).suffix.lower() in (".pdf", ".png", ".svg", ".h5", ".json", ".csv"):

@@ -86,7 +86,7 @@ def run(
 def check_output(output: str) -> None:
     """A slip of the hand must not replace a pod, a workload or a trace."""
     from simcore.model.errors import InputError
-    from simcore.run.atomic import check_writable
+    from simcore.model.files.atomic import check_writable
 
     check_writable(output)
     if os.path.isfile(output) and not output.lower().endswith((".h5", ".hdf5")):

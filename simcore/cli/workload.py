@@ -70,8 +70,8 @@ def llm(
     from simcore.generate.job import Options
     from simcore.generate.llm import generate
     from simcore.model.errors import InputError
+    from simcore.model.files.atomic import write_whole
     from simcore.model.units import parse_size
-    from simcore.run.atomic import write_whole
 
     if output is not None:
         check_output(output, "workload file", _read_workload_file)

@@ -12,10 +12,10 @@ import numpy as np
 from simcore import __version__
 from simcore.model.arrays import pieces_of
 from simcore.model.errors import InputError
+from simcore.model.files.atomic import write_whole
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod
 from simcore.model.workload import Workload
-from simcore.run.atomic import write_whole
 from simcore.run.datasets import get_json, get_text, put, put_attributes, put_json
 from simcore.run.recording import Recording
 from simcore.run.result import Result

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import msgspec
 
 from simcore.model.errors import InputError
-from simcore.run.atomic import write_together
+from simcore.model.files.atomic import write_together
 from simcore.scenario.document import FORMAT, FORMAT_VERSION
 
 if TYPE_CHECKING:

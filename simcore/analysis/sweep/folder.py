@@ -9,7 +9,7 @@ from simcore.analysis.spreadsheet import csv_text
 from simcore.analysis.sweep.document import CSV_NAME, JSON_NAME, read_sweep
 from simcore.analysis.sweep.ranking import cell
 from simcore.model.errors import InputError
-from simcore.run.atomic import check_writable, write_whole
+from simcore.model.files.atomic import check_writable, write_whole
 
 _COLUMNS = (
     *("valid", "sim_time_us", "tokens_per_sec", "iterations", "iteration_us", "limit", "pareto"),

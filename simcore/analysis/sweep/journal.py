@@ -17,7 +17,7 @@ from typing import Any
 from simcore.analysis.sweep.document import JOURNAL_NAME
 from simcore.analysis.sweep.job import Outcome
 from simcore.model.errors import InputError
-from simcore.run.atomic import check_writable
+from simcore.model.files.atomic import check_writable
 
 _FIRST_LINE = b"simcore-sweep journal\n"
 _IDENTITY = "sweep"

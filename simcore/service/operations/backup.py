@@ -21,7 +21,7 @@ import pydantic
 
 from simcore import __version__
 from simcore.model.errors import InputError
-from simcore.run.atomic import write_whole
+from simcore.model.files.atomic import write_whole
 from simcore.service.operations import console, snapshot
 from simcore.service.operations.console import ARTIFACTS, SECRET
 from simcore.service.refusals import Refusal

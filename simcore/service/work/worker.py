@@ -18,9 +18,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from simcore import api, presets
 from simcore.model.errors import InputError, MemoryLimitError, ProcessError, SimcoreError
+from simcore.model.files.atomic import write_whole
 from simcore.model.pod import Pod
 from simcore.model.units import format_progress, format_size, format_time
-from simcore.run.atomic import write_whole
 from simcore.run.team import team_of
 from simcore.service.refusals import Refusal, disk_full
 from simcore.service.wording import problem, reworded
