@@ -1,18 +1,24 @@
-"""Writing files so that they are either whole and new, or as they were."""
+"""Writing files so that they are either whole and new, or as they were. They keep their mode."""
 
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
+from typing import IO
 
 from simcore.model.errors import InputError
+
+_ACL = "system.posix_acl_access"
 
 
 def check_writable(path: str | PathLike[str]) -> None:
     """Raise `InputError` for what would stop `write_whole`, before a long job finds out."""
+    if not os.fspath(path):
+        raise InputError("The output's path is empty.", "Give the path of a file.")
     folder, name = os.path.split(os.path.realpath(path))
     if os.fspath(path).endswith(os.sep) or (os.path.exists(path) and not os.path.isfile(path)):
         cause = "it is a folder or a device"
@@ -29,17 +35,40 @@ def check_writable(path: str | PathLike[str]) -> None:
     raise InputError(f"{path} cannot be written: {cause}.", "Choose another path.")
 
 
+def check_folder(folder: str | PathLike[str]) -> None:
+    """Raise `InputError` for what would stop `write_together`, before a long job finds out."""
+    if not os.fspath(folder):
+        raise InputError("The output's path is empty.", "Give the path of a folder.")
+    nearest = next(filter(os.path.lexists, (Path(folder), *Path(folder).parents)))
+    if not os.path.isdir(nearest):
+        cause = f"{'it' if nearest == Path(folder) else nearest} is a file, not a folder"
+    elif not os.access(nearest, os.W_OK):
+        cause = f"the folder {nearest} is not writable"
+    else:
+        return
+    raise InputError(f"{folder} cannot be written: {cause}.", "Choose another path.")
+
+
 def write_whole(path: str | PathLike[str], content: bytes | memoryview) -> None:
-    write_pieces(path, [content])
+    with replacing(path) as stream:
+        stream.write(content)
 
 
-def write_pieces(path: str | PathLike[str], pieces: Iterable[bytes | memoryview]) -> int:
-    """Write under a temporary name, and rename once all of it is on the disk. Returns the size."""
+@contextmanager
+def replacing(
+    path: str | PathLike[str], before_rename: Callable[[Path], None] = lambda _: None
+) -> Iterator[IO[bytes]]:
+    """A temporary file, which is renamed to `path` once all of it is on the disk.
+
+    `before_rename` gets the finished temporary file, and may raise to leave `path` as it is.
+    """
     check_writable(path)
     target = Path(os.path.realpath(path))
     temporary = _temporary(target.parent)
     try:
-        size = _write(temporary, pieces)
+        with _created(temporary, target) as stream:
+            yield stream
+        before_rename(temporary)
         temporary.replace(target)
     except OSError as error:
         raise InputError(
@@ -48,15 +77,17 @@ def write_pieces(path: str | PathLike[str], pieces: Iterable[bytes | memoryview]
         ) from None
     finally:
         temporary.unlink(missing_ok=True)
-    return size
 
 
 def write_together(
-    folder: Path, files: Iterable[tuple[str, bytes | bytearray]], *, replacing: Sequence[str]
+    folder: Path,
+    files: Iterable[tuple[str, bytes | bytearray]],
+    displaced: Callable[[Sequence[str]], Iterable[str]],
 ) -> int:
-    """Put `files` in the place of those named in `replacing`: all, or none. Returns their size.
+    """Put `files` in the folder: all, or none. Returns their size.
 
-    The folder is made if need be. No other file in it is touched.
+    `displaced` gets their names once all are on the disk. It returns the names of the files that
+    make way for them, or raises. The folder is made if need be. No other file in it is touched.
     """
     missing = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     stage, size, names = _temporary(folder), 0, []
@@ -66,12 +97,15 @@ def write_together(
         for path in (*reversed(missing), stage, old, new):
             path.mkdir(exist_ok=True)
         for name, content in files:
-            if name not in replacing and os.path.lexists(folder / name):
-                raise InputError(f"{folder / name} is in the way.", "Choose another folder.")
-            size += _write(new / name, [content])
+            with _created(new / name, folder / name) as stream:
+                size += stream.write(content)
             names.append(name)
-        leaving = [(folder / name, old / name) for name in replacing]
-        _rename_all(leaving + [(new / name, folder / name) for name in names])
+        leaving = set(displaced(names))
+        for name in names:
+            if name not in leaving and os.path.lexists(folder / name):
+                raise InputError(f"{folder / name} is in the way.", "Choose another folder.")
+        moves = [(folder / name, old / name) for name in sorted(leaving)]
+        _rename_all(moves + [(new / name, folder / name) for name in names])
         litter, missing = stage, []
         shutil.rmtree(old, ignore_errors=True)
     except OSError as error:
@@ -105,9 +139,31 @@ def _temporary(folder: Path) -> Path:
     return folder / f".simcore-{secrets.token_hex(6)}.tmp"
 
 
-def _write(path: Path, pieces: Iterable[bytes | bytearray | memoryview]) -> int:
-    with path.open("xb") as stream:
-        stream.writelines(pieces)
+@contextmanager
+def _created(path: Path, target: Path) -> Iterator[IO[bytes]]:
+    """A new file that is to replace `target`: private until it is whole and has its permissions."""
+    mode = 0o600 if os.path.isfile(target) else 0o666
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+        yield stream
         stream.flush()
+        if os.path.isfile(target):
+            _copy_permissions(target, stream.fileno())
         os.fsync(stream.fileno())
-        return stream.tell()
+
+
+def _copy_permissions(source: Path, descriptor: int) -> None:
+    """Owner, group, access control list and mode, as far as the user and the file system allow."""
+    status = source.stat()
+    for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+        with suppress(OSError):
+            os.fchown(descriptor, owner, group)
+    mode = status.st_mode & 0o777
+    if os.fstat(descriptor).st_gid != status.st_gid:
+        mode &= 0o707 | (mode & 0o007) << 3  # another group gets no more than everyone had
+    elif sys.platform == "linux":
+        with suppress(OSError):
+            os.removexattr(descriptor, _ACL)  # inherited from the folder
+        with suppress(OSError):
+            os.setxattr(descriptor, _ACL, os.getxattr(source, _ACL))
+    with suppress(OSError):  # FAT and some network file systems have no modes
+        os.fchmod(descriptor, mode)
