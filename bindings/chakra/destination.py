@@ -1,18 +1,19 @@
 """Decides what an export is called, and what it may replace."""
 
-import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from simcore.bindings.chakra.fileset import is_trace
-from simcore.bindings.chakra.header import ATTRIBUTE, GROUP_FILE
-from simcore.bindings.files import files_in, read_head
+from simcore.bindings.chakra.header import GROUP_FILE
+from simcore.bindings.files import files_in
 from simcore.bindings.formats import KINETO, identify
 from simcore.model.errors import InputError
+from simcore.model.files.atomic import check_folder
+from simcore.model.files.markers import written_by
+from simcore.model.files.outputs import FORCE, Guard
 
 _LONGEST_PREFIX = 64
-_MARK_WITHIN = 48  # bytes from the start of a file
-_ELSEWHERE = "Choose a new or empty folder, or move that away. Nothing was changed."
 
 
 def prefix_for(name: str) -> str:
@@ -20,24 +21,39 @@ def prefix_for(name: str) -> str:
     return re.sub(r"[^\w.-]+", "_", name, flags=re.ASCII)[:_LONGEST_PREFIX].strip("._-") or "trace"
 
 
-def earlier_export(folder: Path, prefix: str) -> list[str]:
-    """The names of the files in `folder` that an export with this prefix left.
+def check_destination(folder: Path, guard: Guard) -> None:
+    """Raise `InputError` for what can be told before the workload is read."""
+    check_folder(folder)
+    if (folder / GROUP_FILE).exists():
+        guard.check(folder / GROUP_FILE)
+    for file in _traces(folder):
+        if not (guard.force or written_by("export", file)):
+            raise _another_trace(file)
 
-    Raises `InputError` if there is any other trace, with which the folder would not read as one.
+
+def displaced(folder: Path, prefix: str, guard: Guard, new: Sequence[str]) -> set[str]:
+    """The names of the files that an export with this prefix replaces. Raises `InputError`.
+
+    A folder with two traces does not read as one, so another trace is refused. With `force`,
+    another export is removed, since it loses its group file; a trace from elsewhere stays.
     """
-    if not folder.is_dir():
-        return []
-    traces = [file for file in files_in(folder) if is_trace(file) or identify(file) is KINETO]
-    for file in traces:
-        ours = ATTRIBUTE in read_head(file)[:_MARK_WITHIN]
-        if not (ours and re.fullmatch(rf"{re.escape(prefix)}\.(0|[1-9][0-9]*)\.et", file.name)):
-            raise InputError(
-                f"{file} belongs to another trace: it is no earlier export of {prefix!r}.",
-                _ELSEWHERE,
-            )
-    if not traces and os.path.lexists(folder / GROUP_FILE):
-        raise InputError(
-            f"{folder / GROUP_FILE} is not from an export, and would be lost.", _ELSEWHERE
-        )
-    groups = [GROUP_FILE] * (folder / GROUP_FILE).is_file()
-    return groups + [file.name for file in traces]
+    earlier = [GROUP_FILE]
+    for file in _traces(folder):
+        same_trace = re.fullmatch(rf"{re.escape(prefix)}\.(0|[1-9][0-9]*)\.et", file.name)
+        if not (same_trace or guard.force):
+            raise _another_trace(file)
+        if same_trace or written_by("export", file):
+            earlier.append(file.name)
+    return guard.displaced(folder, earlier, new)
+
+
+def _traces(folder: Path) -> list[Path]:
+    files = files_in(folder) if folder.is_dir() else []
+    return [file for file in files if is_trace(file) or identify(file) is KINETO]
+
+
+def _another_trace(file: Path) -> InputError:
+    return InputError(
+        f"{file} belongs to another trace. Nothing was changed.",
+        f"Choose a new or empty folder, or write into this one with {FORCE}.",
+    )

@@ -6,11 +6,11 @@ import click
 
 from simcore.cli import options
 from simcore.cli.collective import TYPES
-from simcore.cli.outputs import check_output
 from simcore.cli.terminal import counted, print_json, print_table, progress_bar, say, warn
 
 if TYPE_CHECKING:
     from simcore.analysis.calibration.procedure import Calibrated
+    from simcore.model.files.outputs import Guard, Output
 
 _CHARTS = (".svg", ".png", ".pdf")
 
@@ -30,6 +30,7 @@ _CHARTS = (".svg", ".png", ".pdf")
 @options.overrides
 @click.option("-o", "--output", metavar="FILE", help="Save the fitted pod as YAML.")
 @click.option("--plot", metavar="FILE", help="Draw measured against simulated: SVG, PNG or PDF.")
+@options.force
 @options.reporting
 def calibrate(
     pod_file: str,
@@ -41,6 +42,7 @@ def calibrate(
     overrides: tuple[str, ...],
     output: str | None,
     plot: str | None,
+    force: bool,
     as_json: bool,
 ) -> None:
     """Fit a pod's runtime to measurements, and show how close it then comes.
@@ -50,9 +52,11 @@ def calibrate(
     """
     from simcore import presets
     from simcore.analysis.calibration.points import gather
+    from simcore.model.files.markers import with_checksum
+    from simcore.model.files.outputs import Guard
     from simcore.model.pod import with_fields
 
-    _check_outputs(output, plot, logs)
+    pod_output, plot_output = _outputs(output, plot, Guard("calibrate", force, (pod_file, *logs)))
     pod = options.valid_pod(pod_file, overrides)
     points, warnings = gather(
         pod, logs, collective=collective, system=system, one_domain=one_domain
@@ -62,18 +66,17 @@ def calibrate(
         pod = with_fields(pod, {"name": Path(output).stem})
 
     from simcore.analysis.calibration import pod_text, procedure
-    from simcore.model.files.atomic import write_whole
 
     data = ", ".join(Path(log).name for log in logs).encode(errors="replace").decode()
     with progress_bar() as progress:
         calibrated = procedure.calibrate(pod, points, data=data, fresh=fresh, progress=progress)
     warn(outliers := calibrated.outliers())
-    if output is not None:
-        write_whole(output, pod_text.pod_text(calibrated).encode())
-    if plot is not None:
+    if pod_output:
+        pod_output.write(with_checksum("calibrate", pod_text.pod_text(calibrated)).encode())
+    if plot_output:
         from simcore.analysis.calibration.plot import plot as draw
 
-        draw(calibrated, plot)
+        plot_output.write(draw(calibrated, Path(plot_output.path).suffix[1:].lower()))
     if as_json:
         print_json(calibrated.to_dict() | {"warnings": warnings + outliers})
         return
@@ -81,21 +84,14 @@ def calibrate(
     say(f"\nWrote {output}." if output else "\nNothing was saved; -o FILE writes the fitted pod.")
 
 
-def _check_outputs(output: str | None, plot: str | None, logs: tuple[str, ...]) -> None:
-    """A slip of the hand must not replace a measurement, which a lab took hours to make."""
+def _outputs(output: str | None, plot: str | None, guard: "Guard") -> list["Output | None"]:
     from simcore.model.errors import InputError
-    from simcore.model.files.atomic import check_writable
-    from simcore.model.pod import read_pod
 
     if plot is not None and Path(plot).suffix.lower() not in _CHARTS:
         raise InputError(f"--plot {plot} names no format.", f"End it in {', '.join(_CHARTS)}.")
-    paths = [path for path in (output, plot) if path is not None]
-    for path in paths:
-        check_writable(path)
-        if [*map(os.path.realpath, (*paths, *logs))].count(os.path.realpath(path)) > 1:
-            raise InputError(f"{path} is named twice, and would be lost.", "Choose another path.")
-    if output is not None:
-        check_output(output, "pod", read_pod)
+    if output and plot and os.path.realpath(output) == os.path.realpath(plot):
+        raise InputError(f"-o and --plot both name {plot}.", "Choose another path for one.")
+    return [None if path is None else guard.file(path) for path in (output, plot)]
 
 
 def _report(calibrated: "Calibrated") -> None:

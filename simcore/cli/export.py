@@ -1,4 +1,6 @@
 import os
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,7 @@ from simcore.model.errors import InputError
 from simcore.model.limits import MAX_RANKS
 
 if TYPE_CHECKING:
+    from simcore.model.files.outputs import Guard, Output
     from simcore.model.workload import Workload
     from simcore.run.result import Result
 
@@ -26,12 +29,14 @@ if TYPE_CHECKING:
     help="The rank count, for a workload that leaves it to the pod.",
 )
 @options.reading
+@options.force
 @options.reporting
 def export(
     source: str,
     seed: int | None,
     ranks: int | None,
     reading: dict[str, Any],
+    force: bool,
     as_json: bool,
     **targets: str | None,
 ) -> None:
@@ -40,6 +45,7 @@ def export(
     --chakra also takes a result, and writes its workload. Reading that back gives the same timings.
     """
     from simcore import api
+    from simcore.model.files.outputs import Guard
 
     chosen = {form: path for form, path in targets.items() if path}
     if len(chosen) != 1:
@@ -48,17 +54,22 @@ def export(
             "Give one of --perfetto FILE, --csv FILE and --chakra DIR.",
         )
     ((form, path),) = chosen.items()
+    guard = Guard("export", force, (source,))
     if form == "chakra":
+        from simcore.bindings.chakra.destination import check_destination
+
         _refuse(seed is not None, "--seed does not apply to --chakra: a workload has no seed.")
+        check_destination(Path(path), guard)
         workload = (
             _load_result(source, reading).workload
             if _is_result(source)
             else api.load_workload(source, **reading)
         )
-        _to_chakra(_with_ranks(workload, ranks), Path(path), as_json)
+        _to_chakra(_with_ranks(workload, ranks), Path(path), guard, as_json)
     else:
         _refuse(ranks is not None, f"--ranks does not apply to --{form}: a result has its own.")
-        _to_file(_with_seed(_load_result(source, reading), seed, source), form, path, as_json)
+        target = guard.file(path)
+        _to_file(_with_seed(_load_result(source, reading), seed, source), form, target, as_json)
 
 
 def _refuse(given: bool, message: str) -> None:
@@ -66,15 +77,14 @@ def _refuse(given: bool, message: str) -> None:
         raise InputError(message, "Leave it out.")
 
 
-def _opens_with(path: str, opening: bytes) -> bool:
-    with Path(path).open("rb") as file:
-        return file.read(len(opening)) == opening
-
-
 def _is_result(source: str) -> bool:
     """Or is meant to be one."""
-    named = source.lower().endswith((".h5", ".hdf5"))
-    return named or (os.path.isfile(source) and _opens_with(source, b"\x89HDF"))
+    if source.lower().endswith((".h5", ".hdf5")):
+        return True
+    if not os.path.isfile(source):
+        return False
+    with Path(source).open("rb") as file:
+        return file.read(4) == b"\x89HDF"
 
 
 def _load_result(source: str, reading: dict[str, Any]) -> "Result":
@@ -103,20 +113,13 @@ def _with_seed(result: "Result", seed: int | None, source: str) -> "Result":
     return result.seeds[seeds.index(seed)]
 
 
-def _to_file(result: "Result", form: str, path: str, as_json: bool) -> None:
+def _to_file(result: "Result", form: str, target: "Output", as_json: bool) -> None:
     from simcore.analysis import perfetto, span_table
     from simcore.analysis.spans import Spans
-    from simcore.model.files.atomic import write_pieces
     from simcore.model.units import format_size
 
     writer, spans = perfetto if form == "perfetto" else span_table, Spans(result)
-    taken = os.path.isfile(path) and Path(path).stat().st_size
-    if taken and not _opens_with(path, writer.OPENING.encode()):
-        raise InputError(
-            f"--{form} {path} would overwrite a file that is no such export.",
-            "Choose another path.",
-        )
-    size = write_pieces(path, map(str.encode, writer.text(spans)))
+    path, size = target.path, target.write_pieces(map(str.encode, writer.text(spans)))
     warnings = list(writer.caveats(spans))
     if as_json:
         counts = {"operations": spans.count, "unfinished": spans.unfinished, "bytes": size}
@@ -149,19 +152,24 @@ def _with_ranks(workload: "Workload", ranks: int | None) -> "Workload":
     return workload.resize(ranks)
 
 
-def _to_chakra(workload: "Workload", folder: Path, as_json: bool) -> None:
+def _to_chakra(workload: "Workload", folder: Path, guard: "Guard", as_json: bool) -> None:
     from simcore.bindings.chakra.caveats import caveats
-    from simcore.bindings.chakra.destination import earlier_export, prefix_for
+    from simcore.bindings.chakra.destination import displaced, prefix_for
     from simcore.bindings.chakra.header import GROUP_FILE
+    from simcore.bindings.chakra.origin import TracedWorkload
     from simcore.bindings.chakra.writer import Export
     from simcore.model.files.atomic import write_together
     from simcore.model.units import format_size
 
-    prefix, trace = prefix_for(workload.name), Export(workload)
+    if isinstance(workload, TracedWorkload):  # SOURCE may be one of its files, or their prefix
+        guard = replace(guard, inputs=(*guard.inputs, *workload.files))
+    prefix = prefix_for(workload.name)
+    displaced(folder, prefix, guard, [])
+    trace = Export(workload)
     warnings = [*workload.warnings, *caveats(trace)]
     if trace.groups and "empty" in str(folder):
         warnings.append('ASTRA-sim ignores a group file that has "empty" anywhere in its path.')
-    size = write_together(folder, trace.files(prefix), replacing=earlier_export(folder, prefix))
+    size = write_together(folder, trace.files(prefix), partial(displaced, folder, prefix, guard))
     if as_json:
         counts = {"ranks": workload.ranks, "iterations": trace.iterations, "nodes": trace.nodes}
         paths = {"prefix": str(folder / prefix), "group_file": str(folder / GROUP_FILE)}

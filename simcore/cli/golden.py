@@ -1,5 +1,4 @@
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -20,20 +19,22 @@ def golden() -> None:
 
 @golden.command()
 @click.option("--junit", metavar="FILE", help="Write a JUnit XML report too.")
+@options.force
 @options.reporting
 @options.parallel
-def check(junit: str | None, as_json: bool, comm: "Intracomm | None") -> None:
+def check(junit: str | None, force: bool, as_json: bool, comm: "Intracomm | None") -> None:
     """Run the corpus, and exit 1 if any answer has moved."""
     from simcore.golden import corpus
     from simcore.golden.junit import junit_xml
-    from simcore.model.files.atomic import check_writable, write_whole
+    from simcore.model.files.outputs import Guard
 
+    target = None
     if junit is not None and (comm is None or comm.rank == 0):
-        check_writable(Path(junit))
+        target = Guard("golden check", force).file(junit)
     if not (outcomes := corpus.check(comm)):
         return
-    if junit is not None:
-        write_whole(Path(junit), junit_xml(outcomes))
+    if target:
+        target.write(junit_xml(outcomes))
     if not _report(outcomes, as_json=as_json):
         sys.exit(1)
 

@@ -1,5 +1,4 @@
 import functools
-import os
 import time
 from collections.abc import Callable
 from itertools import islice
@@ -59,6 +58,7 @@ def job() -> None:
 @click.option("--name", help="What the job is called.")
 @click.option("-w", "--watch", is_flag=True, help="Wait, describe it, and exit 1 if it failed.")
 @click.option("-o", "--output", metavar="FILE", help="Watch a run, and save its result as HDF5.")
+@options.force
 @click.option("--dry-run", is_flag=True, help="Have the service check it, and submit nothing.")
 @click.option("--keep", is_flag=True, help="Leave the uploaded pod and workload on the service.")
 @options.mode
@@ -75,7 +75,13 @@ def job() -> None:
 @click.option("--workload", metavar="WORKLOAD", help="For the jobs whose annotations name none.")
 @connected
 def submit(
-    client: "Client", watch: bool, output: str | None, dry_run: bool, as_json: bool, **given: Any
+    client: "Client",
+    watch: bool,
+    output: str | None,
+    force: bool,
+    dry_run: bool,
+    as_json: bool,
+    **given: Any,
 ) -> None:
     """Queue a run of WORKLOAD on POD, or a scenario of manifests, and print its id.
 
@@ -83,16 +89,17 @@ def submit(
     for standard input: MPIJobs and all else that `simrun scenario` takes.
     """
     from simcore.cli import job_inputs
-    from simcore.cli.run import check_output
     from simcore.client import ServiceError
     from simcore.model.errors import Violation
+    from simcore.model.files.outputs import Guard
 
+    target = None
     if output is not None:
         if not job_inputs.is_run(given["sources"]):
             raise InputError(
                 "-o saves a run's result.", "For a scenario's, use `simrun job fetch`."
             )
-        check_output(output)
+        target = Guard("job", force, (*given["sources"], given["mapping"])).file(output)
     with job_inputs.sent(client, **given) as request:
         if dry_run:
             checked = client.validate_run(**request)
@@ -105,8 +112,8 @@ def submit(
         return print_json(run.model_dump(mode="json")) if as_json else say(run.id)
     say(f"Submitted {run.name} as {run.id}.", error=True)
     run = _watched(client, run)
-    if output and run.status == "succeeded":
-        client.download(run, "result.h5", output)
+    if target and run.status == "succeeded":
+        client.download(run, "result.h5", target)
     return _describe(client, run, as_json=as_json, judge=True)
 
 
@@ -181,7 +188,7 @@ def logs(
 @click.argument("text", metavar="JOB")
 @click.argument("artifact", required=False)
 @click.option("-o", "--output", metavar="FILE", help="Where to.  [default: the artifact's name]")
-@click.option("--force", is_flag=True, help="Replace a file that is there.")
+@options.force
 @click.option("--list", "listing", is_flag=True, help="List the artifacts instead.")
 @connected
 def fetch(
@@ -194,7 +201,7 @@ def fetch(
     as_json: bool,
 ) -> None:
     """Save a job's result file, or another ARTIFACT, such as report.html."""
-    from simcore.model.files.atomic import check_writable
+    from simcore.model.files.outputs import Guard
     from simcore.model.units import format_size
 
     run = client.find_run(text)
@@ -205,12 +212,12 @@ def fetch(
         rows = [(own.name, own.sha256[:16], format_size(own.size_bytes)) for own in found]
         return print_table(["ARTIFACT", "SHA-256", "SIZE"], rows, text_columns=2)
     artifact = artifact or ("result.h5" if run.kind == "run" else "result.json")
-    check_writable(path := output or artifact.rpartition("/")[2])
-    if os.path.lexists(path) and not force:
-        raise InputError(f"{path} exists.", "Choose another path with -o, or give --force.")
+    path = artifact.rpartition("/")[2] if output is None else output
+    sha256 = {each.name: each.sha256 for each in client.artifacts(run)}.get(artifact)
+    target = Guard("job", force, same_sha256=sha256).file(path)
     if artifact == "report.html":
         client.report(run)  # it is drawn when first asked for
-    saved = client.download(run, artifact, path)
+    saved = client.download(run, artifact, target)
     if as_json:
         return print_json({"id": run.id, "path": path, **saved.model_dump()})
     return say(f"Saved {path} ({format_size(saved.size_bytes)}).")

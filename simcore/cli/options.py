@@ -72,6 +72,9 @@ element_bytes = click.option(
     type=click.IntRange(1, 16),
     help="Bytes in an element, for traces whose sizes count elements (STG).",
 )
+force = click.option(
+    "--force", is_flag=True, help="Overwrite a file that this command did not write."
+)
 host_pace = click.option(
     "--no-host-pace",
     "host_pace",

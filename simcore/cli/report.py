@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import click
 
 from simcore.cli import options
-from simcore.cli.outputs import check_output
 from simcore.cli.terminal import print_json, say, warn
 from simcore.model.errors import InputError
 
@@ -18,26 +17,26 @@ if TYPE_CHECKING:
 @click.option(
     "-o", "--output", metavar="FILE", default="report.html", show_default=True, help="The page."
 )
+@options.force
 @options.reporting
-def report(paths: tuple[str, ...], output: str, as_json: bool) -> None:
+def report(paths: tuple[str, ...], output: str, force: bool, as_json: bool) -> None:
     """Write one HTML page that opens with no network.
 
     One file that `run -o` wrote gives the report of a run, and several a comparison against the
     first. The folder that `sweep -o` wrote, or its sweep.json, gives the report of a sweep, and the
     folder of `scenario -o` that of a scenario.
     """
-    from simcore.analysis.report.page import require_report
-    from simcore.model.files.atomic import write_whole
+    from simcore.model.files.outputs import Guard
     from simcore.model.units import format_size
 
-    check_output(output, "report", require_report)
     if Path(output).suffix.lower() in (".pdf", ".png", ".svg", ".h5", ".json", ".csv"):
         raise InputError(
             f"-o {output}: a report is HTML.",
             "End the name in .html. For a PDF, print the page from a browser.",
         )
+    target = Guard("report", force, paths).file(output)
     page = _page(paths)
-    write_whole(output, content := page.html().encode())
+    target.write(content := page.html().encode())
     warn(page.warnings)
     if as_json:
         facts = {"kind": page.kind, "verdict": page.verdict, "warnings": page.warnings}

@@ -1,6 +1,4 @@
-import os
 import time
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,6 +24,7 @@ if TYPE_CHECKING:
 @options.overrides
 @options.reading
 @click.option("-o", "--output", metavar="FILE", help="Save the result as HDF5.")
+@options.force
 @options.reporting
 @options.parallel
 def run(
@@ -41,6 +40,7 @@ def run(
     overrides: tuple[str, ...],
     reading: dict[str, Any],
     output: str | None,
+    force: bool,
     as_json: bool,
     comm: "Intracomm | None",
 ) -> None:
@@ -50,9 +50,11 @@ def run(
     file), an AICB workload, or a bundled one: all-reduce, all-to-all, llm-144 or moe.
     """
     from simcore import api
+    from simcore.model.files.outputs import Guard
 
+    target = None
     if output is not None and (comm is None or comm.rank == 0):
-        check_output(output)
+        target = Guard("run", force, (pod_file, source, mapping)).file(output)
     started = time.perf_counter()
     pod = options.read_pod(pod_file, overrides)
     workload = api.load_workload(source, **reading)
@@ -74,24 +76,12 @@ def run(
     if result is None:
         return
     result.wall_s["preprocessing"] += reading_s
-    if output is not None:
-        result.save(output)
+    if target:
+        from simcore.run.store import write_result
+
+        write_result(result, target)
     if algorithm != "auto":
         from simcore.analysis.sweep.inert import cannot_matter
 
         warn(cannot_matter(["algorithm"], workload, result.workload.ranks).values())
     report(result, as_json=as_json)
-
-
-def check_output(output: str) -> None:
-    """A slip of the hand must not replace a pod, a workload or a trace."""
-    from simcore.model.errors import InputError
-    from simcore.model.files.atomic import check_writable
-
-    check_writable(output)
-    if os.path.isfile(output) and not output.lower().endswith((".h5", ".hdf5")):
-        with Path(output).open("rb") as file:
-            if file.read(4) not in (b"", b"\x89HDF"):
-                raise InputError(
-                    f"-o {output} would overwrite a file that is no result.", "Choose another path."
-                )

@@ -31,6 +31,7 @@ _MOST_EVENTS = 60
 @click.option(
     "-o", "--output", metavar="DIR", help="Save scenario.json and each replica's result file."
 )
+@options.force
 @options.reporting
 def scenario(
     files: tuple[str, ...],
@@ -42,6 +43,7 @@ def scenario(
     seed: int,
     overrides: tuple[str, ...],
     output: str | None,
+    force: bool,
     as_json: bool,
 ) -> None:
     """Schedule Kubernetes jobs on a cluster, and simulate each.
@@ -52,18 +54,20 @@ def scenario(
     """
     import msgspec
 
-    from simcore.scenario.folder import Saved, earlier_files
+    from simcore.model.files.outputs import Guard
+    from simcore.scenario.folder import Saved, check_destination, write_folder
     from simcore.scenario.procedure import DEFAULT_POD, run_scenario
 
+    guard = Guard("scenario", force, (*files, pod, workload))
     if output is not None:
-        earlier_files(output)
+        check_destination(output, guard)
     given = options.read_pod(pod or DEFAULT_POD, overrides) if pod or overrides else None
     outcome = run_scenario(
         *files, pod=given, workload=workload, until=until, mode=mode, engine=engine, seed=seed
     )
-    if output is not None:
-        outcome.save(output)
     document = outcome.to_dict()
+    if output is not None:
+        write_folder(output, document, outcome.results, guard)
     if overrides and not pod:
         warn([f"--set changes {DEFAULT_POD}, whose figures now count for every node."])
     warn(document["warnings"])

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from simcore.cli import options
-from simcore.cli.outputs import check_output
 from simcore.cli.terminal import counted, print_facts, print_json, say, warn
 
 if TYPE_CHECKING:
@@ -56,6 +55,7 @@ def workload() -> None:
 @_number("--jitter", kind=float, help="Of each compute time, as in 0.02.")
 @_number("--steps", help="Iterations.  [default: 1]")
 @click.option("-o", "--output", metavar="FILE", help="[default: print the file]")
+@options.force
 @options.reporting
 def llm(
     model: str,
@@ -63,6 +63,7 @@ def llm(
     stage_layers: str | None,
     bucket: str | None,
     output: str | None,
+    force: bool,
     as_json: bool,
     **settings: Any,
 ) -> None:
@@ -70,11 +71,12 @@ def llm(
     from simcore.generate.job import Options
     from simcore.generate.llm import generate
     from simcore.model.errors import InputError
-    from simcore.model.files.atomic import write_whole
+    from simcore.model.files.markers import with_checksum
+    from simcore.model.files.outputs import Guard
     from simcore.model.units import parse_size
 
-    if output is not None:
-        check_output(output, "workload file", _read_workload_file)
+    config = Path(model, "config.json") if os.path.isdir(model) else model
+    target = None if output is None else Guard("workload llm", force, (config, gpu)).file(output)
     if stage_layers is not None:
         if not re.fullmatch(r"\d{1,6}([, ]+\d{1,6})*", stage_layers.strip("[] ")):
             raise InputError(
@@ -90,12 +92,13 @@ def llm(
     given = Options(**{key: value for key, value in settings.items() if value is not None})
     generated = generate(_read_model(model), options.valid_pod(gpu, ()), given, (model, gpu))
     warn(generated.warnings)
-    if output is not None:
-        write_whole(output, generated.text.encode())
+    text = with_checksum("workload llm", generated.text)
+    if target:
+        target.write(text.encode())
     if as_json:
-        print_json(generated.to_dict() | ({} if output else {"workload": generated.text}))
+        print_json(generated.to_dict() | ({} if output else {"workload": text}))
     elif output is None:
-        click.echo(generated.text.encode(), nl=False)
+        click.echo(text.encode(), nl=False)
     else:
         _report(generated, output)
 
@@ -114,14 +117,6 @@ def _read_model(source: str) -> "Transformer":
         f"--model {source}: there is no such file or bundled model.",
         f"Give the path of a model's config.json, or one of {', '.join(bundled.values())}.",
     )
-
-
-def _read_workload_file(path: str) -> None:
-    from simcore.model.files.documents import read_document
-    from simcore.model.files.records import parse_record
-    from simcore.model.workload_file.spec import WorkloadFile
-
-    parse_record(WorkloadFile, read_document(path))
 
 
 def _report(generated: "Generated", output: str) -> None:

@@ -1,13 +1,11 @@
 """The files that go to the service and come from it. Neither kind is held in memory."""
 
 import hashlib
-import os
-import secrets
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import IO
@@ -94,25 +92,3 @@ class Download:
         if self._hash.hexdigest() != self._artifact.sha256:
             message = f"{self._artifact.name} arrived damaged: its SHA-256 is not the listed one."
             raise failure("DAMAGED", message, "Fetch it again. Nothing was written.")
-
-
-@contextmanager
-def written_whole(path: StrPath) -> Iterator[IO[bytes]]:
-    """A temporary file, which takes the place of `path` if all goes well."""
-    target = Path(os.path.realpath(path))
-    if os.path.exists(target) and not os.path.isfile(target):
-        raise InputError(f"{path} is a folder or a device.", "Give the path of a file.")
-    temporary = target.with_name(f".simcore-{secrets.token_hex(6)}.tmp")
-    try:
-        with ExitStack() as stack:
-            file = stack.enter_context(temporary.open("xb"))
-            stack.callback(temporary.unlink, missing_ok=True)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-            temporary.replace(target)
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be written: {error.strerror}.",
-            "Choose another path, or free some space. An earlier file of that name is unchanged.",
-        ) from None

@@ -13,6 +13,7 @@ from simcore.client.connection import Connection
 from simcore.client.errors import failure
 from simcore.client.requests import RunOptions, at, id_of, run_request
 from simcore.client.wires import AsyncWire
+from simcore.model.files.outputs import Guard, Output
 from simcore.model.resources import (
     Artifact,
     Design,
@@ -179,8 +180,13 @@ class AsyncClient(Catalog):
     async def artifacts(self, run: str | Run) -> list[Artifact]:
         return [own async for own in self._api.pages(Page[Artifact], f"{at(_RUNS, run)}/artifacts")]
 
-    async def download(self, run: str | Run, name: str, path: StrPath) -> Artifact:
-        """Save an artifact. `path` is replaced only once all has come, with the listed SHA-256."""
+    async def download(
+        self, run: str | Run, name: str, path: StrPath | Output, *, force: bool = False
+    ) -> Artifact:
+        """Save an artifact. `path` is replaced only once all has come, with the listed SHA-256.
+
+        Only `force` replaces a file that is no result, report or earlier download.
+        """
         listed = {own.name: own for own in await self.artifacts(run)}
         if name not in listed:
             fix = (
@@ -190,7 +196,9 @@ class AsyncClient(Catalog):
         route = f"{at(_RUNS, run)}/artifacts"
         for part in name.split("/"):
             route = at(route, part)
-        with files.written_whole(path) as file:
+        if not isinstance(path, Output):
+            path = Guard("Client.download", force, same_sha256=listed[name].sha256).file(path)
+        with path.open() as file:
             download = files.Download(listed[name], file)
             await self._api.send("GET", route, open_sink=download.restart, slow=True)
             download.check()

@@ -193,11 +193,12 @@ class Result:
             **(self.bottlenecks.to_dict() if self.bottlenecks else dict.fromkeys(KEYS)),
         }
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write an HDF5 file. If that fails, an earlier file of the same name stays whole."""
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Write an HDF5 file, whole or not at all. Only `force` replaces what is no result."""
+        from simcore.model.files.outputs import Guard
         from simcore.run.store import write_result
 
-        write_result(self, path)
+        write_result(self, Guard("Result.save", force).file(path))
 
     @cached_property
     def _completions(self) -> Ints:

@@ -12,7 +12,8 @@ import numpy as np
 from simcore import __version__
 from simcore.model.arrays import pieces_of
 from simcore.model.errors import InputError
-from simcore.model.files.atomic import write_whole
+from simcore.model.files.markers import Writer
+from simcore.model.files.outputs import Output
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod
 from simcore.model.workload import Workload
@@ -28,7 +29,12 @@ FORMAT_VERSION = 1
 _RECORDED = ("utilisation_over_time", "traffic_matrix")  # bulky, and in `recording` as arrays
 
 
-def write_result(result: Result, path: str | PathLike[str]) -> None:
+def write_result(result: Result, output: Output) -> None:
+    output.write(result_image(result, output.guard.writer))
+
+
+def result_image(result: Result, writer: Writer) -> memoryview:
+    """The file's content. A subcommand's names its `writer`, so that no other replaces it."""
     started = time.perf_counter()
     # Built in memory: HDF5 can crash the process when a write fails under it. From version 1.10
     # on, the format has checksums on all its own structures.
@@ -43,6 +49,8 @@ def write_result(result: Result, path: str | PathLike[str]) -> None:
             engine=result.engine,
             until_ps=result.until_ps or -1,
         )
+        if writer != "Result.save":
+            put_attributes(file, writer=writer)
         put_json(file, "pod", result.pod.model_dump(mode="json"))
         put(file, "mapping", np.array(result.mapping.gpus, "<i4"))
         put(file, "algorithms", result._algorithms)
@@ -55,8 +63,7 @@ def write_result(result: Result, path: str | PathLike[str]) -> None:
         for group, summary, run in zip(groups, summaries, result.seeds, strict=True):
             short = {key: value for key, value in summary.items() if key not in _RECORDED}
             put_json(group, "summary", short | {"wall_s": run.wall_s})
-    with image.getbuffer() as content:
-        write_whole(path, content)
+    return image.getbuffer()
 
 
 def _write_seed(file: h5py.File, result: Result) -> h5py.Group:

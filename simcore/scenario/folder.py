@@ -5,15 +5,16 @@ from __future__ import annotations
 import json
 import os
 import re
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 
 from simcore.model.errors import InputError
-from simcore.model.files.atomic import write_together
+from simcore.model.files.atomic import check_folder, write_together
+from simcore.model.files.markers import listed_results, written_by
+from simcore.model.files.outputs import Guard
 from simcore.scenario.document import FORMAT, FORMAT_VERSION
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 JSON_NAME = "scenario.json"
 
-_RESULT = re.compile(r"[a-z0-9_-]{1,200}\.h5")
+_RESULT = re.compile(r"[a-z0-9-]+_[a-z0-9-]+_\d+(_\d+)?\.h5")  # NAMESPACE_JOB_REPLICA.h5
 _Figure = Annotated[float, msgspec.Meta(ge=0, le=1e30)]
 
 
@@ -133,32 +134,32 @@ def read_saved(path: StrPath) -> Saved:
         ) from None
 
 
-def earlier_files(folder: StrPath) -> list[str]:
-    """What a scenario left there, and another may replace. Raises `InputError` if none can."""
-    if not os.fspath(folder):
-        raise InputError("-o is empty.", "Give the path of a folder.")
-    if os.path.lexists(folder) and not os.path.isdir(folder):
-        raise InputError(f"{folder} is not a folder.", "Give a folder; it is made if need be.")
-    if not os.path.lexists(Path(folder, JSON_NAME)):
-        return []
-    jobs = read_saved(folder).jobs if is_scenario(folder) else []
-    names = {own.result or "" for job in jobs for own in (*job.replicas, *job.removed_replicas)}
-    own = sorted(name for name in (*filter(_RESULT.fullmatch, names), JSON_NAME))
-    return [name for name in own if os.path.isfile(Path(folder, name))]
+def check_destination(folder: StrPath, guard: Guard) -> None:
+    """Raise `InputError` if a file that a scenario may write is not this writer's to replace."""
+    check_folder(folder)
+    for file in sorted(Path(folder).glob("*")):
+        if file.name == JSON_NAME or _RESULT.fullmatch(file.name):
+            guard.check(file)
 
 
-def write_folder(folder: StrPath, document: dict[str, Any], results: Mapping[str, Result]) -> None:
-    def files(scratch: Path) -> Iterator[tuple[str, bytes]]:
+def write_folder(
+    folder: StrPath, document: dict[str, Any], results: Mapping[str, Result], guard: Guard
+) -> None:
+    from simcore.run.store import result_image
+
+    def files() -> Iterator[tuple[str, bytes]]:
         names: dict[Result, list[str]] = {}
         for name, result in results.items():
             names.setdefault(result, []).append(name)
         for result, alike in names.items():
-            result.save(scratch)
-            content = scratch.read_bytes()
+            content = bytes(result_image(result, guard.writer))
             yield from ((name, content) for name in alike)
         yield JSON_NAME, msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n"
 
-    with tempfile.TemporaryDirectory() as scratch:
-        write_together(
-            Path(folder), files(Path(scratch, "result.h5")), replacing=earlier_files(folder)
-        )
+    def displaced(new: Sequence[str]) -> set[str]:
+        listed = listed_results(Path(folder, JSON_NAME))
+        earlier = [name for name in listed if written_by(guard.writer, Path(folder, name))]
+        return guard.displaced(Path(folder), earlier, new)
+
+    check_folder(folder)
+    write_together(Path(folder), files(), displaced)

@@ -151,7 +151,7 @@ def test_schema_prints_the_committed_schema(simrun, kind):
         (["run", POD_8, STEP, "--until", "soon"], 2, "--until"),
         (["run", POD_8, STEP, "--element-bytes", 2], 2, "does not apply"),
         (["run", POD_8, STEP, "-o", "no/run.h5"], 2, "does not exist"),
-        (["run", POD_8, "w.json", "-o", "w.json"], 2, "is no result"),
+        (["run", POD_8, "w.json", "-o", "w.json"], 2, "is also an input"),
         (["run", POD_8, "w.json"], 1, "ghost"),
         (["run", POD_8, STEP, "-o", "new/"], 2, "a folder"),
         (["run", POD_8, STEP, "-o", "x" * 300], 2, "too long"),

@@ -50,7 +50,7 @@ def test_a_sweep_is_given_by_its_folder_or_its_file_and_a_report_is_replaced(sim
         (["run.h5", "other.json"], "Give one sweep alone"),
         (["run.h5"] * 27, "at most 26 results"),
         (["run.h5", "-o", "mine.html"], "would overwrite a file that is no report"),
-        (["run.h5", "-o", "run.h5"], "would overwrite a file that is no report"),
+        (["run.h5", "-o", "run.h5"], "a report is HTML"),
         (["run.h5", "-o", "report.pdf"], "print the page from a browser"),
         (["run.h5", "-o", "absent/report.html"], "does not exist"),
     ],

@@ -87,9 +87,9 @@ def test_a_download_is_whole_and_right_or_changes_nothing(client, served, tmp_pa
     with go_between(served.url) as between, Client(between.url) as far:
         between.mishaps += [passed, answer(200, b"other"), passed, cut_short]
         with pytest.raises(ServiceError, match="DAMAGED"):
-            far.download(run, "result.h5", path)
+            far.download(run, "result.h5", path, force=True)
         assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
-        assert far.download(run, "result.h5", path).size_bytes == path.stat().st_size
+        assert far.download(run, "result.h5", path, force=True).size_bytes == path.stat().st_size
     assert path.read_bytes().startswith(b"\x89HDF")
 
 

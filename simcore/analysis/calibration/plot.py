@@ -1,25 +1,27 @@
 """Measured against simulated bus bandwidth, with the error below each collective."""
 
-from pathlib import Path
-
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from simcore.analysis.calibration.procedure import Calibrated
-from simcore.analysis.charts import COLOURS, MARKERS, chart
+from simcore.analysis.charts import COLOURS, MARKERS, image, look
+from simcore.model.files.markers import PLOT_CREATOR
 from simcore.model.measurements import bus_factor
 from simcore.model.units import format_size
 
 
-def plot(calibrated: Calibrated, path: str | Path) -> None:
+def plot(calibrated: Calibrated, kind: str) -> bytes:
+    """The content of an `svg`, `pdf` or `png` file."""
     curves: dict[tuple[str, int, str], list[tuple[float, ...]]] = {}
     for point, time_us in zip(calibrated.points, calibrated.after_us, strict=True):
         row = point.case.size_bytes, point.time_us, time_us
         curves.setdefault(point.case[:3], []).append(row)
     names = sorted({curve[0] for curve in curves})
     series = sorted({curve[1:] for curve in curves})
-    with chart(path, (max(2.9 * len(names), 6), 4.8)) as figure:
+    with look():
+        figure = Figure((max(2.9 * len(names), 6), 4.8), dpi=130, layout="constrained")
         above, below = figure.subplots(
             2, len(names), sharex=True, sharey="row", squeeze=False, height_ratios=(2, 1)
         )
@@ -51,6 +53,7 @@ def plot(calibrated: Calibrated, path: str | Path) -> None:
             [legend[key] for key in series], labels, loc="outside lower center", ncols=columns
         )
         figure.suptitle(f"{calibrated.pod.name[:60]}: measured (marks) and simulated (lines)")
+        return image(figure, kind, PLOT_CREATOR)
 
 
 def _label(name: str, upper: Axes, lower: Axes) -> None:
