@@ -66,6 +66,7 @@ _MOST_ERRORS = 10
 @click.option(
     "-o", "--output", metavar="DIR", help="Save sweep.json and sweep.csv here, and resume from it."
 )
+@options.force
 @options.reporting
 @parallel_or_local
 def sweep(
@@ -82,6 +83,7 @@ def sweep(
     overrides: tuple[str, ...],
     reading: dict[str, Any],
     output: str | None,
+    force: bool,
     as_json: bool,
     processes: int | None,
     comm: "Intracomm | None",
@@ -95,16 +97,21 @@ def sweep(
     from simcore import api
     from simcore.analysis.sweep.axes import parse_vary
     from simcore.analysis.sweep.cost import Prices
+    from simcore.analysis.sweep.folder import check_destination
     from simcore.analysis.sweep.grid import build_grid
     from simcore.analysis.sweep.job import Job
     from simcore.analysis.sweep.points_file import read_points
     from simcore.analysis.sweep.procedure import Sweep, was_killed
     from simcore.analysis.sweep.ranking import Target
+    from simcore.model.files.outputs import Guard
 
     if comm is not None and comm.rank:
         from simcore.analysis.sweep.cluster import serve
 
         return serve(comm)
+    guard = Guard("sweep", force, (pod_file, source, mapping, *points))
+    if output is not None:
+        check_destination(output, guard)
     pod = options.read_pod(pod_file, overrides)
     grid = build_grid(pod, [*map(read_points, points), *map(parse_vary, vary)], mode, algorithm)
     judging = Prices.parse(prices, cost_unit), None if target is None else Target.parse(target)
@@ -112,7 +119,7 @@ def sweep(
     planned = Sweep(job, grid, *judging)
     warn(planned.warnings)
     with _progress(output) as progress:
-        document = planned.run(_runner(processes, comm), output, progress)
+        document = planned.run(_runner(processes, comm), output, guard, progress)
     warn(document["warnings"][len(planned.warnings) :])
     if as_json:
         print_json(document)

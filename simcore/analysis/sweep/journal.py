@@ -17,29 +17,27 @@ from typing import Any
 from simcore.analysis.sweep.document import JOURNAL_NAME
 from simcore.analysis.sweep.job import Outcome
 from simcore.model.errors import InputError
-from simcore.model.files.atomic import check_writable
 
 _FIRST_LINE = b"simcore-sweep journal\n"
 _IDENTITY = "sweep"
 
 
 class Journal:
-    def __init__(self, file: FileIO, path: Path, identity: dict[str, str]) -> None:
+    def __init__(self, file: FileIO, path: Path, identity: dict[str, str], force: bool) -> None:
         self._file, self._path = file, path
         file.seek(0)
-        if not _FIRST_LINE.startswith(file.read(len(_FIRST_LINE))):
-            raise InputError(f"{path} is in the way: no sweep wrote it.", "Choose another folder.")
         content = file.readall()
         self.outcomes: dict[str, Any] = dict(_entries(content))
         earlier = self.outcomes.pop(_IDENTITY, None)
-        if not (earlier and self.outcomes):
+        differing = [name for name in identity if earlier and earlier.get(name) != identity[name]]
+        if not (earlier and self.outcomes) or (differing and force):
             self.outcomes = {}
             file.truncate(0)
             self._append(_FIRST_LINE + _line(_IDENTITY, identity))
-        elif differing := [name for name in identity if earlier.get(name) != identity[name]]:
+        elif differing:
             raise InputError(
                 f"{path.parent} holds a sweep with another {' and another '.join(differing)}.",
-                f"Choose another folder, or delete {path} to replace that sweep.",
+                "Choose another folder, or replace that sweep with --force.",
             )
         elif not content.endswith(b"\n"):
             self._append(b"\n")
@@ -59,10 +57,9 @@ class Journal:
 
 
 @contextmanager
-def open_journal(folder: Path, identity: dict[str, str]) -> Iterator[Journal]:
+def open_journal(folder: Path, identity: dict[str, str], force: bool) -> Iterator[Journal]:
     """Holds the folder against other sweeps. The system drops the lock when this process dies."""
-    check_writable(path := folder / JOURNAL_NAME)
-    with FileIO(path, "a+") as file:
+    with FileIO(path := folder / JOURNAL_NAME, "a+") as file:
         try:
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:
@@ -70,7 +67,7 @@ def open_journal(folder: Path, identity: dict[str, str]) -> Iterator[Journal]:
                 raise InputError(
                     f"Another sweep is running in {folder}.", "Wait for it, or use another folder."
                 ) from None
-        yield Journal(file, path, identity)
+        yield Journal(file, path, identity, force)
 
 
 def _line(key: str, value: object) -> bytes:

@@ -20,6 +20,7 @@ from simcore.analysis.sweep.ranking import (
     recommend,
 )
 from simcore.model.errors import InputError, LimitError, ProcessError
+from simcore.model.files.outputs import Guard
 from simcore.run.result import MODEL_VERSION
 from simcore.validation import HBM_EXCEEDED
 
@@ -64,15 +65,15 @@ class Sweep:
             self.warnings.append(f"Points left out because they repeat another: {grid.repeats:,}.")
 
     def run(
-        self, runner: Runner, output: str | None, progress: Callable[[int, int], None]
+        self, runner: Runner, output: str | None, guard: Guard, progress: Callable[[int, int], None]
     ) -> dict[str, Any]:
         """The document. `progress` gets how many of how many points are done, first on resuming."""
         outcomes, keys, journal = {}, {}, None
         with ExitStack() as stack:
             if output is not None:
-                place = folder.prepare(output)
+                place = folder.prepare(output, guard)
                 sweep = identity.of_sweep(self.grid.base, self.job, self._until_ps)
-                journal = stack.enter_context(open_journal(place, sweep))
+                journal = stack.enter_context(open_journal(place, sweep, guard.force))
                 keys, known = identity.of_points(self.job.workload, self._valid), journal.outcomes
                 outcomes = {index: known[key] for index, key in keys.items() if key in known}
             progress(len(outcomes), len(self._valid))
@@ -85,7 +86,7 @@ class Sweep:
                 progress(len(outcomes), len(self._valid))
             document = self._document(outcomes | self._invalid)
             if journal:
-                folder.save(place, document)
+                folder.save(place, document, guard)
         return document
 
     def _document(self, outcomes: dict[int, Outcome]) -> dict[str, Any]:
