@@ -19,6 +19,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from simcore import api, presets
 from simcore.model.errors import InputError, MemoryLimitError, ProcessError, SimcoreError
 from simcore.model.files.atomic import write_whole
+from simcore.model.files.markers import SERVICE_REPORT
+from simcore.model.files.outputs import Guard
 from simcore.model.pod import Pod
 from simcore.model.units import format_progress, format_size, format_time
 from simcore.run.team import team_of
@@ -156,6 +158,8 @@ class _Worker:
 
 
 def _run(worker: _Worker) -> dict[str, Any] | None:
+    from simcore.run.store import result_image
+
     job, output = worker.job, worker.attempt.output
     pod, workload = Pod(**job["pod"]), worker.workload()
     reading_s = time.time() - worker.started
@@ -167,7 +171,7 @@ def _run(worker: _Worker) -> dict[str, Any] | None:
     worker.stage = "publish"
     result.wall_s["preprocessing"] += reading_s
     worker.timings_s = result.wall_s
-    result.save(output / "result.h5")
+    write_whole(output / "result.h5", result_image(result, "job"))
     write_whole(output / "result.json", json.dumps(document := result.to_dict()).encode())
     for warning in result.warnings:
         worker.log(f"warning: {reworded(warning)}")
@@ -178,7 +182,7 @@ def _run(worker: _Worker) -> dict[str, Any] | None:
 
 
 def _scenario(worker: _Worker) -> dict[str, Any]:
-    from simcore.scenario.folder import JSON_NAME
+    from simcore.scenario.folder import JSON_NAME, write_folder
     from simcore.scenario.procedure import run_scenario
 
     job, output = worker.job, worker.attempt.output
@@ -188,7 +192,7 @@ def _scenario(worker: _Worker) -> dict[str, Any]:
     begun = time.time()
     scenario = run_scenario(**inputs, **options, paths=False)
     ended, document, worker.stage = time.time(), scenario.to_dict(), "publish"
-    scenario.save(output)
+    write_folder(output, document, scenario.results, Guard("job"))
     (output / JSON_NAME).rename(output / "result.json")
     worker.timings_s = {"preprocessing": begun - worker.started, "engine": ended - begun}
     worker.timings_s["publish"] = time.time() - ended
@@ -245,7 +249,7 @@ def _report(worker: _Worker) -> None:
         page = run_page(*files[0]) if len(files) == 1 else comparison_page(files)
     else:
         page = scenario_page(read_saved(worker.attempt.job / INPUT / "0" / "result.json"))
-    (worker.attempt.output / "report.html").write_text(page.html(), "utf-8")
+    (worker.attempt.output / "report.html").write_text(page.html() + SERVICE_REPORT, "utf-8")
 
 
 def _results(worker: _Worker) -> list[Path]:
