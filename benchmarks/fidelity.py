@@ -56,7 +56,7 @@ def fit_presets(data):
             facts = pod_path(name).read_text("utf-8").partition("\n\n")[0].rstrip()
             note = f"# From `simrun calibrate {system} {data.name} --fresh`; see docs/fidelity.md."
             pod_path(name).write_text(f"{facts}\n\n{note}\n{fitted_text(fit)}", "utf-8")
-        plot(fit, ROOT / "docs" / "fidelity" / f"{system}.png")
+        (ROOT / "docs" / "fidelity" / f"{system}.png").write_bytes(plot(fit, "png"))
     return fits
 
 

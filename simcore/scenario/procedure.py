@@ -37,11 +37,15 @@ class Scenario:
         """The document that `simrun scenario --json` prints."""
         return self._document
 
-    def save(self, folder: api.StrPath) -> None:
-        """Write scenario.json and the result files: all, or none. They replace an earlier run's."""
+    def save(self, folder: api.StrPath, *, force: bool = False) -> None:
+        """Write scenario.json and the result files: all, or none.
+
+        They replace an earlier scenario's, and other files only with `force`.
+        """
+        from simcore.model.files.outputs import Guard
         from simcore.scenario.folder import write_folder
 
-        write_folder(folder, self._document, self.results)
+        write_folder(folder, self._document, self.results, Guard("scenario", force))
 
 
 def run_scenario(

@@ -11,9 +11,7 @@ from simcore import __version__
 from simcore.analysis.report.svg import WIDTHS, Chart, inline
 from simcore.analysis.report.theme import THEME
 from simcore.analysis.report.words import short, tied
-from simcore.model.errors import InputError
 
-_SIGNATURE = b'<meta name="generator" content="simcore '
 _LONGEST_TEXT = 800
 
 
@@ -66,10 +64,3 @@ class Page:
         return environment.get_template("page.html").render(
             page=self, theme=THEME, sizes=WIDTHS, inline=inline, version=__version__
         )
-
-
-def require_report(path: str) -> None:
-    """Raises `InputError` unless the file is one that `Page.html` made."""
-    with Path(path).open("rb") as file:
-        if _SIGNATURE not in file.read(256):
-            raise InputError(f"{path} is not a report.")
