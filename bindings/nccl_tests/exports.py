@@ -94,6 +94,8 @@ def _nccl_tests_run(report: dict[str, Any], place: str) -> Run:
 def _read_config(config: dict[str, Any], run: Run) -> None:
     run.gpus_per_thread = whole(config.get("ngpus")) or 1
     run.note_aggregation(whole(config.get("aggregated_iterations")) or 1)
+    if str(config.get("blocking_collectives")).lower() in ("true", "1"):
+        run.note_blocking()
     # One entry for each process, however many GPUs it drives.
     if processes := [_record(device) for device in _dicts(config.get("devices"))]:
         own = [each for each in processes if each.get("group") == processes[0].get("group")]
@@ -107,6 +109,7 @@ def _simulated_run(report: dict[str, Any], place: str) -> Run:
     rows = [_record(row) | {"algo": ""} for row in _dicts(report["rows"])]  # what `auto` chose
     run = _one_run([(f"row {number}", row) for number, row in enumerate(rows, 1)], place)
     run.name = label(str(report["type"])) or None
+    run.device = tidy(pod) if isinstance(pod := report.get("pod"), str) else None
     run.stated_gpus = [gpus] if (gpus := whole(report.get("gpus"))) else []
     run.algorithm = None if (asked := str(report.get("algorithm", "auto"))) == "auto" else asked
     if report.get("mode") == "pull":

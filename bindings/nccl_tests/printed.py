@@ -228,7 +228,7 @@ class _Reader:
         elif found := _REDUCED.search(line):
             draft.max_bytes = int(found[1])
         elif "blocking enabled" in line:
-            draft.run.warnings["blocking"] = "its times include a wait after each call (-z)"
+            draft.run.note_blocking()
         elif draft.stage and (found := _CLOSING.search(line)):
             draft.stage = _Stage.CLOSED
             draft.drop_fragment()

@@ -79,6 +79,9 @@ class Run:
     def note_cpu_time(self) -> None:
         self.flaws["time"] = "its times are the CPU's (-C 1), not the collective's"
 
+    def note_blocking(self) -> None:
+        self.flaws["blocking"] = "its times include the host's wait after each call (-z)"
+
     def note_groups(self, groups: int) -> None:
         if groups > 1:
             self.warnings["split"] = (

@@ -26,6 +26,7 @@ _CHARTS = (".svg", ".png", ".pdf")
 )
 @click.option("--system", help="Whose rows to take from a table.  [default: the pod's name]")
 @click.option("--one-domain", is_flag=True, help="The hosts of a run share one scale-up fabric.")
+@click.option("--any-device", is_flag=True, help="Fit runs that seem to be from another GPU.")
 @click.option("--fresh", is_flag=True, help="Start from typical values, not the pod's runtime.")
 @options.overrides
 @click.option("-o", "--output", metavar="FILE", help="Save the fitted pod as YAML.")
@@ -38,6 +39,7 @@ def calibrate(
     collective: str | None,
     system: str | None,
     one_domain: bool,
+    any_device: bool,
     fresh: bool,
     overrides: tuple[str, ...],
     output: str | None,
@@ -59,7 +61,12 @@ def calibrate(
     pod_output, plot_output = _outputs(output, plot, Guard("calibrate", force, (pod_file, *logs)))
     pod = options.valid_pod(pod_file, overrides)
     points, warnings = gather(
-        pod, logs, collective=collective, system=system, one_domain=one_domain
+        pod,
+        logs,
+        collective=collective,
+        system=system,
+        one_domain=one_domain,
+        any_device=any_device,
     )
     warn(warnings)
     if output is not None and pod.name in presets.pod_names():  # it is no longer that preset

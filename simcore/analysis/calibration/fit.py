@@ -33,6 +33,10 @@ _ORDERED = np.array(
     ]
 ).T
 
+# These set the time of small messages. Large ones alone would use them to mend other errors.
+_LATENCIES = ("launch_us", "ll_step_us", "ll_efficiency", "ll128_step_us", "p2p_latency_us")
+_SMALL_B = 2**20
+
 _OUTLIER = 0.1  # the further an error is beyond this, the less it counts
 _LEAST_NOISE = 0.03  # no machine follows the model more closely, however steady its times are
 _PULL = 0.005 / _PRECISION  # towards the start, so that what the data leave open stays near it
@@ -59,7 +63,8 @@ class Fit:
 def fit(hardware: Hardware, points: Sequence[Point], start: Runtime) -> Fit:
     """The same points and start always give the same values."""
     problem = _Problem(hardware, points, start)
-    free = np.ones(len(_NAMES), bool)
+    has_small = any(point.case.size_bytes <= _SMALL_B for point in points)
+    free = np.array([has_small or name not in _LATENCIES for name in _NAMES])
     # The fastest of several methods makes many local minima.
     shifts = np.random.default_rng(0).uniform(-3, 3, (_STARTS, len(_NAMES))) * _PRECISION
     guesses = [problem.start, np.log(_TYPICAL), *(problem.start + shifts)]

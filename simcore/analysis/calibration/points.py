@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import NamedTuple
 
+from simcore.analysis.calibration import device
 from simcore.bindings.nccl_tests import read_series
 from simcore.model.errors import InputError, MeasurementError
 from simcore.model.limits import MAX_BYTES
@@ -24,8 +25,8 @@ _FORCED |= dict.fromkeys(("ring", "ring,tree", "tree,ring", "^nvls", "^nvls,nvls
 # By these sizes a healthy collective has passed these shares of the links' rate.
 _SLOWEST = {2**26: 0.15}
 _SLOWEST_ACROSS_HOSTS = _SLOWEST | {2**27: 0.25, 2**28: 0.45}
-_SPANS_HOSTS = re.compile(r"\bG[BH]\d{3}")  # the GPUs whose NVLink reaches other hosts
-_MODEL = re.compile(r"\b(?:[ABHV]|G[BH]|MI)\d{3}X?", re.IGNORECASE)
+_SPANS_HOSTS = re.compile(r"\bGB\d{3}")  # the GPUs whose NVLink reaches other hosts
+_LAUNCH_BOUND_B = 2**24  # from this size on, a collective outlasts its launches
 
 
 class Case(NamedTuple):
@@ -50,21 +51,24 @@ def gather(
     collective: str | None = None,
     system: str | None = None,
     one_domain: bool = False,
+    any_device: bool = False,
 ) -> tuple[list[Point], list[str]]:
     """The usable points, and warnings. Raises `MeasurementError` if a file has none.
 
-    `one_domain` is the user's word that the hosts of a run share a scale-up fabric.
+    `one_domain` is the user's word that the hosts of a run share a scale-up fabric, and
+    `any_device` that the runs are of this pod, whatever their device and their bandwidth say.
     """
     points, warnings = [], []
     for path in paths:
         found = _of_system(read_series(path, collective=collective), path, system, pod.name)
         judged = [(series, list(_objections(series, pod, one_domain))) for series in found]
+        mismatched = not any_device and _add_mismatches(judged, pod)
         faults = [f"{series.source}: {'; '.join(why)}." for series, why in judged if why]
         if len(faults) == len(found):
-            raise MeasurementError(
-                "\n".join(faults[:10]),
-                f"Give complete, error-free runs that stayed inside one {pod.name}.",
-            )
+            fix = f"Give complete, error-free runs that stayed inside one {pod.name}."
+            if mismatched:
+                fix = "Start from that machine's pod. If this is its pod, give --any-device."
+            raise MeasurementError("\n".join(faults[:10]), fix)
         warnings += [f"Left out {fault}" for fault in faults]
         for series in (series for series, why in judged if not why):
             warnings += [f"{series.source}: {text}." for text in series.warnings]
@@ -74,8 +78,8 @@ def gather(
     if len(sizes := {point.case.size_bytes for point in points}) < FEWEST_SIZES:
         raise MeasurementError(
             f"{', '.join(map(str, paths))}: a fit needs {FEWEST_SIZES} sizes, and these runs have "
-            f"{len(sizes)}.",
-            "Run the benchmark over a range, as with -b 8 -e 8G -f 2.",
+            f"{len(sizes)} that it can use.",
+            "Run the benchmark over a range, as with -b 8 -e 8G -f 2 -g 1.",
         )
     return points, list(dict.fromkeys(warnings))
 
@@ -102,6 +106,24 @@ def _of_system(
         f"{path} has no rows of the system {wanted!r}.",
         f"Choose with --system: {', '.join(systems[:20])}.",
     )
+
+
+def _add_mismatches(judged: list[tuple[Series, list[str]]], pod: Pod) -> bool:
+    """Object to the sound series of one file that are from another device. Returns whether any is.
+
+    Not every collective shows a slower machine, so one that does counts for the file's others.
+    """
+    sound = [(series, why) for series, why in judged if not why]
+    unconfirmed = []
+    for series, why in sound:
+        if cause := device.other_device(series, pod):
+            why.append(cause)
+        elif not device.is_confirmed(series, pod):
+            unconfirmed.append((device.too_slow(series, pod), why))
+    if any(cause for cause, _ in unconfirmed):
+        for cause, why in unconfirmed:
+            why.append(cause or "it is in one file with runs from a slower machine")
+    return any(why for _, why in sound)
 
 
 def _objections(series: Series, pod: Pod, one_domain: bool) -> Iterator[str]:
@@ -135,6 +157,8 @@ def _objections(series: Series, pod: Pod, one_domain: bool) -> Iterator[str]:
         yield f"it reduces in the switch, and {pod.name} has switch.reduction false"
     if not any(series.sizes):
         yield "it has no row of more than 0 bytes"
+    elif max(series.sizes) < _smallest(series):
+        yield f"its sizes are so small that they time the thread of -g {series.gpus_per_thread}"
     elif max(series.sizes) > MAX_BYTES:
         yield f"it has a size above {format_size(MAX_BYTES)}"
 
@@ -159,16 +183,19 @@ def _implausible(series: Series, pod: Pod) -> Iterator[str]:
 
 
 def _doubts(series: Series, pod: Pod) -> Iterator[str]:
-    ran, has = (_MODEL.search(str(name)) for name in (series.device, pod.node.name))
-    if ran and has and ran[0].upper() != has[0].upper():
-        yield f"it ran on {series.device}, and {pod.name} has {pod.node.name}"
     if (series.hosts or 1) > 1:
         yield f"its {series.hosts} hosts are taken to share one scale-up fabric"
-    if series.gpus_per_thread > 1:
+    if any(0 < size < _smallest(series) for size in series.sizes):
         yield (
-            f"one thread launches {series.gpus_per_thread} GPUs in turn, which slows small sizes; "
-            "training uses a process for each, as does mpirun with -g 1"
+            f"one thread launches {series.gpus_per_thread} GPUs in turn, so sizes below "
+            f"{format_size(_LAUNCH_BOUND_B)} time that thread and are left out; to fit them, run "
+            "a process for each GPU, as training does (mpirun, with -g 1)"
         )
+
+
+def _smallest(series: Series) -> int:
+    """The least size that times the collective. NCCL returns at once from a call of no bytes."""
+    return _LAUNCH_BOUND_B if series.gpus_per_thread > 1 else 1
 
 
 def _algorithm(series: Series) -> str | None:
@@ -179,7 +206,6 @@ def _algorithm(series: Series) -> str | None:
 
 
 def _points(series: Series) -> list[Point]:
-    """NCCL returns at once from a call of no bytes, so those rows say nothing."""
     algorithm = _algorithm(series)
     assert series.collective
     assert series.gpus
@@ -187,7 +213,7 @@ def _points(series: Series) -> list[Point]:
     return [
         Point(Case(series.collective, series.gpus, algorithm, size), time_us)
         for size, time_us in zip(series.sizes, series.times_us, strict=True)
-        if size
+        if size >= _smallest(series)
     ]
 
 
