@@ -21,10 +21,11 @@ from simcore.model.limits import MAX_BYTES, MAX_TIMINGS
 from simcore.model.workload import Graph, Ints, OpType, Rank, Workload, share_rows
 
 MAX_ELEMENT_BYTES = 16
+DEFAULT_ELEMENT_BYTES = 2  # bf16 or fp16
 
 _ELEMENTS = (
-    "STG states sizes in elements, and each is taken as one byte. "
-    "Give the width with --element-bytes, such as 2 for bf16."
+    "STG states sizes in elements, and each is taken as 16 bits. "
+    "For another type give --element-bytes, such as 1 for fp8 or 4 for fp32."
 )
 _NOT_ELEMENTS = "--element-bytes is ignored, because this trace states its sizes in bytes."
 _ALONE = (
@@ -82,7 +83,12 @@ def _traces(files: FileSet, tables: Tables) -> Iterator[Trace]:
             )
         if not rank:
             first = trace.stated
-        if not mixed and (key := difference(first, trace.stated)):
+        if (key := difference(first, trace.stated)) and key != "time":  # a host's clock may be off
+            raise InputError(
+                f"{path} is from another run: its {key} is not rank 0's.",
+                "Keep the files of one run in a folder.",
+            )
+        if key and not mixed:
             mixed, name = True, path.name.replace("{", "{{").replace("}", "}}")
             tables.warnings[f"{name} may be from another run: its {key} is not rank 0's."] += 1
         if nodes > MAX_TIMINGS:
@@ -111,7 +117,8 @@ def _rank(
     warnings[_ELEMENTS] += counts_elements and not element_bytes
     warnings[_NOT_ELEMENTS] += bool(element_bytes) and not counts_elements
 
-    ops = operations(trace, int(element_bytes or 1) if counts_elements else 1)
+    width = int(element_bytes or DEFAULT_ELEMENT_BYTES) if counts_elements else 1
+    ops = operations(trace, width)
     edges = stated_edges(trace)
     if trace.producer is Producer.PYTORCH:
         edges = np.concatenate([edges, inferred_edges(trace, ops)])

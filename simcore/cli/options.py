@@ -70,7 +70,7 @@ engine = click.option(
 element_bytes = click.option(
     "--element-bytes",
     type=click.IntRange(1, 16),
-    help="Bytes in an element, for traces whose sizes count elements (STG).",
+    help="Bytes in an element, for traces whose sizes count elements (STG).  [default: 2]",
 )
 force = click.option(
     "--force", is_flag=True, help="Overwrite a file that this command did not write."

@@ -84,18 +84,22 @@ def test_a_file_that_does_not_match_the_others_is_named(tmp_path, odd):
         simcore.load_workload(tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("key", "values"),
-    [
-        ("time", ["2024-02-01 23:59:58", "2024-02-02 00:00:01", "2024-02-02 00:30:00"]),
-        ("input_file", ["a", "a", "b"]),
-    ],
-)
-def test_a_header_from_another_run_is_warned_of(tmp_path, key, values):
+def write_headers(folder, key, values):
     for rank, value in enumerate(values):
         header = et.Header(attr=et.attributes(**{key: value}))
-        (tmp_path / f"{{x}}.{rank}.et").write_bytes(encode([node(1)], header))
-    expected = f"{{x}}.2.et may be from another run: its {key} is not rank 0's."
+        (folder / f"{{x}}.{rank}.et").write_bytes(encode([node(1)], header))
+
+
+def test_a_header_from_another_input_file_is_refused(tmp_path):
+    write_headers(tmp_path, "input_file", ["a", "a", "b"])
+    with pytest.raises(InputError, match=r"2\.et is from another run: its input_file"):
+        read_trace(tmp_path)
+
+
+def test_a_header_from_another_time_is_warned_of(tmp_path):
+    times = ["2024-02-01 23:59:58", "2024-02-02 00:00:01", "2024-02-02 00:30:00"]
+    write_headers(tmp_path, "time", times)
+    expected = "{x}.2.et may be from another run: its time is not rank 0's."
     assert read_trace(tmp_path).warnings == (expected,)
 
 

@@ -130,7 +130,7 @@ def test_a_gathered_buffer_past_the_limit_is_refused(read):
         read(*[[collective(1, "all_gather", 2**50)]] * 2)
 
 
-@pytest.mark.parametrize(("width", "scale"), [(None, 1), (1, 1), (2, 2)])
+@pytest.mark.parametrize(("width", "scale"), [(None, 2), (1, 1), (4, 4)])
 def test_stg_sizes_are_elements(read, width, scale):
     nodes = [node(1, num_ops=50, tensor_size=10), collective(2, "all_gather", 100)]
     workload = read(nodes, nodes, header=et.STG, element_bytes=width)

@@ -28,7 +28,7 @@ RUNNABLE = [
 
 @pytest.mark.parametrize("name", [*RUNNABLE, "chakra/pytorch-rank0-2024"])
 def test_a_sample_matches_its_facts(name):
-    facts, workload = FACTS[name], read_trace(TRACES / name)
+    facts, workload = FACTS[name], read_trace(TRACES / name, element_bytes=1)  # sizes as stated
     refuse_cycles(workload)
     meetings.match(workload)
     ops = np.concatenate([rank.graph.ops for rank in workload.per_rank])

@@ -54,10 +54,12 @@ def test_bad_usage_writes_nothing(simrun, arguments, message):
     assert (done.status, message in done.err, tree()) == (2, True, {})
 
 
-def test_reader_options_apply(simrun):
+@pytest.mark.parametrize(("option", "width"), [((), 2), (("--element-bytes", 1), 1)])
+def test_an_stg_trace_is_exported_in_bytes_and_not_scaled_again(simrun, option, width):
     write_trace(Path("stg"), [[collective(1, size=10)]] * 2, STG)
-    simrun("export", "stg", "--chakra", "out", "--element-bytes", 2)
-    assert simrun("inspect", "out", "--json").json["collectives"]["all_reduce"]["bytes"] == 40
+    simrun("export", "stg", "--chakra", "out", *option)
+    read = simrun("inspect", "out", "--json").json
+    assert (read["collectives"]["all_reduce"]["bytes"], read["warnings"]) == (2 * 10 * width, [])
 
 
 @pytest.mark.parametrize("name", ["../up", "/abs", "..", ".hidden", "a.3", "é" * 300, "a b", "-"])
