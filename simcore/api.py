@@ -59,7 +59,7 @@ def load_workload(
 ) -> Workload:
     """Read a workload file or its content as a dict, a trace, or a bundled workload by name.
 
-    `element_bytes` is the width of an element, for traces whose sizes count elements.
+    `element_bytes` is the width of an element, for traces whose sizes count elements: by default 2.
     For PyTorch profiles, `host_pace=False` drops the time that the hosts took to launch the work,
     and `replicate` lets one rank's profile stand for every rank.
     """

@@ -63,7 +63,7 @@ export function uploadPage(view) {
         h("div.errors")),
       field(query, "name", "Name", { type: "text", wide: true, placeholder: "The trace's own" }),
       h("details", h("summary", "How it is read"), fields(
-        field(query, "element_bytes", "Bytes in an element", { hint: "For traces whose sizes count elements (STG)." }),
+        field(query, "element_bytes", "Bytes in an element", { hint: "For traces whose sizes count elements (STG). By default 2." }),
         field(query, "host_pace", "Keep the hosts' pace", { type: "flag", hint: "In a profile, the time taken to launch work." }),
         field(query, "replicate", "One rank for all", { type: "flag", hint: "One rank's profile stands for every rank." }))),
       progress, outcome(), h("div.actions", submit("Upload"))),
