@@ -211,3 +211,26 @@ def test_ctrl_c_leaves_the_job_going(stalled):
     assert first.startswith("pending (QuotaExceeded)")
     assert (process.returncode, "Traceback" in rest, "job cancel" in rest) == (130, False, True)
     assert stalled.ok("GET", f"/v1/runs/{run}")["status"] == "pending"
+
+
+def test_a_job_replaces_only_what_a_job_saved(api, simrun):
+    first = simrun("job", "submit", *QUICK, "-o", "result.h5", "--json").json["id"]
+    Path("result.h5").chmod(0o600)
+    second = simrun("job", "submit", *QUICK, "--seed", 1, "-o", "result.h5", "--json").json["id"]
+    listed = simrun("job", "fetch", first, "--list", "--json").json["artifacts"]
+    for name in [*(each["name"] for each in listed), "report.html"]:
+        assert [simrun("job", "fetch", id, name).status for id in (first, second)] == [0, 0], name
+    assert Path("result.h5").stat().st_mode & 0o777 == 0o600
+    assert simrun("report", "result.h5").status == 2
+    assert simrun("run", *QUICK, "-o", "result.h5").status == 2
+
+    simrun("report", "result.h5", "--force")
+    simrun("run", *QUICK, "-o", "result.h5", "--force")
+    for command in (
+        ("fetch", first),
+        ("fetch", first, "report.html"),
+        ("submit", *QUICK, "-oresult.h5"),
+    ):
+        done = simrun("job", *command)
+        assert (done.status, "--force" in done.err) == (2, True)
+    assert len(simrun("job", "list", "--json").json["jobs"]) == 2

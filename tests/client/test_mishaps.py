@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import simcore
 from go_between import altered, answer, cut_short, go_between, lost, passed
 from simcore import InputError
 from simcore.client import AsyncClient, Client, ServiceError
@@ -84,13 +85,16 @@ def test_a_newer_service_may_add_keys_and_statuses(between):
 def test_a_download_is_whole_and_right_or_changes_nothing(client, served, tmp_path):
     run, path = client.wait(client.submit("ualink-8", "all-reduce")), tmp_path / "saved"
     path.write_text("earlier")
+    with pytest.raises(InputError, match="force=True"):
+        client.download(run, "result.h5", path)
     with go_between(served.url) as between, Client(between.url) as far:
         between.mishaps += [passed, answer(200, b"other"), passed, cut_short]
         with pytest.raises(ServiceError, match="DAMAGED"):
             far.download(run, "result.h5", path, force=True)
         assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
         assert far.download(run, "result.h5", path, force=True).size_bytes == path.stat().st_size
-    assert path.read_bytes().startswith(b"\x89HDF")
+    simcore.load_result(path).save(path)
+    assert client.download(run, "result.h5", path).size_bytes == path.stat().st_size
 
 
 def test_the_key_follows_no_redirect_and_takes_no_proxy_from_loopback(between, served, monkeypatch):
