@@ -12,7 +12,7 @@ MARGIN = 0.8  # of the least share; no system is below 0.84 of the least of the 
 SIZES_MIB = (64, 128, 256, 512, 1024, 4096)
 # The least bus bandwidth of any measured system at those sizes, in per cent of its wire rate. Keys
 # are the fewest GPUs of a class; 0 is not measured. Capped at 78: more needs switch reduction.
-LEAST_SHARE = {
+LEAST_SHARE: dict[int, dict[str, tuple[int, ...]]] = {
     2: {
         "all_gather": (36, 40, 43, 45),
         "all_reduce": (47, 51, 55, 57),
