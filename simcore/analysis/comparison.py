@@ -114,34 +114,45 @@ def span(seeds: list[int]) -> str:
     return f"seed {seeds[0]}" if len(seeds) == 1 else f"seeds {seeds[0]} to {seeds[-1]}"
 
 
+def ranking_metric(runs: Sequence[Result]) -> str:
+    """The simulated time says nothing of speed if it was given, or covers unequal work."""
+    tokens = {run.workload.tokens for run in runs}
+    if len(tokens) > 1 and all(tokens):
+        return "tokens_per_sec"
+    if any(run.until_ps for run in runs) or len({run.workload.repeat for run in runs}) > 1:
+        return "iteration_us"
+    return "sim_time_us"
+
+
 def _finding(a: Result, b: Result, document: dict[str, Any], jittered: bool) -> str:
-    # The simulated time says nothing of speed if it was given, or covers unequal work.
-    whole = not (a.until_ps or b.until_ps) and a.workload.repeat == b.workload.repeat
-    time = document["metrics"]["sim_time_us" if whole else "iteration_us"]
+    figure = document["metrics"][metric := ranking_metric((a, b))]
     name_a, name_b = (_name(side, document) for side in "ab")
     if document["unranked"]:
         return f"{name_b} cannot be ranked against {name_a}: {document['unranked']}"
-    if idle := " or ".join(side.upper() for side in "ab" if time[side] is None):
+    if idle := " or ".join(side.upper() for side in "ab" if figure[side] is None):
         return f"{name_b} cannot be ranked against {name_a}: no iteration ended in {idle}"
-    delta, interval = time["delta_pct"], time["ci95_pct"]
-    way = "faster" if time["b"] < time["a"] else "slower"
+    delta, interval = figure["delta_pct"], figure["ci95_pct"]
+    amount = "" if delta is None else f"{percent(abs(delta))} "
+    if metric == "tokens_per_sec":
+        claim = f"gives {amount}{'more' if figure['b'] > figure['a'] else 'fewer'} tokens/s than"
+        evidence, unit = f"{figure['b']:,.0f} tokens/s against {figure['a']:,.0f}", "tokens/s"
+    else:
+        claim = f"is {amount}{'faster' if figure['b'] < figure['a'] else 'slower'} than"
+        evidence, unit = f"{format_time(figure['b'])} against {format_time(figure['a'])}", "time"
+        evidence += " an iteration" if metric == "iteration_us" else ""
     if interval and interval[0] < 0 < interval[1]:
         claim = "is not measurably faster or slower than"
     elif delta == 0:
         claim = "is as fast as"
-    else:
-        claim = f"is {way} than" if delta is None else f"is {percent(abs(delta))} {way} than"
     workload = f" on {a.workload.name}" * (a.workload.name == b.workload.name)
-    times = f"{format_time(time['b'])} against {format_time(time['a'])}"
-    times += " an iteration" * (not whole)
     counts = [len(document[side]["seeds_compared"]) for side in "ab"]
     if interval and interval[0] < interval[1]:
         low, high = (percent(bound, "+") for bound in interval)
         seeds = f"{counts[0]} paired" if document["paired"] else f"{counts[0]} and {counts[1]}"
-        times += f" (95 % confidence: {low} to {high} in time, from {seeds} seeds)"
+        evidence += f" (95 % confidence: {low} to {high} in {unit}, from {seeds} seeds)"
     elif not interval and jittered:
-        times += f" ({'one seed: ' * (min(counts) == 1)}no confidence interval)"
-    return f"{name_b} {claim} {name_a}{workload}: {times}"
+        evidence += f" ({'one seed: ' * (min(counts) == 1)}no confidence interval)"
+    return f"{name_b} {claim} {name_a}{workload}: {evidence}"
 
 
 def _name(side: str, document: dict[str, Any]) -> str:

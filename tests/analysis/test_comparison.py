@@ -7,6 +7,7 @@ from scipy import stats
 
 import simcore
 from simcore import compare
+from simcore.analysis.report.comparison import comparison_page
 from simcore.model.pod import with_fields
 from support import ROOT, collective, compute, pod, run, send, workload
 
@@ -169,3 +170,16 @@ def test_a_file_without_a_critical_path_compares():
 def test_runs_that_take_no_time_compare():
     assert "is slower than" in compare(run(compute(0)), run(compute(1)))["summary"]
     assert "is as fast as" in compare(run(compute(0)), run(compute(0)))["summary"]
+
+
+def test_a_longer_step_that_does_more_tokens_is_the_better_one():
+    small, large, slow = (
+        simcore.simulate(pod(), workload(compute(us), tokens=tokens))
+        for us, tokens in ((100, 1000), (200, 3000), (50, 100))
+    )
+    assert compare(small, large)["summary"].startswith(
+        "B gives 50.0 % more tokens/s than A on <python>: 15,000,000 tokens/s against 10,000,000,"
+    )
+    assert comparison_page([("", run) for run in (small, slow, large)]).verdict.startswith(
+        "C gives"
+    )

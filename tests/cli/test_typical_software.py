@@ -75,7 +75,7 @@ def test_an_ideal_pod_is_not_ranked_against_a_real_one():
     assert page.verdict == (
         "The runs cannot be ranked: the pod is ideal in A and B, and pays for software in C."
     )
-    assert "shortest" not in page.html()
+    assert "is the fastest" not in page.html()
 
 
 def test_a_sweep_that_mixes_them_names_no_winner(simrun):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from simcore.analysis.comparison import compare, setting_text
+from simcore.analysis.comparison import compare, ranking_metric, setting_text
 from simcore.analysis.inputs import why_unranked
 from simcore.analysis.report import (
     changes,
@@ -35,13 +35,16 @@ def comparison_page(files: Sequence[tuple[str, Result]]) -> Page:
     named = dict(zip(LABELS, files, strict=False))
     runs = {label: run for label, (_, run) in named.items()}
     documents = {label: compare(runs["A"], run) for label, run in runs.items() if label != "A"}
-    ranked = sorted(
-        documents,
-        key=lambda key: (
-            runs[key].fits_hbm is False,
-            documents[key]["metrics"]["iteration_us"]["b"] or np.inf,
-        ),
-    )
+    by_tokens = ranking_metric(list(runs.values())) == "tokens_per_sec"
+
+    def slowness(label: str) -> tuple[bool, float]:
+        metrics = documents[label]["metrics"]
+        figure = (
+            -(metrics["tokens_per_sec"]["b"] or 0) if by_tokens else metrics["iteration_us"]["b"]
+        )
+        return runs[label].fits_hbm is False, figure or np.inf
+
+    ranked = sorted(documents, key=slowness)
     best, drawn = ranked[0], {label: runs[label] for label in sorted(["A", *ranked][: len(SERIES)])}
     summary, headline, details, is_ranked = _verdict(runs, documents[best], best)
     if len(runs) > len(drawn):
@@ -96,9 +99,7 @@ def _verdict(
     summary = best + _relabelled(document["summary"][1:], best)
     headline, *details = _EVIDENCE.split(summary, maxsplit=1)
     if len(rivals) > 2:
-        details.append(
-            f"{best} has the shortest iteration of the {len(rivals) - 1} compared with A."
-        )
+        details.append(f"{best} is the fastest of the {len(rivals) - 1} compared with A.")
     if overfull := [key for key in runs if key not in rivals]:
         details.append(f"Not ranked, as the workload does not fit in HBM: {', '.join(overfull)}.")
     return summary, headline, details, True
