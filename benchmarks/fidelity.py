@@ -21,6 +21,7 @@ from simcore.analysis.calibration.plot import plot
 from simcore.analysis.calibration.pod_text import fitted_text
 from simcore.analysis.calibration.points import gather
 from simcore.analysis.calibration.procedure import calibrate, predicted_us
+from simcore.model.pod import with_fields
 from simcore.model.units import format_size
 from simcore.presets import pod_path
 
@@ -88,6 +89,18 @@ def unseen_rows(fits, folder):
         yield [f"`{system}`", label, *cells(Errors.of(points, simulated_us(pod, points)))]
 
 
+def uncalibrated_rows(fits):
+    """Each system's hardware with the runtime that a pod has by default, and with none."""
+    points = {name: [p for p in fit.points if p.case.gpus == 8] for name, fit in fits.items()}
+    for label, runtime in (("typical", {}), ("`null`", None)):
+        times = [
+            time
+            for name, fit in fits.items()
+            for time in simulated_us(with_fields(fit.pod, {"runtime": runtime}), points[name])
+        ]
+        yield [label, *cells(Errors.of([p for each in points.values() for p in each], times))]
+
+
 def noise_rows(data):
     """Over all pairs of measurements of one point, by whether they name the same NCCL."""
     repeats, pairs = defaultdict(list), defaultdict(list)
@@ -131,6 +144,7 @@ def main():
     for header, rows in (
         (["preset", "collective", *COLUMNS], fitted_rows(fits)),
         (["preset", "left out of the fit", *COLUMNS], unseen_rows(fits, folder)),
+        (["runtime", *COLUMNS], uncalibrated_rows(fits)),
         (["system", "NCCL version", "pairs", *COLUMNS[1:]], noise_rows(data)),
         (["parameter", "typical", *SYSTEMS], parameter_rows(fits)),
     ):
