@@ -66,6 +66,12 @@ class KeyRequest(Request):
 class Quotas(Request):
     max_running: _Quota = Field(default=20, description="Further runs wait.")
     max_pending: _Quota = Field(default=1000, description="Further runs are refused with 429.")
+    max_storage_bytes: int = Field(
+        default=20 * 2**30,
+        ge=0,
+        le=2**52,
+        description="Of uploads and results. Past it, uploads and runs are refused with 413.",
+    )
 
 
 class TenantRequest(Quotas):
@@ -205,6 +211,8 @@ class Tenant(BaseModel):
     name: str
     max_running: int
     max_pending: int
+    max_storage_bytes: int
+    stored_bytes: int = Field(description="Of uploads and results. Equal files count once.")
     created_at: datetime
 
 

@@ -423,8 +423,12 @@ def test_an_operator_manages_keys_tenants_and_flags(browser, served):
         user.press("Done")
         user.press(f"Quotas of {HOSTILE}")
         user.fill("max_pending", "7")
+        user.fill("max_storage_bytes", "lots")
         user.press("Save")
-        user.sees(f"{HOSTILE}\t3\t7")
+        user.is_told("max_storage_bytes", "Give GiB")
+        user.fill("max_storage_bytes", "0.5")
+        user.press("Save")
+        user.sees(f"{HOSTILE}\t3\t7\t0 B of 512 MiB")
         user.audit("tenants")
 
         user.press("Flags")

@@ -1,5 +1,6 @@
 """Puts the service together."""
 
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
@@ -37,6 +38,7 @@ class Service:
         self.store, self.dispatcher, self.tasks = store, Dispatcher(store), Tasks(store)
         self.observers: list[Observer] = []
         self.rates = Rates()
+        self.uploading: Counter[str] = Counter()  # bytes, by tenant
         self.operations = operations.Operations(self)
 
 

@@ -64,7 +64,7 @@ class Call(Actor):
     ) -> Answer | Any:
         """What `make` returns or, for an Idempotency-Key that has been used, returned then."""
         with self.store.db.write() as connection:
-            if (earlier := self._earlier(connection, key)) is None:
+            if (earlier := self.earlier(connection, key)) is None:
                 body = make(connection).model_dump(mode="json")
                 self.audit(connection, "POST", f"{self.route.split(' ', 1)[1]}/{body['id']}")
                 if key is not None:
@@ -78,10 +78,10 @@ class Call(Actor):
         if key is None:
             return None
         with self.store.db.read() as connection:
-            earlier = self._earlier(connection, key)
+            earlier = self.earlier(connection, key)
         return earlier and self._replay(earlier, payload)
 
-    def _earlier(self, connection: Connection, key: str | None) -> Row | None:
+    def earlier(self, connection: Connection, key: str | None) -> Row | None:
         own = {"tenant_id": self.tenant_id, "key": key}
         return None if key is None else connection.execute(_ANSWER, own).first()
 

@@ -17,7 +17,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from simcore.model.units import format_size
-from simcore.service.api import errors
+from simcore.service.api import errors, uploads
 from simcore.service.api.calls import Call
 from simcore.service.refusals import Refusal
 from simcore.service.store import accounts
@@ -32,6 +32,7 @@ ROLES = ("viewer", "editor", "admin", "operator")
 
 _GUARDED = re.compile(r"/(v1|metrics)(/|$)")
 _OPEN = ("POST", "/v1/session")
+_UPLOAD = ("POST", "/v1/workloads")
 _READS = ("GET", "HEAD")
 _CHANGES_NOTHING = re.compile(r"/v1/(session|.*/validate)")
 _BODY_BYTES, _RUN_BYTES = 2**19, 2**24
@@ -66,6 +67,7 @@ class Gate:
             return await self.app(scope, receive, send)
         request, begun_s, status = Request(scope), time.perf_counter(), 0
         request.state.request_id = request_id = str(uuid.uuid4())
+        claimed, reservation = self.store.vault.begin_claims(), None
 
         async def sending(message: Message) -> None:
             nonlocal status
@@ -73,12 +75,20 @@ class Gate:
                 status, headers = message["status"], MutableHeaders(scope=message)
                 for name, value in (_HEADERS | {"X-Request-Id": request_id}).items():
                     headers.setdefault(name, value)
+                # Not in `finally`: the thread of a cancelled request may yet add the files' rows.
+                if claimed:
+                    await run_in_threadpool(self.store.vault.release, claimed)
+                if reservation:
+                    reservation.end()
             await send(message)
 
         try:
             if _GUARDED.match(scope["path"]) and (request.method, scope["path"]) != _OPEN:
                 request.state.call = await run_in_threadpool(self._admit, request)
-            await self.app(scope, self._limited(request, receive), sending)
+            if (request.method, scope["path"]) == _UPLOAD:
+                key = request.headers.get("Idempotency-Key")
+                reservation = await run_in_threadpool(uploads.reserve, request.state.call, key)
+            await self.app(scope, self._limited(request, receive, reservation), sending)
         except Exception as error:
             if status:
                 raise
@@ -123,7 +133,9 @@ class Gate:
             raise unauthenticated()
         return key, cookie
 
-    def _limited(self, request: Request, receive: Receive) -> Receive:
+    def _limited(
+        self, request: Request, receive: Receive, reservation: uploads.Reservation | None
+    ) -> Receive:
         path, most = request.scope["path"], _BODY_BYTES
         if path == "/v1/workloads":
             most = self.store.settings.upload_limit_bytes
@@ -131,15 +143,20 @@ class Gate:
             most = _RUN_BYTES
         message = f"The body is larger than {format_size(most)}, the limit for this route."
         refusal = Refusal(413, "TOO_LARGE", message, "Send less, or compress a trace.", limit=most)
-        if int(request.headers.get("Content-Length", 0)) > most:
-            raise refusal
+        received = 0
+
+        def check(size: int) -> None:
+            if size > most:
+                raise refusal
+            if reservation:
+                reservation.grow_to(size)
+
+        check(int(request.headers.get("Content-Length", 0)))
 
         async def counting() -> Message:
-            nonlocal most
+            nonlocal received
             message = await receive()
-            most -= len(message.get("body", b""))
-            if most < 0:
-                raise refusal
+            check(received := received + len(message.get("body", b"")))
             return message
 
         return counting

@@ -31,7 +31,8 @@ from simcore.service.refusals import Refusal
 from simcore.service.store.database import DAY, Connection, Row, moment, now
 from simcore.service.store.journal import event_of
 from simcore.service.store.store import attached
-from simcore.service.store.tables import artifacts, events, runs
+from simcore.service.store.tables import events, runs
+from simcore.service.store.usage import usage
 from simcore.service.wording import problem
 from simcore.service.work import queue
 from simcore.service.work.folder import LOG
@@ -49,8 +50,15 @@ def submit_run(call: Caller, request: RunRequest, key: IdempotencyKey = None) ->
     if earlier := call.replay(key, payload := request.model_dump()):
         return earlier
     submission = Submission(call, request)
+
+    def make(db: Connection) -> Run:
+        before, row = usage(db, call.tenant_id), submission.enqueue(db)
+        if usage(db, call.tenant_id).free_bytes <= 0:
+            raise before.refusal("this run's results")
+        return Presenter(call, db)(row)
+
     try:
-        run = call.create(key, payload, lambda db: Presenter(call, db)(submission.enqueue(db)))
+        run = call.create(key, payload, make)
     except QueueFull as full:
         message = f"Your tenant may have {full.limit} runs waiting."
         raise too_many(call, "tenant_concurrency", full.limit, message, _QUEUE_WAIT_S) from None
@@ -123,7 +131,7 @@ def delete_run(call: Caller, id: str) -> None:
     """Remove a run that has ended, with its artifacts."""
     with call.writing() as db:
         _ended(call.find(db, runs, id, "run"))
-        db.execute(artifacts.delete().where(artifacts.c.owner_id == id))
+        call.store.detach(db, id)
         db.execute(runs.delete().where(runs.c.id == id))
 
 

@@ -12,13 +12,15 @@ from starlette.datastructures import UploadFile
 from simcore import api, presets
 from simcore.model.inventory import inventory
 from simcore.model.resources import Name, Page, Presets, WorkloadInfo
+from simcore.model.units import format_size
 from simcore.service.api.calls import Call, Caller, IdempotencyKey, Paged
 from simcore.service.api.designs import preset_pods
 from simcore.service.api.strictness import uploaded_files
 from simcore.service.refusals import Refusal
 from simcore.service.store.database import Connection, Row, insert, moment
 from simcore.service.store.store import attach
-from simcore.service.store.tables import artifacts, workloads
+from simcore.service.store.tables import workloads
+from simcore.service.store.usage import usage
 from simcore.service.store.vault import Blob
 from simcore.service.work.archives import safe_parts
 from simcore.service.work.folder import WORKLOAD
@@ -82,7 +84,10 @@ def upload_workload(
     def make(db: Connection) -> WorkloadInfo:
         values = {"name": label, "reading": reading, "summary": summary, "size": blob.size}
         row = insert(db, workloads, tenant_id=call.tenant_id, **values)
+        before = usage(db, call.tenant_id)
         attach(db, row.id, inputs)
+        if usage(db, call.tenant_id).free_bytes < 0:  # it has filled since the upload began
+            raise before.refusal(f"an upload of {format_size(blob.size)}")
         return _shown(row)
 
     return call.create(key, payload, make)
@@ -105,7 +110,7 @@ def delete_workload(call: Caller, id: str) -> None:
     """Runs that were submitted with it keep their copy."""
     with call.writing() as db:
         call.find(db, workloads, id, "workload")
-        db.execute(artifacts.delete().where(artifacts.c.owner_id == id))
+        call.store.detach(db, id)
         db.execute(workloads.delete().where(workloads.c.id == id))
 
 

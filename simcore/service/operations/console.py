@@ -70,7 +70,8 @@ def audit(db: Connection, action: str, resource: str) -> None:
 def new_key(settings: Settings, tenant: str | None, request: KeyRequest) -> tuple[str, str]:
     """A key, and the token of a sign-in link. By default they are the operator's."""
     with existing(settings) as database, database.write() as db:
-        rows = db.execute(tenants.select().order_by(tenants.c.created)).all()
+        columns = tenants.c.id, tenants.c.name, tenants.c.operator  # those of every revision
+        rows = db.execute(sa.select(*columns).order_by(tenants.c.created)).all()
         chosen = [row for row in rows if (row.operator if tenant is None else row.name == tenant)]
         if not chosen:
             names = ", ".join(row.name for row in rows[:20])

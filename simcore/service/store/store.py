@@ -11,20 +11,21 @@ import sqlalchemy as sa
 from simcore.model.errors import InputError
 from simcore.model.resources import Flags
 from simcore.service.settings import Settings
-from simcore.service.store import tables
-from simcore.service.store.database import DAY, Connection, Database, Row, now
+from simcore.service.store import tables, usage
+from simcore.service.store.database import DAY, SECOND, Connection, Database, Row, now
+from simcore.service.store.live_vault import LiveVault
 from simcore.service.store.tables import artifacts, facts
-from simcore.service.store.vault import Blob, Vault, sync_folder
+from simcore.service.store.vault import Blob, sync_folder
 
 _RESERVE_BYTES = 8 * 2**20
-_UNCLAIMED_S = 3600  # the longest that a file may wait for its row
+_UNCLAIMED_S = 3600  # the longest that an unclaimed file may wait for its row
 _FACT = sa.select(facts.c.value).where(facts.c.name == sa.bindparam("name"))
 
 
 class Store:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.folder = settings, settings.data.absolute()
-        self.work = self.folder / "work"
+        self.work, self._opened_s = self.folder / "work", time.time()
         self.secret_file = settings.secret_file or self.folder / "secret.key"
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.work.mkdir(mode=0o700, exist_ok=True)
@@ -43,7 +44,7 @@ class Store:
     def close(self) -> None:
         self.db.engine.dispose()
 
-    def _open_vault(self, connection: Connection) -> Vault:
+    def _open_vault(self, connection: Connection) -> LiveVault:
         known = fact(connection, "secret_check")
         if not known and any((self.folder / "artifacts").glob("??/*")):
             raise InputError(
@@ -59,7 +60,7 @@ class Store:
             sync_folder(self.secret_file.parent)
         with suppress(FileNotFoundError, ValueError):
             secret = bytes.fromhex(self.secret_file.read_text())
-            vault = Vault(self.folder / "artifacts", secret)
+            vault = LiveVault(self.folder / "artifacts", secret, self.db)
             if len(secret) == 32 and known in (None, check := vault.derive(b"check").hex()):
                 set_fact(connection, "secret_check", check)
                 return vault
@@ -81,27 +82,28 @@ class Store:
     def free_reserve(self) -> None:
         (self.folder / "reserve").unlink(missing_ok=True)
 
+    def detach(self, connection: Connection, owner_id: str) -> None:
+        """Call it before the owner's row is deleted. The files go when the claims are released."""
+        blobs = attached(connection, owner_id).values()
+        connection.execute(artifacts.delete().where(artifacts.c.owner_id == owner_id))
+        usage.count(connection, owner_id, blobs, -1)
+        for blob in blobs:
+            self.vault.claim(blob.address)
+
     def expire(self, at: int | None = None) -> None:
         """A run's row and its headline figures stay, and so does the audit log."""
         at = at or now()
-        with self.db.write() as connection:
+        with self.vault.claiming(), self.db.write() as connection:
+            expired = sa.select(artifacts.c.owner_id).where(artifacts.c.expires < at).distinct()
+            for owner_id in connection.scalars(expired).all():
+                self.detach(connection, owner_id)
             for column, age in (
-                (artifacts.c.expires, 0),
                 (tables.sessions.c.expires, 0),
                 (tables.answers.c.created, DAY),
                 (tables.events.c.created, int(max(self.settings.keep_days, 30) * DAY)),
             ):
                 connection.execute(column.table.delete().where(column < at - age))
-        self.vault.sweep(self._unused, time.time() + (at - now()) / 1e6 - _UNCLAIMED_S)
-
-    def _unused(self, addresses: set[str]) -> set[str]:
-        """By equality, since a database's locale may sort text in its own way."""
-        names, column = list(addresses), artifacts.c.address
-        with self.db.read() as connection:
-            for start in range(0, len(names), 500):
-                used = sa.select(column).where(column.in_(names[start : start + 500])).distinct()
-                addresses = addresses.difference(connection.scalars(used))
-        return addresses
+        self.vault.sweep(max(self._opened_s, at / SECOND - _UNCLAIMED_S))
 
 
 def fact(connection: Connection, name: str) -> Any:
@@ -120,6 +122,7 @@ def flags(connection: Connection) -> Flags:
 def attach(
     connection: Connection, owner_id: str, blobs: dict[str, Blob], expires: int | None = None
 ) -> None:
+    usage.count(connection, owner_id, blobs.values(), 1)
     for name, blob in blobs.items():
         row = {"owner_id": owner_id, "name": name, "expires": expires, **blob._asdict()}
         connection.execute(artifacts.insert(), row)

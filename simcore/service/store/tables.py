@@ -65,6 +65,8 @@ tenants = Table(
     _required("operator", Boolean),  # its admins manage the whole service
     _required("max_running", Integer),
     _required("max_pending", Integer),
+    Column("max_storage_bytes", BigInteger, nullable=False, server_default=str(20 * 2**30)),
+    Column("stored_bytes", BigInteger, nullable=False, server_default="0"),  # see `usage.count`
 )
 keys = _listed(
     "keys",

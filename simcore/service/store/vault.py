@@ -11,8 +11,8 @@ import hmac
 import logging
 import os
 import secrets
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -53,7 +53,8 @@ class Vault:
         blob, salt = Blob(address, digest.hexdigest(), source.tell()), secrets.token_bytes(_SALT)
         cipher, target = AESGCM(self.derive(b"key", salt)), self.path(address)
         target.parent.mkdir(exist_ok=True)
-        temporary = target.with_name(f"{secrets.token_hex(8)}.tmp")
+        temporary = target.with_name(f"{address}.{secrets.token_hex(8)}.tmp")
+        self.claim(address)
         source.seek(0)
         try:  # afresh even if it is there, which mends a damaged one
             with temporary.open("xb") as file:
@@ -63,8 +64,7 @@ class Vault:
                     file.write(cipher.encrypt(_nonce(index, len(piece)), piece, address.encode()))
                 file.flush()
                 os.fsync(file.fileno())
-            with self.held():
-                temporary.replace(target)
+            temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
         sync_folder(target.parent)
@@ -86,13 +86,7 @@ class Vault:
                     if len(sealed) < _PIECE + _TAG:
                         return
         except (InvalidTag, FileNotFoundError):
-            logging.getLogger("simcore").error("%s is damaged or missing.", self.path(address))
-            raise Refusal(
-                500,
-                "ARTIFACT_DAMAGED",
-                "A stored artifact is damaged or missing.",
-                "Submit it again, or ask the operator to restore it from a backup.",
-            ) from None
+            raise self._unreadable(address) from None
 
     def read(self, address: str) -> bytes:
         return b"".join(self.pieces(address))
@@ -104,18 +98,18 @@ class Vault:
 
     @contextmanager
     def held(self, how: int = fcntl.LOCK_SH) -> Iterator[None]:
-        """Meanwhile no file is removed, by any process."""
+        """Meanwhile no process removes a file that a row has named."""
         with (self.folder / "lock").open("a") as lock:
             fcntl.flock(lock, how)
             yield
 
-    def sweep(self, unused: Callable[[set[str]], set[str]], before_s: float) -> None:
-        """Remove the files that are `unused`. A young one may be about to get its row."""
-        for folder in self.folder.glob("??"):
-            with suppress(BlockingIOError), self.held(fcntl.LOCK_EX | fcntl.LOCK_NB):
-                old = {file.name for file in folder.iterdir() if _written_s(file) < before_s}
-                for name in unused(old) if old else ():
-                    (folder / name).unlink()
+    def claim(self, address: str) -> None:
+        """Called before a file is written, for a vault that also removes files."""
+
+    def _unreadable(self, address: str) -> Refusal:
+        logging.getLogger("simcore").error("%s is damaged or missing.", self.path(address))
+        fix = "Submit it again, or ask the operator to restore it from a backup."
+        return Refusal(500, "ARTIFACT_DAMAGED", "A stored artifact is damaged or missing.", fix)
 
 
 def sync_folder(folder: Path) -> None:
@@ -125,13 +119,6 @@ def sync_folder(folder: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def _written_s(file: Path) -> float:
-    try:
-        return file.stat().st_mtime
-    except FileNotFoundError:
-        return float("inf")
 
 
 def _nonce(index: int, size: int) -> bytes:

@@ -13,6 +13,7 @@ from simcore.service.store.database import DAY, Connection, Row, now
 from simcore.service.store.journal import emit
 from simcore.service.store.store import Store, attach, flags
 from simcore.service.store.tables import artifacts, runs, tenants
+from simcore.service.store.usage import FREE_ROOM, usage
 from simcore.service.store.vault import Blob
 
 ACTIVE = ("starting", "running")
@@ -65,6 +66,7 @@ def next_to_start(connection: Connection, workers: int, served: Mapping[str, flo
         (busy[tenant.id], served.get(tenant.id, 0), tenant.created, tenant.head)
         for tenant in heads
         if tenant.head and busy[tenant.id] < tenant.max_running
+        if tenant.stored_bytes < tenant.max_storage_bytes
     ]
     run = current(connection, min(turns)[-1]) if turns else None
     return run if run and run.status == "pending" else None  # it may be cancelled by now
@@ -85,6 +87,8 @@ def why_pending(connection: Connection, tenant_id: str, workers: int) -> tuple[s
             f"Your tenant may have {most} running at once. Wait, cancel one, or ask the operator "
             "to raise max_running."
         )
+    if usage(connection, tenant_id).free_bytes <= 0:
+        return "QuotaExceeded", f"Your tenant's storage has no room for the results. {FREE_ROOM}"
     return "WaitingForWorker", f"It waits its turn for one of the service's {workers} workers."
 
 

@@ -173,7 +173,8 @@ class Supervisor:
         self._end(failure)
 
     def _end(self, outcome: dict[str, Any]) -> None:
-        publish(self.store, self._reread(), self._attempt, outcome)
+        with self.store.vault.claiming():
+            publish(self.store, self._reread(), self._attempt, outcome)
         self._ended()
         self._let_exit()
         shutil.rmtree(self._attempt.job, ignore_errors=True)

@@ -1,14 +1,15 @@
 // An admin's pages for the tenant, and an operator's for the whole service.
 
-import { can, get, send } from "../lib/api.js";
+import { Refused, can, get, problem, send } from "../lib/api.js";
 import { button, confirm, dialog } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
-import { capital, clock, moment, whole } from "../lib/format.js";
+import { capital, clock, moment, size, whole } from "../lib/format.js";
 import { ask, choice, field, fields } from "../lib/forms.js";
 import { refresh } from "../lib/router.js";
 import { badge, card, heading, note, pager, table, tabs } from "../lib/widgets.js";
 import { dashboardTab } from "./dashboard.js";
 
+const GIB = 2 ** 30;
 const ROLES = [["viewer", "Viewer", "Reads everything."], ["editor", "Editor", "Also saves and runs."], ["admin", "Admin", "Also manages keys."]];
 const FLAGS = {
   scaleup_enabled: ["Accept and start runs", "No run is accepted or started, for any tenant."],
@@ -65,22 +66,28 @@ const auditTab = async (view) =>
 async function tenantsTab(view) {
   const quotas = (body) => fields(
     field(body, "max_running", "Running at once", { required: true, hint: "Further jobs wait." }),
-    field(body, "max_pending", "Waiting at once", { required: true, hint: "Further jobs are refused." }));
+    field(body, "max_pending", "Waiting at once", { required: true, hint: "Further jobs are refused." }),
+    field(body, "storage_GiB", "Storage", { required: true, unit: "GiB", path: "max_storage_bytes", hint: "For uploads and results." }));
+  const inBytes = ({ storage_GiB, ...rest }) => {
+    if (typeof storage_GiB === "number") return { ...rest, max_storage_bytes: Math.round(storage_GiB * GIB) };
+    throw new Refused(422, [problem("This is no number.", "Give GiB, such as 50 or 0.5.", "max_storage_bytes")]);
+  };
   async function add() {
-    const body = { name: "", max_running: 20, max_pending: 1000 };
+    const body = { name: "", max_running: 20, max_pending: 1000, storage_GiB: 20 };
     const content = [field(body, "name", "Name", { type: "text", required: true, wide: true }), quotas(body)];
-    const made = await ask("New tenant", content, "Make the tenant", () => send("POST", "/operator/tenants", { body }));
+    const made = await ask("New tenant", content, "Make the tenant", () => send("POST", "/operator/tenants", { body: inBytes(body) }));
     if (made) await showKey(made.admin_key);
   }
-  const edit = ({ id, name, max_running, max_pending }) => async () => {
-    const body = { max_running, max_pending };
-    if (await ask(`Quotas of ${name}`, quotas(body), "Save", () => send("PATCH", `/operator/tenants/${id}`, { body }))) refresh();
+  const edit = ({ id, name, max_running, max_pending, max_storage_bytes }) => async () => {
+    const body = { max_running, max_pending, storage_GiB: max_storage_bytes / GIB };
+    if (await ask(`Quotas of ${name}`, quotas(body), "Save", () => send("PATCH", `/operator/tenants/${id}`, { body: inBytes(body) }))) refresh();
   };
   return card("Tenants and quotas", { about: "No tenant sees another's pods, workloads or jobs.", actions: button("New tenant", add, "primary") },
     await listed(view, "/operator/tenants", "Tenants", [
       ["Name", (tenant) => tenant.name, "name"],
       ["Running at once", (tenant) => whole(tenant.max_running), "figure"],
       ["Waiting at once", (tenant) => whole(tenant.max_pending), "figure"],
+      ["Storage", (tenant) => `${size(tenant.stored_bytes)} of ${size(tenant.max_storage_bytes)}`, "figure"],
       ["Made", (tenant) => moment(tenant.created_at), "figure optional"],
       ["Change", (tenant) => button("Quotas", edit(tenant), "quiet", `Quotas of ${tenant.name}`), "figure"],
     ]));
