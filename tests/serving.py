@@ -107,7 +107,8 @@ class Served:
 @contextmanager
 def serving(data, **settings):
     """In this process. Its chores are done once, first, and its workers are stopped at the end."""
-    store = Store(Settings(Path(data), **{"requests_per_s": 10**5} | settings))
+    unlimited = {"requests_per_s": 10**5, "keyless_requests_per_s": 10**5}
+    store = Store(Settings(Path(data), **unlimited | settings))
     server = http_server(store)
     service = server.config.app.state.service
     chores = service.dispatcher.chores

@@ -1,3 +1,4 @@
+import ipaddress
 import math
 import shlex
 from collections.abc import Callable, Iterator
@@ -86,6 +87,18 @@ def _words(_: click.Context, __: click.Parameter, text: str) -> tuple[str, ...]:
         raise click.BadParameter(f"{error}.") from None
 
 
+def _proxies(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    """uvicorn would take a mistyped address for a name that never matches."""
+    addresses = tuple(",".join(given).replace(",", " ").split())
+    try:
+        for address in addresses if addresses != ("*",) else ():
+            ipaddress.ip_network(address)
+    except ValueError:
+        fix = "Give one such as 127.0.0.1 or 10.0.0.0/24."
+        raise click.BadParameter(f"{address} is no IP address or network. {fix}") from None
+    return addresses
+
+
 @click.command(context_settings={"show_default": True})
 @click.option("--host", default="127.0.0.1", help="Beyond loopback it needs TLS or --allow-http.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one.")
@@ -93,6 +106,16 @@ def _words(_: click.Context, __: click.Parameter, text: str) -> tuple[str, ...]:
 @click.option("--tls-cert", metavar="FILE", help="Serve TLS 1.3 with this PEM certificate chain.")
 @click.option("--tls-key", metavar="FILE", help="Its key.")
 @click.option("--allow-http", is_flag=True, help="Serve plain HTTP beyond loopback.")
+@click.option(
+    "--proxy",
+    "proxies",
+    multiple=True,
+    metavar="ADDRESS",
+    envvar="FORWARDED_ALLOW_IPS",
+    show_envvar=True,
+    callback=_proxies,
+    help="Believe X-Forwarded-For and X-Forwarded-Proto from this IP address or network.",
+)
 @click.option(
     "--launcher",
     type=click.Choice(["local", "mpiexec", "slurm"]),
@@ -113,6 +136,12 @@ def _words(_: click.Context, __: click.Parameter, text: str) -> tuple[str, ...]:
 )
 @click.option("--attempts", type=click.IntRange(1), default=5, help="Of a run that is killed.")
 @click.option("--requests-per-s", type=_Positive(), default=200, help="Of each tenant.")
+@click.option(
+    "--keyless-requests-per-s",
+    type=_Positive(),
+    default=10,
+    help="With no valid key, of each address.",
+)
 @click.option("--keep-days", type=_Positive(3650), default=30, help="Artifacts.")
 @options.failing
 def serve(

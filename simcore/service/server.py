@@ -64,6 +64,7 @@ def serve(
 def http_server(store: Store, tls: ssl.SSLContext | None = None) -> uvicorn.Server:
     config = uvicorn.Config(
         make_app(store), log_config=None, server_header=False,
+        forwarded_allow_ips=list(store.settings.proxies),
         timeout_keep_alive=_KEEP_ALIVE_S, timeout_graceful_shutdown=10,
     )  # fmt: skip
     config.load()

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Literal
 
 GIB = 2**30
+BURST_S = 10  # a rate limit allows bursts of so many seconds' worth
 
 
 @dataclass(frozen=True)
 class Settings:
     data: Path
-    database_url: str | None = None  # by default SQLite, in `data`
+    database_url: str | None = field(default=None, repr=False)  # by default SQLite, in `data`
     secret_file: Path | None = None  # by default in `data`
     launcher: Literal["local", "mpiexec", "slurm"] = "local"
     sbatch_options: tuple[str, ...] = ()
@@ -21,5 +22,7 @@ class Settings:
     memory_limit_bytes: int = 8 * GIB  # of each process
     attempts: int = 5  # of a run whose process is killed
     upload_limit_bytes: int = 4 * GIB
-    requests_per_s: float = 200  # of each tenant, with bursts of ten seconds' worth
+    requests_per_s: float = 200  # of each tenant
+    keyless_requests_per_s: float = 10  # of each address
+    proxies: tuple[str, ...] = ()  # the addresses and networks whose X-Forwarded-* is believed
     keep_days: float = 30

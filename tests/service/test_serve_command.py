@@ -114,6 +114,7 @@ def test_a_port_that_is_in_use(simrun, tmp_path):
         ("--tls-cert file --tls-key file", "cannot be used"),
         ("--tls-key file", "cannot be used"),
         ("--time-limit nan", "give a number"),
+        ("--proxy nginx", "nginx is no IP address"),
         ("--upload-limit lots", "a size such as"),
     ],
 )

@@ -14,7 +14,8 @@ from starlette.exceptions import HTTPException
 from simcore import __version__
 from simcore.model.resources import Errors
 from simcore.service.api import admin, designs, errors, llm, results, runs, session, workloads
-from simcore.service.api.gate import Gate, Rates
+from simcore.service.api.gate import Gate, Rates, refuse
+from simcore.service.api.keyless import KeylessRates
 from simcore.service.api.strictness import unambiguous
 from simcore.service.operations import routes as operations
 from simcore.service.store.store import Store
@@ -37,7 +38,7 @@ class Service:
     def __init__(self, store: Store) -> None:
         self.store, self.dispatcher, self.tasks = store, Dispatcher(store), Tasks(store)
         self.observers: list[Observer] = []
-        self.rates = Rates()
+        self.rates, self.keyless = Rates(), KeylessRates(store.settings.keyless_requests_per_s)
         self.uploading: Counter[str] = Counter()  # bytes, by tenant
         self.operations = operations.Operations(self)
 
@@ -52,9 +53,6 @@ def make_app(store: Store) -> FastAPI:
         yield
         await run_in_threadpool(service.dispatcher.stop)
         await run_in_threadpool(service.operations.catch_up)
-
-    async def refuse(request: Request, error: Exception) -> errors.Json:
-        return errors.answer(error, request.state.request_id)
 
     app = FastAPI(
         title="simcore",

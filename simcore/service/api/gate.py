@@ -9,6 +9,7 @@ import re
 import threading
 import time
 import uuid
+from functools import partial
 from typing import TYPE_CHECKING
 
 from starlette.concurrency import run_in_threadpool
@@ -19,7 +20,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from simcore.model.units import format_size
 from simcore.service.api import errors, uploads
 from simcore.service.api.calls import Call
+from simcore.service.api.keyless import address_of
 from simcore.service.refusals import Refusal
+from simcore.service.settings import BURST_S
 from simcore.service.store import accounts
 from simcore.service.store.database import Row
 from simcore.service.store.vault import Vault
@@ -36,7 +39,6 @@ _UPLOAD = ("POST", "/v1/workloads")
 _READS = ("GET", "HEAD")
 _CHANGES_NOTHING = re.compile(r"/v1/(session|.*/validate)")
 _BODY_BYTES, _RUN_BYTES = 2**19, 2**24
-_BURST_S = 10
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -67,6 +69,7 @@ class Gate:
             return await self.app(scope, receive, send)
         request, begun_s, status = Request(scope), time.perf_counter(), 0
         request.state.request_id = request_id = str(uuid.uuid4())
+        request.state.has_key = False
         claimed, reservation = self.store.vault.begin_claims(), None
 
         async def sending(message: Message) -> None:
@@ -84,7 +87,8 @@ class Gate:
 
         try:
             if _GUARDED.match(scope["path"]) and (request.method, scope["path"]) != _OPEN:
-                request.state.call = await run_in_threadpool(self._admit, request)
+                admit = partial(self._admit, request)
+                request.state.call = await self.service.keyless.look_up(request, admit)
             if (request.method, scope["path"]) == _UPLOAD:
                 key = request.headers.get("Idempotency-Key")
                 reservation = await run_in_threadpool(uploads.reserve, request.state.call, key)
@@ -93,7 +97,7 @@ class Gate:
             if status:
                 raise
             request.state.error_code = getattr(error, "code", None)
-            await errors.answer(error, request_id)(scope, receive, sending)
+            await (await refuse(request, error))(scope, receive, sending)
         finally:
             for observe in self.service.observers:
                 observe(request, status, time.perf_counter() - begun_s)
@@ -174,7 +178,7 @@ class Rates:
         rate, tenant, now_s = call.store.settings.requests_per_s, call.tenant_id, time.monotonic()
         with self._lock:
             left, then_s = self._buckets.get(tenant, (math.inf, now_s))
-            left = min(left + (now_s - then_s) * rate, max(rate * _BURST_S, 1))
+            left = min(left + (now_s - then_s) * rate, max(rate * BURST_S, 1))
             self._buckets[tenant] = left - (left >= 1), now_s
             if left >= 1:
                 return
@@ -187,6 +191,7 @@ class Rates:
 
 def counted_call(service: "Service", request: Request, key: Row, cookie: str | None) -> Call:
     """Raises if the key's tenant is past its rate."""
+    request.state.has_key = True
     shown = request.scope["path"][:300].encode("unicode_escape").decode()
     call = Call(
         service=service,
@@ -197,12 +202,21 @@ def counted_call(service: "Service", request: Request, key: Row, cookie: str | N
         role=key.role,
         operator=key.operator and key.role == "admin",
         request_id=request.state.request_id,
-        address=request.client.host[:100] if request.client else None,
+        address=address_of(request),
         route=f"{request.method} {shown}",
         cookie=cookie,
     )
     service.rates.count(call)
     return call
+
+
+async def refuse(request: Request, error: Exception) -> errors.Json:
+    """The answer to any failure. One with no valid key counts against its address."""
+    answer = errors.answer(error, request.state.request_id)
+    keyless = answer.status_code < 500 and not request.state.has_key
+    if keyless and (limited := request.app.state.service.keyless.count(request)):
+        return errors.answer(limited, request.state.request_id)
+    return answer
 
 
 def unauthenticated() -> Refusal:

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 from simcore.model.resources import Session, SignIn
 from simcore.service.api.calls import Caller
 from simcore.service.api.gate import COOKIE, counted_call, csrf_token, unauthenticated
+from simcore.service.api.keyless import KeylessRates
 from simcore.service.refusals import Refusal
 from simcore.service.store import accounts
 
@@ -15,7 +16,12 @@ open_router = APIRouter(tags=["session"])
 
 
 @open_router.post("/session", status_code=201)
-def sign_in(request: Request, response: Response, given: SignIn) -> Session:
+async def sign_in(request: Request, response: Response, given: SignIn) -> Session:
+    keyless: KeylessRates = request.app.state.service.keyless
+    return await keyless.look_up(request, lambda: _sign_in(request, response, given))
+
+
+def _sign_in(request: Request, response: Response, given: SignIn) -> Session:
     if request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
         raise Refusal(403, "CSRF", "Another site may not sign you in.", "Open the service itself.")
     service, secret = request.app.state.service, given.key.strip()
@@ -29,9 +35,13 @@ def sign_in(request: Request, response: Response, given: SignIn) -> Session:
             raise unauthenticated()  # the link was used meanwhile
         accounts.end_session(db, secret)
         cookie = accounts.add_session(db, holder.id)
+    # A browser's Origin shows TLS also behind a proxy whose X-Forwarded-Proto is not believed.
+    has_tls = request.url.scheme == "https" or request.headers.get("Origin", "").startswith(
+        "https:"
+    )
     response.set_cookie(
         COOKIE, cookie, max_age=accounts.SESSION_DAYS * 86_400, httponly=True, samesite="strict",
-        secure=request.url.scheme == "https",
+        secure=has_tls,
     )  # fmt: skip
     return read_session(replace(call, cookie=cookie))
 

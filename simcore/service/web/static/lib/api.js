@@ -40,11 +40,13 @@ export function send(method, path, { body, key, signal, onProgress, text } = {})
     request.onerror = () => reject(unreachable());
     request.onload = () => {
       if (request.status < 400) return resolve(text ? request.response : parsed(request));
-      if (request.status === 401 && path !== "/session") session.onExpired();
       const answer = parsed(request);
+      // Past their rate limit, requests with no valid key get 429 in place of 401.
+      const status = answer?.errors?.[0].details.reason === "no_key" ? 401 : request.status;
+      if (status === 401 && path !== "/session") session.onExpired();
       const errors = answer?.errors ?? [problem(`The answer was ${request.status}.`, "Try again.")];
       const waitS = Number(request.getResponseHeader("Retry-After"));
-      reject(new Refused(request.status, errors, { requestId: answer?.request_id, waitS }));
+      reject(new Refused(status, errors, { requestId: answer?.request_id, waitS }));
     };
     request.send(raw ? body : JSON.stringify(body));
   });
