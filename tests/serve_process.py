@@ -12,6 +12,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from serving import Api, eventually
+from simcore.model.resources import KeyRequest
+from simcore.service.operations.console import new_key
+from simcore.service.settings import Settings
 from support import SIMRUN
 
 
@@ -27,6 +30,7 @@ class Server:
             *["--database-url", database_url] * bool(database_url),
         ]
         self.api = self.process = None
+        self._where = Settings(data, database_url)
         self._reserved = socket.socket()
         self._reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self._reserved.bind(("127.0.0.1", 0))
@@ -60,7 +64,10 @@ class Server:
 
         self.spawn()
         url = eventually(lambda: said(r"Serving .* at (\S+)\n"))[1]
-        self.api = self.api or Api(url, eventually(lambda: said(r"only now: (\S+)\n"))[1])
+        if not self.api:
+            self.api = Api(
+                url, new_key(self._where, None, KeyRequest(name="admin", role="admin"))[0]
+            )
         self.api.ok("GET", "/v1/runs?limit=1")
         return self
 

@@ -1,8 +1,10 @@
 import ipaddress
 import math
+import os
 import shlex
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +28,18 @@ class _Positive(click.FloatRange):
         return number
 
 
+def _hidden_from_ps(_: click.Context, __: click.Parameter, url: str | None) -> str | None:
+    """Every user can read a process's arguments, so on Linux overwrite the URL in them."""
+    with suppress(OSError, IndexError):
+        arguments, secret = Path("/proc/self/cmdline").read_bytes(), os.fsencode(url or "")
+        if b"://" in secret and secret in arguments:
+            arg_start = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[45])
+            with Path("/proc/self/mem").open("r+b", buffering=0) as memory:
+                memory.seek(arg_start)
+                memory.write(arguments.replace(secret, b"x" * len(secret)))
+    return url
+
+
 def storage(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that say where a service keeps things."""
     for option in (
@@ -41,6 +55,7 @@ def storage(command: Callable[..., None]) -> Callable[..., None]:
             metavar="URL",
             envvar="SIMCORE_DATABASE_URL",
             show_envvar=True,
+            callback=_hidden_from_ps,
             help="A PostgreSQL database.  [default: SQLite, in --data]",
         ),
         click.option(
@@ -149,14 +164,16 @@ def serve(
 ) -> None:
     """Serve the API and the web pages, and run what they submit.
 
-    The first start prints an admin key and a sign-in link.
+    In a terminal, the first start prints an admin key and a sign-in link. Elsewhere, get them from
+    `simrun admin key`.
     """
     with service_extra():
         from simcore.service import server
 
     settings = server.Settings(**{key: own for key, own in given.items() if own is not None})
     security: dict[str, Any] = {"certificate": tls_cert, "private_key": tls_key}
-    server.serve(settings, host, port, **security, allow_http=allow_http, say=say)
+    security |= {"allow_http": allow_http, "to_terminal": sys.stdout.isatty()}
+    server.serve(settings, host, port, **security, say=say)
 
 
 @click.command(hidden=True)

@@ -17,6 +17,7 @@ import uvicorn
 from simcore.model.errors import InputError
 from simcore.model.resources import Quotas
 from simcore.service.api.app import make_app
+from simcore.service.operations.console import key_command
 from simcore.service.settings import Settings
 from simcore.service.store import accounts
 from simcore.service.store.journal import Actor
@@ -39,6 +40,7 @@ def serve(
     private_key: str | None,
     allow_http: bool,
     say: Callable[[str], None],
+    to_terminal: bool,
 ) -> None:
     """Until Ctrl-C or SIGTERM."""
     check_launcher(settings)
@@ -52,8 +54,7 @@ def serve(
         if ipaddress.ip_address(listener.getsockname()[0]).is_unspecified:
             name = socket.gethostname()
         url = f"{'https' if tls else 'http'}://{name}:{listener.getsockname()[1]}"
-        say(f"Serving {store.folder} at {url}")
-        _welcome(store, url, say)
+        _welcome(store, url, say, to_terminal=to_terminal)
         logging.basicConfig(format="%(message)s")
         logging.getLogger("simcore").setLevel(logging.INFO)
         server = http_server(store, tls)
@@ -111,14 +112,22 @@ def _tls(certificate: str | None, private_key: str | None) -> ssl.SSLContext:
     return context
 
 
-def _welcome(store: Store, url: str, say: Callable[[str], None]) -> None:
-    """The key is shown before it is committed, so that there is never one that nobody saw."""
+def _welcome(store: Store, url: str, say: Callable[[str], None], *, to_terminal: bool) -> None:
+    """Only a terminal is shown a key: any other output may be a log."""
+    serving = f"Serving {store.folder} at {url}"
     with store.db.write() as db:
-        if db.scalar(sa.select(tenants.c.id).limit(1)):
+        is_first = not db.scalar(sa.select(tenants.c.id).limit(1))
+        tenant = accounts.add_tenant(db, "default", Quotas()) if is_first else None
+        if tenant and to_terminal:  # shown before the commit, so there is never a key nobody saw
+            key, secret = accounts.add_key(db, tenant.id, "admin", "admin")
+            Actor(tenant.id, "simrun serve").audit(db, "POST", f"/v1/admin/keys/{key.id}")
+            token = accounts.add_session(db, key.id, is_link=True)
+            say(serving)
+            say(f"Admin key, shown only now: {secret}")
+            say(f"Sign in, once and within a day: {url}/#token={token}")
             return
-        tenant = accounts.add_tenant(db, "default", Quotas())
-        key, secret = accounts.add_key(db, tenant.id, "admin", "admin")
-        Actor(tenant.id, "simrun serve").audit(db, "POST", f"/v1/admin/keys/{key.id}")
-        say(f"Admin key, shown only now: {secret}")
-        token = accounts.add_session(db, key.id, is_link=True)
-        say(f"Sign in, once and within a day: {url}/#token={token}")
+        has_key = accounts.operator_has_key(db)
+    say(serving)
+    if not has_key:
+        command = key_command(store.settings, "--url", url)
+        say(f"For an admin key and a sign-in link, run as this user: {command}")

@@ -92,6 +92,7 @@ def test_no_secret_is_kept_in_clear(serve, caplog):
         key = api.ok("POST", KEYS, json={"name": "a findable name"}, headers=once)["key"]
         tenant = api.ok("POST", "/v1/operator/tenants", json={"name": "b"}, headers=once)
         csrf = browser.ok("POST", "/v1/session", json={"key": key})["csrf_token"]
+        assert served.client(key).delete(f"{KEYS}/{key}").status_code == 403  # in place of its id
         secrets = [api.key, key, tenant["admin_key"]["key"], link_of(served, api), csrf]
         with served.store.db.read() as db:
             rows = repr([db.execute(own.select()).all() for own in tables.metadata.sorted_tables])

@@ -1,6 +1,7 @@
 """`simrun serve`, as an operator starts it."""
 
 import ipaddress
+import os
 import re
 import signal
 import socket
@@ -9,6 +10,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import httpx
 import pytest
@@ -21,11 +23,13 @@ from support import SIMRUN
 
 
 @contextmanager
-def started(folder, *options):
-    """The process, and its URL."""
+def started(folder, *options, terminal=False):
+    """The process, and its URL. Its `stdout` has both streams."""
     command = [*SIMRUN, "serve", "--port", "0", *options]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(command, cwd=folder, text=True, **pipes) as process:
+    reading, writing = os.openpty() if terminal else os.pipe()
+    with subprocess.Popen(command, cwd=folder, stdout=writing, stderr=writing) as process:
+        os.close(writing)
+        process.stdout = os.fdopen(reading)
         try:
             line = process.stdout.readline()
             assert line.startswith(f"Serving {folder}/simcore-data at "), line
@@ -36,7 +40,7 @@ def started(folder, *options):
 
 def test_only_the_first_start_shows_a_key_and_a_link(new_database, tmp_path, simrun):
     options = ["--database-url", database] if (database := new_database()) else []
-    with started(tmp_path, *options) as (process, url):
+    with started(tmp_path, *options, terminal=True) as (process, url):
         key, link = (process.stdout.readline().split()[-1] for _ in range(2))
         assert re.fullmatch(r"http://127\.0\.0\.1:\d+", url)
         with Api(url) as browser:
@@ -46,11 +50,30 @@ def test_only_the_first_start_shows_a_key_and_a_link(new_database, tmp_path, sim
         assert (second.status, second.out) == (2, "")
         assert "simcore-data is being served" in second.err
         process.send_signal(signal.SIGINT)
-        assert (process.stdout.read(), process.wait()) == ("Interrupted.\n", 130)
-    with started(tmp_path, *options) as (process, url), Api(url, key) as api:
+        assert (process.stdout.readline(), process.wait()) == ("Interrupted.\n", 130)
+    with started(tmp_path, *options, terminal=True) as (process, url), Api(url, key) as api:
         assert api.ok("GET", "/v1/session")["tenant"] == "default"
         process.terminate()
-        assert (process.stdout.read(), process.wait()) == ("Interrupted.\n", 143)
+        assert (process.stdout.readline(), process.wait()) == ("Interrupted.\n", 143)
+
+
+def test_a_log_gets_no_key_but_the_command_that_makes_one(tmp_path, simrun):
+    with started(tmp_path) as (process, url):
+        command = process.stdout.readline().partition(": simrun ")[2]
+        assert command == f"admin key --data {tmp_path}/simcore-data --url {url}\n"
+        with Api(url, simrun(*command.split(), "--json").json["key"]) as api:
+            assert len(api.ok("GET", "/v1/admin/keys")["items"]) == 1
+            assert api.ok("GET", "/v1/session")["operator"]
+        process.terminate()
+        assert process.stdout.read() == "Interrupted.\n"
+
+
+def test_the_databases_password_is_in_neither_the_log_nor_ps(postgresql, tmp_path):
+    database = postgresql().replace("simcore@", "simcore:hunter2@")
+    with started(tmp_path, f"--database-url={database}") as (process, _):
+        arguments = Path(f"/proc/{process.pid}/cmdline").read_text()
+        assert ("--database-url=" in arguments, "hunter2" in arguments) == (True, False)
+        assert process.stdout.readline().endswith(" --database-url ...\n")
 
 
 def test_with_a_certificate_it_speaks_tls_1_3_alone(tmp_path):
@@ -63,7 +86,8 @@ def test_with_a_certificate_it_speaks_tls_1_3_alone(tmp_path):
     (tmp_path / "cert").write_bytes(certificate.public_bytes(pem))
     (tmp_path / "key").write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain))
 
-    with started(tmp_path, "--tls-cert", "cert", "--tls-key", "key") as (process, url):
+    tls = "--tls-cert", "cert", "--tls-key", "key"
+    with started(tmp_path, *tls, terminal=True) as (process, url):
         body = {"key": process.stdout.readline().split()[-1]}
         trust = ssl.create_default_context(cafile=tmp_path / "cert")
         options = {"base_url": url, "verify": trust, "trust_env": False, "timeout": PATIENCE_S}
@@ -108,6 +132,7 @@ def test_a_port_that_is_in_use(simrun, tmp_path):
         ("--database-url postgresql://me:a@hunter2@/db?host={tmp}", "%40"),
         ("--database-url postgresql://me:hunter2@/db?host={tmp}", "cannot be opened"),
         ("--database-url postgresql+psycopg2://me:hunter2@/db?host={tmp}", "cannot be opened"),
+        ("--database-url postgresql://:1/db?password=a@hunter2/?host={tmp}", "%40"),
         ("--database-url sqlite://", "is no URL"),
         ("--database-url sqlite:///file", "not a database"),
         ("--data file", "file: File exists"),

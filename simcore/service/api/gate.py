@@ -192,7 +192,8 @@ class Rates:
 def counted_call(service: "Service", request: Request, key: Row, cookie: str | None) -> Call:
     """Raises if the key's tenant is past its rate."""
     request.state.has_key = True
-    shown = request.scope["path"][:300].encode("unicode_escape").decode()
+    path = accounts.without_keys(request.scope["path"])  # a key may be mistaken for its id
+    shown = path[:300].encode("unicode_escape").decode()
     call = Call(
         service=service,
         tenant_id=key.tenant_id,

@@ -1,5 +1,6 @@
 """A store as the command line meets it: perhaps being served, so neither made nor migrated."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -65,6 +66,12 @@ def read_secret(file: Path, check: str, folder: Path) -> bytes:
 def audit(db: Connection, action: str, resource: str) -> None:
     operator = db.execute(sa.select(tenants.c.id).where(tenants.c.operator)).scalar_one()
     Actor(operator, "simrun admin").audit(db, action, resource)
+
+
+def key_command(settings: Settings, *options: str) -> str:
+    """The command that makes a key. The database's URL may hold a password, so it is left out."""
+    words = ["simrun", "admin", "key", "--data", str(settings.data.absolute()), *options]
+    return shlex.join(words + ["--database-url", "..."] * bool(settings.database_url))
 
 
 def new_key(settings: Settings, tenant: str | None, request: KeyRequest) -> tuple[str, str]:

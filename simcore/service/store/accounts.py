@@ -1,6 +1,7 @@
 """Tenants, their keys, and the sessions of browsers. A secret is stored only as its hash."""
 
 import hashlib
+import re
 import secrets
 
 import sqlalchemy as sa
@@ -12,6 +13,7 @@ from simcore.service.store.tables import keys, sessions, tenants
 
 SESSION_DAYS = 7
 
+_KEY = re.compile(r"simcore_[\w-]{43}")
 _HOLDER = (
     sa.select(keys, tenants.c.name.label("tenant"), tenants.c.operator)
     .join(tenants)
@@ -59,6 +61,16 @@ def holder_of_session(connection: Connection, secret: str, *, is_link: bool = Fa
         sessions.c.expires > now(),
     )
     return connection.execute(_HOLDER.join(sessions).where(*own)).first()
+
+
+def operator_has_key(connection: Connection) -> bool:
+    return bool(
+        connection.execute(_HOLDER.where(tenants.c.operator, keys.c.role == "admin")).first()
+    )
+
+
+def without_keys(text: str) -> str:
+    return _KEY.sub("simcore_...", text)
 
 
 def _hash(secret: str) -> str:

@@ -42,7 +42,8 @@ class Database:
             parsed = sa.make_url(url)
             self.is_sqlite = parsed.get_backend_name() == "sqlite"
             if parsed.get_backend_name() in ("postgres", "postgresql"):
-                if str(url).count("@") > 1:  # part of the password would be looked up as a host
+                # Part of the password would be looked up as a host, and named in the error.
+                if str(url).count("@") > 1 or "password=" in (parsed.password or ""):
                     raise ValueError
                 query = {"connect_timeout": "10", **parsed.query, "client_encoding": "utf8"}
                 parsed = parsed.set(drivername="postgresql+psycopg", query=query)

@@ -28,7 +28,7 @@ export const signInPage = (message) => () => {
     h("div", h("h1", "Sign in"), h("p.subject", "Your team's simulator of GPU scale-up fabrics.")),
     message && warnings([message], "Please sign in"),
     form(() => work().then(refresh), [element, outcome(), submit("Sign in")]),
-    note("An admin makes keys. ", h("code", "simrun serve"), " prints the first one when it first starts."));
+    note("An admin makes keys. ", "On the service's machine, ", h("code", "simrun admin key"), " makes the first."));
 };
 
 let asking = false;
