@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,10 +23,16 @@ def admin() -> None:
 @click.option(
     "--keep", type=click.IntRange(1), metavar="N", help="Then remove all but the newest N."
 )
-@click.option("--with-secret", is_flag=True, help="Whoever has the backup can then read it.")
+@click.option(
+    "--with-secret/--without-secret",
+    default=None,
+    help="With it, whoever can read the backup can decrypt it.  [default: if it lies in --data]",
+)
 @options.reporting
-def backup(folder: Path, keep: int | None, with_secret: bool, as_json: bool, **where: Any) -> None:
-    """Add an encrypted backup to FOLDER. The service may be running."""
+def backup(
+    folder: Path, keep: int | None, with_secret: bool | None, as_json: bool, **where: Any
+) -> None:
+    """Add a backup to FOLDER. The service may be running."""
     with service_extra():
         from simcore.service.operations.backup import back_up
         from simcore.service.operations.console import secret_file
@@ -34,7 +41,9 @@ def backup(folder: Path, keep: int | None, with_secret: bool, as_json: bool, **w
     settings = Settings(**where)
     made, removed = back_up(settings, folder, with_secret=with_secret, keep=keep)
     notes = [f"Removed {old}." for old in removed]
-    if not with_secret:
+    if made.has_secret:
+        notes.append("It holds the secret, so keep any copy as private as the service's folder.")
+    else:
         notes.append(f"To restore it you need {secret_file(settings)}: keep a copy elsewhere.")
     _report("Wrote and verified", made, as_json, notes, removed=list(map(str, removed)))
 
@@ -47,32 +56,55 @@ def verify(backup: Path, as_json: bool, **where: Any) -> None:
     """Decrypt and check all of a backup, and change nothing."""
     with service_extra():
         from simcore.service.operations.backup import Backup
-        from simcore.service.operations.console import secret_file
+        from simcore.service.operations.console import SECRET, secret_file
         from simcore.service.settings import Settings
 
-    found = Backup(backup)
-    found.verify(found.secret(secret_file(Settings(**where))))
+    found, settings = Backup(backup), Settings(**where)
+    if found.has_secret:  # once the disk is lost, a restore has no other
+        found.secret(backup / SECRET)
+        settings = replace(settings, data=backup)
+    found.verify(found.secret(secret_file(settings)))
     _report("Verified", found, as_json, [])
 
 
 @admin.command()
 @click.argument("backup", type=Path)
 @storage
+@click.option(
+    "--keep-keys",
+    is_flag=True,
+    help="For a move: keys and sign-ins stay valid, even those revoked since the backup.",
+)
 @options.reporting
-def restore(backup: Path, as_json: bool, **where: Any) -> None:
+def restore(backup: Path, keep_keys: bool, as_json: bool, **where: Any) -> None:
     """Fill an empty --data folder, and an empty database of either kind, from a backup."""
     with service_extra():
         from simcore.service.operations.backup import Backup
-        from simcore.service.operations.restore import restore
+        from simcore.service.operations.console import key_command
+        from simcore.service.operations.restore import GRACE_DAYS, restore
         from simcore.service.settings import Settings
 
-    found = Backup(backup)
-    again, foreign = restore(found, Settings(**where))
-    warn(f"The table {name} is none of simcore's, and was left out." for name in sorted(foreign))
-    notes = ["Start `simrun serve` with the same options, and revoke again any key revoked since."]
-    if again:
-        notes.insert(0, f"{counted(again, 'run')} under way at the time will begin again.")
-    _report("Restored", found, as_json, notes, runs_requeued=again)
+    found, settings = Backup(backup), Settings(**where)
+    done = restore(found, settings, keep_keys=keep_keys)
+    foreign = sorted(done.foreign_tables)
+    warn(f"The table {name} is none of simcore's, and was left out." for name in foreign)
+    taken = f"{found.contents.created_at:%Y-%m-%d %H:%M} UTC"
+    notes = [f"All is as of {taken}: redo later deletions, cancellations, quotas and flags."]
+    if done.runs_requeued:
+        notes.append(
+            f"{counted(done.runs_requeued, 'run')} under way at the time will begin again."
+        )
+    if done.runs_extended:
+        expired = f"{counted(done.runs_extended, 'run')} that expired since"
+        notes.append(f"The artifacts of {expired} are kept for {GRACE_DAYS} days from now.")
+    if not keep_keys:
+        notes.append(f"All keys and sign-ins have ended. For a new key: {key_command(settings)}")
+        if done.other_tenants:
+            names = ", ".join(done.other_tenants)
+            notes.append(f"Add --tenant NAME for the admin key of each other tenant: {names}.")
+    notes.append("Start `simrun serve` with the same --data, --database-url and --secret-file.")
+    counts = {"runs_requeued": done.runs_requeued, "keys_revoked": done.keys_revoked}
+    _report("Restored", found, as_json, notes, **counts)
 
 
 @admin.command(context_settings={"show_default": True})

@@ -6,6 +6,7 @@ import re
 import shutil
 import sqlite3
 import threading
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -78,12 +79,12 @@ def test_a_backup_of_a_busy_service_restores_into_the_other_database(serve, simr
         api.until(under_way, "cancelled")
         secret, on_sqlite = served.store.secret_file, served.store.db.is_sqlite
     saved = b"".join(files(made).values())
-    for private in (STEP[:40], b"private.yaml", secret.read_bytes().strip()):
+    for private in (STEP[:40], b"private.yaml"):
         assert private not in saved
     assert not re.search(rb"(?s)\x1f\x8b\x08\x00.{4}[\0\2\4][\3\xff]", saved)  # nor merely gzipped
 
     url = postgresql() if on_sqlite else None
-    restored = simrun("admin", "restore", made, *where("new", url), "--secret-file", secret)
+    restored = simrun("admin", "restore", made, *where("new", url), "--keep-keys")
     assert (restored.status, restored.err) == (0, "")
     assert "1 run under way" in restored.out
     with closing(Store(Settings(Path("new"), url, secret))) as store:
@@ -105,6 +106,79 @@ def test_a_backup_of_a_busy_service_restores_into_the_other_database(serve, simr
         assert again["summary"]["digest"] == done["summary"]["digest"]
         with pytest.raises(sa.exc.DBAPIError, match="append-only"), served.store.db.write() as db:
             db.execute(tables.audit.delete())
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_restore_ends_all_keys_and_sign_ins_unless_told_to_keep_them(serve, simrun, keep):
+    with serve() as served:
+        api, team, browser = served.admin, served.tenant(), served.client()
+        name = team.ok("GET", "/v1/session")["tenant"]
+        browser.ok("POST", "/v1/session", json={"key": team.key})
+        own = where(served.store.folder, served.store.settings.database_url)
+        token = simrun("admin", "key", *own, "--json").json["link"].partition("=")[2]
+        made = back_up(simrun, served, "--with-secret")
+    said = simrun("admin", "restore", made, "--data", "new", *["--keep-keys"] * keep).out
+    with serving.serving("new") as served:
+        users = [served.client(key) for key in (api.key, team.key, None)]
+        users[-1].cookies = browser.cookies
+        assert [user.get("/v1/runs").status_code for user in users] == [200 if keep else 401] * 3
+        assert served.client().post("/v1/session", json={"key": token}).status_code == 401
+        if not keep:
+            command = re.search(rf"new key: simrun (.*)\nAdd --tenant NAME .*: {name}", said)[1]
+            key = simrun(*command.split(), "--tenant", name, "--json").json["key"]
+            assert served.client(key).ok("GET", "/v1/session")["tenant"] == name
+
+
+def test_results_that_expired_since_the_backup_outlast_the_first_start(small, simrun, monkeypatch):
+    api = small.tenant(max_running=0)
+    run = api.submit(workload_id=upload(api))
+    api.ok("POST", f"/v1/runs/{run}/cancel")
+    made, clock = back_up(simrun, small, "--with-secret"), time.time_ns
+    monkeypatch.setattr(time, "time_ns", lambda: clock() + 40 * database.DAY * 1000)
+    assert simrun("admin", "restore", made, "--data", "new").status == 0
+    with closing(Store(Settings(Path("new")))) as store:
+        for days, kept in ((6, True), (8, False)):
+            store.expire(database.now() + days * database.DAY)
+            assert (run in {row.owner_id for row in rows(store)["artifacts"]}) == kept
+
+
+def test_a_default_backup_is_private_and_restores_after_the_disk_is_lost(simrun):
+    with serving.serving("data") as served:
+        upload(served.admin)
+        made = back_up(simrun, served)
+    shutil.rmtree("data")
+    for command in ("verify", "restore"):
+        assert simrun("admin", command, made, "--data", "new").err == ""
+    for path in (made, *made.rglob("*"), *Path("new").rglob("*")):
+        assert path.stat().st_mode & 0o077 == 0 or path.name == "lock", path
+    with closing(Store(Settings(Path("new")))) as store:
+        assert [store.vault.read(row.address) for row in rows(store)["artifacts"]] == [STEP]
+
+
+def test_a_secret_that_the_operator_keeps_apart_stays_out(small, simrun):
+    apart = shutil.copy(small.store.secret_file, "apart.key")
+    for options in (["--secret-file", apart], ["--without-secret"]):
+        done = simrun("admin", "backup", options[0][2:], "--data", small.store.folder, *options)
+        assert "To restore it you need" in done.out
+        assert Path(apart).read_bytes().strip() not in b"".join(files(options[0][2:]).values())
+    assert (back_up(simrun, small, "--secret-file", apart, "--with-secret") / "secret.key").exists()
+
+
+def test_the_secret_goes_to_no_disk_that_ignores_modes(small, simrun, monkeypatch):
+    mkdir = Path.mkdir
+    monkeypatch.setattr(
+        Path, "mkdir", lambda path, mode=0, **how: mkdir(path, **how) or path.chmod(0o755)
+    )
+    done = simrun("admin", "backup", "backups", "--data", small.store.folder)
+    assert (done.status, "--without-secret" in done.err) == (2, True)
+    assert not any(files("backups").values())
+
+
+def test_verify_checks_the_backups_own_secret_though_the_services_is_there(small, simrun):
+    made = back_up(simrun, small, "--with-secret")
+    (made / "secret.key").write_text("rot")
+    done = simrun("admin", "verify", made, "--data", small.store.folder)
+    assert (done.status, f"{made}/secret.key is not the right" in done.err) == (2, True)
 
 
 def test_a_backup_is_of_one_moment_and_its_files_are_not_swept(serve, simrun, monkeypatch):
@@ -230,7 +304,7 @@ def test_each_command_prints_json(small, simrun):
     assert made == same | {"removed": [str(first)]}
     assert simrun("admin", "verify", folder, "--json").json == same
     restored = simrun("admin", "restore", folder, "--data", "new", "--json")
-    assert restored.json == same | {"runs_requeued": 0}
+    assert restored.json == same | {"runs_requeued": 0, "keys_revoked": 1}
     key = simrun("admin", "key", *own, "--role=viewer", "--json").json["key"]
     assert small.client(key).ok("GET", "/v1/session")["role"] == "viewer"
 

@@ -60,6 +60,15 @@ def test_a_migration_that_fails_changes_nothing(new_database, tmp_path, monkeypa
         assert sa.inspect(db).has_table("adoption")
 
 
+def test_a_store_that_is_not_yet_migrated_gives_a_key_and_a_backup(simrun):
+    data = shutil.copytree(RELEASES[0], Path("data"))
+    with closing(sqlite3.connect(data / "simcore.db")) as db:
+        db.executescript((data / "simcore.sql").read_text())
+    for command in (["key"], ["backup", "backups"]):
+        done = simrun("admin", *command, "--data", data)
+        assert (done.status, done.err) == (0, "")
+
+
 def within(old, new):
     """A later release may add keys, and items anywhere in a list: this clock may be behind."""
     if isinstance(old, dict):
@@ -77,7 +86,8 @@ def test_the_store_of_every_release_opens(form, simrun, request):
         data, url = Path(release.name), None
         if form == "backup":
             url = request.getfixturevalue("postgresql")()
-            done = simrun("admin", "restore", release, "--data", data, "--database-url", url)
+            where = "--data", data, "--database-url", url
+            done = simrun("admin", "restore", release, *where, "--keep-keys")
             assert done.status == 0, done.err
         else:
             shutil.copytree(release, data)

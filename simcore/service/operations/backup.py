@@ -2,7 +2,7 @@
 
 backup.json    a `Contents`
 artifacts/     the store's files as they are, and the database's snapshot, encrypted like them
-secret.key     only if asked for
+secret.key     unless the operator keeps it outside the data folder
 """
 
 import fcntl
@@ -65,6 +65,10 @@ class Backup:
         source = own if own.exists() and not file.exists() else file
         return console.read_secret(source, self.contents.secret_check, self.folder / ARTIFACTS)
 
+    @property
+    def has_secret(self) -> bool:
+        return (self.folder / SECRET).exists()
+
     def batches(self, secret: bytes) -> Iterator[snapshot.Batch]:
         vault = Vault(self.folder / ARTIFACTS, secret)
         self.require(vault, self.contents.database)
@@ -86,9 +90,13 @@ class Backup:
 
 
 def back_up(
-    settings: Settings, parent: Path, *, with_secret: bool = False, keep: int | None = None
+    settings: Settings, parent: Path, *, with_secret: bool | None = None, keep: int | None = None
 ) -> tuple[Backup, list[Path]]:
     """A new backup in `parent`, and the older ones that were removed to `keep` so many."""
+    if with_secret is None:  # a secret in the data folder is lost with it
+        with_secret = (
+            console.secret_file(settings).resolve().is_relative_to(settings.data.resolve())
+        )
     with console.existing(settings) as database:
         with database.read() as db:
             check = fact(db, "secret_check")
@@ -121,9 +129,13 @@ def back_up(
                         damaged=damaged,
                     )
                 if with_secret:
-                    write_secret(stage / SECRET, secret)
+                    _add_secret(stage, secret)
                 write_whole(stage / _CONTENTS, contents.model_dump_json(indent=2).encode() + b"\n")
-                Backup(stage).require(copy, contents.database)
+                written = Backup(stage)
+                written.require(copy, contents.database)
+                if with_secret:
+                    written.secret(stage / SECRET)
+                make_private(stage)
                 sync_tree(stage)
                 stage.rename(target)
                 sync_folder(parent)
@@ -157,9 +169,25 @@ def write_secret(file: Path, secret: bytes) -> None:
     sync_folder(file.parent)
 
 
+def make_private(root: Path) -> None:
+    """Each file too, so that a copy that keeps modes is private wherever it is put."""
+    for path in (root, *root.rglob("*")):
+        with suppress(PermissionError):  # some file systems have no modes
+            path.chmod(0o700 if path.is_dir() else 0o600)
+
+
 def sync_tree(root: Path) -> None:
     for folder, _, _ in os.walk(root):
         sync_folder(Path(folder))
+
+
+def _add_secret(stage: Path, secret: bytes) -> None:
+    if stage.stat().st_mode & 0o077:
+        raise InputError(
+            f"{stage.parent} does not keep file modes, so other users could read the secret.",
+            "Mount it with mode 700, or give --without-secret and keep the secret elsewhere.",
+        )
+    write_secret(stage / SECRET, secret)
 
 
 def _save(address: str, live: Vault, copy: Vault, before: Path | None) -> bool:
