@@ -177,6 +177,17 @@ def test_a_job_is_retried_unless_it_met_a_limit(stand_ins, tmp_path, state, reas
         assert (run["reason"], run["attempts"]) == (reason, attempts)
 
 
+def test_the_operators_options_cannot_rename_or_move_a_job(stand_ins, tmp_path):
+    stand_ins(sbatch='printf "%s\\n" "$@" >arguments; exit 1', squeue="")
+    options = ("--job-name=mine", "--chdir=mine", "--output=mine", "--time=9")
+    with serving(tmp_path / "data", launcher="slurm", sbatch_options=options) as served:
+        served.admin.until(served.admin.submit(), "failed")
+    last = dict(
+        line.partition("=")[::2] for line in (tmp_path / "arguments").read_text().split("\n")
+    )
+    assert ("mine" in last.values(), last["--time"]) == (False, "9")
+
+
 def test_a_slow_or_silent_slurm_gets_no_second_job(stand_ins, tmp_path):
     wait = "for i in $(seq 3000); do [ -e go ] || sleep 0.1; done"
     stand_ins(sbatch=f"echo job >>jobs; {wait}", squeue="[ ! -e go ]")

@@ -100,11 +100,12 @@ class Slurm:
         with _locked(self.attempt) as lock:  # sbatch may outlive the service, and succeed
             done = _slurm(
                 "sbatch",
-                f"--job-name={self._name}",
                 f"--ntasks={processes}",
                 f"--time={math.ceil(self.settings.time_limit_s / 60) + 2}",
-                *(f"--chdir={self.attempt.path}", f"--output={STDERR}", "--no-requeue"),
                 *self.settings.sbatch_options,
+                # The last one wins. Under another name, a running job would be taken for dead.
+                f"--job-name={self._name}",
+                *(f"--chdir={self.attempt.path}", f"--output={STDERR}", "--no-requeue"),
                 "--wrap=exec " + shlex.join(srun + worker_command(self.attempt)),
                 holding=(lock,),
             )
