@@ -12,7 +12,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from serving import Api, eventually
-from simcore.model.resources import KeyRequest
 from simcore.service.operations.console import new_key
 from simcore.service.settings import Settings
 from support import SIMRUN
@@ -64,10 +63,7 @@ class Server:
 
         self.spawn()
         url = eventually(lambda: said(r"Serving .* at (\S+)\n"))[1]
-        if not self.api:
-            self.api = Api(
-                url, new_key(self._where, None, KeyRequest(name="admin", role="admin"))[0]
-            )
+        self.api = self.api or Api(url, new_key(self._where, None, "admin", "admin")[0])
         self.api.ok("GET", "/v1/runs?limit=1")
         return self
 

@@ -111,10 +111,12 @@ def restore(backup: Path, keep_keys: bool, as_json: bool, **where: Any) -> None:
 @storage
 @click.option("--tenant", metavar="NAME", help="[default: the operator's]")
 @click.option("--name", default="admin", help="The key's, as the audit log shows it.")
-@click.option("--role", type=click.Choice(["viewer", "editor", "admin"]), default="admin")
+@click.option(
+    "--role", type=click.Choice(["metrics", "viewer", "editor", "admin"]), default="admin"
+)
 @click.option("--url", default="http://127.0.0.1:8000", help="The service's, for the link.")
 @options.reporting
-def key(tenant: str | None, name: str, role: Any, url: str, as_json: bool, **where: Any) -> None:
+def key(tenant: str | None, name: str, role: str, url: str, as_json: bool, **where: Any) -> None:
     """Make a key and a sign-in link. The service may be running."""
     with service_extra():
         from simcore.model.resources import KeyRequest
@@ -122,16 +124,17 @@ def key(tenant: str | None, name: str, role: Any, url: str, as_json: bool, **whe
         from simcore.service.settings import Settings
 
     try:
-        request = KeyRequest(name=name, role=role)
+        KeyRequest(name=name)
     except ValueError:
         raise click.BadParameter("give 1 to 200 characters.", param_hint="--name") from None
-    secret, token = new_key(Settings(**where), tenant, request)
-    link = f"{url.rstrip('/')}/#token={token}"
+    secret, token = new_key(Settings(**where), tenant, name, role)
+    link = token and f"{url.rstrip('/')}/#token={token}"
     if as_json:
         print_json({"key": secret, "role": role, "link": link})
     else:
         say(f"{role.capitalize()} key, shown only now: {secret}")
-        say(f"Sign in, once and within a day: {link}")
+        if link:
+            say(f"Sign in, once and within a day: {link}")
 
 
 def _report(did: str, backup: "Backup", as_json: bool, notes: list[str], **more: Any) -> None:

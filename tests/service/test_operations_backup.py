@@ -325,6 +325,16 @@ def test_a_lost_key_is_replaced_while_the_service_runs(serve, simrun):
         assert simrun("admin", "key", *own, "--name", "").status == 2
 
 
+def test_a_scrapers_key_reads_the_metrics_and_nothing_else(small, simrun):
+    command = "admin", "key", "--data", small.store.folder, "--role=metrics"
+    scraper = small.client(simrun(*command).out.split()[-1])
+    assert "simcore_workers" in scraper.get("/metrics").text
+    assert refusal(scraper.get("/v1/workloads")) == (403, "FORBIDDEN")
+    assert refusal(scraper.post("/v1/session", json={"key": scraper.key})) == (403, "FORBIDDEN")
+    team = small.tenant().ok("GET", "/v1/session")["tenant"]
+    assert "Leave out --tenant" in simrun(*command, "--tenant", team).err
+
+
 @pytest.mark.parametrize("command", [["key"], ["backup", "backups"]])
 def test_a_mistyped_folder_becomes_no_store(simrun, command):
     Path("empty").mkdir()

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from simcore.service.api.app import Service
 
 COOKIE = "simcore_session"
-ROLES = ("viewer", "editor", "admin", "operator")
+ROLES = ("metrics", "viewer", "editor", "admin", "operator")
 
 _GUARDED = re.compile(r"/(v1|metrics)(/|$)")
 _OPEN = ("POST", "/v1/session")
@@ -108,8 +108,8 @@ class Gate:
         method, path = request.method, request.scope["path"]
         call = counted_call(self.service, request, key, cookie)
         needed, refusal = role_needed(method, path), None
-        if path == "/metrics" and key.operator:  # so that a scraper needs no admin's key
-            needed = "viewer"
+        if path == "/metrics" and key.operator:  # so that a scraper's key can read nothing else
+            needed = "metrics"
         if ROLES.index(needed) > ROLES.index("operator" if call.operator else call.role):
             message = f"This needs the {needed} role, and the key's is {call.role}."
             refusal = Refusal(403, "FORBIDDEN", message, "Ask an admin for such a key.")

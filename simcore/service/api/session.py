@@ -30,6 +30,8 @@ def _sign_in(request: Request, response: Response, given: SignIn) -> Session:
         if not (holder := key or accounts.holder_of_session(db, secret, is_link=True)):
             raise unauthenticated()
     call = counted_call(service, request, holder, None)
+    if holder.role == "metrics":
+        raise Refusal(403, "FORBIDDEN", "This key reads only /metrics.", "Ask an admin for a key.")
     with call.writing() as db:
         if not (key or accounts.holder_of_session(db, secret, is_link=True)):
             raise unauthenticated()  # the link was used meanwhile

@@ -8,7 +8,6 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from simcore.model.errors import InputError
-from simcore.model.resources import KeyRequest
 from simcore.service.settings import Settings
 from simcore.service.store import accounts
 from simcore.service.store.database import Connection, Database
@@ -74,7 +73,7 @@ def key_command(settings: Settings, *options: str) -> str:
     return shlex.join(words + ["--database-url", "..."] * bool(settings.database_url))
 
 
-def new_key(settings: Settings, tenant: str | None, request: KeyRequest) -> tuple[str, str]:
+def new_key(settings: Settings, tenant: str | None, name: str, role: str) -> tuple[str, str | None]:
     """A key, and the token of a sign-in link. By default they are the operator's."""
     with existing(settings) as database, database.write() as db:
         columns = tenants.c.id, tenants.c.name, tenants.c.operator  # those of every revision
@@ -83,6 +82,8 @@ def new_key(settings: Settings, tenant: str | None, request: KeyRequest) -> tupl
         if not chosen:
             names = ", ".join(row.name for row in rows[:20])
             raise InputError(f"There is no tenant named {tenant}.", f"There are: {names}.")
-        key, secret = accounts.add_key(db, chosen[0].id, request.name, request.role)
+        if role == "metrics" and not chosen[0].operator:
+            raise InputError("Only the operator's tenant may read /metrics.", "Leave out --tenant.")
+        key, secret = accounts.add_key(db, chosen[0].id, name, role)
         Actor(chosen[0].id, "simrun admin").audit(db, "POST", f"/v1/admin/keys/{key.id}")
-        return secret, accounts.add_session(db, key.id, is_link=True)
+        return secret, None if role == "metrics" else accounts.add_session(db, key.id, is_link=True)

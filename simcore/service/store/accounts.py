@@ -6,7 +6,7 @@ import secrets
 
 import sqlalchemy as sa
 
-from simcore.model.resources import Quotas, Role
+from simcore.model.resources import Quotas
 from simcore.service.refusals import Refusal
 from simcore.service.store.database import DAY, Connection, Row, insert, now
 from simcore.service.store.tables import keys, sessions, tenants
@@ -31,7 +31,7 @@ def add_tenant(connection: Connection, name: str, quotas: Quotas) -> Row:
     return insert(connection, tenants, name=name, operator=first, **limits)
 
 
-def add_key(connection: Connection, tenant_id: str, name: str, role: Role) -> tuple[Row, str]:
+def add_key(connection: Connection, tenant_id: str, name: str, role: str) -> tuple[Row, str]:
     secret = f"simcore_{secrets.token_urlsafe(32)}"
     row = insert(connection, keys, tenant_id=tenant_id, name=name, role=role, hash=_hash(secret))
     return row, secret
