@@ -42,7 +42,7 @@ export function send(method, path, { body, key, signal, onProgress, text } = {})
       if (request.status < 400) return resolve(text ? request.response : parsed(request));
       const answer = parsed(request);
       // Past their rate limit, requests with no valid key get 429 in place of 401.
-      const status = answer?.errors?.[0].details.reason === "no_key" ? 401 : request.status;
+      const status = answer?.errors?.[0]?.details?.reason === "no_key" ? 401 : request.status;
       if (status === 401 && path !== "/session") session.onExpired();
       const errors = answer?.errors ?? [problem(`The answer was ${request.status}.`, "Try again.")];
       const waitS = Number(request.getResponseHeader("Retry-After"));

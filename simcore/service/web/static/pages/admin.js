@@ -87,7 +87,7 @@ async function tenantsTab(view) {
       ["Name", (tenant) => tenant.name, "name"],
       ["Running at once", (tenant) => whole(tenant.max_running), "figure"],
       ["Waiting at once", (tenant) => whole(tenant.max_pending), "figure"],
-      ["Storage", (tenant) => `${size(tenant.stored_bytes)} of ${size(tenant.max_storage_bytes)}`, "figure"],
+      ["Storage", (tenant) => `${size(tenant.stored_bytes)} of ${size(tenant.max_storage_bytes)}`, "figure optional"],
       ["Made", (tenant) => moment(tenant.created_at), "figure optional"],
       ["Change", (tenant) => button("Quotas", edit(tenant), "quiet", `Quotas of ${tenant.name}`), "figure"],
     ]));
