@@ -78,7 +78,7 @@ def _key(key: str | None, file: StrPath | None) -> str:
         raise InputError(
             "There is no API key.",
             "Set SIMCORE_API_KEY, or name a file that holds it with --key-file. "
-            "`simrun serve` prints the first key.",
+            "On the service's machine, `simrun admin key` makes one.",
         )
     try:
         text = key or read_text(file or "")

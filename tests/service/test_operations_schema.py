@@ -13,6 +13,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import serving
+import simcore
 from simcore.model.errors import InputError
 from simcore.service.settings import Settings
 from simcore.service.store import database
@@ -103,4 +104,29 @@ def test_the_store_of_every_release_opens(form, simrun, request):
                 assert hashlib.sha256(content).hexdigest() == artifact["sha256"]
             api.ok("PATCH", f"/v1/operator/tenants/{old['tenant']}", json={"max_running": 1})
             api.until(old["pending"], "succeeded")
+            before, after = (
+                api.ok("GET", f"/v1/results/{old[run]}") for run in ("done", "pending")
+            )
+            assert after["digest"] == before["digest"]  # it was queued with the same pod
             assert api.ok("GET", f"/v1/compare?a={old['done']}&b={old['pending']}")
+
+
+def test_the_first_releases_saved_pod_becomes_typical_and_its_stg_totals_double(tmp_path):
+    data = shutil.copytree(release := RELEASES[0], tmp_path / "data")
+    old = json.loads((release / "expected.json").read_text())
+    with closing(sqlite3.connect(data / "simcore.db")) as db, db:
+        db.executescript((release / "simcore.sql").read_text())
+        ((workload, text),) = db.execute("SELECT id, summary FROM workloads")
+        one_byte = ["STG states sizes in elements, and each is taken as one byte. Give the width."]
+        db.execute(
+            "UPDATE workloads SET summary = ?",
+            [json.dumps(json.loads(text) | {"warnings": one_byte})],
+        )
+    with serving.serving(data, keep_days=old["keep_days"]) as served:
+        api = served.client(old["test_key"])
+        (pod,) = api.ok("GET", "/v1/scaleup/pods")["items"]
+        assert simcore.Pod(**pod["spec"]).software == "typical"
+        assert api.ok("GET", f"/v1/runs/{old['done']}")["pod"]["runtime"] is None
+        summary = api.ok("GET", f"/v1/workloads/{workload}")["summary"]
+        assert summary["sends"]["bytes"] == 2 * json.loads(text)["sends"]["bytes"] > 0
+        assert "16 bits" in summary["warnings"][0]
