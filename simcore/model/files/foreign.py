@@ -65,3 +65,8 @@ def name_of_data(data: object, expected_keys: Collection[str] = ()) -> str | Non
         return None
     keys.difference_update(expected_keys)
     return next((name for marks, name in _KEYS.items() if keys.issuperset(marks)), None)
+
+
+def keys_naming(name: str) -> tuple[str, ...]:
+    """The top-level keys for which `name_of_data` gives `name`."""
+    return next(marks for marks, other in _KEYS.items() if other == name)
