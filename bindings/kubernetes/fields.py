@@ -19,6 +19,7 @@ DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 _DNS_NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SUFFIXES = {"": Fraction(1), "m": Fraction(1, 1000), "k": Fraction(1000)}
+_LIST, _SECTION = "a list", "a section of keys"
 
 Word = TypeVar("Word", bound=str)
 
@@ -63,7 +64,7 @@ class Field:
     def each(self) -> list["Field"]:
         """The items of a list, without null ones."""
         if self and not isinstance(self.value, list):
-            raise self._wrong("a list", "Start each item with `- `, or write [a, b].")
+            raise self._wrong(_LIST, "Start each item with `- `, or write [a, b].")
         return [item for at in range(len(self.value or ())) if (item := self.child(at))]
 
     def required(self, fix: str = "Add it.") -> "Field":
@@ -160,12 +161,14 @@ class Field:
 
     def _section(self) -> dict[str, Any]:
         if self and not isinstance(self.value, dict):
-            raise self._wrong("a section of keys", "Write `key: value` lines under it, indented.")
+            raise self._wrong(_SECTION, "Write `key: value` lines under it, indented.")
         return self.value or {}
 
     def _wrong(self, wanted: str, fix: str) -> InputError:
         self._refuse_template()
-        return self.error(f"{shown(self.value)} is not {wanted}", fix)
+        is_misplaced = wanted in (_LIST, _SECTION) or isinstance(self.value, dict | list)
+        # What is in the wrong place may be anything, such as a command line with a token.
+        return self.error(f"{'this' if is_misplaced else shown(self.value)} is not {wanted}", fix)
 
     def _refuse_template(self) -> None:
         if isinstance(self.value, str) and (found := UNRENDERED.search(self.value)):

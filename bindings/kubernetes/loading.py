@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from simcore.bindings.kubernetes.fields import RENDER, peek
+from simcore.bindings.kubernetes.source_lines import source_lines, with_source_lines
 from simcore.model.errors import InputError
 from simcore.model.files.documents import Document, each_document, find_key, tidy_text
 from simcore.model.files.problems import shown
@@ -72,6 +73,8 @@ def parse_documents(text: str, source: str) -> list[Document]:
         raise _unreadable(error, text, source, len(roots) + 1) from None
     if len(roots) > MAX_MANIFESTS:
         raise _too_many(source)
+    if moved := source_lines(text):
+        roots = [with_source_lines(root, moved) for root in roots]
     filled = [replace(d, number=n) for n, d in enumerate(roots, 1) if d.data not in (None, {})]
     if len(filled) == 1:
         filled = [replace(filled[0], number=None)]

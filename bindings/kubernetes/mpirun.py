@@ -27,6 +27,15 @@ _TAKES = dict.fromkeys(("mca", "gmca", "prtemca", "pmixmca", "genv", "env"), 2) 
 def with_ranks(job: Job, command: Sequence[Field]) -> Job:
     """With the ranks that the line asks for, dealt to its hosts. Unchanged if it has no number."""
     slots = [pods.ranks for pods in job.pods if pods.ranks for _ in range(pods.count)]
+    for total, each, in_turn in launches(command):
+        if ranks := total or each * len(slots):
+            dealt = _deal(ranks, [each or own for own in slots], in_turn)
+            return replace(job, stated_ranks=ranks, dealt_ranks=dealt)
+    return job
+
+
+def launches(command: Sequence[Field]) -> Iterator[tuple[int, int, bool]]:
+    """Of each launcher that states ranks: all, those on a host, and whether they go by node."""
     words = list(_words(command))
     at = 0
     while at < len(words):
@@ -35,12 +44,9 @@ def with_ranks(job: Job, command: Sequence[Field]) -> Job:
             end = next((i for i in range(at, len(words)) if words[i][0] in _ENDS), len(words))
             options = _options(words[at:end])
             each = _number(options, _PER_HOST)
-            if ranks := _number(options, _TOTAL, each) or each * len(slots):
-                in_turn = "bynode" in options or _mapping(options).startswith("node")
-                dealt = _deal(ranks, [each or own for own in slots], in_turn)
-                return replace(job, stated_ranks=ranks, dealt_ranks=dealt)
+            if (total := _number(options, _TOTAL, each)) or each:
+                yield total, each, "bynode" in options or _mapping(options).startswith("node")
             at = end
-    return job
 
 
 def _deal(ranks: int, slots: list[int], in_turn: bool) -> tuple[int, ...]:

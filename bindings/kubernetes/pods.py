@@ -12,7 +12,7 @@ from simcore.model.files.problems import shown
 from simcore.model.jobs import PodSet
 
 # A script may hold `${NAME}` and `{{`; only what is plainly Helm's is refused there.
-_HELM = re.compile(r"\{\{-?[^{}\n]{0,100}?\.(?:Values|Release|Chart)\.[^{}\n]{0,100}\}\}")
+HELM = re.compile(r"\{\{-?[^{}\n]{0,100}?\.(?:Values|Release|Chart)\.[^{}\n]{0,100}\}\}")
 TRAINER_CONTAINER = "node"
 
 
@@ -71,6 +71,6 @@ def command_of(*sections: Field) -> list[Field]:
 
 
 def _argument(word: Field) -> str:
-    if found := _HELM.search(text := word.raw()):
+    if found := HELM.search(text := word.raw()):
         word.refuse(f"{shown(found[0])} is an unrendered template", RENDER)
     return text

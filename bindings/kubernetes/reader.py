@@ -127,14 +127,23 @@ class Manifests:
         return job
 
 
+def known_kind(data: object) -> str | None:
+    """Its kind, if that is one that is read."""
+    return _KINDS.get(str(peek(data, "kind")).strip().lower())
+
+
+def is_object(data: object) -> bool:
+    """Whether it is a Kubernetes object, of any kind."""
+    version = peek(data, "apiVersion")
+    is_foreign = version is not None and not str(version).startswith("simcore.io/")
+    return bool(known_kind(data) or (is_foreign and (peek(data, "kind") or peek(data, "metadata"))))
+
+
 def _kind(root: Field) -> str | None:
     """None for what is not a Kubernetes object. A kind that we read must be of a version we do."""
-    written, version = peek(root.value, "kind"), peek(root.value, "apiVersion")
-    kind = _KINDS.get(str(written).strip().lower())
-    is_object = version is not None and (written or peek(root.value, "metadata"))
-    if kind is None and (not is_object or str(version).startswith("simcore.io/")):
+    if not is_object(root.value):
         return None
-    if kind is None:
+    if (kind := known_kind(root.value)) is None:
         return _other_kind(root["kind"])
     versions = _VERSIONS.get(kind)
     if versions and (field := root["apiVersion"]).text().lower() not in versions:

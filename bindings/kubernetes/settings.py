@@ -12,12 +12,13 @@ from simcore.model.files.documents import Document
 from simcore.model.jobs import GPU, ComputeDomain, Operator, Quota, Requirement
 
 _BEHAVIOR, _CRD = "simcore.io/mnnvl-behavior", "simcore.io/compute-domain-crd"
-_COUNTED = {
+ANNOTATIONS = (_BEHAVIOR, _CRD)
+COUNTED = {
     **dict.fromkeys((f"requests.{GPU}", f"limits.{GPU}", GPU), "gpus"),
     **dict.fromkeys(("pods", "count/pods"), "pods"),
     f"{GPU_CLASS}.deviceclass.resource.k8s.io/devices": "claimed_gpus",
 }
-_SWITCH = ("config", "network", "autoMNNVLEnabled")
+SWITCH = ("config", "network", "autoMNNVLEnabled")
 
 
 def read_domain(root: Field) -> ComputeDomain:
@@ -30,7 +31,7 @@ def read_quota(root: Field) -> Quota | None:
     limits: dict[str, int] = {}
     others = []
     for key, amount in spec["hard"].items():
-        if (counted := _COUNTED.get(key.lower())) is None:
+        if (counted := COUNTED.get(key.lower())) is None:
             others.append(key[:60])
             continue
         most = amount.required().whole()
@@ -53,9 +54,9 @@ def read_quota(root: Field) -> Quota | None:
 
 def read_operator(config: Field, *annotated: Field) -> Operator:
     """`annotated` are sections of annotations, of which a later one wins."""
-    if config[_SWITCH[-1]]:
-        config[_SWITCH[-1]].refuse("this is not under `network`", "Move it there.")
-    operator = Operator(config["network"][_SWITCH[-1]].flag(), origin=config.origin)
+    if config[SWITCH[-1]]:
+        config[SWITCH[-1]].refuse("this is not under `network`", "Move it there.")
+    operator = Operator(config["network"][SWITCH[-1]].flag(), origin=config.origin)
     for annotations in annotated:
         for key, value in annotations.items():
             if key.lower() == _BEHAVIOR:
@@ -73,21 +74,25 @@ def operator_in_values(root: Field) -> Operator | None:
     if not isinstance(root.value, dict):
         return None
     for values in (root, *(child for _, child in root.items())):
-        if peek(values.value, *_SWITCH) is not None:
+        if peek(values.value, *SWITCH) is not None:
             return read_operator(values["config"], values["metadata"]["annotations"])
     return None
 
 
 def operators_in_config_map(root: Field) -> Iterator[Operator]:
-    for key, text in root["data"].items():
+    for _, documents in embedded_documents(root):
+        for document in filter(is_operator, documents):
+            inner = Field(document, document.data, root.notes, owner="OperatorConfiguration")
+            annotated = (field["metadata"]["annotations"] for field in (inner, root))
+            yield replace(read_operator(inner, *annotated), origin=root.origin)
+
+
+def embedded_documents(config_map: Field) -> Iterator[tuple[str, list[Document]]]:
+    """Of each key that mentions Grove's configuration. Lines count from the start of its value."""
+    for key, text in config_map["data"].items():
         if isinstance(text.value, str) and "operator.config.grove.io/" in text.value:
-            for document in _embedded(text, key):
-                inner = Field(document, document.data, root.notes, owner="OperatorConfiguration")
-                if str(peek(document.data, "kind")).lower() == "operatorconfiguration":
-                    annotated = (field["metadata"]["annotations"] for field in (inner, root))
-                    yield replace(read_operator(inner, *annotated), origin=root.origin)
+            yield key, parse_documents(text.value, f"{text.origin}: {key[:60]}")
 
 
-def _embedded(text: Field, key: str) -> list[Document]:
-    """Its lines are counted from the start of the value."""
-    return parse_documents(text.value, f"{text.origin}: {key[:60]}")
+def is_operator(document: Document) -> bool:
+    return str(peek(document.data, "kind")).lower() == "operatorconfiguration"

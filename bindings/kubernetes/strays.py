@@ -7,6 +7,7 @@ from simcore.model.jobs import GPU, STARTUP
 
 _CHOICES = ("grove.io/mnnvl-group", "grove.io/auto-mnnvl")
 _TRAFFIC = tuple(f"simcore.io/{key}" for key in ("workload", "iterations", "duration"))
+ANNOTATIONS = (*_CHOICES, *_TRAFFIC, STARTUP)
 _PARTS = ("cliques", "podcliquescalinggroups")  # of a set, with annotations of their own
 _OF_POD = ("nodeselector", "affinity")
 
@@ -38,7 +39,7 @@ def _sections(field: Field) -> Iterator[tuple[Field, Field]]:
 
 
 def _unread(key: str, path: tuple[str, ...], is_set: bool) -> str | None:
-    if key not in (*_CHOICES, *_TRAFFIC, STARTUP):
+    if key not in ANNOTATIONS:
         is_slip = key.startswith("grove.io") and "nvl" in key and path[-1] == "annotations"
         return f"this is ignored; the annotation is {_CHOICES[0]}" if is_slip else None
     if key in _CHOICES and not is_set:

@@ -28,6 +28,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _VARIABLE = re.compile(r"\$(?:\{(\w++)(?::?[-=]([^{}$]*+))?\}|(\w++))")
+_UNKNOWN = re.compile(r"\$(?:\{\w+\}|\(\w+\)|\w+|[?@*])")  # without the text around it
 _SUBSTITUTION = re.compile(r"\$\(\(?[^()]*+\)\)?|`[^`]*+`")
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _KEYWORDS = {"do", "then", "else", "if", "elif", "while", "until", "!", "{", "export"}
@@ -60,6 +61,10 @@ def find_sweeps(command: Sequence[str]) -> tuple[list[Sweep], list[str]]:
         elif name.startswith(("hypercube", "alltoallv")):
             warnings.append(f"{name} is not simulated.")
     return sweeps, list(dict.fromkeys(warnings))
+
+
+def mentions_nccl_tests(command: Sequence[str]) -> bool:
+    return any(re.search(r"_perf(?:_mpi)?\b", str(word)) for word in command)
 
 
 def _invocations(
@@ -120,7 +125,8 @@ def _sweep(program: str, words: list[str], warnings: list[str]) -> Sweep:
         letter = _LETTERS.get(flag, flag[1:] if flag[:1] == "-" else "")
         if letter not in _OPTIONS:
             if "$" in word and not word.startswith("-"):
-                warnings.append(f"{program}: what {word[:40]} stands for is not known.")
+                name = found[0][:40] if (found := _UNKNOWN.search(word)) else "$"
+                warnings.append(f"{program}: what {name} stands for is not known.")
         elif "$" in (text := text or next(rest, "")):
             warnings.append(
                 f"{program}: the value of {flag} is a variable, so its default is used."

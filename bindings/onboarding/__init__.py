@@ -15,16 +15,16 @@ from simcore.model.files.documents import Document
 from simcore.model.limits import MAX_CLUSTER_NODES, MAX_POLICY_RULES
 from simcore.model.pod import Pod
 
-__all__ = ["code_policy", "read_cluster", "read_nodes", "recognises"]
+__all__ = ["code_policy", "kind_of", "read_cluster", "read_nodes", "recognises"]
 
 
 def recognises(document: Document) -> bool:
     """Whether it is a cluster, a node or a policy, or a list of those."""
     items = document.data if isinstance(document.data, list) else [document.data]
-    return bool(items) and all(map(_kind, items))
+    return bool(items) and all(map(kind_of, items))
 
 
-def _kind(data: Any) -> str | None:
+def kind_of(data: Any) -> str | None:
     if not isinstance(data, dict):
         return None
     keys = {key.strip().lower(): value for key, value in data.items()}
@@ -48,9 +48,9 @@ def _parts(document: Document) -> Iterator[tuple[str, Section]]:
     many = isinstance(document.data, list)
     for index, data in enumerate(document.data if many else [document.data]):
         section = Section(document, data, (index,) * many)
-        if _kind(data) == "envelope":
+        if kind_of(data) == "envelope":
             section = section.section("body").section("spec").section("values")
-        if (kind := _kind(section.data)) in (None, "envelope"):
+        if (kind := kind_of(section.data)) in (None, "envelope"):
             raise section.error(
                 None,
                 "this is not a cluster, a node or a policy",

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from simcore.bindings.onboarding.nodes import labelled, model_of, read_node
-from simcore.bindings.onboarding.policies import not_run
+from simcore.bindings.onboarding.policies import not_run, uri_name
 from simcore.bindings.onboarding.section import Notes, Section
 from simcore.model.cluster import Node, number
 from simcore.model.files.problems import shown
@@ -26,7 +26,7 @@ def nodes_of_cluster(cluster: Section, notes: Notes) -> list[Node]:
         notes.add(f"{cluster.place}: {stray}")
     actions = cluster.section("config").section("actionsPolicyMap")
     for action, uri in actions.data.items():
-        notes.add(not_run(actions.place, f"{str(uri)[:80]} (for {action[:40]})"))
+        notes.add(not_run(actions.place, f"{uri_name(uri)} (for {action[:40]})"))
     count = block.count("count", "nodes", MAX_CLUSTER_NODES)
     if len(block.items("nodeData")) > MAX_CLUSTER_NODES:
         fix = f"List at most {MAX_CLUSTER_NODES:,}."

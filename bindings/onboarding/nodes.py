@@ -98,11 +98,16 @@ def _labels(metadata: Section, name: str, notes: Notes) -> dict[str, str]:
     for key, value in metadata.data.items():
         if isinstance(value, str | int | float):
             labels[key] = str(value).lower() if isinstance(value, bool) else str(value)
-        guess = nearest(key, _OWN_KEYS) if key.lower().startswith(("nv", "tran", "lab")) else None
-        if guess and guess.lower() != key.strip().lower():
+        if guess := meant_key(key):
             notes.add(f"nodeMetadata has {shown(key)}, which sets nothing. Is it {guess!r}?", name)
     given = metadata.section("labels")
     return labels | {key: given.text(key) for key in given.data}
+
+
+def meant_key(key: str) -> str | None:
+    """The key of nodeMetadata that this one seems to misspell."""
+    guess = nearest(key, _OWN_KEYS) if key.lower().startswith(("nv", "tran", "lab")) else None
+    return guess if guess and guess.lower() != key.strip().lower() else None
 
 
 def _nvlink(metadata: Section, *, usual: bool) -> bool:

@@ -14,6 +14,8 @@ _RULE = re.compile(
     r"([^\s<>=!]++)(?:\s*+(==|!=|>=|<=|>|<|=)|\s++(not\s++in|in|contains)(?![^\s\[]))\s*+([^<>=].*)",
     re.IGNORECASE,
 )
+_URL = re.compile(r"(\w+://)(?:.*@)?([\w.:-]*)", re.DOTALL)
+_IDENTIFIER = re.compile(r"[\w.:/-]+")
 _LONGEST = 2000
 _PYTHON = re.compile(r"^class \w+[^\n]{0,200}:[ \t\r]*$", re.MULTILINE)
 _DOCUMENT = re.compile(r"^(?:---|\{|apiVersion:|timeline:|nodes:|policy:|id:)", re.MULTILINE)
@@ -25,6 +27,14 @@ def not_run(place: str, name: str) -> str:
         f"{place}: the policy {name} is code, and was not run. Write it as comparisons to have "
         "it applied."
     )
+
+
+def uri_name(uri: object) -> str:
+    """What messages call a policy's URI. Of a URL, all but the scheme and host may be a secret."""
+    text = uri.strip() if isinstance(uri, str) else ""
+    if url := _URL.match(text):
+        return f"{url[1]}{url[2]}"[:80]
+    return text[:80] if _IDENTIFIER.fullmatch(text) else "*" if uri else ""
 
 
 def code_policy(source: str, text: str) -> str | None:
@@ -41,7 +51,8 @@ def code_policy(source: str, text: str) -> str | None:
 
 def read_policy(section: Section, notes: Notes) -> Policy | None:
     """None for one that is only code."""
-    names = (section.text(key) for key in ("policy", "name", *CODE_KEYS[1:]))
+    uris = (uri_name(section.get(key)) for key in CODE_KEYS[1:])
+    names = (section.text("policy"), section.text("name"), *uris)
     name = next(filter(None, names), "without a name")[:80]
     if any(section.get(key) is not None for key in CODE_KEYS):
         notes.add(not_run(section.place, name))

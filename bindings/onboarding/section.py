@@ -40,7 +40,8 @@ class Section:
     def __init__(self, document: Document, data: Any, path: FieldPath = ()) -> None:
         self.document, self.path = document, path
         if not isinstance(data, dict | None):
-            raise self.error(None, f"{shown(data)} is not allowed", "Write a section of keys.")
+            cause = f"{'this' if isinstance(data, str | list) else shown(data)} is not allowed"
+            raise self.error(None, cause, "Write a section of keys.")
         self.data: dict[str, Any] = data or {}
         self._keys: dict[str, str] = {}
         for key in self.data:
@@ -81,7 +82,7 @@ class Section:
 
     def _text(self, key: str, value: object) -> str:
         if isinstance(value, list | dict):
-            raise self.error(key, f"{shown(value)} is not allowed", "Write text.")
+            raise self.error(key, "a list or section is not allowed", "Write text.")
         self._refuse_template(key, value)
         if isinstance(value, bool):
             return str(value).lower()

@@ -1,7 +1,7 @@
 """A scenario's files, sorted by their content and read."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -93,8 +93,7 @@ def _documents(
         return bool(note)
 
     documents = load_documents(paths, set_aside=is_code)
-    given = {os.path.realpath(path) for path in paths}
-    warnings += (note for path in paths if os.path.isdir(path) for note in _unread(path, given))
+    warnings += unread_entries(paths)
     for name, content in texts.items():
         if len(content) > MAX_DOCUMENT_BYTES:
             limit = format_size(MAX_DOCUMENT_BYTES)
@@ -112,6 +111,12 @@ def _documents(
             )
     documents.sort(key=lambda document: os.path.split(document.source)[::-1])
     return documents, sorted(warnings)
+
+
+def unread_entries(paths: Sequence[str]) -> list[str]:
+    """A warning for each Python file and folder of manifests inside the folders among `paths`."""
+    given = {os.path.realpath(path) for path in paths}
+    return sorted(note for path in paths if os.path.isdir(path) for note in _unread(path, given))
 
 
 def _unread(folder: str, given: set[str]) -> Iterator[str]:

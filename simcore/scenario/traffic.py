@@ -14,7 +14,8 @@ import numpy as np
 
 from simcore import presets
 from simcore.api import StrPath, load_workload
-from simcore.bindings.nccl_tests.command import Sweep, find_sweeps
+from simcore.bindings.kubernetes.source_lines import source_lines, with_source_lines
+from simcore.bindings.nccl_tests.command import Sweep, find_sweeps, mentions_nccl_tests
 from simcore.model.cluster import number
 from simcore.model.errors import InputError, SimcoreError, WorkloadError
 from simcore.model.files.documents import parse_document
@@ -110,7 +111,7 @@ class Traffics:
         texts: Mapping[str, str | bytes] | None = None,
     ) -> None:
         self._texts = {os.path.normpath(name): text for name, text in (texts or {}).items()}
-        self.named: set[str] = set()  # those of `texts` that an annotation has named
+        self.named: set[str] = set()  # the files that an annotation has named
         self._given = workload if isinstance(workload, Workload | None) else load_workload(workload)
         self._paths = paths
         self._read: dict[object, Workload] = {}
@@ -150,7 +151,7 @@ class Traffics:
             return Traffic(workload.name, "annotation", workload)
         if self._given is not None:
             unused = "--workload takes the place of the job's nccl-tests command."
-            warnings = (unused,) * any("_perf" in str(word) for c in commands for word in c)
+            warnings = (unused,) if any(map(mentions_nccl_tests, commands)) else ()
             return Traffic(self._given.name, "--workload", self._given, warnings=warnings)
         notes: list[str] = []
         for command in commands:
@@ -171,15 +172,17 @@ class Traffics:
     def _of_text(self, path: Path) -> Workload | None:
         if (text := self._texts.get(name := os.path.normpath(path))) is None:
             return None
-        if name not in self.named:
+        if name not in self._read:
             text = text if isinstance(text, str) else decode_text(text, name)
-            self._read[name] = checked(build_workload(parse_document(text, name)))
-            self.named.add(name)
+            document = with_source_lines(parse_document(text, name), source_lines(text))
+            self._read[name] = checked(build_workload(document))
+        self.named.add(name)
         return self._read[name]
 
     def _source(self, name: str, folder: Path) -> Path:
         bundled = presets.workload_names()
         if self._paths and name and os.path.isfile(folder / name):
+            self.named.add(os.path.normpath(folder / name))
             return folder / name
         if name.lower() in bundled:
             return presets.workload_path(name.lower())

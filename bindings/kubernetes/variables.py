@@ -1,0 +1,34 @@
+"""A container's variables: those of its `env`, and those that its script sets."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+# Those that choose how GPUs communicate.
+PATH_VARIABLE = re.compile(r"(?:NCCL_\w+|NVIDIA_IMEX_CHANNELS)")
+
+_REFERENCE = re.compile(r"\$(?:\((\w++)\)|\{(\w++)(?::?[-=]([^{}$]*+))?\}|(\w++))")
+_ASSIGNMENT = r"""(?<![^\s;&|("'])(?P<name>\w++)=(?P<value>"[^"]*+"|'[^']*+'|[^\s;&|"']*+)"""
+_TOKEN = re.compile(rf"{_REFERENCE.pattern}|{_ASSIGNMENT}|(?<!\S)#[^\n]*+")
+_LONGEST_VALUE = 1000
+
+
+def expanded(
+    words: Sequence[str], env: Iterable[tuple[str, str]]
+) -> tuple[tuple[str, ...], dict[str, str]]:
+    """The words and `env`, with `$(NAME)`, `${NAME}` and `$NAME` filled in where they are known."""
+    known: dict[str, str] = {}
+
+    def value_of(reference: re.Match[str]) -> str:
+        return known.get(reference[1] or reference[2] or reference[4], reference[3] or reference[0])
+
+    def fill(token: re.Match[str]) -> str:
+        if name := token["name"]:
+            value = _REFERENCE.sub(value_of, token["value"])
+            known[name] = value.strip("\"'")[:_LONGEST_VALUE]
+            return f"{name}={value}"
+        return token[0] if token[0].startswith("#") else value_of(token)
+
+    for name, value in env:
+        known[name] = _REFERENCE.sub(value_of, value)[:_LONGEST_VALUE]
+    environment = dict(known)
+    return tuple(_TOKEN.sub(fill, word) for word in words), environment
