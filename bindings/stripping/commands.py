@@ -1,0 +1,230 @@
+"""Masks what is not read of each container's `command`, `args` and `env`.
+
+No grammar of its own decides that: a word stays only if the readers of command lines, asked with
+and without it, give different answers.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+
+from simcore.bindings.kubernetes.fields import Field, peek
+from simcore.bindings.kubernetes.mpirun import launches
+from simcore.bindings.kubernetes.pods import HELM, TRAINER_CONTAINER
+from simcore.bindings.kubernetes.variables import PATH_VARIABLE, expanded
+from simcore.bindings.nccl_tests.command import find_sweeps, mentions_nccl_tests
+from simcore.bindings.stripping.masking import masked
+from simcore.bindings.stripping.values import MASK
+from simcore.model.errors import InputError, LimitError
+from simcore.model.files.documents import Document, find_key
+
+_KEYS = ("command", "args", "env")
+_SETTING = re.compile(  # as MPICH's launcher, Open MPI's or a shell writes it
+    rf"""(?<!\S)--?g?env\s+{PATH_VARIABLE.pattern}\s+[^\s;&|]+"""
+    rf"""|(?:(?<!\S)(?:-x|--?g?env|export)\s+["']?)?\b{PATH_VARIABLE.pattern}"""
+    r"""(?:=(?:"[^"\n]*+"|'[^'\n]*+'|[^\s;&|"']*+))?"""
+)
+_TEST_LINE = re.compile(r"_perf(?:_mpi)?\b((?:\\\n|[^\n;&|#])*)")
+_TEST_OPTION = re.compile(r"(?<!\S)(?:-[a-zA-Z] +-?\d{1,12}[KMG]?|-[do] +[a-z\d]{3,8})(?![^\s\"'])")
+_MOST_CHARACTERS = 30_000_000  # that the readers are given for one list
+
+
+@dataclass(eq=False)
+class _Part:
+    """One `command`, `args` or `env`, in a document that has been stripped of all else."""
+
+    source: str = ""
+    key: str = ""
+    items: list[Any] = field(default_factory=list)
+    lines: list["_Line"] = field(default_factory=list)  # those that it may be part of
+
+    def __post_init__(self) -> None:
+        entries = [item for item in self.items if item is not None]
+        self.names = [str(peek(own, "name")) for own in entries] if self.key == "env" else []
+        values = [peek(own, "value") for own in entries] if self.key == "env" else entries
+        self.original = self.texts = list(map(_text, values))
+
+    def write(self) -> None:
+        """Items keep their places, since messages give their indices."""
+        places = (index for index, item in enumerate(self.items) if item is not None)
+        for index, text, original in list(zip(places, self.texts, self.original, strict=True)):
+            item = self.items[index]
+            if self.key != "env":
+                self.items[index] = item if text == original else text
+            elif text in (MASK, "") and not PATH_VARIABLE.fullmatch(str(peek(item, "name"))):
+                self.items[index] = None
+            elif text != original:
+                item[find_key(item, "value")] = text
+        while self.key == "env" and self.items and self.items[-1] is None:
+            self.items.pop()
+
+
+_Line = tuple[_Part, ...]  # a command, its args, and the lists of variables, of which the last wins
+_Parts = dict[str, _Part]
+
+
+def mask_commands(documents: Sequence[Document]) -> None:
+    """Changes the documents' data in place."""
+    sections = {
+        id(section): _parts(section, document.source)
+        for document in documents
+        for section in _sections(document.data)
+    }
+    lines = [
+        (own.get("command", _Part()), own.get("args", _Part()), own.get("env", _Part()))
+        for own in sections.values()
+    ]
+    for line in (*lines, *_trainer_lines(documents, sections)):
+        for part in line:
+            part.lines.append(line)
+    parts = [part for own in sections.values() for part in own.values()]
+    answers: dict[object, list[str]] = {}  # many jobs have the same commands
+    for part in parts:
+        question = part.key, _inputs(part, part.texts), tuple(part.texts), tuple(part.names)
+        if question not in answers:
+            answers[question] = _masked(part)
+        part.texts = answers[question]
+    if any(peek(step, "update") for document in documents for step in _steps(document)):
+        _keep_distinct(parts)
+    for part in parts:
+        part.write()
+
+
+def _reading(words: tuple[str, ...], variables: tuple[tuple[str, str], ...]) -> Iterator[object]:
+    """All that counts of one command line, as written and with its variables filled in."""
+    yield [found[0] for word in words if (found := HELM.search(word))]
+    filled, environment = expanded(words, variables)
+    for command in dict.fromkeys((words, filled)):
+        notes: list[str] = []
+        try:
+            yield from launches(Field(Document(command), list(command), notes).each())
+        except InputError as error:
+            yield error.message
+        try:
+            yield find_sweeps(command)
+        except ValueError as error:
+            yield str(error)
+        yield notes, mentions_nccl_tests(command)
+    text = " ".join(filled)
+    yield [_TEST_OPTION.findall(line) for line in _TEST_LINE.findall(text)]
+    yield _SETTING.findall(re.sub(r"(?m)(?<!\S)#.*", "", "\n".join(filled)))
+    yield [item for item in environment.items() if PATH_VARIABLE.fullmatch(item[0])]
+
+
+def _masked(part: _Part) -> list[str]:
+    characters = 0
+
+    def readings(texts: list[str]) -> list[list[object]]:
+        nonlocal characters
+        inputs = _inputs(part, texts)
+        for words, variables in inputs:
+            characters += sum(len(word) + 10 for word in (*words, *dict(variables).values()))
+        if characters > _MOST_CHARACTERS:
+            raise LimitError(
+                f"{part.source}: a container's `{part.key}` is too long to be stripped of secrets.",
+                "Shorten it to the lines that run mpirun or nccl-tests.",
+            )
+        return [list(_reading(*own)) for own in inputs]
+
+    wanted = readings(part.texts)
+    return masked(part.texts, lambda texts: readings(texts) == wanted)
+
+
+def _inputs(
+    part: _Part, texts: list[str]
+) -> tuple[tuple[tuple[str, ...], tuple[tuple[str, str], ...]], ...]:
+    """The words and variables of each line that `part` is in, with `texts` in its place."""
+    inputs = []
+    for line in part.lines:
+        values = [texts if own is part else own.texts for own in line]
+        names = (name for own in line[2:] for name in own.names)
+        variables = zip(names, (text for own in values[2:] for text in own), strict=True)
+        inputs.append(((*values[0], *values[1]), tuple(variables)))
+    return tuple(inputs)
+
+
+def _trainer_lines(documents: Sequence[Document], sections: dict[int, _Parts]) -> Iterator[_Line]:
+    """A TrainJob's line is merged from its runtime, its `trainer` and a timeline's patches."""
+    runtimes: defaultdict[str, list[_Parts]] = defaultdict(list)
+    specs: defaultdict[str, list[Any]] = defaultdict(list)  # by the name of their job
+    for document in documents:
+        data = document.data
+        if str(peek(data, "kind")).strip().lower().endswith("trainingruntime"):
+            trainers = (own for own in _sections(data) if peek(own, "name") == TRAINER_CONTAINER)
+            runtimes[_name(data)] += (sections[id(own)] for own in trainers)
+        specs[_name(data)].append(peek(data, "spec"))
+        for step in _steps(document):
+            job = peek(step, "submit") or peek(step, "update")
+            name = (
+                _name(job) if isinstance(job, dict) else str(job).rpartition("/")[2].strip().lower()
+            )
+            specs[name] += peek(job, "spec"), peek(step, "patch", "spec")
+    for versions in specs.values():
+        versions = [spec for spec in versions if peek(spec, "trainer") or peek(spec, "runtimeRef")]
+        own = [sections.get(id(peek(spec, "trainer")), {}) for spec in versions]
+        names = dict.fromkeys(str(peek(spec, "runtimeRef", "name")).strip() for spec in versions)
+        for runtime in [parts for name in names for parts in runtimes[name]] or [{}]:
+            commands, args = (
+                dict.fromkeys(parts.get(key) or runtime.get(key) for parts in own)
+                for key in _KEYS[:2]
+            )
+            variables = [parts["env"] for parts in (runtime, *own) if "env" in parts]
+            for pair in product(commands, args):
+                yield (*(part or _Part() for part in pair), *variables)
+
+
+def _keep_distinct(parts: list[_Part]) -> None:
+    """Numbers the masks of commands that differ, since an update of a command restarts its pods."""
+    variants: defaultdict[tuple[str, ...], dict[tuple[str, ...], int]] = defaultdict(dict)
+    for part in parts:
+        masks = [index for index, text in enumerate(part.texts) if text != part.original[index]]
+        seen = variants[(part.key, *part.texts)]
+        if part.key != "env" and (number := seen.setdefault(tuple(part.original), len(seen))):
+            with suppress(ValueError):
+                index = max(masks or (i for i, text in enumerate(part.texts) if MASK in text))
+                before, _, after = part.texts[index].rpartition(MASK)
+                part.texts = [*part.texts]
+                part.texts[index] = f"{before}{MASK}{number + 1}{after}"
+
+
+def _sections(data: Any) -> Iterator[dict[str, Any]]:
+    """Those at any depth that have a command, args or variables."""
+    if isinstance(data, dict) and any(_is_part(*item) for item in data.items()):
+        yield data
+    for child in (
+        data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+    ):
+        yield from _sections(child)
+
+
+def _is_part(key: str, value: Any) -> bool:
+    return key.lower() in _KEYS and isinstance(value, list)
+
+
+def _parts(section: dict[str, Any], source: str) -> _Parts:
+    return {
+        key.lower(): _Part(source, key.lower(), value)
+        for key, value in section.items()
+        if _is_part(key, value)
+    }
+
+
+def _steps(document: Document) -> list[Any]:
+    steps = peek(document.data, "timeline")
+    return steps if isinstance(steps, list) else []
+
+
+def _name(manifest: Any) -> str:
+    name = peek(manifest, "metadata", "name") or peek(manifest, "metadata", "generateName")
+    return str(name).strip().rstrip("-")
+
+
+def _text(value: Any) -> str:
+    """As `Field.raw`. A section or list, which is refused, has been emptied already."""
+    if isinstance(value, dict | list):
+        return ""
+    return str(value).lower() if isinstance(value, bool) else str(value)
