@@ -13,7 +13,7 @@ from simcore.bindings.formats import KINETO, identify, refuse_foreign
 from simcore.model.errors import InputError
 from simcore.model.workload import Workload
 
-__all__ = ["read_trace"]
+__all__ = ["no_trace", "read_trace"]
 
 
 def read_trace(
@@ -44,16 +44,21 @@ def read_trace(
         if path.is_file():
             refuse_foreign(path)
         elif path.is_dir():
-            for file in sorted(files_in(path), key=lambda file: -file.stat().st_size):
-                refuse_foreign(file)
-            raise InputError(
-                f"{path}: this folder holds no trace.",
-                "Give the folder that holds each rank's PyTorch profile, or the files "
-                "PREFIX.0.et, PREFIX.1.et and so on.",
-            )
+            raise no_trace(path)
     except OSError as error:
         raise InputError(
             f"{error.filename or path} cannot be read: {error.strerror}.",
             "Check the path and its permissions.",
         ) from None
     return None
+
+
+def no_trace(folder: Path) -> InputError:
+    """The error for a folder without a trace. It is raised here if a file is of a known format."""
+    for file in sorted(files_in(folder), key=lambda file: -file.stat().st_size):
+        refuse_foreign(file)
+    return InputError(
+        f"{folder}: this folder holds no trace.",
+        "Give the folder that holds each rank's PyTorch profile, or the files "
+        "PREFIX.0.et, PREFIX.1.et and so on.",
+    )

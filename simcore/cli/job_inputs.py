@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -13,9 +12,7 @@ from simcore.cli import options
 from simcore.cli.terminal import say, warn
 from simcore.client import Client, ServiceError
 from simcore.model.errors import InputError, SimcoreError
-from simcore.model.files.documents import parse_document
-from simcore.model.files.foreign import name_of_data
-from simcore.model.files.text_files import decode_text, read_text
+from simcore.model.files.text_files import decode_text
 from simcore.model.pod import Pod, with_overrides
 
 _HEAD_BYTES = 2**16
@@ -105,22 +102,13 @@ def _pod(client: Client, source: str, overrides: tuple[str, ...]) -> Pod:
 
 def _files(source: str, replicate: bool) -> Path | list[Path] | None:
     """What `simrun run` would read for WORKLOAD; None if it names nothing here."""
-    from simcore.bindings.chakra.fileset import find_set
-    from simcore.bindings.chakra.groups import group_files
-    from simcore.bindings.formats import KINETO, identify
-    from simcore.bindings.kineto.fileset import find_profiles, read_members
+    from simcore.bindings.trace_files import trace_files
 
     path = Path(source)
     if source in presets.workload_names() and not path.exists():
         return None
-    if (trace := find_set(path)) and identify(trace.files[0]) is not KINETO:
-        beside = (trace.folder / name for name in group_files(trace))
-        return [*trace.files, *dict.fromkeys(file for file in beside if file.is_file())]
-    if profiles := find_profiles(path):
-        if path.is_dir():
-            return profiles.files
-        members = read_members(profiles, Counter(), whole=not replicate)
-        return [member.profile.path for member in members]
+    if files := trace_files(path, replicate=replicate):
+        return files
     if path.is_dir():
         api.load_workload(path)  # it says what is wrong with the folder, and nothing is sent
     return path if os.path.lexists(path) else None
@@ -143,44 +131,22 @@ def _holds_manifests(source: str) -> bool:
 def _manifests(sources: tuple[str, ...]) -> tuple[dict[str, str], str]:
     """Their texts, with those of the workload files that they name; and a name for it all."""
     from simcore.bindings.kubernetes.fields import peek
-    from simcore.bindings.kubernetes.loading import parse_documents, read_texts
-    from simcore.scenario.traffic import WORKLOAD
+    from simcore.bindings.kubernetes.loading import parse_documents
+    from simcore.bindings.onboarding import code_policy
+    from simcore.bindings.stripping.gathering import gather_texts
+    from simcore.scenario.inputs import unread_entries
 
     if len(sources) == 1 and sources[0].lower() in presets.pod_names():
         raise InputError(f"{sources[0]} is a pod.", "Give a WORKLOAD after it.")
-    texts = {name: text for source in sources for name, text in read_texts(source, None)}
-    if not texts:
-        raise InputError(f"{sources[0]} holds no YAML or JSON file.", "Check the path.")
-    jobs = []
-    for name, text in list(texts.items()):
-        for document in () if name.lower().endswith(".py") else parse_documents(text, name):
-            if str(peek(document.data, "kind")).lower() in _JOB_KINDS:
-                jobs.append(peek(document.data, "metadata", "name"))
-            for named in _values(document.data, WORKLOAD):
-                if os.path.isfile(file := Path(name).parent / named):
-                    texts.setdefault(os.path.normpath(file), _workload_text(file, name))
+    texts = gather_texts(sources)
+    warn(unread_entries(sources))
+    jobs = [
+        peek(document.data, "metadata", "name")
+        for name, text in texts.items()
+        if not code_policy(name, text)
+        for document in parse_documents(text, name)
+        if str(peek(document.data, "kind")).lower() in _JOB_KINDS
+    ]
     first = Path(sources[0]).resolve().name if sources[0] != "-" else "scenario"
     name = jobs[0] if len(jobs) == 1 and isinstance(jobs[0], str) else first
     return texts, "".join(filter(str.isprintable, name))[:200] or "scenario"
-
-
-def _workload_text(file: Path, manifest: str) -> str:
-    """A manifest must not be able to send just any file off this machine."""
-    with suppress(InputError):
-        text = read_text(file)
-        if name_of_data(parse_document(text, str(file)).data) == "a workload file":
-            return text
-    raise InputError(
-        f"{manifest} names {file}, which is no readable workload file.",
-        "Check it with `simrun inspect`. Give a trace with --workload instead.",
-    )
-
-
-def _values(data: object, key: str) -> Iterator[str]:
-    """Those under `key`, at any depth."""
-    for name, value in data.items() if isinstance(data, dict) else ():
-        if str(name).strip().lower() == key:
-            yield str(value).strip()
-        yield from _values(value, key)
-    for item in data if isinstance(data, list) else ():
-        yield from _values(item, key)

@@ -95,7 +95,8 @@ class Catalog:
     ) -> WorkloadInfo:
         """A workload file, an archive, a trace's folder or list of files, or a binary stream.
 
-        The options are those of `simcore.load_workload`.
+        Of a folder or a list, only the trace's files are sent. The options are those of
+        `simcore.load_workload`.
         """
         query = {"element_bytes": element_bytes, "host_pace": host_pace, "replicate": replicate}
         with ExitStack() as stack:

@@ -3,9 +3,8 @@
 import hashlib
 import shutil
 import tempfile
-import zipfile
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import IO
@@ -20,31 +19,54 @@ Upload = StrPath | Sequence[StrPath] | IO[bytes]
 
 
 def opened(stack: ExitStack, source: Upload) -> tuple[str, IO[bytes]]:
-    """One named file that can be read again for a retry. Several files become a zip file."""
+    """One named file that can be read again for a retry.
+
+    Of a folder or several files, it is a zip file of those that belong to the trace.
+    """
+    from simcore.bindings.trace_files import pack, workload_files
+
     try:
         if isinstance(source, str | PathLike):
-            if not (path := Path(source)).is_dir():
-                return _plain(path.name), stack.enter_context(_open(path))
-            files = [file for file in path.iterdir() if file.name[0] != "." and file.is_file()]
+            if not (folder := Path(source)).is_dir():
+                return _plain(folder.name), stack.enter_context(_open(folder))
+            files = workload_files(folder)
         elif isinstance(source, Sequence):
-            files = [Path(file) for file in source]
-            path = files[0].parent if files else Path()
+            files = _selected([Path(file) for file in source])
+            folder = files[0].parent
         else:
             shutil.copyfileobj(source, copy := _scratch(stack))
             copy.flush()
             name = getattr(source, "name", None)
             return _plain(Path(name).name if isinstance(name, str) else "workload"), copy
-        if not files or len({file.name for file in files}) < len(files):
-            cause = "two files have one name" if files else "there is no file to upload"
-            raise InputError(f"{path}: {cause}.", "Give the folder that holds each rank's file.")
-        folder = _plain(path.resolve().name)
-        _pack(sorted(files), folder, packed := _scratch(stack))
-        return f"{folder}.zip", packed
+        name = _plain(folder.resolve().name)
+        pack({f"{name}/{_plain(file.name)}": file for file in files}, packed := _scratch(stack))
+        return f"{name}.zip", packed
     except OSError as error:
         raise InputError(
             f"{error.filename or 'The workload'} cannot be uploaded: {error.strerror}.",
             "Check the path, its permissions, and the free space for temporary files.",
         ) from None
+
+
+def _selected(files: list[Path]) -> list[Path]:
+    """Those that would be read if they lay alone in a folder, as they will on the service."""
+    from simcore.bindings.trace_files import workload_files
+
+    by_name = {file.name: file for file in files}
+    place = files[0].parent if files else Path()
+    if not files or len(by_name) < len(files):
+        cause = "two files have one name" if files else "there is no file to upload"
+        raise InputError(f"{place}: {cause}.", "Give the folder that holds each rank's file.")
+    with tempfile.TemporaryDirectory() as folder:
+        for file in files:
+            _open(file).close()
+            Path(folder, file.name).symlink_to(file.absolute())
+        try:
+            return (
+                [by_name[own.name] for own in workload_files(Path(folder))] if files[1:] else files
+            )
+        except InputError as error:
+            raise InputError(*(text.replace(folder, str(place)) for text in error.args)) from None
 
 
 def _scratch(stack: ExitStack) -> IO[bytes]:
@@ -59,15 +81,6 @@ def _open(path: Path) -> IO[bytes]:
 
 def _plain(name: str) -> str:
     return "".join(filter(str.isprintable, name)).replace("\\", "_") or "workload"
-
-
-def _pack(files: list[Path], folder: str, packed: IO[bytes]) -> None:
-    """With no dates, so that the same files give the same bytes, as an Idempotency-Key needs."""
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for file in files:
-            name = f"{folder}/{_plain(file.name)}"
-            with _open(file) as content, archive.open(name, "w", force_zip64=True) as member:
-                shutil.copyfileobj(content, member)
 
 
 class Download:

@@ -11,7 +11,7 @@ from simcore.client.access import Settings, StrPath
 from simcore.client.catalog import Catalog
 from simcore.client.connection import Connection
 from simcore.client.errors import failure
-from simcore.client.requests import RunOptions, at, id_of, run_request
+from simcore.client.requests import RunOptions, UnreadableManifest, at, id_of, run_request
 from simcore.client.wires import AsyncWire
 from simcore.model.files.outputs import Guard, Output
 from simcore.model.resources import (
@@ -20,6 +20,7 @@ from simcore.model.resources import (
     Event,
     Log,
     Page,
+    Problem,
     Run,
     Validation,
     WorkloadInfo,
@@ -59,10 +60,11 @@ class AsyncClient(Catalog):
     ) -> Run:
         """Queue a run or, with `manifests`, a scenario, which needs neither pod nor workload.
 
-        `manifests` are files, or texts or objects by name. However often the request has to be
-        sent, it makes one run; give `idempotency_key` for that to hold across your own restarts.
+        `manifests` are files or folders, or texts or objects by name; only what the scenario reads
+        of them is sent. However often the request has to be sent, it makes one run; give
+        `idempotency_key` for that to hold across your own restarts.
         """
-        data = run_request(pod, workload, options)
+        data = await self._api.wire.aside(lambda: run_request(pod, workload, options))
         slow = "manifests" in data
         return await self._api.create(Run, _RUNS, idempotency_key, data=data, slow=slow)
 
@@ -73,7 +75,10 @@ class AsyncClient(Catalog):
         **options: Unpack[RunOptions],
     ) -> Validation:
         """Make the checks of `submit`, and submit nothing."""
-        data = run_request(pod, workload, options)
+        try:
+            data = await self._api.wire.aside(lambda: run_request(pod, workload, options))
+        except UnreadableManifest as error:
+            return Validation(valid=False, errors=[Problem(**vars(v)) for v in error.violations])
         slow = "manifests" in data
         return await self._api.ask(Validation, "POST", f"{_RUNS}/validate", data=data, slow=slow)
 

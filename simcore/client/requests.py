@@ -11,9 +11,8 @@ import pydantic
 
 from simcore.client.access import StrPath
 from simcore.client.errors import ServiceError
-from simcore.model.errors import InputError, Violation
+from simcore.model.errors import InputError, SimcoreError, Violation
 from simcore.model.files.records import Record
-from simcore.model.files.text_files import read_text
 from simcore.model.resources import Design, Key, Run, RunRequest, WorkloadInfo
 
 Spec = Record | Mapping[str, Any]
@@ -22,6 +21,10 @@ Limits = Literal["standard", "extended"]
 Manifests = StrPath | Sequence[StrPath] | Mapping[str, str | Mapping[str, Any]]
 
 MODELS = {"node": "/scaleup/nodes", "switch": "/scaleup/switches", "link": "/scaleup/links"}
+
+
+class UnreadableManifest(ServiceError):
+    """One that cannot be stripped, and so is not sent."""
 
 
 class RunOptions(TypedDict, total=False):
@@ -66,7 +69,8 @@ def run_request(
     given: dict[str, Any] = {"pod_id": pod and id_of(pod), **options}
     given["workload_id"] = workload and id_of(workload)
     if (manifests := options.get("manifests")) is not None:
-        given["manifests"] = [{"name": name, "content": text} for name, text in _texts(manifests)]
+        texts = _stripped(manifests)
+        given["manifests"] = [{"name": name, "content": text} for name, text in texts.items()]
     if not isinstance(mapping := options.get("mapping"), str | None):
         given["mapping"] = list(mapping)
     given = {key: value for key, value in given.items() if value is not None}
@@ -83,11 +87,21 @@ def run_request(
     return given
 
 
-def _texts(manifests: Manifests) -> list[tuple[str, str]]:
+def _stripped(manifests: Manifests) -> dict[str, str]:
+    """What the scenario reads of them. Nothing else leaves this machine."""
+    from simcore.bindings.stripping import strip_scenario
+    from simcore.bindings.stripping.gathering import gather_texts
+
     if isinstance(manifests, Mapping):
-        return [
-            (name, own if isinstance(own, str) else json.dumps(plain(own), indent=1))
+        texts = {
+            name: own if isinstance(own, str) else json.dumps(plain(own), indent=1)
             for name, own in manifests.items()
-        ]
-    files = [manifests] if isinstance(manifests, str | PathLike) else manifests
-    return [(os.fspath(file)[-200:], read_text(file)) for file in files]
+        }
+    else:
+        files = [manifests] if isinstance(manifests, str | PathLike) else manifests
+        gathered = gather_texts(os.fspath(file) for file in files)
+        texts = {name[-200:]: text for name, text in gathered.items()}
+    try:
+        return strip_scenario(texts)
+    except SimcoreError as error:  # as the service would have answered
+        raise UnreadableManifest(error.violations, 422) from None
