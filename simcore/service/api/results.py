@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 
 from simcore.model.resources import ENDED, Artifact, Page
 from simcore.service.api.calls import Call, Caller
+from simcore.service.api.inputs import downloadable, redacted
 from simcore.service.api.runs import refuse_expired
 from simcore.service.refusals import Refusal, not_found
 from simcore.service.store.database import Row
@@ -32,7 +33,7 @@ _BYTES: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-
 def read_result(call: Caller, id: str) -> dict[str, Any]:
     """By the run's id: what `simrun run --json` or `simrun scenario --json` prints."""
     run, blobs = _published(call, id)
-    document = json.loads(call.store.vault.read(blobs["result.json"].address))
+    document = json.loads(redacted(run, call.store.vault.read(blobs["result.json"].address)))
     return {"run_id": run.id, "kind": run.kind, "timings_s": run.timings, **document}
 
 
@@ -51,7 +52,8 @@ def read_report(call: Caller, id: str) -> Response:
             if _REPORT not in attached(db, id):
                 attach(db, id, {_REPORT: drawn}, run.expires)
         blobs[_REPORT] = drawn
-    return HTMLResponse(call.store.vault.read(blobs[_REPORT].address), headers=_PAGE_POLICY)
+    page = redacted(run, call.store.vault.read(blobs[_REPORT].address))
+    return HTMLResponse(page, headers=_PAGE_POLICY)
 
 
 @router.get("/compare")
@@ -70,14 +72,15 @@ def read_comparison_report(call: Caller, a: str, b: str) -> Response:
 @router.get("/runs/{id}/artifacts")
 def list_artifacts(call: Caller, id: str) -> Page[Artifact]:
     """All on one page. A run that failed or was cancelled has those that it got to."""
-    _, blobs = _kept(call, id)
+    blobs = downloadable(call, *_kept(call, id))
     items = [Artifact(name=name, size_bytes=b.size, sha256=b.sha256) for name, b in blobs.items()]
     return Page(items=items, next_cursor=None)
 
 
 @router.get("/runs/{id}/artifacts/{name:path}", response_class=Response, responses=_BYTES)
 def download_artifact(call: Caller, id: str, name: str) -> Response:
-    if (blob := _kept(call, id)[1].get(name)) is None:
+    run, blobs = _kept(call, id)
+    if (blob := downloadable(call, run, blobs, only=name).get(name)) is None:
         raise not_found("artifact")
     for _ in call.store.vault.pieces(blob.address):
         pass  # damage must show before the answer begins

@@ -1,6 +1,5 @@
 """Checks a request for a run, and puts it in the queue with a copy of all that it needs."""
 
-import io
 import json
 import time
 from functools import lru_cache
@@ -13,6 +12,7 @@ from simcore.model.resources import Manifest, RunRequest
 from simcore.scenario.clock import parse_span
 from simcore.service.api.calls import Call
 from simcore.service.api.designs import find_design, preset_pods, refuse_invalid
+from simcore.service.api.inputs import IS_STRIPPED, put_stripped
 from simcore.service.api.workloads import bundled, find_workload
 from simcore.service.refusals import Refusal
 from simcore.service.store.database import Connection, Row, insert
@@ -91,12 +91,10 @@ class Submission:
         texts = {own.name: own.content for own in manifests}
         if len(texts) < len(manifests):
             raise _bad("manifests", "two have one name", "Rename one.")
-        content = io.BytesIO(json.dumps(texts).encode())
-        self.inputs[MANIFESTS] = self.call.store.vault.put(self.call.tenant_id, content)
-        with self.call.service.tasks.done(
-            self.job | {"task": "check_scenario"}, self.inputs
-        ) as done:
-            self.warnings = list(map(reworded, done[0]))
+        check = self.job | {"task": "check_scenario", "texts": texts}
+        self.inputs[MANIFESTS], warnings = put_stripped(self.call, check, self.inputs)
+        self.job[IS_STRIPPED] = True
+        self.warnings = list(map(reworded, warnings))
 
     def enqueue(self, db: Connection) -> Row:
         call, workload_id = self.call, self.request.workload_id

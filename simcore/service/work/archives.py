@@ -1,6 +1,7 @@
 """Unpacks an uploaded zip or tar file. Nothing but plain files is made, and only in its folder."""
 
 import errno
+import io
 import lzma
 import re
 import shutil
@@ -17,8 +18,10 @@ from simcore.model.errors import InputError, LimitError
 from simcore.model.units import format_size
 
 MAX_FILES = 20_000
+HEAD_BYTES = 2**20  # holds a whole block of bzip2
 
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
+_ZIP = (b"PK\3\4", b"PK\5\6")
 _FIX = "Pack only the trace's own files, with relative names."
 _PADDING_BYTES = 2**24  # after a tar file's last member
 _BESIDE = re.compile(r"(?i)\..*|(readme|licen[cs]e)(\.md|\.txt)?|desktop\.ini|thumbs\.db")
@@ -32,13 +35,22 @@ class _Member(NamedTuple):
     open: Callable[[], IO[bytes] | None]
 
 
+def is_archive(head: bytes) -> bool:
+    """By a file's first `HEAD_BYTES`. A tar file too damaged to tell counts as one."""
+    try:
+        return head.startswith(_ZIP) or tarfile.is_tarfile(io.BytesIO(head))
+    except (*_DAMAGE, RuntimeError, ValueError, OverflowError, OSError, MemoryError):
+        return True
+
+
 def unpacked(file: Path, folder: Path, most_bytes: int) -> Path:
     """What `load_workload` is to read: the file itself, or the one file or the folder in it."""
     with file.open("rb") as stream:
-        is_zip = stream.read(4) in (b"PK\3\4", b"PK\5\6")
+        head = stream.read(HEAD_BYTES)
+    if not is_archive(head):
+        return file
     try:
-        if not (is_zip or tarfile.is_tarfile(file)):
-            return file
+        is_zip = head.startswith(_ZIP)
         _unpack(file.name, _zipped(file) if is_zip else _tarred(file), folder, most_bytes)
     except (*_DAMAGE, RuntimeError, ValueError, OverflowError, OSError) as error:
         cause = str(error).splitlines()[0].rstrip(".:")[:200] if str(error) else "it is cut short"

@@ -85,6 +85,7 @@ export async function newScenarioPage(view) {
         field(file, "content", file.name, { type: "lines", rows: 14, wide: true, path: `file.${i}`, placeholder: "apiVersion: kubeflow.org/v2beta1\nkind: MPIJob" }),
         files.length > 1 && button("Remove", remove(file), "quiet", `Remove ${file.name}`))),
       h("div", picker("Add files", add, { multiple: true })),
+      note("The service keeps only what the scenario reads. Secrets, other variables and comments are dropped, and other words of a command become *."),
       note("Jobs of one priority are submitted in the order of their files' names. A workload that an annotation names must be a bundled one. For your own, choose it below."),
     ];
   }

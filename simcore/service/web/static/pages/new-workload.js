@@ -57,7 +57,7 @@ export function uploadPage(view) {
     card("Files", {},
       h("div", { "data-field": "file" },
         h("div.drop", { ondragover: (event) => event.preventDefault(), ondrop: drop },
-          h("p", "Drop the trace's files here, or a zip or tar file of them."),
+          h("p", "Drop the trace's files here, or a zip or tar file of them. Other files among them are not kept."),
           h("div.actions", picker("Choose files", take, { multiple: true }), picker("Choose a folder", take, { webkitdirectory: true })),
           chosen),
         h("div.errors")),
