@@ -26,6 +26,7 @@ from simcore.model.units import time_left_s
 from simcore.service.api.calls import Call, Caller, IdempotencyKey, Paged
 from simcore.service.api.errors import Json
 from simcore.service.api.gate import too_many
+from simcore.service.api.inputs import redacted
 from simcore.service.api.submission import QueueFull, Submission
 from simcore.service.refusals import Refusal
 from simcore.service.store.database import DAY, Connection, Row, moment, now
@@ -149,7 +150,8 @@ def read_log(call: Caller, id: str, offset: Annotated[int, Query(ge=0, le=2**53)
     with call.store.db.read() as db:
         run = call.find(db, runs, id, "run")
         blob = attached(db, id).get(LOG) if run.status in ENDED else None
-    content = call.store.vault.read(blob.address)[offset : offset + _LOG_BYTES] if blob else b""
+    whole = redacted(run, call.store.vault.read(blob.address)) if blob else b""
+    content = whole[offset : offset + _LOG_BYTES]
     if run.status not in ENDED:
         with suppress(OSError), (call.store.work / id / LOG).open("rb") as file:
             file.seek(offset)

@@ -15,6 +15,7 @@ from simcore.model.resources import Name, Page, Presets, WorkloadInfo
 from simcore.model.units import format_size
 from simcore.service.api.calls import Call, Caller, IdempotencyKey, Paged
 from simcore.service.api.designs import preset_pods
+from simcore.service.api.inputs import put_workload
 from simcore.service.api.strictness import uploaded_files
 from simcore.service.refusals import Refusal
 from simcore.service.store.database import Connection, Row, insert, moment
@@ -23,7 +24,6 @@ from simcore.service.store.tables import workloads
 from simcore.service.store.usage import usage
 from simcore.service.store.vault import Blob
 from simcore.service.work.archives import safe_parts
-from simcore.service.work.folder import WORKLOAD
 
 router = APIRouter(tags=["workloads"])
 
@@ -123,13 +123,13 @@ def _stored(call: Call, files: list[UploadFile]) -> dict[str, Blob]:
             message = f"The file name {(file.filename or '')[:200]!r} is unusable or repeated."
             raise Refusal(422, "BAD_REQUEST", message, "Rename the file.", field="file")
     if len(named) == 1:
-        return {WORKLOAD + next(iter(named)): call.store.vault.put(call.tenant_id, files[0].file)}
+        return put_workload(call, next(iter(named)), files[0].file)
     with tempfile.TemporaryFile(dir=call.store.work) as packed:
         with zipfile.ZipFile(packed, "w") as archive:
             for name in sorted(named):
                 with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
                     shutil.copyfileobj(named[name].file, member)
-        return {f"{WORKLOAD}trace.zip": call.store.vault.put(call.tenant_id, packed)}
+        return put_workload(call, "trace.zip", packed)
 
 
 def _shown(row: Row) -> WorkloadInfo:

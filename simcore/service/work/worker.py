@@ -28,6 +28,7 @@ from simcore.service.refusals import Refusal, disk_full
 from simcore.service.wording import problem, reworded
 from simcore.service.work.archives import unpacked
 from simcore.service.work.folder import INPUT, MANIFESTS, WORKLOAD, Attempt
+from simcore.service.work.stripping import strip_archive, strip_manifests
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -209,6 +210,7 @@ def _check_scenario(worker: _Worker) -> list[str]:
     """Its warnings. To begin it is to read and check all of it."""
     from simcore.scenario.procedure import run_scenario
 
+    strip_manifests(worker.job, worker.attempt)
     begun = run_scenario(**_scenario_inputs(worker), until="0s", paths=False).to_dict()
     never = ["A job cannot run. {message} {remediation}".format(**own) for own in begun["errors"]]
     # The stop at 0 s is this check's own, and not the user's.
@@ -260,6 +262,8 @@ _TASKS: dict[str, Callable[[_Worker], Any]] = {
     "run": _run,
     "scenario": _scenario,
     "check_scenario": _check_scenario,
+    "strip_manifests": lambda worker: strip_manifests(worker.job, worker.attempt),
+    "strip_archive": lambda worker: strip_archive(worker.job, worker.attempt),
     "inspect": _inspect,
     "compare": _compare,
     "report": _report,
