@@ -10,6 +10,7 @@ from web_user import HOSTILE, NEEDS_BROWSER, expect, visiting
 import simcore
 from browser import chromium
 from serving import QUICK, SLOW, serving
+from simcore.bindings.stripping import strip_scenario
 from simcore.service.store import accounts
 
 pytestmark = NEEDS_BROWSER
@@ -350,7 +351,7 @@ def test_a_scenario_from_the_form_and_then_from_its_manifests(user, tmp_path):
     user.audit("scenario")
 
     user.press("Clone and modify")
-    expect(user.field("file.1")).to_have_value(second)
+    expect(user.field("file.1")).to_have_value(strip_scenario({"late.yaml": second})["late.yaml"])
     (tmp_path / "timeline.yaml").write_text(TIMELINE, "utf-16")
     user.give("Add files", tmp_path / "timeline.yaml")
     user.sees("timeline.yaml")
