@@ -6,12 +6,20 @@ from simcore.model.errors import Violation
 from simcore.model.files.records import Record
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod
-from simcore.validation.memory import HBM_EXCEEDED, fits_hbm, hbm_violation
+from simcore.validation.memory import HBM_EXCEEDED, fits_hbm, hbm_violation, hbm_warnings
 from simcore.validation.placement import placement_violations
 from simcore.validation.remedies import listed, remediation
 from simcore.validation.rules import Draft, fields_in_range, findings, reported
 
-__all__ = ["HBM_EXCEEDED", "fits_hbm", "hbm_violation", "reported", "validate", "validate_part"]
+__all__ = [
+    "HBM_EXCEEDED",
+    "fits_hbm",
+    "hbm_violation",
+    "hbm_warnings",
+    "reported",
+    "validate",
+    "validate_part",
+]
 
 
 def validate(

@@ -16,6 +16,16 @@ def fits_hbm(pod: Pod, memory_bytes: int | None) -> bool | None:
     return memory_bytes <= pod.node.hbm_GiB * 2**30
 
 
+def hbm_warnings(pod: Pod, memory_bytes: int | None) -> list[str]:
+    """For a run that goes ahead although it does not fit, or although that is not known."""
+    if overfull := hbm_violation(pod, memory_bytes):
+        return [f"{overfull.message}. {overfull.remediation}"]
+    if memory_bytes and pod.node.hbm_GiB is None:
+        size = format_size(memory_bytes)
+        return [f"{pod.name} has no node.hbm_GiB, so the {size} that a rank needs may not fit."]
+    return []
+
+
 def hbm_violation(pod: Pod, memory_bytes: int | None) -> Violation | None:
     """Unlike the other rules it stops no run: the result says so in its verdict."""
     if memory_bytes is None or pod.node.hbm_GiB is None or fits_hbm(pod, memory_bytes):

@@ -14,7 +14,6 @@ from simcore.model.limits import MAX_TIMINGS
 from simcore.model.mapping import Mapping
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
 from simcore.model.soundness import checked
-from simcore.model.units import format_size
 from simcore.model.workload import NONE, Algorithm, Workload
 from simcore.run.compiler import compile_program
 from simcore.run.coverage import Case, caveats, network_caveat
@@ -25,7 +24,7 @@ from simcore.run.recording import Recording
 from simcore.run.result import Result
 from simcore.run.team import Team
 from simcore.run.timeline import Timeline
-from simcore.validation import hbm_violation, validate
+from simcore.validation import hbm_warnings, validate
 
 Placement = Mapping | Literal["linear"] | None
 
@@ -159,18 +158,11 @@ class Simulation:
 
 
 def _warnings(pod: Pod, workload: Workload, mode: str) -> list[str]:
-    warnings = []
+    warnings = hbm_warnings(pod, workload.memory_bytes)
     if workload.ranks < pod.gpu_total:
         warnings.append(
             f"The workload leaves {pod.gpu_total - workload.ranks} of the pod's {pod.gpu_total} "
             "GPUs idle."
-        )
-    if overfull := hbm_violation(pod, workload.memory_bytes):
-        warnings.append(f"{overfull.message}. {overfull.remediation}")
-    elif workload.memory_bytes and pod.node.hbm_GiB is None:
-        warnings.append(
-            f"{pod.name} has no node.hbm_GiB, so the {format_size(workload.memory_bytes)} of HBM "
-            "that a rank needs may not fit."
         )
     different = (workload.per_rank[rank] for rank in set(workload.twins()))
     if pod.node.tflops is None and any(

@@ -56,6 +56,8 @@ def test_every_preset_arrives_as_it_is(client):
     for name in presets.pod_names():
         pod = simcore.load_pod(name)
         assert simcore.Pod(**client.validate_pod(pod).spec) == pod
+    ideal = simcore.load_pod(POD_8, {"runtime": None})
+    assert simcore.Pod(**client.validate_pod(ideal).spec) == ideal
 
 
 def test_a_refusal_has_the_violations_of_local_validation(client):

@@ -204,3 +204,30 @@ def test_pages_skip_and_repeat_nothing_while_runs_are_added(served):
     assert seen == ids[::-1]
     assert refusal(api.get("/v1/runs?cursor=é")) == (422, "BAD_REQUEST")
     assert api.ok("GET", "/v1/runs?status=failed")["items"] == []
+
+
+def test_an_ideal_pod_stays_ideal_and_one_that_says_nothing_is_typical(api):
+    spec = pod_spec()
+    del spec["runtime"]
+    for given, software in ((spec, "typical"), (spec | {"runtime": None}, "ideal")):
+        pod = api.ok("POST", "/v1/scaleup/pods", json=given)
+        run = api.until(api.submit(pod_id=pod["id"]), "succeeded")
+        assert api.ok("GET", f"/v1/results/{run['id']}")["software"] == software
+
+
+def test_a_job_that_does_not_fit_in_hbm_says_so_before_and_after_it_runs(api):
+    text = b"{memory_bytes: 100GiB, ops: [{type: all_reduce, bytes: 8}]}"
+    workload = api.ok("POST", "/v1/workloads", files={"file": ("huge.yaml", text)})
+    request = {"pod_id": "h100-sxm", "workload_id": workload["id"]}
+    (warning,) = api.ok("POST", "/v1/runs/validate", json=request)["warnings"]
+    run = api.until(api.submit(request), "succeeded")
+    assert all(
+        said.startswith("Does not fit in HBM") for said in (warning, run["summary"]["verdict"])
+    )
+
+
+def test_a_run_under_way_gives_its_time_left(api):
+    id = api.submit(SLOW)
+    eventually(lambda: api.ok("GET", f"/v1/runs/{id}")["time_left_s"])
+    api.ok("POST", f"/v1/runs/{id}/cancel")
+    assert api.until(id, "cancelled")["time_left_s"] is None

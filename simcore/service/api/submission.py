@@ -67,6 +67,7 @@ class Submission:
             ranks = workload.ranks or max(pod.gpu_total, workload.summary["least_ranks"])
             violations = validation.validate(pod, ranks, api.placement(request.mapping))
             refuse_invalid(call, violations, begun_s, request.pod_id)
+            self.warnings = validation.hbm_warnings(pod, workload.summary.get("memory_bytes"))
             self.name = request.name or f"{workload.name} on {pod.name}"[:200]
 
     def _check_options(self) -> None:
