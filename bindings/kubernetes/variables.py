@@ -3,19 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 
-# Those that choose how GPUs communicate.
-PATH_VARIABLE = re.compile(r"(?:NCCL_\w+|NVIDIA_IMEX_CHANNELS)")
-
 _REFERENCE = re.compile(r"\$(?:\((\w++)\)|\{(\w++)(?::?[-=]([^{}$]*+))?\}|(\w++))")
 _ASSIGNMENT = r"""(?<![^\s;&|("'])(?P<name>\w++)=(?P<value>"[^"]*+"|'[^']*+'|[^\s;&|"']*+)"""
 _TOKEN = re.compile(rf"{_REFERENCE.pattern}|{_ASSIGNMENT}|(?<!\S)#[^\n]*+")
 _LONGEST_VALUE = 1000
 
 
-def expanded(
-    words: Sequence[str], env: Iterable[tuple[str, str]]
-) -> tuple[tuple[str, ...], dict[str, str]]:
-    """The words and `env`, with `$(NAME)`, `${NAME}` and `$NAME` filled in where they are known."""
+def expanded(words: Sequence[str], env: Iterable[tuple[str, str]]) -> tuple[str, ...]:
+    """The words, with `$(NAME)`, `${NAME}` and `$NAME` filled in where they are known."""
     known: dict[str, str] = {}
 
     def value_of(reference: re.Match[str]) -> str:
@@ -30,5 +25,4 @@ def expanded(
 
     for name, value in env:
         known[name] = _REFERENCE.sub(value_of, value)[:_LONGEST_VALUE]
-    environment = dict(known)
-    return tuple(_TOKEN.sub(fill, word) for word in words), environment
+    return tuple(_TOKEN.sub(fill, word) for word in words)

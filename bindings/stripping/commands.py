@@ -4,7 +4,6 @@ No grammar of its own decides that: a word stays only if the readers of command 
 and without it, give different answers.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,7 +14,7 @@ from typing import Any
 from simcore.bindings.kubernetes.fields import Field, peek
 from simcore.bindings.kubernetes.mpirun import launches
 from simcore.bindings.kubernetes.pods import HELM, TRAINER_CONTAINER
-from simcore.bindings.kubernetes.variables import PATH_VARIABLE, expanded
+from simcore.bindings.kubernetes.variables import expanded
 from simcore.bindings.nccl_tests.command import find_sweeps, mentions_nccl_tests
 from simcore.bindings.stripping.masking import masked
 from simcore.bindings.stripping.values import MASK
@@ -23,13 +22,6 @@ from simcore.model.errors import InputError, LimitError
 from simcore.model.files.documents import Document, find_key
 
 _KEYS = ("command", "args", "env")
-_SETTING = re.compile(  # as MPICH's launcher, Open MPI's or a shell writes it
-    rf"""(?<!\S)--?g?env\s+{PATH_VARIABLE.pattern}\s+[^\s;&|]+"""
-    rf"""|(?:(?<!\S)(?:-x|--?g?env|export)\s+["']?)?\b{PATH_VARIABLE.pattern}"""
-    r"""(?:=(?:"[^"\n]*+"|'[^'\n]*+'|[^\s;&|"']*+))?"""
-)
-_TEST_LINE = re.compile(r"_perf(?:_mpi)?\b((?:\\\n|[^\n;&|#])*)")
-_TEST_OPTION = re.compile(r"(?<!\S)(?:-[a-zA-Z] +-?\d{1,12}[KMG]?|-[do] +[a-z\d]{3,8})(?![^\s\"'])")
 _MOST_CHARACTERS = 30_000_000  # that the readers are given for one list
 
 
@@ -55,7 +47,7 @@ class _Part:
             item = self.items[index]
             if self.key != "env":
                 self.items[index] = item if text == original else text
-            elif text in (MASK, "") and not PATH_VARIABLE.fullmatch(str(peek(item, "name"))):
+            elif text in (MASK, ""):
                 self.items[index] = None
             elif text != original:
                 item[find_key(item, "value")] = text
@@ -97,7 +89,7 @@ def mask_commands(documents: Sequence[Document]) -> None:
 def _reading(words: tuple[str, ...], variables: tuple[tuple[str, str], ...]) -> Iterator[object]:
     """All that counts of one command line, as written and with its variables filled in."""
     yield [found[0] for word in words if (found := HELM.search(word))]
-    filled, environment = expanded(words, variables)
+    filled = expanded(words, variables)
     for command in dict.fromkeys((words, filled)):
         notes: list[str] = []
         try:
@@ -109,10 +101,6 @@ def _reading(words: tuple[str, ...], variables: tuple[tuple[str, str], ...]) -> 
         except ValueError as error:
             yield str(error)
         yield notes, mentions_nccl_tests(command)
-    text = " ".join(filled)
-    yield [_TEST_OPTION.findall(line) for line in _TEST_LINE.findall(text)]
-    yield _SETTING.findall(re.sub(r"(?m)(?<!\S)#.*", "", "\n".join(filled)))
-    yield [item for item in environment.items() if PATH_VARIABLE.fullmatch(item[0])]
 
 
 def _masked(part: _Part) -> list[str]:

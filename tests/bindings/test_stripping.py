@@ -64,7 +64,7 @@ def test_no_secret_is_kept_or_quoted_and_all_that_is_read_stays():
     assert [node["name"] for node in whole["cluster"]["rejected"]] == ["c", "d"]
     assert whole["jobs"][1]["finished_us"] == 70 * 60e6  # new args restart it after 10 minutes
     assert any(own.startswith("jobs.yaml:30 (document 3)") for own in whole["warnings"])  # an alias
-    for kept in ("NCCL_ALGO, value: Ring", "-x NCCL_PROTO=LL", "4M", "$(LAST)", "-n 3", "FIRST=1M"):
+    for kept in ("4M", "$(LAST)", "-n 3", "FIRST=1M"):
         assert kept in text
 
 
@@ -72,8 +72,10 @@ def test_no_secret_is_kept_or_quoted_and_all_that_is_read_stays():
     ("container", "kept"),
     [
         ({"command": ["mpirun", "-x", "T=hunter", "-N", "2", "x", "-n", "hunter"]}, '"-N"'),
-        ({"args": ["mpiexec -genv K hunter -genv NCCL_ALGO Tree -n 4 x"]}, "-genv NCCL_ALGO Tree"),
-        ({"args": ["T=all_gather; A='-b 2K -k hunter'; ${T}_perf $A -d half"]}, "-d half"),
+        ({"args": ["mpiexec -genv K hunter -genv NCCL_KEY hunter -n 4 x"]}, "-n 4"),
+        ({"args": ["./llm_perf -d hunter22; gather_perf -e 8"]}, "-e 8"),
+        ({"args": ["mpirun -np 2 x"], "env": [{"name": "NCCL_KEY", "value": "hunter"}]}, "-np 2"),
+        ({"args": ["T=all_gather; A='-b 2K -k hunter'; ${T}_perf $A -d half"]}, "-b 2K"),
         ({"args": ["N=2; K=hunter; mpirun -npernode $N python x.py $K"]}, "N=2"),
         ({"args": ["sh -c 'K=hunter mpirun -np 4 reduce_perf -b 8 -e 8' >hunter.log"]}, "-e 8"),
         ({"args": ["cat <<E\nhunter\nE\necho hunter all_reduce_perf; gather_perf -e 8"]}, "-e 8"),

@@ -74,7 +74,7 @@ def test_the_client_sends_no_secret_of_texts_files_or_folders(tmp_path):
     folder = secret_cases.write(tmp_path / "scenario")
     for manifests in (FILES, [folder / name for name in FILES], folder):
         sent = json.dumps(run_request(None, None, {"manifests": manifests}))
-        assert "NCCL_ALGO" in sent
+        assert "mpirun" in sent
         assert SECRET not in sent
 
 
@@ -149,7 +149,7 @@ def test_what_was_stored_whole_still_runs_and_is_given_out_stripped(tmp_path, tr
         store_as_before(run, {"input/workload/t.zip": zipped(trace)}, "input/")
         store_as_before(scenario, {"input/manifests.json": json.dumps(FILES).encode()}, "input/")
         viewer = served.key(api, "viewer")
-        assert b"NCCL_ALGO" in downloads(viewer, scenario)["input/manifests.json"]
+        assert b"mpirun" in downloads(viewer, scenario)["input/manifests.json"]
         with served.store.db.write() as db:
             db.execute(tenants.update().values(max_running=2))
         served.service.dispatcher.wake()
