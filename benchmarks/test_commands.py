@@ -24,7 +24,7 @@ def test_validate(benchmark, figure):
 def test_ctrl_c(benchmark, figure, engine):
     def start():
         process = subprocess.Popen(
-            [*SIMRUN, "run", POD_144, "llm-144", "--until", "100s", "--engine", engine],
+            [*SIMRUN, "run", POD_144, "llm-144", "--until", "10s", "--engine", engine],
             stderr=subprocess.DEVNULL,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )

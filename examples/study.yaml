@@ -7,7 +7,6 @@ node:
   gpu_ports: 4
   cache_line_B: 256
   hbm_bw_gbps: 512      # GB/s
-  hbm_GiB: 80
   read_latency_us: 1.0
   tflops: 400           # sustained; times compute that a trace gives as FLOPs
 switches: 4             # rails: each GPU has one link to each

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import os
 from collections.abc import Callable, Iterable
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 from simcore import presets, validation
 from simcore.model.errors import InputError, LimitError, Violation
 from simcore.model.files.documents import Document, read_document
-from simcore.model.limits import MAX_SEEDS, MAX_TIME_PS
+from simcore.model.limits import MAX_REAL_TIME_S, MAX_SEEDS, MAX_TIME_PS
 from simcore.model.mapping import Mapping, read_mapping
 from simcore.model.pod import Pod, read_pod, with_fields
 from simcore.model.units import parse_time
@@ -108,7 +109,7 @@ def validate(
     if workload is None:
         return validation.validate(pod, None, placement(mapping))
     ranks = workload.ranks_on(pod.gpu_total)
-    return validation.validate(pod, ranks, placement(mapping), workload.memory_bytes)
+    return validation.validate(pod, ranks, placement(mapping), workload.memory_need)
 
 
 class _Options(TypedDict, total=False):
@@ -120,6 +121,7 @@ class _Options(TypedDict, total=False):
     until: str | None
     algorithm: str
     progress: Callable[[float, float], None] | None
+    time_limit_s: float
 
 
 @overload
@@ -142,6 +144,7 @@ def simulate(
     until: str | None = None,
     algorithm: str = "auto",
     progress: Callable[[float, float], None] | None = None,
+    time_limit_s: float = MAX_REAL_TIME_S,
     comm: Intracomm | None = None,
 ) -> Result | None:
     """Run a workload on a pod.
@@ -150,7 +153,8 @@ def simulate(
     workload up to that time. `algorithm` is for the collectives that name none. With
     `seeds`, it runs that many from `seed` on, and `Result.seeds` has each.
     `progress` is called often, with the fraction done and the simulated
-    microseconds. Raises `ValidationError`, `WorkloadError`, `LimitError` or `DeadlockError`.
+    microseconds. A run that is estimated to take more than `time_limit_s` for each process is
+    refused. Raises `ValidationError`, `WorkloadError`, `LimitError` or `DeadlockError`.
 
     With `comm`, an mpi4py communicator, all its processes make this call and share the work. The
     first gets the result and the others None; an error is raised on all.
@@ -177,7 +181,29 @@ def simulate(
         simulation = Simulation(
             pod, workload, placement(mapping), mode, until_ps, Algorithm[algorithm.upper()]
         )
-        return simulation.run_seeds(engine, range(seed, seed + seeds), team=team, progress=progress)
+        return simulation.run_seeds(
+            engine,
+            range(seed, seed + seeds),
+            team=team,
+            progress=progress,
+            time_limit_s=time_limit_s,
+        )
+
+
+def replay(
+    saved: Result, progress: Callable[[float, float], None], comm: Intracomm | None
+) -> Result | None:
+    """Run a result again, by the version of the model that made it if this simcore knows that."""
+    from simcore.run.simulation import Simulation
+    from simcore.run.team import team_of
+
+    with team_of(comm) as team:
+        inputs = saved.pod, saved.workload, saved.mapping, saved.mode, saved.until_ps
+        simulation = Simulation(*inputs, model_version=saved.model_version)
+        seeds = range(saved.seed, saved.seed + len(saved.seeds))
+        return simulation.run_seeds(
+            saved.engine, seeds, team=team, progress=progress, time_limit_s=math.inf
+        )
 
 
 def load_result(path: StrPath) -> Result:

@@ -5,15 +5,15 @@ from typing import Literal
 from simcore.model.errors import Violation
 from simcore.model.files.records import Record
 from simcore.model.mapping import Mapping
+from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
-from simcore.validation.memory import HBM_EXCEEDED, fits_hbm, hbm_violation, hbm_warnings
+from simcore.validation.memory import HBM_EXCEEDED, hbm_violation, hbm_warnings
 from simcore.validation.placement import placement_violations
 from simcore.validation.remedies import listed, remediation
 from simcore.validation.rules import Draft, fields_in_range, findings, reported
 
 __all__ = [
     "HBM_EXCEEDED",
-    "fits_hbm",
     "hbm_violation",
     "hbm_warnings",
     "reported",
@@ -26,7 +26,7 @@ def validate(
     pod: Pod,
     ranks: int | None = None,
     mapping: Mapping | Literal["linear"] | None = None,
-    memory_bytes: int | None = None,
+    need: MemoryNeed | None = None,
 ) -> list[Violation]:
     """Every broken rule, each with a remediation that works. Empty for a valid pod."""
     draft = Draft.of(pod, ranks)
@@ -35,7 +35,7 @@ def validate(
         for finding in findings(draft).values()
     ]
     readable = all(each.details.get("field") != "node.hbm_GiB" for each in violations)
-    if readable and (overfull := hbm_violation(pod, memory_bytes)):
+    if need and readable and (overfull := hbm_violation(pod, need)):
         violations.append(overfull)
     return [*violations, *placement_violations(draft, mapping)]
 

@@ -27,6 +27,7 @@ class About(_Strict):
     model_flops: _Amount | None
     peak_tflops: _Amount | None
     memory_bytes: _Count | None = None
+    hbm_GiB: _Amount | None = None
     recorded_ps: _Count | None
     streams: tuple[str, ...]
     matrices: tuple[list[list[Annotated[int, Field(ge=0, le=MAX_BYTES)]]], ...]

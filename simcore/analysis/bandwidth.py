@@ -75,10 +75,11 @@ def measure(
 ) -> list[dict[str, Any]]:
     """A row for each size."""
     rows: list[dict[str, Any]] = []
+    work = [size + 1 if engine == "line" else 1 for size in sizes]
 
     def overall(done: float, now_us: float) -> None:
         if progress:
-            progress((len(rows) + done) / len(sizes), now_us)
+            progress((sum(work[: len(rows)]) + done * work[len(rows)]) / sum(work), now_us)
 
     for size in sizes:
         result = time_collective(pod, collective, size, gpus, algorithm, mode, engine, overall)

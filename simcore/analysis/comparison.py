@@ -169,6 +169,8 @@ def _name(side: str, document: dict[str, Any]) -> str:
 
 
 def _setting(field: str, value: object) -> str:
+    if field == "runtime":
+        return "ideal" if value is None else "with software"
     if value is None or isinstance(value, list | dict):
         count = f"{len(value)} " if isinstance(value, list) and value else ""
         return f"{count}{field.removesuffix('s' * (count == '1 '))}" if value else f"no {field}"

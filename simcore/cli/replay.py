@@ -22,18 +22,7 @@ def replay(path: str, as_json: bool, comm: "Intracomm | None") -> None:
 
     saved = api.load_result(path)
     with progress_bar() as progress:
-        result = api.simulate(
-            saved.pod,
-            saved.workload,
-            mode=saved.mode,
-            seed=saved.seed,
-            seeds=len(saved.seeds),
-            engine=saved.engine,
-            mapping=saved.mapping,
-            until=f"{saved.until_ps}ps" if saved.until_ps else None,
-            progress=progress,
-            comm=comm,
-        )
+        result = api.replay(saved, progress, comm)
     if result is None:
         return
     pairs = zip(saved.seeds, result.seeds, strict=True)
@@ -42,7 +31,7 @@ def replay(path: str, as_json: bool, comm: "Intracomm | None") -> None:
     if saved.model_version != result.model_version:
         say(
             f"{path} is of model version {saved.model_version}; this simcore has version "
-            f"{result.model_version}, so the timings may differ.",
+            f"{result.model_version}, so a new run may differ.",
             error=as_json,
         )
     if as_json:

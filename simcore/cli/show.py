@@ -65,7 +65,7 @@ def _headline(result: "Result") -> dict[str, str]:
     if result.mfu is not None:
         facts["MFU"] = f"{result.mfu:.1%}"
     if result.memory_bytes is not None:
-        capacity_GiB = result.pod.node.hbm_GiB
+        capacity_GiB = result.workload.memory_need.capacity_GiB(result.pod)
         capacity = "" if capacity_GiB is None else f" of {capacity_GiB:g} GiB"
         facts["HBM a rank"] = format_size(result.memory_bytes) + capacity
     if times := [(k, v) for k, v in result.completion_us.items() if v is not None]:

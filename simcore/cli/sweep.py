@@ -164,7 +164,7 @@ def _progress(output: str | None) -> Iterator[Callable[[int, int], None]]:
 
 
 def _print(document: dict[str, Any]) -> None:
-    from simcore.analysis.sweep.ranking import cell
+    from simcore.analysis.sweep.ranking import cell, subject
     from simcore.model.units import format_time
 
     points, fields = document["points"], document["fields"]
@@ -190,6 +190,7 @@ def _print(document: dict[str, Any]) -> None:
         ]
         for index, point in shown.items()
     ]
+    say(f"{document['workload']} on {document['pod']}: {subject(document)}\n")
     if rows:
         titles = [title for title, _ in columns.values()]
         print_table([*fields, *titles, "Pareto"], rows, text_columns=len(fields))

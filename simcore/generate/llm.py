@@ -68,6 +68,7 @@ def generate(
         "model_flops": job.model_flops,
         "peak_tflops": gpu.node.peak_tflops,
         "memory_bytes": sum(memory.values()),
+        "hbm_GiB": gpu.node.hbm_GiB,
     }
     return Generated(
         job, yaml_text(_comments(job, warnings, sources), header, items), memory, warnings

@@ -63,6 +63,10 @@ class MemoryLimitError(LimitError, MemoryError):
     """A job that needs more memory than this machine lets it have."""
 
 
+class TimeLimitError(LimitError):
+    """A job that would take more real time than it may."""
+
+
 class DeadlockError(SimcoreError):
     """A run in which every unfinished rank waits for another."""
 

@@ -50,6 +50,7 @@ def inventory(workload: Workload) -> dict[str, Any]:
         "repeat": workload.repeat,
         "tokens": None if workload.tokens is None else workload.tokens * workload.repeat,
         "memory_bytes": workload.memory_bytes,
+        "hbm_GiB": workload.hbm_GiB,
         "ops": count.total(),
         "compute_us": None
         if 0 < untimed == count[OpType.COMPUTE]

@@ -11,6 +11,7 @@ MAX_FAULTS = 256
 MAX_CLUSTER_NODES = 10_000
 MAX_POLICY_RULES = 100  # of all policies together
 MAX_SEEDS = 1000
+MAX_REAL_TIME_S = 86_400  # that a run is estimated to take, for each of its processes
 MAX_JITTER = 10
 MAX_TIME_PS = 2**61  # 26 days; the sum of three such times still fits the clock
 MAX_LINE_PS = 10**8  # for one line on a link or in HBM; keeps the engine's products in 128 bits

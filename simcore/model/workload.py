@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simcore.model.memory import MemoryNeed
+
 if TYPE_CHECKING:
     from simcore.model.meetings import Meetings
 
@@ -131,6 +133,7 @@ class Workload:
     model_flops: float | None = None  # likewise: the work that counts towards MFU
     peak_tflops: float | None = None  # of the GPU that its durations were worked out for
     memory_bytes: int | None = None  # the HBM that its fullest rank needs
+    hbm_GiB: float | None = None  # of the GPU that it was written for
     recorded_ps: int | None = None  # of a profile: how long one iteration of it really took
     warnings: tuple[str, ...] = ()
     # Set where the source leaves the rank count to the pod; `per_rank` is then the fewest that fit.
@@ -139,6 +142,10 @@ class Workload:
     @property
     def ranks(self) -> int:
         return len(self.per_rank)
+
+    @property
+    def memory_need(self) -> MemoryNeed:
+        return MemoryNeed(self.memory_bytes, self.hbm_GiB)
 
     @cached_property
     def meetings(self) -> "Meetings":

@@ -26,6 +26,7 @@ class Compiled:
     protocols: NDArray[np.int8]  # likewise
     ops: int  # in one iteration, over all ranks
     traffic: Traffic
+    iteration_ps: float  # roughly: of the busiest rank, if nothing overlapped
 
 
 def compile_program(
@@ -35,6 +36,7 @@ def compile_program(
     *,
     pull: bool,
     until_ps: int | None,
+    model_version: int,
 ) -> Compiled:
     """Logical process i is GPU i, and rank r runs on `gpus[r]`. The NICs follow."""
     hardware = Hardware.of(pod)
@@ -60,7 +62,8 @@ def compile_program(
     processes["port_Bps"] = hardware.port_Bps
     processes["memory_Bps"] = hardware.memory_Bps
     changes, processes["first_change"] = schedule_faults(pod, hardware)
-    schedules.classes["port_surplus"] = port_surplus(pod, hardware, schedules.classes)
+    if model_version > 1:
+        schedules.classes["port_surplus"] = port_surplus(pod, hardware, schedules.classes)
     for field, column in {
         "rank": np.arange(workload.ranks),
         "first_op": first_op[graph_of],
@@ -95,7 +98,11 @@ def compile_program(
         stop_ps=_FOREVER_PS if until_ps is None else until_ps,
     )
     total = len(schedules.seat_of)
-    return Compiled(program, schedules.algorithms, schedules.protocols, total, schedules.traffic)
+    compute_ps = np.array([durations.sum(dtype=float) for durations in timed])[twin_of]
+    iteration_ps = float((compute_ps + schedules.sending_ps + schedules.waiting_ps).max())
+    return Compiled(
+        program, schedules.algorithms, schedules.protocols, total, schedules.traffic, iteration_ps
+    )
 
 
 def _stand_ins(workload: Workload) -> list[Graph]:

@@ -1,8 +1,9 @@
 """What a run will take, in memory and in real time, worked out before it starts."""
 
+import math
 from dataclasses import dataclass
 
-from simcore.model.errors import LimitError, MemoryLimitError
+from simcore.model.errors import MemoryLimitError, TimeLimitError
 from simcore.model.units import format_size, format_wait
 from simcore.run.compiler import Compiled
 from simcore.run.machine import memory_limit_bytes
@@ -14,13 +15,12 @@ _CACHED_TRANSFERS, _CACHE_MISS_EXPONENT = 10_000, 0.4  # with more under way, ea
 _PROCESS_BYTES, _TIMING_BYTES = 28_000, 16
 _TRANSFER_BYTES, _MESSAGE_BYTES = 230, 290  # under way; and more where a request or a NIC starts it
 
-_MOST_S = 86_400  # for each process
 _NOTABLE_S, _NOTABLE_BYTES = 10, 2**31
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """Of all seeds on one core. For a run until a time, of one iteration of each."""
+    """Of all seeds, on one core."""
 
     compiled: Compiled
     by_line: bool
@@ -40,23 +40,27 @@ class Forecast:
     @property
     def memory_bytes(self) -> int:
         each_seed = len(self.compiled.program.processes) * _PROCESS_BYTES * self.seeds
-        timings = self.compiled.ops * self._iterations * _TIMING_BYTES
+        timings = math.ceil(self.compiled.ops * self._iterations) * _TIMING_BYTES
         return self._transfers_bytes + each_seed + timings
 
-    def check(self, name: str, team: Team) -> None:
+    def check(self, name: str, team: Team, time_limit_s: float) -> None:
         """Raise `LimitError` for a run that cannot end, and announce one that is long or large."""
         processes, on_this_machine = team.processes()
         self._check_memory(name, processes, memory_limit_bytes(on_this_machine))
-        notice = f"{name} will take about {format_size(self.memory_bytes)} of memory"
-        time_s = 0.0
-        if not self.endless:  # which may stop early in its first iteration
-            time_s = self.iteration_s * self._iterations
-            self._check_time(name, time_s, processes)
-            notice += f" and {format_wait(time_s)} on one core, for {self._size}"
+        time_s = self.iteration_s * self._iterations
+        work = f"about {format_wait(time_s)} on one core, for {self._size}"
+        if time_s > time_limit_s * processes:
+            fix = "the rate engine, whose work does not grow with the bytes"
+            raise TimeLimitError(
+                f"{name} would take {work}.",
+                f"The limit is {format_wait(time_limit_s)} for each process. Use a shorter run, or "
+                f"{fix if self.by_line else 'fewer seeds'}.",
+            )
         if 0 in team.own and (time_s > _NOTABLE_S or self.memory_bytes > _NOTABLE_BYTES):
             import logging  # few runs need it
 
-            logging.getLogger("simcore").warning("%s.", notice)
+            memory = format_size(self.memory_bytes)
+            logging.getLogger("simcore").warning("%s will take %s, in %s.", name, work, memory)
 
     def _check_memory(self, name: str, processes: int, limit_bytes: int) -> None:
         if (needed := self.memory_bytes // processes) <= limit_bytes:
@@ -73,26 +77,18 @@ class Forecast:
             fix,
         )
 
-    def _check_time(self, name: str, time_s: float, processes: int) -> None:
-        if time_s > _MOST_S * processes:
-            raise LimitError(
-                f"{name} would take about {format_wait(time_s)} on one core, for {self._size}. "
-                "The limit is a day for each process.",
-                "Use the rate engine, whose work does not grow with the bytes, or more processes."
-                if self.by_line
-                else "Use fewer iterations or seeds.",
-            )
-
     @property
-    def _iterations(self) -> int:
-        return self.seeds * (1 if self.endless else self.compiled.program.iterations)
+    def _iterations(self) -> float:
+        program = self.compiled.program
+        reached = program.stop_ps / max(self.compiled.iteration_ps, 1) if self.endless else math.inf
+        return self.seeds * min(program.iterations, reached)
 
     @property
     def _size(self) -> str:
         traffic = self.compiled.traffic
         count, noun = (traffic.lines, "lines") if self.by_line else (traffic.transfers, "transfers")
         times = self._iterations
-        return f"{self.compiled.ops * times:,} operations and {count * times:,.0f} {noun}"
+        return f"{self.compiled.ops * times:,.0f} operations and {count * times:,.0f} {noun}"
 
     @property
     def _transfers_bytes(self) -> int:

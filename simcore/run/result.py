@@ -16,7 +16,7 @@ from simcore.run import statistics
 from simcore.run.bottlenecks import KEYS, Bottlenecks
 from simcore.run.recording import Recording
 from simcore.run.timeline import Timeline
-from simcore.validation import fits_hbm, hbm_violation
+from simcore.validation import hbm_violation
 
 # Goes up with every deliberate change to the timings that a given input yields.
 MODEL_VERSION = 2
@@ -55,7 +55,7 @@ class Result:
         if self._recording is None:
             return None
         pull = self.mode == "pull"
-        overfull = hbm_violation(self.pod, self.workload.memory_bytes)
+        overfull = hbm_violation(self.pod, self.workload.memory_need)
         return Bottlenecks(
             self._recording, self.pod, self.mapping, self.sim_time_ps, pull, overfull
         )
@@ -72,8 +72,8 @@ class Result:
 
     @property
     def fits_hbm(self) -> bool | None:
-        """None where the workload or the pod does not say."""
-        return fits_hbm(self.pod, self.workload.memory_bytes)
+        """None where the need or the capacity is not stated."""
+        return self.workload.memory_need.fits(self.pod)
 
     @cached_property
     def digest(self) -> str:

@@ -44,6 +44,7 @@ class Schedules:
     seat_of: Indices  # of each rank's operations, in `seats`, where the root comes first
     traffic: Traffic
     sending_ps: NDArray[np.float64]  # the least time that this takes each rank
+    waiting_ps: NDArray[np.float64]  # each rank's delays and latencies, end to end
     algorithms: NDArray[np.int8]  # of each meeting, with `auto` settled
     protocols: NDArray[np.int8]  # likewise
 
@@ -98,6 +99,11 @@ def schedule(
     seat_of = np.full(first_seat[-1], -1, np.int32)
     seats = np.zeros(len(stated), SEAT)
     traffic, sending_ps = Traffic(), np.zeros(workload.ranks)
+    waiting_ps, step_ps = (
+        np.zeros(workload.ranks),
+        classes["delay_ps"] + 3.0 * classes["latency_ps"],
+    )
+    steps_ps = (roles["end_stage"] - roles["first_stage"]) * step_ps[roles["cls"]]
     transfers, widest = _count_sends(roles, stages)
     concurrent, line_bytes = np.zeros(workload.ranks, np.int64), classes["line_bytes"][roles["cls"]]
     bounds = np.searchsorted(meetings.first, np.arange(0, len(seats), _CHUNK)).tolist()
@@ -123,6 +129,7 @@ def schedule(
         traffic.lines += float((sent / line_bytes[role]).sum())
         np.maximum.at(concurrent, rank, widest[role])
         sending_ps += np.bincount(rank, sent * byte_ps[role], workload.ranks)
+        waiting_ps += np.bincount(rank, own["delay_ps"] + steps_ps[role], workload.ranks)
     traffic.concurrent = int(concurrent.sum())
     return Schedules(
         seats,
@@ -134,6 +141,7 @@ def schedule(
         seat_of,
         traffic,
         sending_ps,
+        waiting_ps,
         algorithms=np.array([method.algorithm for method in methods], np.int8)[method_of],
         protocols=np.array([method.protocol for method in methods], np.int8)[method_of],
     )

@@ -10,7 +10,7 @@ import numpy as np
 from simcore.engine.timings import TRAFFIC
 from simcore.model.arrays import distinct, members
 from simcore.model.errors import LimitError, ValidationError
-from simcore.model.limits import MAX_TIMINGS
+from simcore.model.limits import MAX_REAL_TIME_S, MAX_TIMINGS
 from simcore.model.mapping import Mapping
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
 from simcore.model.soundness import checked
@@ -21,7 +21,7 @@ from simcore.run.deadlock import refuse_deadlock
 from simcore.run.forecast import Forecast
 from simcore.run.launch import Progress, launch, too_many_iterations
 from simcore.run.recording import Recording
-from simcore.run.result import Result
+from simcore.run.result import MODEL_VERSION, Result
 from simcore.run.team import Team
 from simcore.run.timeline import Timeline
 from simcore.validation import hbm_warnings, validate
@@ -42,6 +42,7 @@ class Simulation:
         mode: str = "push",
         until_ps: int | None = None,
         algorithm: Algorithm = Algorithm.AUTO,
+        model_version: int = MODEL_VERSION,
     ) -> None:
         started = time.perf_counter()
         if violations := validate(pod, workload.ranks_on(pod.gpu_total), mapping):
@@ -52,7 +53,12 @@ class Simulation:
         self.pod, self.workload, self.mode, self.until_ps = pod, workload, mode, until_ps
         self.mapping = mapping if isinstance(mapping, Mapping) else Mapping(range(workload.ranks))
         self.compiled = compile_program(
-            pod, workload, np.array(self.mapping.gpus), pull=mode == "pull", until_ps=until_ps
+            pod,
+            workload,
+            np.array(self.mapping.gpus),
+            pull=mode == "pull",
+            until_ps=until_ps,
+            model_version=model_version,
         )
         self.warnings = (*workload.warnings, *_warnings(pod, workload, mode))
         if pod.scale_out and self.compiled.program.classes["relay_ps"].any():
@@ -115,12 +121,18 @@ class Simulation:
         )
 
     def run_seeds(
-        self, engine: str, seeds: range, *, team: Team, progress: Progress | None = None
+        self,
+        engine: str,
+        seeds: range,
+        *,
+        team: Team,
+        progress: Progress | None = None,
+        time_limit_s: float = MAX_REAL_TIME_S,
     ) -> Result | None:
         """One result that holds the run of each seed."""
         if len(seeds) > 1:
             self._refuse_too_many(len(seeds))
-        self._forecast(engine, len(seeds)).check(self.workload.name, team)
+        self._forecast(engine, len(seeds)).check(self.workload.name, team, time_limit_s)
         runs = []
         for index, seed in enumerate(seeds):
 
@@ -158,7 +170,7 @@ class Simulation:
 
 
 def _warnings(pod: Pod, workload: Workload, mode: str) -> list[str]:
-    warnings = hbm_warnings(pod, workload.memory_bytes)
+    warnings = hbm_warnings(pod, workload.memory_need)
     if workload.ranks < pod.gpu_total:
         warnings.append(
             f"The workload leaves {pod.gpu_total - workload.ranks} of the pod's {pod.gpu_total} "

@@ -12,7 +12,8 @@ from simcore.model.workload import OP, Graph, Rank, Workload
 from simcore.run.datasets import get_json, put, put_json
 
 _ABOUT: tuple[str, ...] = ("name", "format", "names", "streams", "repeat", "tokens", "warnings")
-_ABOUT += ("model_flops", "peak_tflops", "memory_bytes", "recorded_ps")  # older files lack these
+_ABOUT += ("model_flops", "peak_tflops", "recorded_ps")  # older files lack these
+_ABOUT += ("memory_bytes", "hbm_GiB")  # and those of 0.1.0 these
 
 
 def write_workload(group: h5py.Group, workload: Workload) -> None:

@@ -76,7 +76,7 @@ class Replicas:
         key = hardware.pod.model_dump_json(), mapping, traffic.workload
         if key not in self._results:
             workload = traffic.for_ranks(len(mapping))
-            if overfull := hbm_violation(hardware.pod, workload.memory_bytes):
+            if overfull := hbm_violation(hardware.pod, workload.memory_need):
                 message = f"{traffic.place or 'A job'}: {overfull.message}"
                 raise ValidationError([replace(overfull, message=message)])
             result = simulate(

@@ -101,7 +101,9 @@ def test_only_any_device_overrides_the_refusal(simrun, device):
     Path("run.log").write_text(log(device, 220))
     done = simrun("calibrate", "h100-sxm", "run.log", "-o", "p.yaml", "--force")
     assert (done.status, "--any-device" in done.err, Path("p.yaml").exists()) == (1, True, False)
-    assert simrun("calibrate", "h100-sxm", "run.log", "--any-device").status == 0
+    assert gather(simcore.load_pod("h100-sxm"), ["run.log"], any_device=True)[0]
+    if device:  # a fit takes seconds
+        assert simrun("calibrate", "h100-sxm", "run.log", "--any-device").status == 0
 
 
 def test_a_simulated_log_names_its_pod(simrun):

@@ -111,5 +111,5 @@ def test_blocking_all_reduces_of_a_capture_add_to_its_compute(name):
     ranks = facts["ranks"]
     sent_by_each = 2 * (ranks - 1) / ranks * facts["collectives"]["all_reduce"]["bytes"] / ranks
     least_us = facts["compute_us"] / ranks + sent_by_each / 400_000  # 400 GB/s
-    time_us = sim_time_us(simcore.load_workload(TRACES / name), "push")
+    time_us = sim_time_us(simcore.load_workload(TRACES / name), "push", {"runtime": None})
     assert least_us <= time_us <= 1.05 * least_us

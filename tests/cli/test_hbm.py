@@ -42,6 +42,15 @@ def test_a_generated_job_is_held_against_the_pod_that_runs_it(simrun):
     assert simrun("inspect", "trace", "--json").json["memory_bytes"] == small["memory_bytes"]
 
 
+def test_a_pod_that_states_no_capacity_has_that_of_the_gpu_in_the_workload(simrun):
+    options = "--model=llama3-8b", "--zero=0", "--seq-len=128", "--microbatches=1"
+    simrun("workload", "llm", *options, "--gpu=h100-sxm", "-o", "job.yaml")
+    assert "it was written for has 80 GiB" in simrun("validate", "ualink-8", "job.yaml").err
+    assert simrun("run", "ualink-8", "job.yaml", "-o", "run.h5", "--json").json["fits_hbm"] is False
+    assert simcore.load_result("run.h5").fits_hbm is False
+    assert simrun("validate", "ualink-8", "job.yaml", "--set=node.hbm_GiB=192").status == 0
+
+
 @pytest.mark.parametrize(("hbm_GiB", "fits"), [(99.9, False), (100, True), (None, None)])
 def test_the_result_and_its_page_say_so(hbm_GiB, fits):
     result = on(hbm_GiB)

@@ -247,8 +247,9 @@ def test_when_one_process_is_stopped_all_end_and_no_file_is_touched(
     engine = os.path.realpath(find_spec("simcore.engine.block").origin)
 
     Path("run.h5").write_text("earlier")
+    options = "-n2", "-orun.h5", "--force"
     with subprocess.Popen(
-        [*SIMRUN, "run", POD_72, "all-reduce", "--engine=line", "--until=10s", "-n2", "-orun.h5"],
+        [*SIMRUN, "run", POD_72, "all-reduce", "--engine=line", "--until=10s", *options],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -264,7 +265,8 @@ def test_when_one_process_is_stopped_all_end_and_no_file_is_touched(
             parent.terminate()
     wait_until(lambda: all(map(has_ended, members)))
     assert (parent.returncode, out) == (status, "")
-    assert message in err.partition("\n")[0]
-    assert len(err.splitlines()) <= 2
+    lines = [line for line in err.splitlines() if "will take" not in line and "% done" not in line]
+    assert message in "".join(lines[:1])
+    assert len(lines) <= 2
     assert {path.name for path in Path().iterdir()} == {"run.h5", "step.json"}
     assert Path("run.h5").read_text() == "earlier"

@@ -109,6 +109,8 @@ def test_a_foreign_file_is_refused_before_the_work_and_only_force_replaces_it(
 
 @pytest.mark.parametrize("name", sorted(OUTPUTS.keys() - {"llm.yaml", "pod.yaml"}))
 def test_the_releases_output_is_replaced_and_keeps_its_mode(write, name):
+    journal = Path("sweep/sweep.journal")  # its points are of another model, and are not resumed
+    journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:2]))
     Path(name).chmod(0o640)
     assert (write(name).status, mode(name)) == (0, 0o640)
 

@@ -78,6 +78,13 @@ def test_an_ideal_pod_is_not_ranked_against_a_real_one():
     assert "is the fastest" not in page.html()
 
 
+def test_a_sweep_of_ideal_pods_says_so_everywhere(simrun):
+    done = simrun("sweep", "ualink-8", "moe", *IDEAL, "--vary=link.lanes=4", "-n1", "-o", "out")
+    simrun("report", "out")
+    assert "ideal" in done.out.splitlines()[0]
+    assert all("ideal" in Path(name).read_text() for name in ("out/sweep.csv", "report.html"))
+
+
 def test_a_sweep_that_mixes_them_names_no_winner(simrun):
     vary = "--vary=runtime=null,{}", "--vary=link.lanes=1,4"
     done = simrun("sweep", "ualink-8", "all-reduce", *vary, "-n1", "--json")

@@ -34,6 +34,7 @@ def test_totals_are_over_ranks_and_iterations():
         "repeat": 3,
         "tokens": 3 * 100,
         "memory_bytes": None,
+        "hbm_GiB": None,
         "ops": 3 * (4 + 2 + 3 + 4 + 4 + 2),
         "compute_us": 3 * 4 * 1.5,
         "host_us": 0,

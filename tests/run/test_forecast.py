@@ -66,7 +66,19 @@ def test_days_of_work_are_refused():
     op = collective("all_reduce", 2**40, "ring")
     with pytest.raises(simcore.LimitError, match=r"days on one core.*\n.*rate engine"):
         start(op, repeat=1000, engine="line")
-    assert run(op, repeat=1000).iterations == 1000
+    whole = run(op, repeat=1000)
+    assert whole.iterations == 1000
+    with pytest.raises(simcore.LimitError, match="days on one core"):
+        start(op, engine="line", until=f"{whole.sim_time_ps}ps")
+    with pytest.raises(Started):
+        start(op, repeat=1000, engine="line", time_limit_s=1e9)
+
+
+@pytest.mark.parametrize("size", [8, 2**20, 2**30])
+def test_the_iterations_until_a_time_are_estimated_for_any_size(size):
+    work = workload(compute(3), collective("all_reduce", size))
+    simulation = Simulation(simcore.load_pod("h100-sxm"), work)
+    assert simulation.compiled.iteration_ps == pytest.approx(simulation.run().sim_time_ps, rel=0.05)
 
 
 def test_a_sweep_tries_a_point_again_on_a_larger_machine(simrun, monkeypatch):

@@ -125,6 +125,11 @@ def test_a_run_is_held_to_its_time(serve):
         assert served.admin.until(served.admin.submit(SLOW), "failed")["reason"] == "TIME_LIMIT"
 
 
+def test_a_run_that_would_take_far_longer_than_its_time_fails_at_once(api):
+    run = api.until(api.submit(SLOW, seeds=100), "failed")
+    assert (run["reason"], "would take about 12 h" in run["message"]) == ("TIME_LIMIT", True)
+
+
 def test_a_run_is_held_to_its_memory(serve):
     text = "ops: [{repeat: 100000, ops: [{type: barrier}]}]"  # 14 million seats on 144 GPUs
     with serve(memory_limit_bytes=300 * 2**20) as served:

@@ -2,6 +2,7 @@
 
 import errno
 import io
+import json
 import shutil
 import socket
 import sqlite3
@@ -18,6 +19,7 @@ from simcore.service.settings import Settings
 from simcore.service.store.database import DAY, Database, now, upgrade
 from simcore.service.store.store import Store
 from simcore.service.work import queue, tasks
+from simcore.service.work.stripping import STRIPPED
 
 KIB, GIB = 2**10, 2**30
 RELEASE = Path(__file__).with_name("releases") / "0.1.0"
@@ -36,13 +38,19 @@ def reader(monkeypatch):
     """Stands in for the process that reads an input. It refuses one that says `bad`."""
 
     def answer(attempt):
-        inputs = [file for file in (attempt.job / "input").rglob("*") if file.is_file()]
+        job = json.loads((attempt.job / "job.json").read_text())
         for hook in hooks:
             hook()
-        if any(b"bad" in file.read_bytes() for file in inputs):
+        if "archive" in job:
+            shutil.copy(job["archive"], attempt.output / STRIPPED)
+        if "texts" in job:
+            (attempt.output / STRIPPED).write_text(json.dumps(job["texts"]))
+        if any(b"bad" in file.read_bytes() for file in attempt.job.glob("input/workload/*")) or (
+            "bad" in str(job.get("texts"))
+        ):
             raise Refusal(422, "BAD_INPUT", "It is bad.")
         summary = {"name": "w", "format": "simcore", "ranks": 8, "least_ranks": 8}
-        return [] if inputs[0].name == "manifests.json" else summary
+        return [] if "texts" in job else summary
 
     hooks = []
     monkeypatch.setattr(tasks, "_answer", answer)
@@ -135,20 +143,20 @@ def test_a_start_removes_what_a_killed_service_left(serve):
 
 def test_deleting_frees_room_at_once_and_a_shared_file_counts_once(served):
     api, before = served.tenant(max_storage_bytes=100 * KIB, max_running=0), files(served)
-    first, twin = (upload(api, bytes(40 * KIB)).json()["id"] for _ in range(2))
+    first, twin = (upload(api, b"x" * 40 * KIB).json()["id"] for _ in range(2))
     run = api.submit(workload_id=first)
     assert stored(served, api) == 40 * KIB
-    assert refusal(refused := upload(api, bytes(70 * KIB))) == (413, "STORAGE_QUOTA")
+    assert refusal(refused := upload(api, b"x" * 70 * KIB)) == (413, "STORAGE_QUOTA")
     assert "stores 40 KiB, and may store 100 KiB" in refused.text
-    assert upload(other := served.tenant(), bytes(70 * KIB)).status_code == 201
+    assert upload(other := served.tenant(), b"x" * 70 * KIB).status_code == 201
     assert stored(served, other) == 70 * KIB
     for id in (first, twin):
         api.ok("DELETE", f"/v1/workloads/{id}")
     api.ok("POST", f"/v1/runs/{run}/cancel")
-    assert api.get(f"/v1/runs/{run}/artifacts/input/workload/w.yaml").content == bytes(40 * KIB)
+    assert api.get(f"/v1/runs/{run}/artifacts/input/workload/w.yaml").content == b"x" * 40 * KIB
     api.ok("DELETE", f"/v1/runs/{run}")
     assert (stored(served, api), len(files(served) - before)) == (0, 1)  # the other tenant's
-    assert upload(api, bytes(70 * KIB)).status_code == 201
+    assert upload(api, b"x" * 70 * KIB).status_code == 201
 
 
 def test_an_upload_is_refused_before_its_body_and_holds_its_room_while_under_way(served):
@@ -158,26 +166,26 @@ def test_an_upload_is_refused_before_its_body_and_holds_its_room_while_under_way
     form = b'--b\r\nContent-Disposition: form-data; name="file"; filename="w"\r\n\r\n'
     unsized = api.post(
         "/v1/workloads",
-        content=iter([form, bytes(101 * KIB)]),  # it never ends, so this is no check at the end
+        content=iter([form, b"x" * 101 * KIB]),  # it never ends, so this is no check at the end
         headers={"Content-Type": "multipart/form-data; boundary=b"},
     )
     assert refusal(unsized) == (413, "STORAGE_QUOTA")
     with begun(api, 60 * KIB) as status:
-        assert (status, refusal(upload(api, bytes(60 * KIB)))) == (100, (429, "BUSY"))
-    eventually(lambda: upload(api, bytes(60 * KIB)).status_code == 201)  # the first broke off
+        assert (status, refusal(upload(api, b"x" * 60 * KIB))) == (100, (429, "BUSY"))
+    eventually(lambda: upload(api, b"x" * 60 * KIB).status_code == 201)  # the first broke off
     assert stored(served, api) == 60 * KIB
 
 
 def test_the_quota_is_checked_again_when_the_upload_is_stored(served, api, reader):
     before = files(served)
     reader.append(lambda: set_quota(served, api, KIB))
-    assert refusal(upload(api, bytes(2 * KIB))) == (413, "STORAGE_QUOTA")
+    assert refusal(upload(api, b"x" * 2 * KIB)) == (413, "STORAGE_QUOTA")
     assert (files(served), stored(served, api)) == (before, 0)
 
 
 def test_a_retry_gets_its_first_answer_though_the_quota_is_full(served):
     api, once = served.tenant(max_storage_bytes=100 * KIB), {"Idempotency-Key": "k"}
-    first, again = (upload(api, bytes(90 * KIB), headers=once) for _ in range(2))
+    first, again = (upload(api, b"x" * 90 * KIB, headers=once) for _ in range(2))
     assert (again.status_code, again.json()) == (201, first.json())
 
 
@@ -242,3 +250,11 @@ def test_the_upgrade_counts_what_is_stored_and_leaves_room(new_database, tmp_pat
     with closing(Store(Settings(data, url))) as store, store.db.read() as db:
         found = db.execute(sa.text("SELECT stored_bytes, max_storage_bytes FROM tenants")).one()
     assert found == (size + 108_926, quota)
+
+
+def test_a_dry_run_knows_that_the_quota_is_full(served):
+    api = served.tenant(max_storage_bytes=KIB)
+    assert api.ok("POST", "/v1/runs/validate", json=QUICK)["valid"]
+    assert upload(api, b"x" * 600).status_code == 201
+    set_quota(served, api, 600)
+    assert api.ok("POST", "/v1/runs/validate", json=QUICK)["errors"][0]["code"] == "STORAGE_QUOTA"

@@ -67,7 +67,7 @@ def _figures(run: Result) -> list[tuple[str, str, str]]:
     if run.mfu is not None:
         figures.append(("MFU", share(run.mfu), "of the peak FLOP/s"))
     if run.memory_bytes is not None:
-        capacity_GiB = run.pod.node.hbm_GiB
+        capacity_GiB = run.workload.memory_need.capacity_GiB(run.pod)
         capacity = "capacity not stated" if capacity_GiB is None else f"of {capacity_GiB:g} GiB"
         figures.append(("HBM a rank", format_size(run.memory_bytes), capacity))
     if (tail := run.completion_us)["p99"] is not None:

@@ -8,7 +8,7 @@ from simcore.analysis.report import grid, pareto
 from simcore.analysis.report.page import Page, Section, Table
 from simcore.analysis.report.points import Point, Points
 from simcore.analysis.report.words import NOTHING, number, plural, sentence, share, short, time
-from simcore.analysis.sweep.ranking import cell
+from simcore.analysis.sweep.ranking import cell, subject
 from simcore.run.bottlenecks import LIMITS
 
 _MOST_POINTS = 60
@@ -30,8 +30,7 @@ def sweep_page(document: dict[str, Any]) -> Page:
         details.insert(0, f"{evidence}.")
     return Page(
         "sweep",
-        f"{short(document['workload'])} on {short(document['pod'])} · "
-        f"{plural(len(document['points']), 'point')}",
+        f"{short(document['workload'])} on {short(document['pod'])} · {subject(document)}",
         document["verdict"],
         short(headline, 240),
         details,

@@ -39,6 +39,7 @@ class _Point(msgspec.Struct):
     gpu_total: _Count
     limit: str | None
     iteration_us: _Figure = None
+    software: str | None = None
 
 
 class _Target(msgspec.Struct):

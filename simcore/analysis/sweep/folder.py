@@ -12,7 +12,7 @@ from simcore.model.files.outputs import Guard, Output
 
 _COLUMNS = (
     *("valid", "sim_time_us", "tokens_per_sec", "iterations", "iteration_us", "limit", "pareto"),
-    *("cost", "lanes", "switch_ports", "gpu_total"),
+    *("cost", "lanes", "switch_ports", "gpu_total", "software"),
 )
 _HEADER = (*_COLUMNS, "recommended", "errors")
 

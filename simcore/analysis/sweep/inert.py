@@ -8,10 +8,8 @@ from simcore.analysis.sweep.ranking import Row
 from simcore.model.errors import SimcoreError
 from simcore.model.workload import COLLECTIVES, NONE, Algorithm, OpType, Workload
 
-_ONLY_VALIDITY = (
-    *("node.gpu_ports", "switch.radix", "switch.lane_rate_gbps", "link.type", "limits", "version"),
-)
-_PACKING = ("switch.per_port_lanes", "switch.breakout")
+_ONLY_VALIDITY = ("node.gpu_ports", "switch.radix", "link.type", "limits", "version")
+_PORTS = ("switch.per_port_lanes", "switch.breakout", "switch.lane_rate_gbps")
 _FABRIC = ("link", "switch", "switches", "scale_out", "runtime", "mode", "algorithm")
 
 
@@ -43,8 +41,8 @@ def did_not_matter(fields: Sequence[str], rows: Sequence[Row]) -> Iterator[str]:
 def _reason(field: str, workload: Workload) -> str | None:
     if field in _ONLY_VALIDITY:
         return "it only decides whether the pod is valid"
-    if field in _PACKING:
-        return "it only decides whether the pod is valid, and how many switch ports it takes"
+    if field in _PORTS:
+        return "it only decides whether the pod is valid, and what its switch ports cost"
     if field == "node.hbm_GiB":
         return "it only decides whether the workload fits"
     if field == "node.peak_tflops" or field.startswith("calibration"):

@@ -27,7 +27,7 @@ from simcore.validation import HBM_EXCEEDED
 _MOST_WARNINGS = 10  # of the runs; each point keeps its own
 _MIXED = (
     "The points cannot be ranked: some are ideal pods, and the others pay for software. "
-    "Give all of them a runtime, or none."
+    "Give runtime=null to all of them, or to none."
 )
 
 

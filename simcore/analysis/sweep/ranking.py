@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Any, Self
 
 from simcore.model.errors import InputError
+from simcore.model.pod import SOFTWARE
 from simcore.model.units import format_time, parse_time, quantity
 from simcore.run.bottlenecks import LIMITS
 
@@ -52,6 +53,14 @@ NEAR_BEST = Target.parse("best")
 def mixes_software(rows: Sequence[Row]) -> bool:
     """Whether ideal pods ran beside real ones, which they would beat for no hardware's sake."""
     return len({row.get("software") == "ideal" for row in rows if row["valid"]}) > 1
+
+
+def subject(document: Mapping[str, Any]) -> str:
+    """How many points a sweep has, and with what software. A sweep of 0.1.0 does not say that."""
+    kinds = dict.fromkeys(point.get("software") for point in document["points"])
+    count = len(document["points"])
+    software = " or ".join(SOFTWARE[kind] for kind in kinds if kind in SOFTWARE)
+    return ", ".join(filter(None, (f"{count:,} point{'' if count == 1 else 's'}", software)))
 
 
 def pareto_front(rows: Sequence[Row], metric: str) -> set[int]:

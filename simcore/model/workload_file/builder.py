@@ -38,6 +38,7 @@ _FIGURES = (
     ("model_flops", 0, MAX_FLOPS),
     ("peak_tflops", 0.001, 10**9),
     ("memory_bytes", 0, MAX_MEMORY_BYTES),
+    ("hbm_GiB", 0, 10**18),
 )
 
 
@@ -104,6 +105,7 @@ def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
         model_flops=file.model_flops,
         peak_tflops=file.peak_tflops,
         memory_bytes=file.memory_bytes,
+        hbm_GiB=file.hbm_GiB,
     )
     weights = {i: s.entry.weights for i, s in enumerate(script.statements) if s.entry.weights}
     return _Draft(header, document.place(("ranks",)), script, rows, duration_ps, weights)

@@ -283,5 +283,8 @@ class WorkloadFile(Record):
     memory_bytes: Size | None = Field(
         None, description="The HBM that the fullest rank needs, held against the pod's hbm_GiB."
     )
+    hbm_GiB: Number | None = Field(
+        None, description="Of the GPU that it is meant for. Counts where the pod states none."
+    )
     define: dict[str, Any] | None = Field(None, description="A place for YAML anchors.")
     ops: list[Entry] = Field(description="Operations and blocks, in order.")

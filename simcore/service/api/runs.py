@@ -75,9 +75,16 @@ def validate_run(call: Caller, request: RunRequest) -> Validation:
     except SimcoreError as error:
         if getattr(error, "status", 422) != 422:
             raise
-        return Validation(valid=False, errors=[Problem(**problem(v)) for v in error.violations])
+        return _invalid(error)
+    with call.store.db.read() as db:
+        if (room := usage(db, call.tenant_id)).free_bytes <= 0:
+            return _invalid(room.refusal("this run's results"))
     found = {"gpu_total": submission.job["gpu_total"], "warnings": submission.warnings}
     return Validation(valid=True, errors=[], **found)
+
+
+def _invalid(error: SimcoreError) -> Validation:
+    return Validation(valid=False, errors=[Problem(**problem(v)) for v in error.violations])
 
 
 @router.get("/runs")

@@ -7,6 +7,7 @@ from typing import Any
 
 from simcore import api, validation
 from simcore.model.errors import SimcoreError
+from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
 from simcore.model.resources import Manifest, RunRequest
 from simcore.scenario.clock import parse_span
@@ -67,7 +68,8 @@ class Submission:
             ranks = workload.ranks or max(pod.gpu_total, workload.summary["least_ranks"])
             violations = validation.validate(pod, ranks, api.placement(request.mapping))
             refuse_invalid(call, violations, begun_s, request.pod_id)
-            self.warnings = validation.hbm_warnings(pod, workload.summary.get("memory_bytes"))
+            need = MemoryNeed(*map(workload.summary.get, ("memory_bytes", "hbm_GiB")))
+            self.warnings = validation.hbm_warnings(pod, need)
             self.name = request.name or f"{workload.name} on {pod.name}"[:200]
 
     def _check_options(self) -> None:

@@ -17,12 +17,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from simcore import api, presets
-from simcore.model.errors import InputError, MemoryLimitError, ProcessError, SimcoreError
+from simcore.model.errors import (
+    InputError,
+    MemoryLimitError,
+    ProcessError,
+    SimcoreError,
+    TimeLimitError,
+)
 from simcore.model.files.atomic import write_whole
 from simcore.model.files.markers import SERVICE_REPORT
 from simcore.model.files.outputs import Guard
 from simcore.model.pod import Pod
-from simcore.model.units import format_progress, format_size, format_time
+from simcore.model.units import format_progress, format_size, format_time, format_wait
 from simcore.run.team import team_of
 from simcore.service.refusals import Refusal, disk_full
 from simcore.service.wording import problem, reworded
@@ -37,7 +43,8 @@ if TYPE_CHECKING:
 
 _OPTIONS = ("mode", "engine", "algorithm", "seed", "seeds", "mapping", "until")
 _HEADLINE = ("digest", "sim_time_us", "tokens_per_sec", "completion_us", "verdict", "gpu_total")
-_PROGRESS_S, _LOG_S = 0.25, 10
+_PROGRESS_S, _LOG_S, _SHORT_S = 0.25, 10, 600
+_LESS_TIME = "Use a smaller workload, a shorter run or the rate engine, or ask the operator."
 
 
 def work(folder: Path, comm: "Intracomm | None") -> None:
@@ -79,8 +86,8 @@ def _explained(error: Exception, memory_limit_bytes: int) -> SimcoreError:
 
 
 def time_is_up(limit_s: float) -> Refusal:
-    fix = "Use a smaller workload, a shorter run or the rate engine, or ask the operator."
-    return Refusal(422, "TIME_LIMIT", f"It took longer than {format_time(limit_s * 1e6)}.", fix)
+    message = f"It took longer than {format_time(limit_s * 1e6)}."
+    return Refusal(422, "TIME_LIMIT", message, _LESS_TIME)
 
 
 class _Worker:
@@ -166,7 +173,13 @@ def _run(worker: _Worker) -> dict[str, Any] | None:
     reading_s = time.time() - worker.started
     options = {key: job["request"][key] for key in _OPTIONS}
     worker.log(f"Simulating {workload.name} on the {pod.gpu_total} GPUs of {pod.name}.")
-    result = api.simulate(pod, workload, progress=worker.progress, comm=worker.comm, **options)
+    # The estimate is rough, so only a run that is far past a long limit is refused at once.
+    options["time_limit_s"] = max(3 * job["time_limit_s"], _SHORT_S)
+    try:
+        result = api.simulate(pod, workload, progress=worker.progress, comm=worker.comm, **options)
+    except TimeLimitError as error:
+        limit = f"A run may take {format_wait(job['time_limit_s'])}."
+        raise Refusal(422, "TIME_LIMIT", f"{error.message} {limit}", _LESS_TIME) from None
     if result is None:
         return None
     worker.stage = "publish"

@@ -17,13 +17,15 @@ const podTable = (label, pods, last) => table(label, [
   ["Switches", ({ spec }) => spec.switches, "figure optional"],
   ["Link", ({ spec }) => linkText(spec.link), "figure optional"],
   ["GB/s a GPU", ({ spec }) => whole(gpuRate(spec)), "figure"],
+  ["Software", software, "figure optional"],
   last,
   can("editor") && ["Use", (pod) => link(url("#/jobs/new", { pod: pod.id }), "Run"), "figure"],
 ], pods);
 
 function software({ spec: { runtime, calibration } }) {
+  if (!runtime) return "Ideal";
   if (calibration) return `Calibrated, median error ${percent(calibration.median_error_pct / 100)}`;
-  return runtime ? "Typical" : "Ideal";
+  return "Not calibrated";
 }
 
 export async function podsPage(view) {
@@ -36,6 +38,6 @@ export async function podsPage(view) {
         : empty("No pods yet. Open a preset below to change it, or to import a pod file."),
       pager(view, page)),
     card("Presets", { about: "Published systems, and pods of the UALink class. Open one to start from it." },
-      podTable("Presets", presets.pods, ["Software", software, "figure optional"])),
+      podTable("Presets", presets.pods)),
   ];
 }
