@@ -26,7 +26,7 @@ RECORDERS = {
 }
 CHILD = """
 import sys, time, simcore
-pod = simcore.load_pod(sys.argv[1], {"runtime": None})
+pod = simcore.load_pod(sys.argv[1])
 for line in sys.stdin:
     name, engine, until = line.split()
     workload = simcore.load_workload(name)
@@ -62,7 +62,7 @@ def main(revision=None):
             stop_recording(source / "pyx")
         install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder]
         subprocess.run([*install, source], check=True)
-        command = [sys.executable, "-c", CHILD, ROOT / "examples" / "pod-144.yaml"]
+        command = [sys.executable, "-c", CHILD, ROOT / "benchmarks" / "pod-144.yaml"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with (
             subprocess.Popen(command, cwd=ROOT, **pipes) as ours,

@@ -2,6 +2,9 @@
 
 import subprocess
 import sys
+from pathlib import Path
+
+POD_144 = str(Path(__file__).with_name("pod-144.yaml"))
 
 # A child's peak memory starts at its parent's, so a bare interpreter is the parent, and not pytest.
 _LAUNCHER = """

@@ -12,9 +12,9 @@ import sys
 import pytest
 from chakra_files import STG, collective, encode, node
 
-from support import POD_144, SIMRUN
+from support import SIMRUN
 
-from .measure import timed_command
+from .measure import POD_144, timed_command
 
 RANKS, NODES = 144, 100_000
 READ = [sys.executable, "-c", "import sys, simcore.bindings as b; b.read_trace(sys.argv[1])"]

@@ -8,9 +8,9 @@ from statistics import median
 
 import pytest
 
-from support import POD_144, SIMRUN
+from support import SIMRUN
 
-from .measure import timed_command
+from .measure import POD_144, timed_command
 
 
 def test_validate(benchmark, figure):

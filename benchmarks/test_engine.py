@@ -6,7 +6,9 @@ import pytest
 
 import simcore
 from simcore.run.simulation import Simulation
-from support import MODES, POD_144, collective, workload
+from support import MODES, collective, workload
+
+from .measure import POD_144
 
 POD = simcore.load_pod(POD_144)
 CASES = pytest.mark.parametrize(

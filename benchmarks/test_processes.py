@@ -16,9 +16,9 @@ import pytest
 import simcore
 from simcore.run.simulation import Simulation
 from simcore.run.team import Team
-from support import POD_144, SIMRUN, collective, compute
+from support import SIMRUN, collective, compute
 
-from .measure import timed_command
+from .measure import POD_144, timed_command
 
 LARGE = {"limits": "extended", "nodes": 128, "switch.radix": 1024}
 STEP = [compute(20, jitter=0.02), collective("all_reduce", "64MiB", "ring")]

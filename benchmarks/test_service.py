@@ -10,7 +10,8 @@ from serve_process import Server, digest_of
 
 import serving
 import simcore
-from support import POD_144
+
+from .measure import POD_144
 
 REQUEST = {"pod_id": "ualink-144", "workload_id": "llm-144", "until": "500ms"}
 REQUESTS = [REQUEST | {"mode": mode} for mode in ("push", "pull")]

@@ -4,9 +4,9 @@ import sysconfig
 from pathlib import Path
 from statistics import median
 
-from support import POD_144, SIMRUN
+from support import SIMRUN
 
-from .measure import timed_command
+from .measure import POD_144, timed_command
 
 LANE_TABLE = [
     *(*SIMRUN, "sweep", POD_144, "llm-144", "--json", "--vary=link.lanes=1,2,4"),
