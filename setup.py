@@ -64,7 +64,7 @@ setup(
     packages=[dotted(path.parent) for path in find("__init__.py")],
     package_data={
         "": ["py.typed", "*.pyi", "**/*.yaml"],
-        "simcore.analysis.report": ["*.html", "*.css"],
+        "simcore.report": ["*.html", "*.css"],
         "simcore.service": ["web/**/*.html", "web/**/*.css", "web/**/*.js", "web/**/*.svg"],
         "simcore.golden": ["expected/*"],
     },

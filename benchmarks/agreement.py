@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-import traffic
+from support import traffic
 
 PODS = [(None, 200), (144, 10)]  # GPUs (None: 8 to 16), and the seeds for them
 FLOOR_PS = 50_000

@@ -16,14 +16,14 @@ from pathlib import Path
 import numpy as np
 
 import simcore
-from simcore.analysis.calibration.errors import LARGE_B, Errors, simulated_us
-from simcore.analysis.calibration.plot import plot
+from simcore.analysis.calibration.accuracy import LARGE_B, Errors, simulated_us
+from simcore.analysis.calibration.calibrate import calibrate, predicted_us
 from simcore.analysis.calibration.pod_text import fitted_text
 from simcore.analysis.calibration.points import gather
-from simcore.analysis.calibration.procedure import calibrate, predicted_us
 from simcore.model.pod import with_fields
-from simcore.model.units import format_size
 from simcore.presets import pod_path
+from simcore.report.calibration_plot import plot
+from simcore.units import format_size
 
 ROOT = Path(__file__).parent.parent
 SYSTEMS = ("a100-sxm", "h100-sxm", "b200-sxm", "gb200-nvl72")

@@ -10,9 +10,9 @@ import shutil
 import sys
 
 import pytest
-from chakra_files import STG, collective, encode, node
 
 from support import SIMRUN
+from support.chakra_files import STG, collective, encode, node
 
 from .measure import POD_144, timed_command
 

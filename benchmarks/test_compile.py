@@ -13,7 +13,7 @@ import pytest
 
 import simcore
 from benchmarks.measure import timed_command
-from simcore.model.soundness import checked
+from simcore.model.check_workload import checked
 from simcore.model.workload import Graph, OpType, Rank, Workload, blank_ops
 from simcore.run.simulation import Simulation
 

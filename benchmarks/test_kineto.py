@@ -4,10 +4,10 @@ import json
 import time
 
 import pytest
-from kineto_files import Recorder
 
 from simcore.bindings import read_trace
 from support import SIMRUN
+from support.kineto_files import Recorder
 
 from .measure import timed_command
 

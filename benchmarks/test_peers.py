@@ -11,11 +11,11 @@ from pathlib import Path
 from statistics import median
 
 import pytest
-from chakra_files import collective as collective_node
-from chakra_files import node, write_trace
 
 import simcore
 from support import SIMRUN, US, collective, compute
+from support.chakra_files import collective as collective_node
+from support.chakra_files import node, write_trace
 
 from .measure import timed_command
 

@@ -14,8 +14,8 @@ from statistics import median
 import pytest
 
 import simcore
+from simcore.run.executor import Team
 from simcore.run.simulation import Simulation
-from simcore.run.team import Team
 from support import SIMRUN, collective, compute
 
 from .measure import POD_144, timed_command

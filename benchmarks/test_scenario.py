@@ -5,9 +5,9 @@ from statistics import median
 
 import pytest
 
-from scenario_files import cluster, mpijob, node, text_of
 from simcore.scenario.clock import format_span
 from support import SIMRUN
+from support.scenario_files import cluster, mpijob, node, text_of
 
 from .measure import timed_command
 

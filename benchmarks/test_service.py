@@ -6,10 +6,10 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from serve_process import Server, digest_of
 
-import serving
 import simcore
+from support import serving
+from support.serve_process import Server, digest_of
 
 from .measure import POD_144
 

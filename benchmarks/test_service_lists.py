@@ -10,11 +10,11 @@ from statistics import median
 import pytest
 import sqlalchemy as sa
 
-import serving
-from simcore.model.resources import Quotas
-from simcore.service.api.calls import Paging
+from simcore.protocol import Quotas
+from simcore.service.routes.calls import Paging
 from simcore.service.store import accounts
 from simcore.service.store.tables import audit, events, metadata, runs
+from support import serving
 
 SIZES = 100, 100_000
 LIMIT = 20

@@ -10,12 +10,12 @@ from statistics import median
 import pytest
 import sqlalchemy as sa
 
-import serving
-from simcore.service.operations.backup import back_up
-from simcore.service.operations.restore import restore
+from simcore.service.admin.backup import back_up
+from simcore.service.admin.restore import restore
 from simcore.service.settings import Settings
 from simcore.service.store.store import Store, attach
 from simcore.service.store.tables import audit, events, runs
+from support import serving
 
 RUNS, FILES, FILE_BYTES = 100_000, 2048, 2**19
 

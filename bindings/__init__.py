@@ -10,7 +10,7 @@ from simcore.bindings.aicb import read_aicb
 from simcore.bindings.chakra.fileset import find_set
 from simcore.bindings.files import files_in
 from simcore.bindings.formats import KINETO, identify, refuse_foreign
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 from simcore.model.workload import Workload
 
 __all__ = ["no_trace", "read_trace"]

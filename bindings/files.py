@@ -5,8 +5,8 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from simcore.model.errors import InputError, LimitError
-from simcore.model.units import format_size
+from simcore.errors import InputError, LimitError
+from simcore.units import format_size
 
 MAX_FILE_BYTES = 2**31  # after decompression
 HEAD_BYTES = 2**16

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from simcore.bindings.chakra import wire
 from simcore.bindings.files import read_head
-from simcore.model.errors import InputError
-from simcore.model.files.foreign import name_of_bytes
+from simcore.errors import InputError
+from simcore.io.file_types import name_of_bytes
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
 
-from simcore.model.errors import InputError
-from simcore.model.files.documents import Document, find_key, read_document
-from simcore.model.files.foreign import name_of_data
-from simcore.model.files.problems import shown
+from simcore.errors import InputError
+from simcore.io.documents import Document, find_key, read_document
+from simcore.io.file_types import name_of_data
+from simcore.io.record_errors import shown
 from simcore.model.transformer import Layer, Transformer
-from simcore.model.units import quantity
+from simcore.units import quantity
 
 MOST_LAYERS = 1024
 _LARGEST = 2**26  # of any other count

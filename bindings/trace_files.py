@@ -16,9 +16,9 @@ from simcore.bindings.chakra.header import GROUP_FILE
 from simcore.bindings.files import files_in
 from simcore.bindings.formats import KINETO, identify
 from simcore.bindings.kineto.fileset import find_profiles, read_members
-from simcore.model.errors import InputError
-from simcore.model.files.documents import read_document
-from simcore.model.files.foreign import name_of_data
+from simcore.errors import InputError
+from simcore.io.documents import read_document
+from simcore.io.file_types import name_of_data
 
 
 def trace_files(path: Path, *, replicate: bool = False) -> list[Path] | None:

@@ -8,14 +8,14 @@ from pathlib import Path
 from PIL import Image
 
 import simcore
-from simcore.analysis.report.run import run_page
+from simcore.report.run import run_page
 
 DOCS = Path(__file__).parent
 sys.path.insert(0, str(DOCS.parent / "tests"))
 
 
 def main() -> None:
-    from browser import chromium, opened
+    from support.browser import chromium, opened
 
     pod, workload = simcore.load_pod("ualink-144"), simcore.load_workload("llm-144")
     html = run_page("run.h5", simcore.simulate(pod, workload, until="500ms")).html()

@@ -12,10 +12,9 @@ sys.path.insert(0, str(DOCS.parent / "tests"))
 
 
 def main() -> None:
-    from web_user import visiting
-
-    from browser import chromium
-    from serving import serving
+    from support.browser import chromium
+    from support.serving import serving
+    from support.web_user import visiting
 
     with tempfile.TemporaryDirectory() as data, serving(data) as served, chromium() as browser:
         api = served.admin

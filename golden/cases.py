@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from simcore import api
 from simcore.model.pod import Pod
 from simcore.model.workload import Workload
-from simcore.run.result import Result
+from simcore.results.result import Result
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from simcore.errors import DeadlockError, InputError, LimitError, WorkloadError
 from simcore.golden import cases, record
 from simcore.golden.record import Expected
-from simcore.model.errors import DeadlockError, InputError, LimitError, WorkloadError
-from simcore.run.difference import Difference
+from simcore.results.diff import Difference
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from simcore.model.errors import InputError
-from simcore.model.files.atomic import write_whole
-from simcore.run.difference import Difference, Figures, compare, figures_of, timings_of
-from simcore.run.result import Result
+from simcore.errors import InputError
+from simcore.io.atomic import write_whole
+from simcore.results.diff import Difference, Figures, compare, figures_of, timings_of
+from simcore.results.result import Result
 
 FOLDER = Path(__file__).parent / "expected"
 _DIGESTS, _TIMINGS = "digests.json", "timings.zip"

@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from simcore.analysis.comparison import compare
     from simcore.api import load_pod, load_result, load_workload, simulate, validate
-    from simcore.model.errors import (
+    from simcore.errors import (
         DeadlockError,
         InputError,
         LimitError,
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
     from simcore.model.runtime import Runtime
     from simcore.model.workload import Workload
-    from simcore.run.result import Result
-    from simcore.scenario.procedure import Scenario, run_scenario
+    from simcore.results.result import Result
+    from simcore.scenario.runner import Scenario, run_scenario
 
 __version__ = "0.2.0"
 __all__ = [
@@ -60,8 +60,8 @@ __all__ = [
 
 # Searched on first use, lightest first, so that `simrun --help` imports none of them.
 _HOMES = (
-    *("model.errors", "model.pod", "model.mapping", "api", "model.workload", "run.result"),
-    *("analysis.comparison", "scenario.procedure"),
+    *("errors", "model.pod", "model.mapping", "api", "model.workload", "results.result"),
+    *("analysis.comparison", "scenario.runner"),
 )
 
 

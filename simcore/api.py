@@ -11,18 +11,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 from simcore import presets, validation
-from simcore.model.errors import InputError, LimitError, Violation
-from simcore.model.files.documents import Document, read_document
-from simcore.model.limits import MAX_REAL_TIME_S, MAX_SEEDS, MAX_TIME_PS
+from simcore.errors import InputError, LimitError, Violation
+from simcore.io.documents import Document, read_document
+from simcore.limits import MAX_REAL_TIME_S, MAX_SEEDS, MAX_TIME_PS
 from simcore.model.mapping import Mapping, read_mapping
 from simcore.model.pod import Pod, read_pod, with_fields
-from simcore.model.units import parse_time
+from simcore.units import parse_time
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
     from simcore.model.workload import Workload
-    from simcore.run.result import Result
+    from simcore.results.result import Result
 
 StrPath = str | PathLike[str]
 MappingLike = Iterable[int] | StrPath | None
@@ -64,7 +64,7 @@ def load_workload(
     For PyTorch profiles, `host_pace=False` drops the time that the hosts took to launch the work,
     and `replicate` lets one rank's profile stand for every rank.
     """
-    from simcore.model.soundness import checked
+    from simcore.model.check_workload import checked
 
     workload = _read_workload(source, element_bytes, host_pace, replicate)
     for option, given, its_format, cause in (
@@ -82,7 +82,7 @@ def _read_workload(
     source: StrPath | dict[str, Any], element_bytes: int | None, host_pace: bool, replicate: bool
 ) -> Workload:
     from simcore.bindings import read_trace
-    from simcore.model.workload_file.builder import build_workload
+    from simcore.workloads.builder import build_workload
 
     if isinstance(source, dict):
         document = Document(source)
@@ -160,8 +160,8 @@ def simulate(
     first gets the result and the others None; an error is raised on all.
     """
     from simcore.model.workload import Algorithm, Workload
+    from simcore.run.executor import team_of
     from simcore.run.simulation import Simulation
-    from simcore.run.team import team_of
 
     if not (isinstance(pod, Pod) and isinstance(workload, Workload)):
         raise TypeError("simulate takes a Pod and a Workload, as from load_pod and load_workload")
@@ -194,8 +194,8 @@ def replay(
     saved: Result, progress: Callable[[float, float], None], comm: Intracomm | None
 ) -> Result | None:
     """Run a result again, by the version of the model that made it if this simcore knows that."""
+    from simcore.run.executor import team_of
     from simcore.run.simulation import Simulation
-    from simcore.run.team import team_of
 
     with team_of(comm) as team:
         inputs = saved.pod, saved.workload, saved.mapping, saved.mode, saved.until_ps
@@ -208,7 +208,7 @@ def replay(
 
 def load_result(path: StrPath) -> Result:
     """Read a file that `Result.save` wrote."""
-    from simcore.run.store import read_result
+    from simcore.results.result_file import read_result
 
     return read_result(path)
 

@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from simcore.model.errors import Violation
-from simcore.model.files.records import Record
+from simcore.errors import Violation
+from simcore.io.records import Record
 from simcore.model.mapping import Mapping
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
+from simcore.validation.mapping_rules import placement_violations
 from simcore.validation.memory import HBM_EXCEEDED, hbm_violation, hbm_warnings
-from simcore.validation.placement import placement_violations
 from simcore.validation.remedies import listed, remediation
 from simcore.validation.rules import Draft, fields_in_range, findings, reported
 

@@ -2,10 +2,10 @@
 
 import math
 
-from simcore.model.errors import Violation
+from simcore.errors import Violation
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
-from simcore.model.units import format_size
+from simcore.units import format_size
 
 HBM_EXCEEDED = "VAL_HBM_EXCEEDED"
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, TypeGuard
 
-from simcore.model.files.problems import nearest, shown
-from simcore.model.limits import MAX_RANKS
+from simcore.io.record_errors import nearest, shown
+from simcore.limits import MAX_RANKS
 from simcore.model.pod import DEFAULT_TFLOPS
 from simcore.model.runtime import BOUNDS, Runtime
 from simcore.model.scale_out import TRANSPORTS

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from simcore.model.files.problems import shown
-from simcore.model.files.records import Record
+from simcore.io.record_errors import shown
+from simcore.io.records import Record
 from simcore.model.pod import Pod
 from simcore.model.scale_out import count_nodes
 from simcore.validation.ranges import (

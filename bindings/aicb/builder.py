@@ -9,8 +9,8 @@ from simcore.bindings.aicb.caveats import caveats, gathers_shards
 from simcore.bindings.aicb.groups import Degrees
 from simcore.bindings.aicb.loops import Action, steps
 from simcore.bindings.aicb.table import PHASES, WEIGHT, Row, Scope, Table
-from simcore.model.errors import LimitError
-from simcore.model.limits import MAX_BYTES, MAX_RANKS, MAX_TIMINGS
+from simcore.errors import LimitError
+from simcore.limits import MAX_BYTES, MAX_RANKS, MAX_TIMINGS
 from simcore.model.workload import NONE, Graph, Ints, OpType, Rank, Workload, blank_ops
 
 MAX_GPUS = 2**18  # to inspect; MAX_RANKS to run

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from simcore.bindings.aicb.loops import Action, recomputed
 from simcore.bindings.aicb.table import PHASES, RECOMPUTING, Table
 from simcore.bindings.aicb.text import KEYS
-from simcore.model.units import format_size
 from simcore.model.workload import OpType
+from simcore.units import format_size
 
 _PLACEHOLDER_PS = 1000
 

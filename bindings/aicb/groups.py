@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.bindings.aicb.table import Scope, Table
-from simcore.model.errors import InputError, WorkloadError
+from simcore.errors import InputError, WorkloadError
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 
 from simcore.bindings.aicb.table import FORWARD, INPUT, MAX_ROWS, RECOMPUTING, WEIGHT, Table
-from simcore.model.errors import InputError, LimitError
+from simcore.errors import InputError, LimitError
 from simcore.model.workload import OpType
 
 

@@ -20,10 +20,10 @@ from simcore.bindings.aicb.table import (
 )
 from simcore.bindings.nccl_tests.lines import read_lines, tidy
 from simcore.bindings.nccl_tests.runs import UnreadableError
-from simcore.model.errors import InputError, LimitError
-from simcore.model.limits import MAX_BYTES, MAX_TIME_PS
-from simcore.model.units import format_size, parse_size, parse_time
+from simcore.errors import InputError, LimitError
+from simcore.limits import MAX_BYTES, MAX_TIME_PS
 from simcore.model.workload import OpType
+from simcore.units import format_size, parse_size, parse_time
 
 MAX_LINES = 1_000_000
 MAX_TEXT = 2**26

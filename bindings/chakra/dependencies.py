@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from simcore.bindings.chakra.ids import Places
 from simcore.bindings.chakra.trace import Mask, Producer, Tables, Trace
-from simcore.model.errors import WorkloadError
+from simcore.errors import WorkloadError
 from simcore.model.workload import Graph, Ints
 
 

@@ -8,10 +8,10 @@ from simcore.bindings.chakra.fileset import is_trace
 from simcore.bindings.chakra.header import GROUP_FILE
 from simcore.bindings.files import files_in
 from simcore.bindings.formats import KINETO, identify
-from simcore.model.errors import InputError
-from simcore.model.files.atomic import check_folder
-from simcore.model.files.markers import written_by
-from simcore.model.files.outputs import FORCE, Guard
+from simcore.errors import InputError
+from simcore.io.atomic import check_folder
+from simcore.io.markers import written_by
+from simcore.io.overwrite import FORCE, Guard
 
 _LONGEST_PREFIX = 64
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from simcore.bindings.files import files_in
 from simcore.bindings.formats import CHAKRA, identify
-from simcore.model.errors import InputError, LimitError
-from simcore.model.limits import MAX_RANKS
+from simcore.errors import InputError, LimitError
+from simcore.limits import MAX_RANKS
 
 _NAME = re.compile(
     r"(?P<prefix>.*?)(?:(?:^|[._-]|(?<=rank))(?P<rank>[0-9]+))?(?:\.[a-z]+)?(?:\.gz)?",

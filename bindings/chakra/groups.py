@@ -14,8 +14,8 @@ from simcore.bindings.chakra.header import GROUP_FILE
 from simcore.bindings.chakra.pytorch import COMMS_RECORD
 from simcore.bindings.chakra.trace import Mask, Tables, Trace
 from simcore.bindings.formats import identify
-from simcore.model.errors import InputError
-from simcore.model.files.documents import read_document
+from simcore.errors import InputError
+from simcore.io.documents import read_document
 
 _EVERYONE = "0"
 _METADATA = b"## process_group:init ##"

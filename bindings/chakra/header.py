@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from simcore.bindings.chakra import wire
-from simcore.model.limits import MAX_BYTES, MAX_RANKS, MAX_REPEAT
+from simcore.limits import MAX_BYTES, MAX_RANKS, MAX_REPEAT
 
 ATTRIBUTE = b"simcore.export"
 GROUP_FILE = "comm_group.json"

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from simcore.bindings.chakra.trace import Mask, NodeType, Producer, Trace
 from simcore.bindings.chakra.wire import ABSENT, ATTRIBUTES, UNREADABLE
-from simcore.model.errors import LimitError
-from simcore.model.limits import MAX_BYTES, MAX_TIME_PS
+from simcore.errors import LimitError
+from simcore.limits import MAX_BYTES, MAX_TIME_PS
 from simcore.model.workload import NONE, Ints, OpType, blank_ops
 
 BY_COMM_TYPE = np.array(

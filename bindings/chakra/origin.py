@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from simcore.bindings.chakra.trace import Stated
-from simcore.model.errors import WorkloadError
-from simcore.model.meetings import Meetings
+from simcore.errors import WorkloadError
+from simcore.model.matching import Matching
 from simcore.model.workload import Workload
 
 _APART = timedelta(minutes=5)  # the ranks of one capture start within seconds
@@ -19,10 +19,10 @@ class TracedWorkload(Workload):
     files: tuple[Path, ...] = ()
 
     @cached_property
-    def meetings(self) -> Meetings:
+    def matching(self) -> Matching:
         """Matching speaks of ranks; this adds their files."""
         try:
-            return super().meetings
+            return super().matching
         except WorkloadError as error:
             named = set(re.findall(r"\brank ([0-9]+)", error.message))
             files = [str(file) for rank, file in enumerate(self.files) if str(rank) in named]

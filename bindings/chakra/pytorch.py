@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.bindings.chakra.trace import Trace
-from simcore.model.errors import WorkloadError
+from simcore.errors import WorkloadError
 from simcore.model.workload import Ints, OpType
 
 COMMS_RECORD = b"record_param_comms"  # a host node for each call into a process group

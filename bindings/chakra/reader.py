@@ -16,8 +16,8 @@ from simcore.bindings.chakra.origin import TracedWorkload, difference
 from simcore.bindings.chakra.pytorch import inferred_edges
 from simcore.bindings.chakra.restore import Restorer
 from simcore.bindings.chakra.trace import Producer, Tables, Trace, read_rank
-from simcore.model.errors import InputError, LimitError
-from simcore.model.limits import MAX_BYTES, MAX_TIMINGS
+from simcore.errors import InputError, LimitError
+from simcore.limits import MAX_BYTES, MAX_TIMINGS
 from simcore.model.workload import Graph, Ints, OpType, Rank, Workload, share_rows
 
 MAX_ELEMENT_BYTES = 16

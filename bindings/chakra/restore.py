@@ -11,10 +11,9 @@ from simcore.bindings.chakra.header import Header
 from simcore.bindings.chakra.trace import Trace
 from simcore.bindings.chakra.wire import ABSENT, REALS, UNREADABLE
 from simcore.bindings.chakra.writer import all_to_alls
-from simcore.model.errors import InputError
-from simcore.model.limits import MAX_BYTES, MAX_JITTER, MAX_TIME_PS
+from simcore.errors import InputError
+from simcore.limits import MAX_BYTES, MAX_FLOPS, MAX_JITTER, MAX_TIME_PS
 from simcore.model.workload import NONE, Algorithm, Ints, OpType, Rank, Workload
-from simcore.model.workload_file.checks import MAX_FLOPS
 
 _AGAIN = "Export the workload again."
 

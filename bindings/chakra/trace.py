@@ -14,8 +14,8 @@ from simcore.bindings.chakra import wire
 from simcore.bindings.chakra.header import ATTRIBUTE, Header, parse
 from simcore.bindings.files import read_content
 from simcore.bindings.formats import refuse_foreign
-from simcore.model.errors import InputError, LimitError, SimcoreError, WorkloadError
-from simcore.model.limits import MAX_OPS_PER_RANK
+from simcore.errors import InputError, LimitError, SimcoreError, WorkloadError
+from simcore.limits import MAX_OPS_PER_RANK
 from simcore.model.workload import Ints
 
 MAX_DEPENDENCIES = 50_000_000  # of each kind, on one rank

@@ -19,11 +19,11 @@ from simcore.bindings.chakra.operations import BY_COMM_TYPE, MAX_NUM_OPS, PS_PER
 from simcore.bindings.chakra.trace import MAX_DEPENDENCIES, Mask, NodeType
 from simcore.bindings.chakra.wire import ABSENT
 from simcore.bindings.files import MAX_FILE_BYTES
+from simcore.errors import LimitError
+from simcore.limits import MAX_BYTES, MAX_OPS_PER_RANK, MAX_TIME_PS, MAX_TIMINGS
 from simcore.model.arrays import unique_objects
-from simcore.model.errors import LimitError
-from simcore.model.limits import MAX_BYTES, MAX_OPS_PER_RANK, MAX_TIME_PS, MAX_TIMINGS
-from simcore.model.units import format_size
 from simcore.model.workload import NONE, Graph, Ints, OpType, Rank, Workload, blank_ops
+from simcore.units import format_size
 
 _DOUBLE, _INT32, _INT64, _UINT64, _BOOL, _STRING = 3, 7, 9, 13, 27, 29  # an attribute's fields
 _TAGS = 500_000_000  # ASTRA-sim takes a tag modulo this

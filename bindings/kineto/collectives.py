@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, NoReturn
 from simcore.bindings.kineto.events import KERNEL, NCCL, Call, Details, Id, Work
 from simcore.bindings.kineto.fileset import Member
 from simcore.bindings.kineto.groups import Group, Groups, numbers
-from simcore.model.errors import LimitError, WorkloadError
-from simcore.model.limits import MAX_BYTES
+from simcore.errors import LimitError, WorkloadError
+from simcore.limits import MAX_BYTES
 from simcore.model.workload import NONE, OpType
 
 _TYPES = {  # the first that a name contains

@@ -14,8 +14,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from simcore.bindings.kineto.document import EXPORT_AGAIN, Document
-from simcore.model.errors import InputError
+from simcore.bindings.kineto.json_decoding import EXPORT_AGAIN, Document
+from simcore.errors import InputError
 from simcore.model.workload import NONE
 
 Id = int | float | str | None  # of a process or a thread

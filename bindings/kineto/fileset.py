@@ -8,9 +8,9 @@ from pathlib import Path
 
 from simcore.bindings.files import files_in
 from simcore.bindings.formats import KINETO, identify
-from simcore.bindings.kineto.document import Job, read_document
 from simcore.bindings.kineto.events import Profile, read_events
-from simcore.model.errors import InputError, WorkloadError
+from simcore.bindings.kineto.json_decoding import Job, read_document
+from simcore.errors import InputError, WorkloadError
 
 _CLOCKS_AGREE_NS = 10 * 10**9  # the hosts of one job are never further apart
 _ONE_RUN = "Keep one run's profiles in the folder, or name one file of the run that you want."

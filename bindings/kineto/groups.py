@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from simcore.bindings.kineto.document import GroupConfig
 from simcore.bindings.kineto.events import Details
 from simcore.bindings.kineto.fileset import Member
+from simcore.bindings.kineto.json_decoding import GroupConfig
 
 _NUMBER = re.compile(r"-?[0-9]{1,18}")
 

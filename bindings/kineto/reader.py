@@ -17,10 +17,10 @@ from simcore.bindings.kineto.fileset import FileSet, Member, read_members
 from simcore.bindings.kineto.groups import Group, shifted
 from simcore.bindings.kineto.operations import Operations
 from simcore.bindings.kineto.replay import Replay
-from simcore.model.errors import LimitError, WorkloadError
-from simcore.model.limits import MAX_OPS_PER_RANK, MAX_TIME_PS, MAX_TIMINGS
-from simcore.model.units import format_time
+from simcore.errors import LimitError, WorkloadError
+from simcore.limits import MAX_OPS_PER_RANK, MAX_TIME_PS, MAX_TIMINGS
 from simcore.model.workload import Graph, Ints, OpType, Rank, Workload
+from simcore.units import format_time
 
 _MEET_AT_THE_END = (OpType.ALL_REDUCE, OpType.ALL_GATHER, OpType.REDUCE_SCATTER, OpType.BARRIER)
 _DEVICES = "Processes that drive several GPUs are replayed as one GPU each ({:,} in all)."

@@ -1,4 +1,4 @@
-"""Reads Kubernetes manifests into the nouns of `simcore.model.jobs`. Nothing is run or fetched.
+"""Reads Kubernetes manifests into the nouns of `simcore.cluster.jobs`. Nothing is run or fetched.
 
     documents = load_documents(["cluster.json", "jobs.yaml", "-"])  # list[Document]; - is stdin
     manifests = Manifests(documents)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NoReturn, TypeVar
 
-from simcore.model.errors import InputError
-from simcore.model.files.documents import Document, find_key
-from simcore.model.files.problems import dotted, nearest, shown
-from simcore.model.jobs import Origin
-from simcore.model.spans import parse_span
-from simcore.model.units import quantity
+from simcore.cluster.durations import parse_span
+from simcore.cluster.jobs import Origin
+from simcore.errors import InputError
+from simcore.io.documents import Document, find_key
+from simcore.io.record_errors import dotted, nearest, shown
+from simcore.units import quantity
 
 UNRENDERED = re.compile(r"\{\{.{0,200}?\}\}|\{\{|\$\{[^}]{0,200}\}?|\$\(?[A-Za-z_]\w*\)?")
 RENDER = "Fill it in first, as with `helm template` or `envsubst`, and give the result."

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from simcore.bindings.kubernetes.catalog import Catalog
 from simcore.bindings.kubernetes.fields import Field
-from simcore.model.jobs import GPU
-from simcore.model.limits import MAX_RANKS
+from simcore.bindings.kubernetes.object_index import Catalog
+from simcore.cluster.jobs import GPU
+from simcore.limits import MAX_RANKS
 
 GPU_CLASS = "gpu.nvidia.com"
 

@@ -4,17 +4,17 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from simcore.bindings.kubernetes.catalog import (
+from simcore.bindings.kubernetes.fields import DNS_LABEL, Field
+from simcore.bindings.kubernetes.object_index import (
     Catalog,
     check_size,
     labels_of,
     name_of,
     namespace_of,
 )
-from simcore.bindings.kubernetes.fields import DNS_LABEL, Field
 from simcore.bindings.kubernetes.pods import Template, read_pods
-from simcore.model.files.problems import nearest, shown
-from simcore.model.jobs import (
+from simcore.cluster.durations import SECOND
+from simcore.cluster.jobs import (
     CLIQUE_LABEL,
     HOST_LABEL,
     STARTUP,
@@ -24,7 +24,7 @@ from simcore.model.jobs import (
     Packing,
     PodSet,
 )
-from simcore.model.spans import SECOND
+from simcore.io.record_errors import nearest, shown
 
 _LONGEST_NAMES = 45  # of a set, a group and a clique together
 _LEVELS = {"host": HOST_LABEL, "numa": HOST_LABEL, "rack": CLIQUE_LABEL}

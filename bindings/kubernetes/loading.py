@@ -12,14 +12,14 @@ from typing import BinaryIO
 
 from simcore.bindings.kubernetes.fields import RENDER, peek
 from simcore.bindings.kubernetes.source_lines import source_lines, with_source_lines
-from simcore.model.errors import InputError
-from simcore.model.files.documents import Document, each_document, find_key, tidy_text
-from simcore.model.files.problems import shown
-from simcore.model.files.text_files import decode_text, read_text
-from simcore.model.files.tokens import Malformed, json_tokens, tokenize
-from simcore.model.jobs import Origin
-from simcore.model.limits import MAX_DOCUMENT_BYTES, MAX_MANIFESTS
-from simcore.model.units import format_size
+from simcore.cluster.jobs import Origin
+from simcore.errors import InputError
+from simcore.io.documents import Document, each_document, find_key, tidy_text
+from simcore.io.record_errors import shown
+from simcore.io.text import decode_text, read_text
+from simcore.io.tokens import Malformed, json_tokens, tokenize
+from simcore.limits import MAX_DOCUMENT_BYTES, MAX_MANIFESTS
+from simcore.units import format_size
 
 STDIN = "<stdin>"
 SUFFIXES = (".yaml", ".yml", ".json")

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from simcore.bindings.kubernetes.catalog import Catalog, labels_of, name_of, namespace_of
 from simcore.bindings.kubernetes.fields import DNS_LABEL, Field
 from simcore.bindings.kubernetes.mpirun import with_ranks
+from simcore.bindings.kubernetes.object_index import Catalog, labels_of, name_of, namespace_of
 from simcore.bindings.kubernetes.pods import Template, command_of, read_pods
-from simcore.model.jobs import Gang, Job, PodSet
-from simcore.model.limits import MAX_RANKS
+from simcore.cluster.jobs import Gang, Job, PodSet
+from simcore.limits import MAX_RANKS
 
 # Where a setting of `runPolicy` may also stand directly under `spec`.
 _UNDER_SPEC = {

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import accumulate
 
 from simcore.bindings.kubernetes.fields import Field
-from simcore.model.files.problems import shown
-from simcore.model.jobs import Job
+from simcore.cluster.jobs import Job
+from simcore.io.record_errors import shown
 
 _LAUNCHERS = re.compile(r"(mpirun|mpiexec|horovodrun)(\.\w+)?")
 _WORD = re.compile(r"""#[^\n]*|[\n;|&]|(?:[^\s;|&"']|"[^"\n]*+"|'[^'\n]*+')++""")

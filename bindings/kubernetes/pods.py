@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from simcore.bindings.kubernetes.catalog import Catalog
+from simcore.bindings.kubernetes.affinity import read_placement
 from simcore.bindings.kubernetes.fields import RENDER, Field
 from simcore.bindings.kubernetes.gpus import container_gpus, last_set, pod_gpus, read_claims
-from simcore.bindings.kubernetes.placement import read_placement
-from simcore.model.files.problems import shown
-from simcore.model.jobs import PodSet
+from simcore.bindings.kubernetes.object_index import Catalog
+from simcore.cluster.jobs import PodSet
+from simcore.io.record_errors import shown
 
 # A script may hold `${NAME}` and `{{`; only what is plainly Helm's is refused there.
 HELM = re.compile(r"\{\{-?[^{}\n]{0,100}?\.(?:Values|Release|Chart)\.[^{}\n]{0,100}\}\}")

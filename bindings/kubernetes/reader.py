@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from simcore.bindings.kubernetes import settings
-from simcore.bindings.kubernetes.catalog import Catalog, name_of, priority_of
 from simcore.bindings.kubernetes.fields import Field, is_slip, peek
 from simcore.bindings.kubernetes.grove import read_set
+from simcore.bindings.kubernetes.misplaced_fields import check_strays
 from simcore.bindings.kubernetes.mpijob import read_mpijob
-from simcore.bindings.kubernetes.strays import check_strays
+from simcore.bindings.kubernetes.object_index import Catalog, name_of, priority_of
 from simcore.bindings.kubernetes.trainjob import read_trainjob
-from simcore.model.files.documents import Document
-from simcore.model.files.problems import shown
-from simcore.model.jobs import ComputeDomain, Job, Operator, Quota
-from simcore.model.limits import MAX_PODS
+from simcore.cluster.jobs import ComputeDomain, Job, Operator, Quota
+from simcore.io.documents import Document
+from simcore.io.record_errors import shown
+from simcore.limits import MAX_PODS
 
 _TRAINER = ("trainer.kubeflow.org/v1alpha1",)
 _GROVE = ("grove.io/v1alpha1",)

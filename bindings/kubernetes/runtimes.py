@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from simcore.bindings.kubernetes.catalog import Catalog, namespace_of
 from simcore.bindings.kubernetes.fields import Field
+from simcore.bindings.kubernetes.object_index import Catalog, namespace_of
 from simcore.bindings.kubernetes.pods import TRAINER_CONTAINER
-from simcore.model.files.documents import Document
+from simcore.io.documents import Document
 
 STEP_LABEL = "trainer.kubeflow.org/trainjob-ancestor-step"
 _KINDS = ("ClusterTrainingRuntime", "TrainingRuntime")

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from simcore.bindings.kubernetes.catalog import name_of, namespace_of
+from simcore.bindings.kubernetes.affinity import read_requirement
 from simcore.bindings.kubernetes.fields import Field, peek
 from simcore.bindings.kubernetes.gpus import GPU_CLASS
 from simcore.bindings.kubernetes.loading import parse_documents
-from simcore.bindings.kubernetes.placement import read_requirement
-from simcore.model.files.documents import Document
-from simcore.model.jobs import GPU, ComputeDomain, Operator, Quota, Requirement
+from simcore.bindings.kubernetes.object_index import name_of, namespace_of
+from simcore.cluster.jobs import GPU, ComputeDomain, Operator, Quota, Requirement
+from simcore.io.documents import Document
 
 _BEHAVIOR, _CRD = "simcore.io/mnnvl-behavior", "simcore.io/compute-domain-crd"
 ANNOTATIONS = (_BEHAVIOR, _CRD)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from simcore.model.files.documents import Document, Lines
+from simcore.io.documents import Document, Lines
 
 MARK = " # source line "
 _MARKED = re.compile(rf"{MARK}([0-9]{{1,9}})$")

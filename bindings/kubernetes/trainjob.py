@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from simcore.bindings.kubernetes.catalog import Catalog, labels_of, namespace_of
 from simcore.bindings.kubernetes.fields import DNS_LABEL, Field
 from simcore.bindings.kubernetes.gpus import last_set
 from simcore.bindings.kubernetes.mpirun import with_ranks
+from simcore.bindings.kubernetes.object_index import Catalog, labels_of, namespace_of
 from simcore.bindings.kubernetes.pods import (
     TRAINER_CONTAINER,
     Template,
@@ -16,8 +16,8 @@ from simcore.bindings.kubernetes.pods import (
     read_pods,
 )
 from simcore.bindings.kubernetes.runtimes import STEP_LABEL, find_runtime
-from simcore.model.jobs import Gang, Job, PodSet
-from simcore.model.limits import MAX_RANKS
+from simcore.cluster.jobs import Gang, Job, PodSet
+from simcore.limits import MAX_RANKS
 
 
 def read_trainjob(root: Field, catalog: Catalog) -> Job:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from simcore.bindings.nccl_tests import exports, printed, tables
 from simcore.bindings.nccl_tests.lines import read_lines
+from simcore.bindings.nccl_tests.measurements import Series
 from simcore.bindings.nccl_tests.names import label
 from simcore.bindings.nccl_tests.runs import FIX, Run, UnreadableError
 from simcore.bindings.nccl_tests.series import series_of
-from simcore.model.errors import InputError
-from simcore.model.measurements import Series
+from simcore.errors import InputError
 
 __all__ = ["read_series"]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from simcore.bindings.nccl_tests.names import COLLECTIVES, label
-from simcore.model.limits import MAX_BYTES
-from simcore.model.units import format_size, parse_size
+from simcore.limits import MAX_BYTES
+from simcore.units import format_size, parse_size
 
 _OPTIONS = {  # by letter: the long name and the default
     "b": ("minbytes", 32 * 2**20),

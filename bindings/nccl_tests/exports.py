@@ -9,8 +9,8 @@ from simcore.bindings.nccl_tests import records
 from simcore.bindings.nccl_tests.lines import MAX_LINE_BYTES, tidy
 from simcore.bindings.nccl_tests.names import COLLECTIVES, label
 from simcore.bindings.nccl_tests.runs import FIX, Run, UnreadableError, check_limits, whole
-from simcore.model.files.foreign import name_of_data
-from simcore.model.units import format_size
+from simcore.io.file_types import name_of_data
+from simcore.units import format_size
 
 _START = re.compile(r'\s*(?:\[\s*)?\{\s*["}]|\s*\[\s*\]')
 _BETWEEN = re.compile(r"[\s,]*")

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import partial
 
+from simcore.bindings.nccl_tests.measurements import bus_factor
 from simcore.bindings.nccl_tests.names import COLLECTIVES
 from simcore.bindings.nccl_tests.runs import Row, Run
-from simcore.model.measurements import bus_factor
 
 _ANY_COUNT = range(1, 2**24)
 _REDUCING = {"all_reduce", "reduce_scatter", "reduce"}

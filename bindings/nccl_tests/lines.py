@@ -12,8 +12,8 @@ from pathlib import Path
 
 from simcore.bindings.files import read_head
 from simcore.bindings.nccl_tests.runs import FIX, UnreadableError
-from simcore.model.files.foreign import name_of_magic
-from simcore.model.units import format_size
+from simcore.io.file_types import name_of_magic
+from simcore.units import format_size
 
 MAX_LOG_BYTES = 2**31  # after decompression
 MAX_LINE_BYTES = 2**28  # a JSON export is one line

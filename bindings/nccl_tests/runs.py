@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 
 MAX_ROWS = 1_000_000
 MAX_RUNS = 100_000

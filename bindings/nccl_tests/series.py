@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from simcore.bindings.nccl_tests import inference
+from simcore.bindings.nccl_tests.measurements import Series
 from simcore.bindings.nccl_tests.names import mentions
 from simcore.bindings.nccl_tests.runs import Row, Run
-from simcore.model.errors import InputError
-from simcore.model.measurements import Series
+from simcore.errors import InputError
 
 
 @dataclass(frozen=True)

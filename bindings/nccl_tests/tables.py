@@ -9,7 +9,7 @@ from itertools import islice
 from simcore.bindings.nccl_tests import records
 from simcore.bindings.nccl_tests.lines import tidy
 from simcore.bindings.nccl_tests.runs import Run, UnreadableError, check_limits
-from simcore.model.units import parse_size
+from simcore.units import parse_size
 
 _LONGEST_HEADER = 10_000
 _FRACTIONAL = (*records.TIME_EXPONENTS, "algbw", "busbw")

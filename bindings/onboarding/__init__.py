@@ -9,10 +9,10 @@ from simcore.bindings.onboarding.clusters import nodes_of_cluster, nodes_of_pod
 from simcore.bindings.onboarding.nodes import racked, read_node
 from simcore.bindings.onboarding.policies import CODE_KEYS, code_policy, read_policy
 from simcore.bindings.onboarding.section import Notes, Section, listed
-from simcore.model.cluster import Cluster, Node
-from simcore.model.errors import InputError, LimitError
-from simcore.model.files.documents import Document
-from simcore.model.limits import MAX_CLUSTER_NODES, MAX_POLICY_RULES
+from simcore.cluster.nodes import Cluster, Node
+from simcore.errors import InputError, LimitError
+from simcore.io.documents import Document
+from simcore.limits import MAX_CLUSTER_NODES, MAX_POLICY_RULES
 from simcore.model.pod import Pod
 
 __all__ = ["code_policy", "kind_of", "read_cluster", "read_nodes", "recognises"]

@@ -5,9 +5,9 @@ from dataclasses import replace
 from simcore.bindings.onboarding.nodes import labelled, model_of, read_node
 from simcore.bindings.onboarding.policies import not_run, uri_name
 from simcore.bindings.onboarding.section import Notes, Section
-from simcore.model.cluster import Node, number
-from simcore.model.files.problems import shown
-from simcore.model.limits import MAX_CLUSTER_NODES, MAX_RANKS
+from simcore.cluster.nodes import Node, number
+from simcore.io.record_errors import shown
+from simcore.limits import MAX_CLUSTER_NODES, MAX_RANKS
 from simcore.model.pod import Pod
 
 _KEYS = (

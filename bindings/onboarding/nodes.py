@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from simcore.bindings.onboarding.section import Notes, Section, listed
-from simcore.model import gpus as models
-from simcore.model.cluster import GPU_PRODUCT, TRANSPORTS, Node
-from simcore.model.files.problems import nearest, shown
-from simcore.model.jobs import CLIQUE_LABEL, HOST_LABEL
-from simcore.model.limits import MAX_RANKS
+from simcore.cluster import gpu_models as models
+from simcore.cluster.jobs import CLIQUE_LABEL, HOST_LABEL
+from simcore.cluster.nodes import GPU_PRODUCT, TRANSPORTS, Node
+from simcore.io.record_errors import nearest, shown
+from simcore.limits import MAX_RANKS
 from simcore.model.pod import Pod
 
 NODE_KEYS = (

@@ -4,9 +4,9 @@ import re
 
 from simcore.bindings.onboarding.nodes import NODE_KEYS
 from simcore.bindings.onboarding.section import Notes, Section
-from simcore.model.cluster import COMPARISONS, Policy, Rule, number
-from simcore.model.errors import InputError
-from simcore.model.files.problems import nearest, shown
+from simcore.cluster.nodes import COMPARISONS, Policy, Rule, number
+from simcore.errors import InputError
+from simcore.io.record_errors import nearest, shown
 
 CODE_KEYS = ("code", "policy_rule_uri", "policyRuleURI")
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from simcore.model.cluster import number
-from simcore.model.errors import InputError
-from simcore.model.files.documents import Document
-from simcore.model.files.problems import FieldPath, dotted, nearest, shown
+from simcore.cluster.nodes import number
+from simcore.errors import InputError
+from simcore.io.documents import Document
+from simcore.io.record_errors import FieldPath, dotted, nearest, shown
 
 _UNRENDERED = re.compile(r"\$\{|\{\{")
 _NAMED = 3

@@ -20,8 +20,8 @@ from simcore.bindings.stripping.commands import mask_commands
 from simcore.bindings.stripping.manifests import ManifestFilter, label_keys, workload_names
 from simcore.bindings.stripping.values import STUB, filled, scalar
 from simcore.bindings.stripping.writer import write_documents
-from simcore.model.files.documents import Document, find_key
-from simcore.model.files.foreign import keys_naming, name_of_data
+from simcore.io.documents import Document, find_key
+from simcore.io.file_types import keys_naming, name_of_data
 
 __all__ = ["strip_scenario", "workload_paths"]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from simcore.bindings.onboarding import kind_of, nodes, policies
 from simcore.bindings.stripping.values import MASK, filled, scalar, scalars
-from simcore.model.cluster import TRANSPORTS
+from simcore.cluster.nodes import TRANSPORTS
 
 # The paths in a node or a cluster whose values are read. A list's items have its path.
 _VALUES = frozenset(

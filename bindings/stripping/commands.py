@@ -18,8 +18,8 @@ from simcore.bindings.kubernetes.variables import expanded
 from simcore.bindings.nccl_tests.command import find_sweeps, mentions_nccl_tests
 from simcore.bindings.stripping.masking import masked
 from simcore.bindings.stripping.values import MASK
-from simcore.model.errors import InputError, LimitError
-from simcore.model.files.documents import Document, find_key
+from simcore.errors import InputError, LimitError
+from simcore.io.documents import Document, find_key
 
 _KEYS = ("command", "args", "env")
 _MOST_CHARACTERS = 30_000_000  # that the readers are given for one list

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from simcore.bindings.kubernetes.loading import parse_documents, read_texts
 from simcore.bindings.stripping import workload_paths
-from simcore.model.errors import InputError
-from simcore.model.files.documents import Document, parse_document
-from simcore.model.files.foreign import name_of_data
-from simcore.model.files.text_files import read_text
+from simcore.errors import InputError
+from simcore.io.documents import Document, parse_document
+from simcore.io.file_types import name_of_data
+from simcore.io.text import read_text
 
 
 def gather_texts(sources: Iterable[str]) -> dict[str, str]:

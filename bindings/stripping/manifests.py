@@ -9,13 +9,13 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from simcore.bindings.kubernetes import reader, settings, strays
+from simcore.bindings.kubernetes import misplaced_fields, reader, settings
 from simcore.bindings.kubernetes.fields import Field, is_slip, peek
 from simcore.bindings.kubernetes.runtimes import STEP_LABEL
 from simcore.bindings.stripping.values import STUB, filled, scalar, scalars
 from simcore.bindings.stripping.writer import write_documents
-from simcore.model.files.documents import Document
-from simcore.model.jobs import CLIQUE_LABEL, GPU, HOST_LABEL
+from simcore.cluster.jobs import CLIQUE_LABEL, GPU, HOST_LABEL
+from simcore.io.documents import Document
 
 
 def _keys(text: str) -> frozenset[str]:
@@ -48,7 +48,7 @@ _NOTED = _keys("selectors topologySpreadConstraints")  # a note says that they a
 _OTHER_KEYS = _keys("labels annotations nodeSelector matchLabels limits requests command args hard")
 ALLOWED = _SECTIONS | _VALUES | _LISTS | _NOTED | _OTHER_KEYS
 
-_ANNOTATIONS = (*strays.ANNOTATIONS, *settings.ANNOTATIONS, STEP_LABEL)
+_ANNOTATIONS = (*misplaced_fields.ANNOTATIONS, *settings.ANNOTATIONS, STEP_LABEL)
 _LABEL_NAMING_KEYS = _keys("key topologyKey packDomain required preferred")
 
 

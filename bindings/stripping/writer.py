@@ -12,8 +12,8 @@ from itertools import groupby
 from typing import Any
 
 from simcore.bindings.kubernetes.source_lines import MARK
-from simcore.model.files.documents import Document, Lines, find_key
-from simcore.model.files.tokens import plain_value
+from simcore.io.documents import Document, Lines, find_key
+from simcore.io.tokens import plain_value
 
 _PLAIN = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
 _MOST_BLANK_LINES = 20

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from simcore.api import load_workload, simulate
-from simcore.model.errors import InputError
-from simcore.model.limits import MAX_BYTES
-from simcore.model.measurements import bus_factor
+from simcore.bindings.nccl_tests.measurements import bus_factor
+from simcore.compile.calibrated_range import caveats, network_caveat
+from simcore.errors import InputError
+from simcore.limits import MAX_BYTES
 from simcore.model.pod import Pod
-from simcore.model.units import format_size, parse_size
 from simcore.model.workload import Algorithm, OpType
-from simcore.run.coverage import caveats, network_caveat
-from simcore.run.result import Result
+from simcore.results.result import Result
+from simcore.units import format_size, parse_size
 
 
 def size_range(smallest: str, largest: str, factor: int) -> list[int]:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from simcore.analysis import inputs
+from simcore.analysis import differences
 from simcore.analysis.intervals import Pairing, change
-from simcore.model.units import format_time
-from simcore.run import statistics
-from simcore.run.bottlenecks import LIMITS, UNFINISHED
-from simcore.run.result import Result
+from simcore.results import statistics
+from simcore.results.bottlenecks import LIMITS, UNFINISHED
+from simcore.results.result import Result
+from simcore.units import format_time
 
 _TAILS = ("p50", "p95", "p99")
 _OF_AN_OP = ("mean_us", *(f"{tail}_us" for tail in _TAILS))
@@ -30,7 +30,7 @@ def compare(a: Result, b: Result) -> dict[str, Any]:
     pairing = Pairing.of(*map(list, by_seed))
     runs = [by_seed[0][seed] for seed in pairing.a], [by_seed[1][seed] for seed in pairing.b]
 
-    jittered = [inputs.has_jitter(side.workload) for side in (a, b)]
+    jittered = [differences.has_jitter(side.workload) for side in (a, b)]
     between = partial(change, paired=pairing.paired, jittered=jittered)
 
     def changes(keys: Sequence[str], sides: Sequence[_Figures]) -> dict[str, Any]:
@@ -41,9 +41,9 @@ def compare(a: Result, b: Result) -> dict[str, Any]:
         [run.bottlenecks.critical_path_us if run.bottlenecks else {} for run in side]
         for side in runs
     ]
-    unequal = inputs.mismatches(a, b)
+    unequal = differences.mismatches(a, b)
     document = {
-        "unranked": inputs.why_unranked({"A": a, "B": b}),
+        "unranked": differences.why_unranked({"A": a, "B": b}),
         "a": _side(a, runs[0]),
         "b": _side(b, runs[1]),
         "paired": pairing.paired,
@@ -57,7 +57,7 @@ def compare(a: Result, b: Result) -> dict[str, Any]:
             for key in dict.fromkeys(key for side in ops for own in side for key in own)
         ],
         "critical_path_us": changes([*LIMITS, UNFINISHED], paths),
-        "pod_differences": inputs.pod_differences(a, b),
+        "pod_differences": differences.pod_differences(a, b),
         "mismatches": [*unequal.values(), *_seed_mismatch(a, b, pairing, any(jittered))],
     }
     joint = "; the" if document["unranked"] else ", but the"

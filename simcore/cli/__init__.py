@@ -30,7 +30,9 @@ from simcore.cli import (
     validate,
     workload,
 )
+from simcore.cli.options import as_flag
 from simcore.cli.processes import command_line
+from simcore.errors import spelling_options
 
 
 @click.group(
@@ -60,8 +62,10 @@ from simcore.cli.processes import command_line
     epilog="Exit status: 0 done; 1 the answer is no; 2 bad usage, or a file that cannot be read.",
 )
 @click.version_option(__version__, prog_name="simrun")
-def simrun() -> None:
+@click.pass_context
+def simrun(context: click.Context) -> None:
     """Simulate a training workload on a GPU scale-up fabric."""
+    context.with_resource(spelling_options(as_flag))
 
 
 def main() -> None:

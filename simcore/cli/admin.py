@@ -9,7 +9,7 @@ from simcore.cli.serve import service_extra, storage
 from simcore.cli.terminal import counted, print_json, say, warn
 
 if TYPE_CHECKING:
-    from simcore.service.operations.backup import Backup
+    from simcore.service.admin.backup import Backup
 
 
 @click.group()
@@ -34,8 +34,8 @@ def backup(
 ) -> None:
     """Add a backup to FOLDER. The service may be running."""
     with service_extra():
-        from simcore.service.operations.backup import back_up
-        from simcore.service.operations.console import secret_file
+        from simcore.service.admin.backup import back_up
+        from simcore.service.admin.console import secret_file
         from simcore.service.settings import Settings
 
     settings = Settings(**where)
@@ -55,8 +55,8 @@ def backup(
 def verify(backup: Path, as_json: bool, **where: Any) -> None:
     """Decrypt and check all of a backup, and change nothing."""
     with service_extra():
-        from simcore.service.operations.backup import Backup
-        from simcore.service.operations.console import SECRET, secret_file
+        from simcore.service.admin.backup import Backup
+        from simcore.service.admin.console import SECRET, secret_file
         from simcore.service.settings import Settings
 
     found, settings = Backup(backup), Settings(**where)
@@ -79,9 +79,9 @@ def verify(backup: Path, as_json: bool, **where: Any) -> None:
 def restore(backup: Path, keep_keys: bool, as_json: bool, **where: Any) -> None:
     """Fill an empty --data folder, and an empty database of either kind, from a backup."""
     with service_extra():
-        from simcore.service.operations.backup import Backup
-        from simcore.service.operations.console import key_command
-        from simcore.service.operations.restore import GRACE_DAYS, restore
+        from simcore.service.admin.backup import Backup
+        from simcore.service.admin.console import key_command
+        from simcore.service.admin.restore import GRACE_DAYS, restore
         from simcore.service.settings import Settings
 
     found, settings = Backup(backup), Settings(**where)
@@ -119,8 +119,8 @@ def restore(backup: Path, keep_keys: bool, as_json: bool, **where: Any) -> None:
 def key(tenant: str | None, name: str, role: str, url: str, as_json: bool, **where: Any) -> None:
     """Make a key and a sign-in link. The service may be running."""
     with service_extra():
-        from simcore.model.resources import KeyRequest
-        from simcore.service.operations.console import new_key
+        from simcore.protocol import KeyRequest
+        from simcore.service.admin.console import new_key
         from simcore.service.settings import Settings
 
     try:

@@ -9,8 +9,8 @@ from simcore.cli.collective import TYPES
 from simcore.cli.terminal import counted, print_json, print_table, progress_bar, say, warn
 
 if TYPE_CHECKING:
-    from simcore.analysis.calibration.procedure import Calibrated
-    from simcore.model.files.outputs import Guard, Output
+    from simcore.analysis.calibration.calibrate import Calibrated
+    from simcore.io.overwrite import Guard, Output
 
 _CHARTS = (".svg", ".png", ".pdf")
 
@@ -54,8 +54,8 @@ def calibrate(
     """
     from simcore import presets
     from simcore.analysis.calibration.points import gather
-    from simcore.model.files.markers import with_checksum
-    from simcore.model.files.outputs import Guard
+    from simcore.io.markers import with_checksum
+    from simcore.io.overwrite import Guard
     from simcore.model.pod import with_fields
 
     pod_output, plot_output = _outputs(output, plot, Guard("calibrate", force, (pod_file, *logs)))
@@ -72,16 +72,16 @@ def calibrate(
     if output is not None and pod.name in presets.pod_names():  # it is no longer that preset
         pod = with_fields(pod, {"name": Path(output).stem})
 
-    from simcore.analysis.calibration import pod_text, procedure
+    from simcore.analysis.calibration import calibrate, pod_text
 
     data = ", ".join(Path(log).name for log in logs).encode(errors="replace").decode()
     with progress_bar() as progress:
-        calibrated = procedure.calibrate(pod, points, data=data, fresh=fresh, progress=progress)
+        calibrated = calibrate.calibrate(pod, points, data=data, fresh=fresh, progress=progress)
     warn(outliers := calibrated.outliers())
     if pod_output:
         pod_output.write(with_checksum("calibrate", pod_text.pod_text(calibrated)).encode())
     if plot_output:
-        from simcore.analysis.calibration.plot import plot as draw
+        from simcore.report.calibration_plot import plot as draw
 
         plot_output.write(draw(calibrated, Path(plot_output.path).suffix[1:].lower()))
     if as_json:
@@ -92,7 +92,7 @@ def calibrate(
 
 
 def _outputs(output: str | None, plot: str | None, guard: "Guard") -> list["Output | None"]:
-    from simcore.model.errors import InputError
+    from simcore.errors import InputError
 
     if plot is not None and Path(plot).suffix.lower() not in _CHARTS:
         raise InputError(f"--plot {plot} names no format.", f"End it in {', '.join(_CHARTS)}.")

@@ -43,9 +43,9 @@ def collective(
     barrier or sendrecv. In sizes, K, M and G are powers of 2.
     """
     from simcore.analysis.bandwidth import measure, size_range, sweep_caveats
-    from simcore.model.errors import InputError
+    from simcore.errors import InputError
     from simcore.model.pod import SOFTWARE
-    from simcore.model.units import format_size
+    from simcore.units import format_size
 
     sizes = [0] if kind == "barrier" else size_range(minbytes, maxbytes, stepfactor)
     pod = options.valid_pod(pod_file, overrides)

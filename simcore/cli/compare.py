@@ -77,7 +77,7 @@ def _print_differences(differences: list[dict[str, Any]]) -> None:
 
 
 def _print_changes(title: str, changes: list[tuple[str, dict[str, Any]]]) -> None:
-    from simcore.model.units import format_time
+    from simcore.units import format_time
 
     def figure(label: str, value: float | None) -> str:
         return "-" if value is None else f"{value:,.0f}" if label == _RATE else format_time(value)
@@ -92,7 +92,7 @@ def _print_changes(title: str, changes: list[tuple[str, dict[str, Any]]]) -> Non
 
 def _print_ops(ops: list[dict[str, Any]]) -> None:
     """Those whose mean moved most, counting one that a side lacks as 0 there."""
-    from simcore.model.units import format_time
+    from simcore.units import format_time
 
     def moved_us(op: dict[str, Any]) -> float:
         mean = op["metrics"]["mean_us"]

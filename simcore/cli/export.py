@@ -8,13 +8,13 @@ import click
 
 from simcore.cli import options
 from simcore.cli.terminal import counted, print_json, say, warn
-from simcore.model.errors import InputError
-from simcore.model.limits import MAX_RANKS
+from simcore.errors import InputError
+from simcore.limits import MAX_RANKS
 
 if TYPE_CHECKING:
-    from simcore.model.files.outputs import Guard, Output
+    from simcore.io.overwrite import Guard, Output
     from simcore.model.workload import Workload
-    from simcore.run.result import Result
+    from simcore.results.result import Result
 
 
 @click.command()
@@ -45,7 +45,7 @@ def export(
     --chakra also takes a result, and writes its workload. Reading that back gives the same timings.
     """
     from simcore import api
-    from simcore.model.files.outputs import Guard
+    from simcore.io.overwrite import Guard
 
     chosen = {form: path for form, path in targets.items() if path}
     if len(chosen) != 1:
@@ -114,11 +114,11 @@ def _with_seed(result: "Result", seed: int | None, source: str) -> "Result":
 
 
 def _to_file(result: "Result", form: str, target: "Output", as_json: bool) -> None:
-    from simcore.analysis import perfetto, span_table
-    from simcore.analysis.spans import Spans
-    from simcore.model.units import format_size
+    from simcore.report import perfetto, spans_csv
+    from simcore.report.spans import Spans
+    from simcore.units import format_size
 
-    writer, spans = perfetto if form == "perfetto" else span_table, Spans(result)
+    writer, spans = perfetto if form == "perfetto" else spans_csv, Spans(result)
     path, size = target.path, target.write_pieces(map(str.encode, writer.text(spans)))
     warnings = list(writer.caveats(spans))
     if as_json:
@@ -158,8 +158,8 @@ def _to_chakra(workload: "Workload", folder: Path, guard: "Guard", as_json: bool
     from simcore.bindings.chakra.header import GROUP_FILE
     from simcore.bindings.chakra.origin import TracedWorkload
     from simcore.bindings.chakra.writer import Export
-    from simcore.model.files.atomic import write_together
-    from simcore.model.units import format_size
+    from simcore.io.atomic import write_together
+    from simcore.units import format_size
 
     if isinstance(workload, TracedWorkload):  # SOURCE may be one of its files, or their prefix
         guard = replace(guard, inputs=(*guard.inputs, *workload.files))

@@ -17,8 +17,8 @@ def inspect(source: str, reading: dict[str, Any], as_json: bool) -> None:
     run really took, to hold a replay against.
     """
     from simcore import api
-    from simcore.model.inventory import inventory
-    from simcore.model.units import format_size, format_time
+    from simcore.units import format_size, format_time
+    from simcore.workloads.inventory import inventory
 
     totals = inventory(api.load_workload(source, **reading))
     if as_json:

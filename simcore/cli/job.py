@@ -8,7 +8,7 @@ import click
 
 from simcore.cli import options
 from simcore.cli.terminal import print_json, print_table, printable, say, warn
-from simcore.model.errors import InputError, SimcoreError
+from simcore.errors import InputError, SimcoreError
 
 if TYPE_CHECKING:
     from simcore.client import Client, Run
@@ -90,8 +90,8 @@ def submit(
     """
     from simcore.cli import job_inputs
     from simcore.client import ServiceError
-    from simcore.model.errors import Violation
-    from simcore.model.files.outputs import Guard
+    from simcore.errors import Violation
+    from simcore.io.overwrite import Guard
 
     target = None
     if output is not None:
@@ -201,8 +201,8 @@ def fetch(
     as_json: bool,
 ) -> None:
     """Save a job's result file, or another ARTIFACT, such as report.html."""
-    from simcore.model.files.outputs import Guard
-    from simcore.model.units import format_size
+    from simcore.io.overwrite import Guard
+    from simcore.units import format_size
 
     run = client.find_run(text)
     if listing:

@@ -11,8 +11,8 @@ from simcore import api, presets
 from simcore.cli import options
 from simcore.cli.terminal import say, warn
 from simcore.client import Client, ServiceError
-from simcore.model.errors import InputError, SimcoreError
-from simcore.model.files.text_files import decode_text
+from simcore.errors import InputError, SimcoreError
+from simcore.io.text import decode_text
 from simcore.model.pod import Pod, with_overrides
 
 _HEAD_BYTES = 2**16

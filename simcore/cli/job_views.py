@@ -6,7 +6,7 @@ from typing import Any
 
 from simcore.cli.terminal import print_facts, print_json, say, warn
 from simcore.client import Client, Run, ServiceError
-from simcore.model.units import format_time, format_wait
+from simcore.units import format_time, format_wait
 
 _STAGES = ("orchestration", "preprocessing", "engine", "publish")
 

@@ -11,13 +11,21 @@ import click
 from simcore.cli.processes import parallel as parallel
 from simcore.cli.signals import exit_status
 from simcore.cli.terminal import print_json, say
-from simcore.model.errors import InputError, LimitError, SimcoreError, ValidationError
+from simcore.errors import InputError, LimitError, SimcoreError, ValidationError
 
 if TYPE_CHECKING:
     from simcore.model.pod import Pod
 
 # Spelt out so that --help need not import NumPy; a test holds them to the model's.
 ALGORITHMS = ("auto", "ring", "direct", "halving_doubling", "tree", "switch")
+
+
+def as_flag(name: str, value: object) -> str:
+    """An option as the command line takes it: `--until`, `--mapping linear`, `--no-host-pace`."""
+    flag = name.replace("_", "-")
+    if value is False:
+        return f"--no-{flag}"
+    return f"--{flag}" if value is None or value is True else f"--{flag} {value}"
 
 
 class Name(click.Choice[str]):

@@ -12,7 +12,7 @@ import click
 
 from simcore.cli.signals import die, stop_with_parent
 from simcore.cli.terminal import TERMINAL
-from simcore.model.errors import InputError, ProcessError
+from simcore.errors import InputError, ProcessError
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -88,7 +88,7 @@ def _as_task(tasks: int, processes: int | None, command: Callable[..., None]) ->
 
 
 def _take_part(comm: "Intracomm", command: Callable[..., None]) -> None:
-    from simcore.run.team import team_of
+    from simcore.run.executor import team_of
 
     if comm.rank:
         sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115

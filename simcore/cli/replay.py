@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def replay(path: str, as_json: bool, comm: "Intracomm | None") -> None:
     """Run a result file again, and exit 1 if the answer has moved."""
     from simcore import api
-    from simcore.run.difference import Difference, compare, figures_of, timings_of
+    from simcore.results.diff import Difference, compare, figures_of, timings_of
 
     saved = api.load_result(path)
     with progress_bar() as progress:

@@ -6,10 +6,10 @@ import click
 
 from simcore.cli import options
 from simcore.cli.terminal import print_json, say, warn
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 
 if TYPE_CHECKING:
-    from simcore.analysis.report.page import Page
+    from simcore.report.page import Page
 
 
 @click.command()
@@ -26,8 +26,8 @@ def report(paths: tuple[str, ...], output: str, force: bool, as_json: bool) -> N
     first. The folder that `sweep -o` wrote, or its sweep.json, gives the report of a sweep, and the
     folder of `scenario -o` that of a scenario.
     """
-    from simcore.model.files.outputs import Guard
-    from simcore.model.units import format_size
+    from simcore.io.overwrite import Guard
+    from simcore.units import format_size
 
     if Path(output).suffix.lower() in (".pdf", ".png", ".svg", ".h5", ".json", ".csv"):
         raise InputError(
@@ -47,9 +47,9 @@ def report(paths: tuple[str, ...], output: str, force: bool, as_json: bool) -> N
 
 def _page(paths: tuple[str, ...]) -> "Page":
     from simcore import api
-    from simcore.analysis.report.comparison import LABELS, comparison_page
-    from simcore.analysis.report.run import run_page
-    from simcore.scenario.folder import is_scenario, read_saved
+    from simcore.report.comparison import LABELS, comparison_page
+    from simcore.report.run import run_page
+    from simcore.scenario.saved_scenario import is_scenario, read_saved
 
     sweeps = [path for path in paths if os.path.isdir(path) or path.lower().endswith(".json")]
     if sweeps and len(paths) > 1:
@@ -58,12 +58,12 @@ def _page(paths: tuple[str, ...]) -> "Page":
             "Give one sweep alone, one scenario, or only files that `simrun run -o` wrote.",
         )
     if sweeps and is_scenario(sweeps[0]):
-        from simcore.analysis.report.scenario import scenario_page
+        from simcore.report.scenario import scenario_page
 
         return scenario_page(read_saved(sweeps[0]))
     if sweeps:
-        from simcore.analysis.report.sweep import sweep_page
-        from simcore.analysis.sweep.document import read_sweep
+        from simcore.analysis.sweep.sweep_json import read_sweep
+        from simcore.report.sweep import sweep_page
 
         return sweep_page(read_sweep(sweeps[0]))
     if len(paths) > len(LABELS):

@@ -50,7 +50,7 @@ def run(
     file), an AICB workload, or a bundled one: all-reduce, all-to-all, llm-144 or moe.
     """
     from simcore import api
-    from simcore.model.files.outputs import Guard
+    from simcore.io.overwrite import Guard
 
     target = None
     if output is not None and (comm is None or comm.rank == 0):
@@ -77,11 +77,11 @@ def run(
         return
     result.wall_s["preprocessing"] += reading_s
     if target:
-        from simcore.run.store import write_result
+        from simcore.results.result_file import write_result
 
         write_result(result, target)
     if algorithm != "auto":
-        from simcore.analysis.sweep.inert import cannot_matter
+        from simcore.analysis.sweep.ineffective_fields import cannot_matter
 
         warn(cannot_matter(["algorithm"], workload, result.workload.ranks).values())
     report(result, as_json=as_json)

@@ -9,7 +9,7 @@ from simcore.cli import options
 from simcore.cli.terminal import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from simcore.scenario.folder import Saved
+    from simcore.scenario.saved_scenario import Saved
 
 _MOST_EVENTS = 60
 
@@ -54,9 +54,9 @@ def scenario(
     """
     import msgspec
 
-    from simcore.model.files.outputs import Guard
-    from simcore.scenario.folder import Saved, check_destination, write_folder
-    from simcore.scenario.procedure import DEFAULT_POD, run_scenario
+    from simcore.io.overwrite import Guard
+    from simcore.scenario.runner import DEFAULT_POD, run_scenario
+    from simcore.scenario.saved_scenario import Saved, check_destination, write_folder
 
     guard = Guard("scenario", force, (*files, pod, workload))
     if output is not None:

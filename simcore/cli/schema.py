@@ -9,6 +9,6 @@ from simcore.cli.terminal import print_json
 @click.argument("kind", type=click.Choice(["pod", "workload", "mapping"], case_sensitive=False))
 def schema(kind: Literal["pod", "workload", "mapping"]) -> None:
     """Print the JSON Schema of a file format, for an editor."""
-    from simcore.model.schemas import json_schema
+    from simcore.schemas import json_schema
 
     print_json(json_schema(kind))

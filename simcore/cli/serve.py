@@ -12,7 +12,7 @@ import click
 
 from simcore.cli import options
 from simcore.cli.terminal import say
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -85,7 +85,7 @@ def service_extra() -> Iterator[None]:
 
 
 def _size(_: click.Context, __: click.Parameter, text: str) -> int:
-    from simcore.model.units import parse_size
+    from simcore.units import parse_size
 
     try:
         if 0 < (size := int(parse_size(text))) < 2**60:
@@ -182,6 +182,6 @@ def serve(
 @options.parallel
 def worker(folder: Path, comm: "Intracomm | None") -> None:
     """Do the job that the service has put into a folder."""
-    from simcore.service.work.worker import work
+    from simcore.service.workers.worker import work
 
     work(folder, comm)

@@ -6,7 +6,7 @@ from simcore.cli import options
 from simcore.cli.terminal import counted, print_facts, print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from simcore.run.result import Result
+    from simcore.results.result import Result
 
 _SLOWEST = 8
 
@@ -45,7 +45,7 @@ def report(result: "Result", *, as_json: bool) -> None:
 
 
 def _headline(result: "Result") -> dict[str, str]:
-    from simcore.model.units import format_size, format_time
+    from simcore.units import format_size, format_time
 
     def busy(*labelled: tuple[str, str]) -> str:
         shares = [(label, result.utilisation[key]) for label, key in labelled]
@@ -78,7 +78,7 @@ def _headline(result: "Result") -> dict[str, str]:
 
 
 def _causes(result: "Result") -> dict[str, str]:
-    from simcore.model.units import format_size, format_time
+    from simcore.units import format_size, format_time
 
     if not (found := result.bottlenecks) or not result.sim_time_us:
         return {}
@@ -101,7 +101,7 @@ def _causes(result: "Result") -> dict[str, str]:
 
 def _print_slowest(result: "Result") -> None:
     """Half the rows go to communication if it can fill them: compute would crowd it out."""
-    from simcore.model.units import format_time
+    from simcore.units import format_time
 
     ops = sorted(result.ops, key=lambda op: -op["max_us"])
     kept = [op for op in ops if op["type"] != "compute"][: _SLOWEST // 2]

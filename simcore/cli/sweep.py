@@ -9,7 +9,7 @@ import click
 from simcore.cli import options
 from simcore.cli.processes import parallel_or_local
 from simcore.cli.terminal import counted, print_json, print_table, progress_bar, say, warn
-from simcore.model.limits import MAX_SEEDS
+from simcore.limits import MAX_SEEDS
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -97,16 +97,16 @@ def sweep(
     from simcore import api
     from simcore.analysis.sweep.axes import parse_vary
     from simcore.analysis.sweep.cost import Prices
-    from simcore.analysis.sweep.folder import check_destination
     from simcore.analysis.sweep.grid import build_grid
     from simcore.analysis.sweep.job import Job
     from simcore.analysis.sweep.points_file import read_points
-    from simcore.analysis.sweep.procedure import Sweep, was_killed
     from simcore.analysis.sweep.ranking import Target
-    from simcore.model.files.outputs import Guard
+    from simcore.analysis.sweep.run_sweep import Sweep, was_killed
+    from simcore.analysis.sweep.sweep_files import check_destination
+    from simcore.io.overwrite import Guard
 
     if comm is not None and comm.rank:
-        from simcore.analysis.sweep.cluster import serve
+        from simcore.analysis.sweep.mpi_workers import serve
 
         return serve(comm)
     guard = Guard("sweep", force, (pod_file, source, mapping, *points))
@@ -132,10 +132,10 @@ def sweep(
 
 def _runner(processes: int | None, comm: "Intracomm | None") -> "Runner":
     if comm is not None:
-        from simcore.analysis.sweep.cluster import run_on_tasks
+        from simcore.analysis.sweep.mpi_workers import run_on_tasks
 
         return partial(run_on_tasks, comm)
-    from simcore.analysis.sweep.workers import run_locally, usable_cores
+    from simcore.analysis.sweep.local_workers import run_locally, usable_cores
 
     return partial(run_locally, processes or usable_cores())
 
@@ -165,7 +165,7 @@ def _progress(output: str | None) -> Iterator[Callable[[int, int], None]]:
 
 def _print(document: dict[str, Any]) -> None:
     from simcore.analysis.sweep.ranking import cell, subject
-    from simcore.model.units import format_time
+    from simcore.units import format_time
 
     points, fields = document["points"], document["fields"]
     ran = {index: point for index, point in enumerate(points) if point["valid"]}

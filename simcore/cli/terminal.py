@@ -91,7 +91,7 @@ def progress_bar() -> Iterator[Callable[[float, float], None]]:
     from rich import progress
     from rich.console import Console
 
-    from simcore.model.units import format_progress, format_time
+    from simcore.units import format_progress, format_time
 
     bar = progress.Progress(
         progress.BarColumn(),
@@ -116,7 +116,7 @@ def progress_bar() -> Iterator[Callable[[float, float], None]]:
 
 def _progress_lines() -> Callable[[float, float], None]:
     """The pauses grow, so that a run of hours leaves a short log."""
-    from simcore.model.units import format_progress
+    from simcore.units import format_progress
 
     begun_s, due_s = time.monotonic(), float(_FIRST_LINE_S)
 

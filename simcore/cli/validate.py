@@ -23,7 +23,7 @@ def validate(
 ) -> None:
     """Check a pod, and that a workload fits it."""
     from simcore import api
-    from simcore.model.errors import ValidationError, WorkloadError
+    from simcore.errors import ValidationError, WorkloadError
 
     pod = options.read_pod(pod_file, overrides)
     warnings: tuple[str, ...] = ()

@@ -10,8 +10,8 @@ from simcore.cli import options
 from simcore.cli.terminal import counted, print_facts, print_json, say, warn
 
 if TYPE_CHECKING:
-    from simcore.generate.llm import Generated
     from simcore.model.transformer import Transformer
+    from simcore.workloads.llm.generate import Generated
 
 
 _Command = Callable[..., None]
@@ -68,12 +68,12 @@ def llm(
     **settings: Any,
 ) -> None:
     """Training or inference of a language model, from its shape and its parallelism."""
-    from simcore.generate.job import Options
-    from simcore.generate.llm import generate
-    from simcore.model.errors import InputError
-    from simcore.model.files.markers import with_checksum
-    from simcore.model.files.outputs import Guard
-    from simcore.model.units import parse_size
+    from simcore.errors import InputError
+    from simcore.io.markers import with_checksum
+    from simcore.io.overwrite import Guard
+    from simcore.units import parse_size
+    from simcore.workloads.llm.generate import generate
+    from simcore.workloads.llm.job import Options
 
     config = Path(model, "config.json") if os.path.isdir(model) else model
     target = None if output is None else Guard("workload llm", force, (config, gpu)).file(output)
@@ -106,7 +106,7 @@ def llm(
 def _read_model(source: str) -> "Transformer":
     from simcore import presets
     from simcore.bindings.huggingface import read_config
-    from simcore.model.errors import InputError
+    from simcore.errors import InputError
 
     if os.path.isfile(source) or os.path.isfile(Path(source, "config.json")):
         return read_config(source)
@@ -120,7 +120,7 @@ def _read_model(source: str) -> "Transformer":
 
 
 def _report(generated: "Generated", output: str) -> None:
-    from simcore.model.units import format_size
+    from simcore.units import format_size
 
     job, memory = generated.job, generated.memory_bytes
     total, active = (job.model.parameters(active=flag) / 1e9 for flag in (False, True))

@@ -10,7 +10,7 @@ The names in `__all__` are public and stay, as do the types of what their method
 from simcore.client.blocking import Client
 from simcore.client.errors import ServiceError
 from simcore.client.methods import AsyncClient
-from simcore.model.resources import (
+from simcore.protocol import (
     Artifact,
     Design,
     Event,

@@ -10,8 +10,8 @@ from typing import Any, TypedDict
 
 import httpx
 
-from simcore.model.errors import InputError, SimcoreError
-from simcore.model.files.text_files import read_text
+from simcore.errors import InputError, SimcoreError
+from simcore.io.text import read_text
 
 StrPath = str | PathLike[str]
 

@@ -7,7 +7,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar, Unpack
 from simcore.client.access import Settings
 from simcore.client.connection import Connection
 from simcore.client.methods import AsyncClient
-from simcore.client.wires import BlockingWire
+from simcore.client.transports import BlockingWire
 
 P = ParamSpec("P")
 T = TypeVar("T")

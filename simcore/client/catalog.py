@@ -7,7 +7,7 @@ from typing import Any, Literal
 from simcore.client import files
 from simcore.client.connection import Connection
 from simcore.client.requests import MODELS, Limits, ModelKind, Spec, at, plain
-from simcore.model.resources import (
+from simcore.protocol import (
     Design,
     Key,
     NewKey,

@@ -16,9 +16,9 @@ import pydantic
 from simcore import __version__
 from simcore.client.access import Settings, http_options
 from simcore.client.errors import ServiceError, bad_answer, failure, refusal
-from simcore.client.wires import AsyncWire, BlockingWire, Sink
-from simcore.model.errors import InputError
-from simcore.model.resources import Page
+from simcore.client.transports import AsyncWire, BlockingWire, Sink
+from simcore.errors import InputError
+from simcore.protocol import Page
 
 T = TypeVar("T")
 

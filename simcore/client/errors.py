@@ -8,8 +8,8 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
-from simcore.model.errors import SimcoreError, Violation
-from simcore.model.resources import Errors
+from simcore.errors import SimcoreError, Violation
+from simcore.protocol import Errors
 
 # As a local command does for bad usage, or a file that it cannot read.
 _EXIT_2 = {

@@ -11,9 +11,9 @@ from typing import IO
 
 from simcore.client.access import StrPath
 from simcore.client.errors import failure
-from simcore.client.wires import Sink
-from simcore.model.errors import InputError
-from simcore.model.resources import Artifact
+from simcore.client.transports import Sink
+from simcore.errors import InputError
+from simcore.protocol import Artifact
 
 Upload = StrPath | Sequence[StrPath] | IO[bytes]
 

@@ -12,9 +12,9 @@ from simcore.client.catalog import Catalog
 from simcore.client.connection import Connection
 from simcore.client.errors import failure
 from simcore.client.requests import RunOptions, UnreadableManifest, at, id_of, run_request
-from simcore.client.wires import AsyncWire
-from simcore.model.files.outputs import Guard, Output
-from simcore.model.resources import (
+from simcore.client.transports import AsyncWire
+from simcore.io.overwrite import Guard, Output
+from simcore.protocol import (
     Artifact,
     Design,
     Event,

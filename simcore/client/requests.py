@@ -11,9 +11,9 @@ import pydantic
 
 from simcore.client.access import StrPath
 from simcore.client.errors import ServiceError
-from simcore.model.errors import InputError, SimcoreError, Violation
-from simcore.model.files.records import Record
-from simcore.model.resources import Design, Key, Run, RunRequest, WorkloadInfo
+from simcore.errors import InputError, SimcoreError, Violation
+from simcore.io.records import Record
+from simcore.protocol import Design, Key, Run, RunRequest, WorkloadInfo
 
 Spec = Record | Mapping[str, Any]
 ModelKind = Literal["node", "switch", "link"]

@@ -1,1 +1,1 @@
-"""The nouns: pods, workloads, mappings, units and errors. Imports nothing else of simcore."""
+"""The simulated model: a pod, a workload, and which GPU each rank runs on."""

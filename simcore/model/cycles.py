@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simcore.model.errors import WorkloadError
+from simcore.errors import WorkloadError
 from simcore.model.workload import Graph, Ints, Workload
 
 _SHOWN = 6

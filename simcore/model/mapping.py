@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from os import PathLike
 
-from simcore.model.errors import InputError
-from simcore.model.files.documents import read_document
-from simcore.model.files.foreign import name_of_data
-from simcore.model.files.loose import WHOLE
+from simcore.errors import InputError
+from simcore.io.coercion import WHOLE
+from simcore.io.documents import read_document
+from simcore.io.file_types import name_of_data
 
 
 @dataclass(frozen=True, init=False)

@@ -11,12 +11,12 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from simcore.model.errors import InputError
-from simcore.model.files import loose
-from simcore.model.files.documents import Document, find_key, parse_document, read_document
-from simcore.model.files.records import Record, Version, parse_record
-from simcore.model.files.tokens import plain_value
-from simcore.model.limits import MAX_FAULTS
+from simcore.errors import InputError
+from simcore.io import coercion
+from simcore.io.documents import Document, find_key, parse_document, read_document
+from simcore.io.records import Record, Version, parse_record
+from simcore.io.tokens import plain_value
+from simcore.limits import MAX_FAULTS
 from simcore.model.runtime import Calibration, Runtime
 from simcore.model.scale_out import ScaleOut, count_nodes
 
@@ -32,32 +32,32 @@ SOFTWARE = {
 
 
 class _Part(Record):
-    id: loose.Text | None = Field(default=None, description="An identifier of your own.")
-    name: loose.Text | None = Field(default=None, description="A name, for people.")
+    id: coercion.Text | None = Field(default=None, description="An identifier of your own.")
+    name: coercion.Text | None = Field(default=None, description="A name, for people.")
 
 
 class ScaleUpNode(_Part):
     """A node and its GPUs. All nodes of a pod are alike."""
 
-    gpu_count: loose.Count = Field(description="GPUs in each node.")
-    gpu_ports: loose.Count = Field(description="Ports on each GPU; every switch takes one.")
-    cache_line_B: loose.Bytes = Field(default=256, description="Bytes in a memory line.")
-    hbm_bw_gbps: loose.GigabytesPerSecond = Field(
+    gpu_count: coercion.Count = Field(description="GPUs in each node.")
+    gpu_ports: coercion.Count = Field(description="Ports on each GPU; every switch takes one.")
+    cache_line_B: coercion.Bytes = Field(default=256, description="Bytes in a memory line.")
+    hbm_bw_gbps: coercion.GigabytesPerSecond = Field(
         description="HBM bandwidth in GB/s (bytes, not bits), for reads and for writes each."
     )
-    read_latency_us: loose.Microseconds = Field(
+    read_latency_us: coercion.Microseconds = Field(
         description="HBM read latency in microseconds, paid once per transfer."
     )
-    speed_factor: loose.Factor = Field(default=1.0, description="Divides every compute time.")
-    tflops: loose.Teraflops | None = Field(
+    speed_factor: coercion.Factor = Field(default=1.0, description="Divides every compute time.")
+    tflops: coercion.Teraflops | None = Field(
         default=None,
         description="Sustained TFLOP/s, for compute that a trace gives as FLOPs. "
         f"Without it {DEFAULT_TFLOPS:g} is assumed, with a warning.",
     )
-    peak_tflops: loose.Teraflops | None = Field(
+    peak_tflops: coercion.Teraflops | None = Field(
         default=None, description="Dense 16-bit peak, against which generated workloads give MFU."
     )
-    hbm_GiB: loose.Gibibytes | None = Field(
+    hbm_GiB: coercion.Gibibytes | None = Field(
         default=None, description="HBM capacity, against which a workload's need is checked."
     )
 
@@ -65,19 +65,19 @@ class ScaleUpNode(_Part):
 class ScaleUpSwitch(_Part):
     """The switch of each rail."""
 
-    radix: loose.Count = Field(description="Ports on the switch.")
-    per_port_lanes: loose.Count = Field(description="Lanes in each port.")
-    lane_rate_gbps: loose.GigabitsPerSecond = Field(
+    radix: coercion.Count = Field(description="Ports on the switch.")
+    per_port_lanes: coercion.Count = Field(description="Lanes in each port.")
+    lane_rate_gbps: coercion.GigabitsPerSecond = Field(
         description="The fastest lane rate that the switch takes, in Gb/s."
     )
-    fwd_delay_ns: loose.Nanoseconds = Field(description="Forwarding delay in nanoseconds.")
-    serialization_ns: loose.Nanoseconds = Field(
+    fwd_delay_ns: coercion.Nanoseconds = Field(description="Forwarding delay in nanoseconds.")
+    serialization_ns: coercion.Nanoseconds = Field(
         default=0.0, description="Further latency of each crossing, in nanoseconds."
     )
-    breakout: loose.Flag = Field(
+    breakout: coercion.Flag = Field(
         default=False, description="Whether a port can split into several narrower links."
     )
-    reduction: loose.Flag = Field(
+    reduction: coercion.Flag = Field(
         default=False, description="Whether the switch can reduce and multicast."
     )
 
@@ -85,24 +85,24 @@ class ScaleUpSwitch(_Part):
 class LinkPattern(_Part):
     """The link between each GPU and each switch."""
 
-    type: loose.LinkType = Field(default="a2a", description="Every GPU links to every switch.")
-    lanes: loose.Count = Field(description="Lanes in each link.")
-    lane_rate_gbps: loose.GigabitsPerSecond = Field(
+    type: coercion.LinkType = Field(default="a2a", description="Every GPU links to every switch.")
+    lanes: coercion.Count = Field(description="Lanes in each link.")
+    lane_rate_gbps: coercion.GigabitsPerSecond = Field(
         description="The rate of one lane in Gb/s, in each direction."
     )
-    delay_ns: loose.Nanoseconds = Field(description="The delay of one wire, in nanoseconds.")
-    header_B: loose.Bytes = Field(default=0, description="Bytes of header on each memory line.")
+    delay_ns: coercion.Nanoseconds = Field(description="The delay of one wire, in nanoseconds.")
+    header_B: coercion.Bytes = Field(default=0, description="Bytes of header on each memory line.")
 
 
 class Fault(Record):
     """A GPU on fewer lanes or slower, or a rail that is down."""
 
-    gpu: loose.Count | None = Field(default=None, description="Whose `lanes` or `speed` change.")
-    lanes: loose.Count | None = Field(default=None, description="Left in each of its links.")
-    speed: loose.Share | None = Field(default=None, description="Of its compute: 0.5 is half.")
-    rail_down: loose.Count | None = Field(default=None, description="A rail, counted from 0.")
-    from_us: loose.Microseconds = Field(default=0.0, description="When it begins.")
-    until_us: loose.Microseconds | None = Field(default=None, description="Default: never.")
+    gpu: coercion.Count | None = Field(default=None, description="Whose `lanes` or `speed` change.")
+    lanes: coercion.Count | None = Field(default=None, description="Left in each of its links.")
+    speed: coercion.Share | None = Field(default=None, description="Of its compute: 0.5 is half.")
+    rail_down: coercion.Count | None = Field(default=None, description="A rail, counted from 0.")
+    from_us: coercion.Microseconds = Field(default=0.0, description="When it begins.")
+    until_us: coercion.Microseconds | None = Field(default=None, description="Default: never.")
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
@@ -118,11 +118,11 @@ class Fault(Record):
 class Pod(Record):
     """Nodes of GPUs, joined by switches that put any two GPUs one hop apart."""
 
-    id: loose.Text | None = Field(default=None, description="An identifier of your own.")
-    name: loose.Text = Field(default="pod", description="A name; by default, the file's.")
-    nodes: loose.Count = Field(description="The number of nodes.")
+    id: coercion.Text | None = Field(default=None, description="An identifier of your own.")
+    name: coercion.Text = Field(default="pod", description="A name; by default, the file's.")
+    nodes: coercion.Count = Field(description="The number of nodes.")
     node: ScaleUpNode
-    switches: loose.Count = Field(description="The number of switches, or rails.")
+    switches: coercion.Count = Field(description="The number of switches, or rails.")
     switch: ScaleUpSwitch
     link: LinkPattern
     scale_out: ScaleOut | None = Field(
@@ -136,7 +136,7 @@ class Pod(Record):
     faults: tuple[Fault, ...] = Field(
         default=(), max_length=MAX_FAULTS, description="What is degraded, and when."
     )
-    limits: loose.Limits = Field(
+    limits: coercion.Limits = Field(
         default="standard", description="`extended` lifts the ranges, as real hardware needs."
     )
     version: Version = Field(default=1, description="The version of the file format.")

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from simcore.model.files import loose
-from simcore.model.files.records import Record
-from simcore.model.limits import MAX_BYTES
+from simcore.io import coercion
+from simcore.io.records import Record
+from simcore.limits import MAX_BYTES
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,10 @@ def _parameter(typical: float, description: str) -> Any:
     return Field(default=typical, description=description)
 
 
-_Once = Annotated[loose.Microseconds, Bounds(0, 200)]
-_Step = Annotated[loose.Microseconds, Bounds(0, 20)]
-_Copy = Annotated[loose.GigabytesPerSecond, Bounds(50, 50_000)]
-_Efficiency = Annotated[loose.Share, Bounds(0.3, 1)]
+_Once = Annotated[coercion.Microseconds, Bounds(0, 200)]
+_Step = Annotated[coercion.Microseconds, Bounds(0, 20)]
+_Copy = Annotated[coercion.GigabytesPerSecond, Bounds(50, 50_000)]
+_Efficiency = Annotated[coercion.Share, Bounds(0.3, 1)]
 
 
 class Runtime(Record):
@@ -38,11 +38,11 @@ class Runtime(Record):
     copy_GBps: _Copy = _parameter(1200.0, "At which a GPU copies its own share of a collective.")
     fill_us: _Once = _parameter(8.0, "A pipeline whose steps take u fills in √(fill_us × u).")
     ll_step_us: _Step = _parameter(0.4, "What the LL protocol adds to each step.")
-    ll_efficiency: Annotated[loose.Share, Bounds(0.02, 0.5)] = _parameter(
+    ll_efficiency: Annotated[coercion.Share, Bounds(0.02, 0.5)] = _parameter(
         0.15, "Of LL, which spends half of its bytes on flags."
     )
     ll128_step_us: _Step = _parameter(0.8, "What the LL128 protocol adds to each step.")
-    ll128_efficiency: Annotated[loose.Share, Bounds(0.2, 120 / 128)] = _parameter(
+    ll128_efficiency: Annotated[coercion.Share, Bounds(0.2, 120 / 128)] = _parameter(
         0.65, "Of LL128, which carries 120 bytes in 128."
     )
     simple_step_us: _Step = _parameter(3.4, "What the Simple protocol adds to each step.")

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from simcore.model.files import loose
-from simcore.model.files.records import Record
+from simcore.io import coercion
+from simcore.io.records import Record
 
 
 class Transport(NamedTuple):
@@ -24,27 +24,29 @@ TRANSPORTS = {
 class ScaleOut(Record):
     """Each node's NICs, and how many pods they join."""
 
-    pods: loose.Counts = Field(
+    pods: coercion.Counts = Field(
         default=1, description="How many copies of the pod, or a list of the nodes in each."
     )
-    transport: loose.Transport = Field(
+    transport: coercion.Transport = Field(
         default="infiniband", description="GPUDirect RDMA, or `tcp`, which is staged in the host."
     )
-    nics: loose.Count | None = Field(default=None, description="In a node. Default: one a GPU.")
-    nic_gbps: loose.GigabitsPerSecond = Field(
+    nics: coercion.Count | None = Field(default=None, description="In a node. Default: one a GPU.")
+    nic_gbps: coercion.GigabitsPerSecond = Field(
         default=400.0, description="The rate of one NIC in Gb/s, in each direction."
     )
-    efficiency: loose.Share | None = Field(
+    efficiency: coercion.Share | None = Field(
         default=None,
         description="The share of it that carries data. Default: by transport.",
     )
-    latency_us: loose.Microseconds | None = Field(
+    latency_us: coercion.Microseconds | None = Field(
         default=None, description="From NIC to NIC, one way. Default: by transport."
     )
-    pcie_GBps: loose.GigabytesPerSecond = Field(
+    pcie_GBps: coercion.GigabytesPerSecond = Field(
         default=63.0, description="Between a GPU and its NIC, in each direction."
     )
-    pcie_delay_ns: loose.Nanoseconds = Field(default=500.0, description="Of one crossing of PCIe.")
+    pcie_delay_ns: coercion.Nanoseconds = Field(
+        default=500.0, description="Of one crossing of PCIe."
+    )
 
 
 def count_nodes(pods: object, nodes: int) -> int:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from simcore.model.memory import MemoryNeed
 
 if TYPE_CHECKING:
-    from simcore.model.meetings import Meetings
+    from simcore.model.matching import Matching
 
 Ints = NDArray[np.int64]
 Indices = NDArray[np.int32]
@@ -148,9 +148,9 @@ class Workload:
         return MemoryNeed(self.memory_bytes, self.hbm_GiB)
 
     @cached_property
-    def meetings(self) -> "Meetings":
+    def matching(self) -> "Matching":
         """Its communication, matched across ranks. Raises `WorkloadError` if it does not match."""
-        from simcore.model.meetings import match
+        from simcore.model.matching import match
 
         return match(self)
 
@@ -205,8 +205,8 @@ class Workload:
         preferred = replace(
             self, per_rank=tuple(replace(r, graph=graphs[r.graph]) for r in self.per_rank)
         )
-        if "meetings" in vars(self):  # the same operations meet, and still agree
-            vars(preferred)["meetings"] = self.meetings
+        if "matching" in vars(self):  # the same operations meet, and still agree
+            vars(preferred)["matching"] = self.matching
         return preferred
 
     def describe(self, rank: int, op: int) -> str:

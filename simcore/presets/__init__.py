@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 
 _FOLDER = Path(__file__).parent
 

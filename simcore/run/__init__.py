@@ -1,1 +1,1 @@
-"""From a pod and a workload to a result: compile, launch, summarise, store."""
+"""Runs a compiled Program, on one process or on many."""

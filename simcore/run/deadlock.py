@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from simcore.engine.timings import Timings
-from simcore.model.errors import DeadlockError
-from simcore.model.units import format_time
+from simcore.errors import DeadlockError
 from simcore.model.workload import Ints, OpType, Workload
+from simcore.units import format_time
 
 _SHOWN = 12
 _Node = tuple[int, int]  # a rank, and one of its operations in the last iteration that it began
@@ -96,17 +96,17 @@ class _Waits:
         start, end = self.timings[rank].spans_ps[-1].T
         ops = np.flatnonzero((start >= 0) & (end < 0))
         if self.idle and not len(ops):
-            ops = self.workload.meetings.op[self._seats_of(rank)].astype(np.intp)
+            ops = self.workload.matching.op[self._seats_of(rank)].astype(np.intp)
         return [(rank, op) for op in ops.tolist()]
 
     def _absent(self, rank: int, op: int) -> Iterator[_Node]:
         """Those who share this communication and have not started it."""
-        meetings, iteration = self.workload.meetings, len(self.timings[rank].spans_ps) - 1
+        matching, iteration = self.workload.matching, len(self.timings[rank].spans_ps) - 1
         own = self._seats_of(rank)
-        meeting = np.searchsorted(meetings.first, own[meetings.op[own] == op][0], "right") - 1
-        seats = meetings.first[meeting] + np.arange(meetings.size[meeting])
+        meeting = np.searchsorted(matching.first, own[matching.op[own] == op][0], "right") - 1
+        seats = matching.first[meeting] + np.arange(matching.size[meeting])
         for peer, its_op in zip(
-            meetings.rank[seats].tolist(), meetings.op[seats].tolist(), strict=True
+            matching.rank[seats].tolist(), matching.op[seats].tolist(), strict=True
         ):
             spans = self.timings[peer].spans_ps
             if iteration >= len(spans) or spans[iteration, its_op, 0] < 0:
@@ -114,5 +114,5 @@ class _Waits:
 
     def _seats_of(self, rank: int) -> Ints:
         if rank not in self._seats:
-            self._seats[rank] = np.flatnonzero(self.workload.meetings.rank == rank)
+            self._seats[rank] = np.flatnonzero(self.workload.matching.rank == rank)
         return self._seats[rank]

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from simcore.model.errors import MemoryLimitError, TimeLimitError
-from simcore.model.units import format_size, format_wait
-from simcore.run.compiler import Compiled
+from simcore.compile.compiler import Compiled
+from simcore.errors import MemoryLimitError, TimeLimitError
+from simcore.run.executor import Team
 from simcore.run.machine import memory_limit_bytes
-from simcore.run.team import Team
+from simcore.units import format_size, format_wait
 
 # Measured on one core of the machine of docs/performance.md.
 _OP_S, _TRANSFER_S, _LINE_S = 1.2e-7, 2e-7, 6e-8

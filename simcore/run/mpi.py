@@ -19,9 +19,9 @@ from mpi4py.util import pkl5
 from simcore.engine.block import NO_EVENTS, Block
 from simcore.engine.program import Program
 from simcore.engine.timings import Timings
-from simcore.model.errors import InputError, ProcessError, SimcoreError
+from simcore.errors import InputError, ProcessError, SimcoreError
 from simcore.model.workload import Ints
-from simcore.run.team import Team
+from simcore.run.executor import Team
 
 _COUNT, _FIRST, _TOTAL, _EARLIEST = range(4)  # the columns of `Block.manifest`
 _FAILED = -1  # as the earliest time

@@ -7,23 +7,23 @@ from typing import Literal
 
 import numpy as np
 
+from simcore.compile.calibrated_range import Case, caveats, network_caveat
+from simcore.compile.compiler import compile_program
 from simcore.engine.timings import TRAFFIC
+from simcore.errors import LimitError, ValidationError
+from simcore.limits import MAX_REAL_TIME_S, MAX_TIMINGS
 from simcore.model.arrays import distinct, members
-from simcore.model.errors import LimitError, ValidationError
-from simcore.model.limits import MAX_REAL_TIME_S, MAX_TIMINGS
+from simcore.model.check_workload import checked
 from simcore.model.mapping import Mapping
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
-from simcore.model.soundness import checked
 from simcore.model.workload import NONE, Algorithm, Workload
-from simcore.run.compiler import compile_program
-from simcore.run.coverage import Case, caveats, network_caveat
+from simcore.results.rank_timings import Timeline
+from simcore.results.recording import Recording
+from simcore.results.result import MODEL_VERSION, Result
 from simcore.run.deadlock import refuse_deadlock
+from simcore.run.executor import Team
 from simcore.run.forecast import Forecast
-from simcore.run.launch import Progress, launch, too_many_iterations
-from simcore.run.recording import Recording
-from simcore.run.result import MODEL_VERSION, Result
-from simcore.run.team import Team
-from simcore.run.timeline import Timeline
+from simcore.run.windows import Progress, launch, too_many_iterations
 from simcore.validation import hbm_warnings, validate
 
 Placement = Mapping | Literal["linear"] | None
@@ -189,9 +189,11 @@ def _warnings(pod: Pod, workload: Workload, mode: str) -> list[str]:
 
 def _extremes(workload: Workload) -> Iterator[Case]:
     """The smallest and the largest of each kind of meeting: a calibration covers a range."""
-    meetings = workload.meetings
-    size, wishes = (workload.column(key, *meetings.leads) for key in ("bytes", "algorithm"))
-    kinds, kind_of = distinct(meetings.type, meetings.size, wishes)
+    matching = workload.matching
+    size, wishes = (
+        workload.column(key, *matching.first_participants) for key in ("bytes", "algorithm")
+    )
+    kinds, kind_of = distinct(matching.type, matching.size, wishes)
     yield from sorted(
         (kind, ranks, int(extreme), wish)
         for (kind, ranks, wish), own in zip(kinds, members(kind_of), strict=True)

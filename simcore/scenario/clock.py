@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import count
 
-from simcore.model.spans import SECOND as SECOND
-from simcore.model.spans import parse_span as parse_span
-from simcore.model.units import format_time
+from simcore.cluster.durations import SECOND as SECOND
+from simcore.cluster.durations import parse_span as parse_span
+from simcore.units import format_time
 
 
 class Turn(IntEnum):

@@ -9,22 +9,22 @@ from simcore.api import StrPath
 from simcore.bindings import onboarding
 from simcore.bindings.kubernetes import Manifests, load_documents, parse_documents
 from simcore.bindings.kubernetes.loading import SUFFIXES
-from simcore.model.cluster import Cluster
-from simcore.model.errors import InputError, LimitError
-from simcore.model.files.documents import Document
-from simcore.model.files.foreign import name_of_data
-from simcore.model.files.text_files import decode_text
-from simcore.model.jobs import ComputeDomain, Job, Operator, Origin, Quota
-from simcore.model.limits import MAX_DOCUMENT_BYTES, MAX_MANIFESTS
+from simcore.cluster.jobs import ComputeDomain, Job, Operator, Origin, Quota
+from simcore.cluster.nodes import Cluster
+from simcore.errors import InputError, LimitError
+from simcore.io.documents import Document
+from simcore.io.file_types import name_of_data
+from simcore.io.text import decode_text
+from simcore.limits import MAX_DOCUMENT_BYTES, MAX_MANIFESTS
 from simcore.model.pod import Pod
-from simcore.model.units import format_size
-from simcore.scenario import timeline
-from simcore.scenario.catalog import Catalog
-from simcore.scenario.folder import is_scenario
+from simcore.scenario import timeline_reader
+from simcore.scenario.job_index import Catalog
+from simcore.scenario.job_workloads import Traffics
 from simcore.scenario.mnnvl import domain_names, missing_crd
-from simcore.scenario.reasons import listed
+from simcore.scenario.pending_reasons import listed
+from simcore.scenario.saved_scenario import is_scenario
 from simcore.scenario.steps import Step, Submit, Switch
-from simcore.scenario.traffic import Traffics
+from simcore.units import format_size
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,16 @@ def read_inputs(
     manifests = Manifests(documents)
     timelines, hardware, skipped = [], [], []
     for document in manifests.others:
-        if timeline.recognises(document):
+        if timeline_reader.recognises(document):
             timelines.append(document)
         elif name_of_data(document.data) is None and onboarding.recognises(document):
             hardware.append(document)
         else:
             skipped.append((os.path.normpath(document.source), _skipped(document)))
     cluster = onboarding.read_cluster(hardware, pod)
-    plan = timeline.Timeline(timelines, Catalog(manifests, documents, traffics), cluster, pod)
+    plan = timeline_reader.Timeline(
+        timelines, Catalog(manifests, documents, traffics), cluster, pod
+    )
     operator = manifests.operator or Operator()
     _check_crd(operator, manifests.compute_domains, plan.steps)
     warnings += (note for source, note in skipped if source not in traffics.named)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from simcore.model.jobs import Job
+from simcore.cluster.jobs import Job
 from simcore.scenario.clock import SECOND, Turn, cancel, format_span
-from simcore.scenario.rules import Rules, back_off
+from simcore.scenario.job_workloads import Traffic
+from simcore.scenario.operator_rules import Rules, back_off
 from simcore.scenario.state import Replica, Run, Status, Worker
-from simcore.scenario.traffic import Traffic
 
 # For each kind and turn of events: the condition, whether it then holds, and the reason.
 _CONDITIONS = {

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from simcore.model.cluster import Node
-from simcore.model.errors import SimcoreError
-from simcore.model.jobs import OPT_OUT, Job, Operator, PodSet
-from simcore.scenario.reasons import listed
+from simcore.cluster.jobs import OPT_OUT, Job, Operator, PodSet
+from simcore.cluster.nodes import Node
+from simcore.errors import SimcoreError
+from simcore.scenario.pending_reasons import listed
 
 CRD = "computedomains.resource.nvidia.com"
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from simcore.model.jobs import Job, PodSet, Quota
-from simcore.scenario.reasons import Obstacle, clean_up, listed
+from simcore.cluster.jobs import Job, PodSet, Quota
+from simcore.scenario.pending_reasons import Obstacle, clean_up, listed
 from simcore.scenario.state import Run, Worker, title
 
 Amounts = tuple[int, ...]  # in the order of `_KINDS`

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from simcore.model.jobs import PodSet
-from simcore.scenario.placement import Ask, Pins
+from simcore.cluster.jobs import PodSet
+from simcore.scenario.gang_placement import Ask, Pins
+from simcore.scenario.pending_reasons import Obstacle, obstacle
 from simcore.scenario.quotas import Account, Amounts
-from simcore.scenario.reasons import Obstacle, obstacle
 from simcore.scenario.state import Host, Replica, Status
 
 

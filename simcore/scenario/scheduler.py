@@ -6,14 +6,14 @@ other, and nothing is preempted.
 
 from collections.abc import Callable, Collection, Sequence
 
-from simcore.model.cluster import Node
-from simcore.model.errors import LimitError, Violation
-from simcore.model.jobs import Job, PodSet, Quota
-from simcore.model.limits import MAX_PLACEMENTS
+from simcore.cluster.jobs import Job, PodSet, Quota
+from simcore.cluster.nodes import Node
+from simcore.errors import LimitError, Violation
+from simcore.limits import MAX_PLACEMENTS
 from simcore.scenario.clock import Clock, cancel
-from simcore.scenario.placement import Ask, gpus_taken, is_undecided, place, value_of
+from simcore.scenario.gang_placement import Ask, gpus_taken, is_undecided, place, value_of
+from simcore.scenario.pending_reasons import counted, listed, never_fits, obstacle
 from simcore.scenario.quotas import Account, Ledger, amounts
-from simcore.scenario.reasons import counted, listed, never_fits, obstacle
 from simcore.scenario.request import Request, over_quota
 from simcore.scenario.state import Event, Host, Replica, Status, Worker, pod_names, title
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from simcore.model.cluster import Node
-from simcore.model.jobs import Job, Packing, PodSet
+from simcore.cluster.jobs import Job, Packing, PodSet
+from simcore.cluster.nodes import Node
 from simcore.scenario.clock import Timer
-from simcore.scenario.replica import Cost
-from simcore.scenario.traffic import Traffic
+from simcore.scenario.job_workloads import Traffic
+from simcore.scenario.replica_cost import Cost
 
 DomainKey = tuple[str, str]  # namespace, name
 

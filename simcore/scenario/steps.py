@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from simcore.model.cluster import Node
-from simcore.model.jobs import Job
-from simcore.scenario.traffic import Traffic
+from simcore.cluster.jobs import Job
+from simcore.cluster.nodes import Node
+from simcore.scenario.job_workloads import Traffic
 
 JobKey = tuple[str, str, str]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from simcore.scenario.clock import format_span
-from simcore.scenario.folder import Saved, SavedEvent, SavedJob, SavedReplica
-from simcore.scenario.reasons import counted
+from simcore.scenario.pending_reasons import counted
+from simcore.scenario.saved_scenario import Saved, SavedEvent, SavedJob, SavedReplica
 
 COLUMNS = (
     "Job",

@@ -14,16 +14,16 @@ from pathlib import Path
 import sqlalchemy as sa
 import uvicorn
 
-from simcore.model.errors import InputError
-from simcore.model.resources import Quotas
-from simcore.service.api.app import make_app
-from simcore.service.operations.console import key_command
+from simcore.errors import InputError
+from simcore.protocol import Quotas
+from simcore.service.admin.console import key_command
+from simcore.service.routes.app import make_app
 from simcore.service.settings import Settings
 from simcore.service.store import accounts
 from simcore.service.store.journal import Actor
 from simcore.service.store.store import Store
 from simcore.service.store.tables import tenants
-from simcore.service.work.launchers import check_launcher
+from simcore.service.workers.launchers import check_launcher
 
 __all__ = ["Settings", "serve"]
 

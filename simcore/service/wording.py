@@ -4,7 +4,7 @@ import re
 from dataclasses import asdict
 from typing import Any
 
-from simcore.model.errors import Violation
+from simcore.errors import Violation
 
 _AS_IS = ("until", "element-bytes", "replicate", "phase", "tp", "pp", "dp", "ep", "cp", "seq-len")
 _IN_A_REQUEST = {name: f"`{name.replace('-', '_')}`" for name in _AS_IS} | {

@@ -10,8 +10,8 @@ import pytest
 
 import simcore
 from simcore.analysis.calibration.points import gather
-from simcore.model.errors import MeasurementError
-from simcore.model.measurements import bus_factor
+from simcore.bindings.nccl_tests.measurements import bus_factor
+from simcore.errors import MeasurementError
 from support import ROOT
 
 HARDWARE = ROOT.parent / "shared" / "data" / "hardware"

@@ -3,10 +3,10 @@
 import pytest
 
 import simcore
-from simcore.analysis.calibration.errors import Errors, simulated_us
+from simcore.analysis.calibration.accuracy import Errors, simulated_us
 from simcore.analysis.calibration.fit import fit
 from simcore.analysis.calibration.points import gather
-from simcore.run.hardware import Hardware
+from simcore.compile.hardware import Hardware
 from support import ROOT
 
 HARDWARE = ROOT.parent / "shared" / "data" / "hardware"

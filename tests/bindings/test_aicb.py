@@ -8,9 +8,9 @@ import pytest
 
 import simcore
 from simcore.bindings.aicb import read_aicb, text
-from simcore.model.errors import InputError, LimitError, WorkloadError
-from simcore.model.inventory import inventory
+from simcore.errors import InputError, LimitError, WorkloadError
 from simcore.model.workload import COLLECTIVES
+from simcore.workloads.inventory import inventory
 from support import C_PS, L_PS, US, forwarding_ps, pod, stream_ps
 
 TRAINING = "HYBRID_TRANSFORMER_FWD_IN_BCKWD model_parallel_NPU_group:"

@@ -4,17 +4,17 @@ import json
 import random
 from dataclasses import replace
 
-import chakra_files as et
 import numpy as np
 import pytest
 
 import simcore
 from simcore.bindings.chakra.caveats import caveats
 from simcore.bindings.chakra.writer import Export
-from simcore.model.errors import InputError, SimcoreError, WorkloadError
-from simcore.model.inventory import inventory
+from simcore.errors import InputError, SimcoreError, WorkloadError
 from simcore.model.workload import NONE, OpType
+from simcore.workloads.inventory import inventory
 from support import MODES, collective, compute, pod, send, workload
+from support import chakra_files as et
 
 ROOTED = ("broadcast", "reduce", "gather", "scatter")
 KINDS = ("all_reduce", "all_gather", "reduce_scatter", "all_to_all", "barrier", *ROOTED)

@@ -3,13 +3,13 @@
 import gzip
 import random
 
-import chakra_files as et
 import pytest
-from chakra_files import collective, encode, node, write_trace
 
 import simcore
 from simcore.bindings import read_trace
-from simcore.model.errors import InputError, LimitError, SimcoreError, WorkloadError
+from simcore.errors import InputError, LimitError, SimcoreError, WorkloadError
+from support import chakra_files as et
+from support.chakra_files import collective, encode, node, write_trace
 
 US = 10**6
 

@@ -2,13 +2,13 @@
 
 import json
 
-import chakra_files as et
 import pytest
-from chakra_files import collective, node, receive, send, write_trace
 
 from simcore.bindings import read_trace
-from simcore.model.errors import InputError, LimitError, WorkloadError
+from simcore.errors import InputError, LimitError, WorkloadError
 from simcore.model.workload import NONE, OpType
+from support import chakra_files as et
+from support.chakra_files import collective, node, receive, send, write_trace
 
 US = 10**6
 

@@ -10,9 +10,9 @@ import pytest
 import simcore
 from simcore.bindings import read_trace
 from simcore.bindings.chakra.writer import Export
-from simcore.model import meetings
+from simcore.errors import InputError, WorkloadError
+from simcore.model import matching
 from simcore.model.cycles import refuse_cycles
-from simcore.model.errors import InputError, WorkloadError
 from simcore.model.workload import COLLECTIVES, OpType
 
 ROOT = Path(__file__).parents[2]
@@ -30,7 +30,7 @@ RUNNABLE = [
 def test_a_sample_matches_its_facts(name):
     facts, workload = FACTS[name], read_trace(TRACES / name, element_bytes=1)  # sizes as stated
     refuse_cycles(workload)
-    meetings.match(workload)
+    matching.match(workload)
     ops = np.concatenate([rank.graph.ops for rank in workload.per_rank])
     duration_ps = np.concatenate([rank.duration_ps for rank in workload.per_rank])
 

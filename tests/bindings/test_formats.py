@@ -8,10 +8,10 @@ import zipfile
 
 import h5py
 import pytest
-from chakra_files import Header, attributes, encode, node, write_trace
 
 from simcore.bindings import read_trace
-from simcore.model.errors import InputError
+from simcore.errors import InputError
+from support.chakra_files import Header, attributes, encode, node, write_trace
 
 WORKLOAD = "ops:\n  - {name: traceEvents, type: compute, duration_us: 1}\n"
 

@@ -5,12 +5,12 @@ import json
 import re
 
 import pytest
-from kineto_files import write_profiles
 
 import simcore
 from simcore.bindings import files
-from simcore.model.errors import InputError, LimitError, WorkloadError
+from simcore.errors import InputError, LimitError, WorkloadError
 from support import pod
+from support.kineto_files import write_profiles
 
 
 def step(host):

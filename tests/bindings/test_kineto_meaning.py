@@ -1,12 +1,12 @@
 """What the kernels of a profile become."""
 
 import pytest
-from kineto_files import COMPUTE, NCCL, write_profiles
 
 import simcore
-from simcore.model.inventory import inventory
 from simcore.model.workload import OpType
+from simcore.workloads.inventory import inventory
 from support import pod
+from support.kineto_files import COMPUTE, NCCL, write_profiles
 
 
 @pytest.fixture

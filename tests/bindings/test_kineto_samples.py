@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import simcore
-from simcore.model.inventory import inventory
 from simcore.model.workload import OpType
+from simcore.workloads.inventory import inventory
 from support import ROOT
 
 TRACES = ROOT.parent / "shared" / "data" / "traces"

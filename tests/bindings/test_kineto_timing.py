@@ -7,10 +7,19 @@ The replay must not depend on which: it is what the program takes with the pod's
 import random
 
 import pytest
-from kineto_files import AUTOGRAD, COMPUTE, LOADER, MAIN, NCCL, SIDE, Recorder, write_profiles
 
 import simcore
 from support import pod
+from support.kineto_files import (
+    AUTOGRAD,
+    COMPUTE,
+    LOADER,
+    MAIN,
+    NCCL,
+    SIDE,
+    Recorder,
+    write_profiles,
+)
 
 POD = pod(2, lanes=1, switches=1)
 

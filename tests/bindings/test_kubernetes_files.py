@@ -8,10 +8,10 @@ import random
 
 import pytest
 
-import manifest_cases as k
 from simcore.bindings.kubernetes import Manifests, load_documents, parse_documents
-from simcore.model.errors import InputError
-from simcore.model.limits import MAX_DOCUMENT_BYTES, MAX_MANIFESTS
+from simcore.errors import InputError
+from simcore.limits import MAX_DOCUMENT_BYTES, MAX_MANIFESTS
+from support import manifest_cases as k
 
 JOB = """\
 apiVersion: kubeflow.org/v2beta1

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-import manifest_cases as k
-from simcore.model.jobs import CLIQUE_LABEL, HOST_LABEL, Operator, Packing
+from simcore.cluster.jobs import CLIQUE_LABEL, HOST_LABEL, Operator, Packing
+from support import manifest_cases as k
 
 GPUS = {"deviceClassName": "gpu.nvidia.com"}
 

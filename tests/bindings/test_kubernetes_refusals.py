@@ -2,8 +2,8 @@
 
 import pytest
 
-import manifest_cases as k
-from simcore.model.errors import InputError
+from simcore.errors import InputError
+from support import manifest_cases as k
 
 GPUS = {"deviceClassName": "gpu.nvidia.com"}
 EXPLICIT = {"cliqueStartupType": "CliqueStartupTypeExplicit"}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from simcore.bindings.kubernetes import Manifests, load_documents
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 from support import ROOT
 
 DATA = ROOT.parent / "shared" / "data" / "manifests"

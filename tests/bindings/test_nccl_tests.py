@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import simcore
 from simcore.bindings.nccl_tests import lines, read_series, runs
-from simcore.model.errors import InputError, SimcoreError
-from simcore.model.measurements import Series
+from simcore.bindings.nccl_tests.measurements import Series
+from simcore.errors import InputError, SimcoreError
 
 SIZES = (9216, 2359296, 603979776)  # a factor of 256 apart; whole floats on 2, 8, 16 and 72 ranks
 TIMES = (12.5, 40.25, 2500.0)

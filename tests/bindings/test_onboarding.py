@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import simcore
 from simcore.bindings import onboarding
-from simcore.model import gpus
-from simcore.model.errors import InputError, LimitError, SimcoreError
-from simcore.model.files.documents import Document, parse_document
+from simcore.cluster import gpu_models
+from simcore.errors import InputError, LimitError, SimcoreError
+from simcore.io.documents import Document, parse_document
 from support import ROOT
 
 SPECIFICATION = ROOT.parent / "shared" / "requirements" / "cluster-onboarding.md"
@@ -181,7 +181,7 @@ def test_a_late_node_can_make_the_cluster_heterogeneous():
     ],
 )
 def test_names_of_gpus(model, family, nvlink):
-    assert gpus.family(model) == family
+    assert gpu_models.family(model) == family
     assert read(node(model=model)).nodes[0].nvlink == nvlink
 
 
@@ -229,7 +229,7 @@ def test_a_refusal_gives_its_reason():
     policy = {"policy": "big", "rules": [{"rule": "gpus.count >= 4", "reason": "too small"}]}
     found = read(policy, cluster(node("a", 2), node("b")), node("c", clusterId="east"))
     assert [(n.name, reason) for n, reason in found.rejected] == [
-        ("a", "policy big: too small (gpus.count is 2; the rule is >= 4)"),
+        ("a", "policy big: too small (gpu_models.count is 2; the rule is >= 4)"),
         ("c", "its clusterId is east, and this cluster is west"),
     ]
     assert not says(found, "heterogeneous")

@@ -8,15 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import simcore
-from scenario_files import mpijob, runtime, text_of, timeline, trainjob
-from secret_cases import FILES, SECRET
 from simcore.bindings.kubernetes import parse_documents
 from simcore.bindings.stripping import commands, strip_scenario
 from simcore.bindings.stripping.gathering import gather_texts
 from simcore.bindings.stripping.manifests import ALLOWED
 from simcore.bindings.stripping.writer import write_documents
-from simcore.model.errors import LimitError, SimcoreError
+from simcore.errors import LimitError, SimcoreError
 from support import ROOT
+from support.scenario_files import mpijob, runtime, text_of, timeline, trainjob
+from support.secret_cases import FILES, SECRET
 
 SHARED = ROOT.parent / "shared"
 SAMPLES = [

@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 
 import pytest
-from chakra_files import STG, collective, node, write_trace
 
 from support import POD_8, ROOT
+from support.chakra_files import STG, collective, node, write_trace
 
 PROFILE = ROOT.parent / "shared" / "data" / "traces" / "kineto" / "megatron-tp8-8"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import simcore
-from simcore.analysis import perfetto, span_table, spans
+from simcore.report import perfetto, spans, spans_csv
 from support import POD_8, ROOT, collective, compute, pod, run, send, workload
 
 OLD = ROOT / "tests" / "golden" / "format-1.h5"
@@ -193,7 +193,7 @@ def test_a_full_disk_or_ctrl_c_leaves_the_earlier_export(
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-@pytest.mark.parametrize("writer", [perfetto, span_table])
+@pytest.mark.parametrize("writer", [perfetto, spans_csv])
 def test_a_longer_run_is_written_in_more_pieces_and_not_in_larger_ones(monkeypatch, writer):
     monkeypatch.setattr(spans, "_PIECE", 200)
     result = run(compute(1), collective("barrier", 0), on=pod(2), repeat=2000)

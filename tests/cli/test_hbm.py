@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 import simcore
-from scenario_files import cluster, mpijob, scenario
-from simcore.analysis.report.comparison import comparison_page
-from simcore.analysis.report.run import run_page
 from simcore.model.pod import with_fields
+from simcore.report.comparison import comparison_page
+from simcore.report.run import run_page
 from support import collective, pod, workload
+from support.scenario_files import cluster, mpijob, scenario
 
 GiB = 2**30
 STEP = {"memory_bytes": "100GiB", "ops": [collective("all_reduce", "8MiB")]}

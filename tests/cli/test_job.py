@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from go_between import aim, altered, answer, go_between
-from serving import serving
 from support import POD_8, ROOT, SIMRUN
+from support.go_between import aim, altered, answer, go_between
+from support.serving import serving
 
 STEP, SCENARIOS = ROOT / "examples/step.yaml", ROOT / "examples/scenarios"
 QUICK = ("ualink-8", "all-reduce")

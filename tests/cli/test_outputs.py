@@ -9,10 +9,11 @@ import h5py
 import pytest
 
 import simcore
-from simcore.analysis.calibration import plot, procedure
-from simcore.analysis.report.page import Page
+from simcore.analysis.calibration import calibrate
+from simcore.errors import InputError
 from simcore.golden import corpus
-from simcore.model.errors import InputError
+from simcore.report import calibration_plot
+from simcore.report.page import Page
 from support import POD_8
 
 RUN = "run", "ualink-8", "all-reduce"
@@ -46,8 +47,8 @@ def _release(simrun, monkeypatch):
         archive.extractall(filter="data")
     monkeypatch.setattr(corpus, "check", lambda _: [corpus.Outcome("case", "same")])
     # Fitting and drawing take seconds, and each gives the same every time.
-    monkeypatch.setattr(procedure, "calibrate", once(procedure.calibrate, lambda pod, *_: pod.name))
-    monkeypatch.setattr(plot, "plot", once(plot.plot, lambda _, kind: kind))
+    monkeypatch.setattr(calibrate, "calibrate", once(calibrate.calibrate, lambda pod, *_: pod.name))
+    monkeypatch.setattr(calibration_plot, "plot", once(calibration_plot.plot, lambda _, kind: kind))
     monkeypatch.setattr(Page, "html", once(Page.html, lambda page: page.kind))
 
 
@@ -67,7 +68,7 @@ def write(simrun):
 
 def forbid_work(patch):
     patch.setattr("simcore.run.simulation.Simulation.__init__", None)
-    patch.setattr(procedure, "calibrate", None)
+    patch.setattr(calibrate, "calibrate", None)
     patch.setattr(corpus, "check", None)
     patch.setattr("simcore.api.load_result", None)
 
@@ -214,7 +215,7 @@ def test_a_file_that_appears_during_the_run_is_kept_and_so_is_the_result(simrun,
 
 
 def test_a_private_file_is_private_while_it_is_written():
-    from simcore.model.files.atomic import replacing
+    from simcore.io.atomic import replacing
 
     Path("run.h5").chmod(0o600)
     with replacing("run.h5") as stream:

@@ -6,7 +6,7 @@ import pytest
 
 import simcore
 from simcore import presets
-from simcore.run.coverage import is_as_calibrated
+from simcore.compile.calibrated_range import is_as_calibrated
 from support import collective, run, send
 
 # GPUs, GB/s of links each way, GB/s of HBM, reduction in the switch: NVIDIA's published figures.

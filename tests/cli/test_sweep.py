@@ -10,8 +10,8 @@ import pytest
 
 import simcore
 from simcore.analysis.sweep import identity
-from simcore.analysis.sweep.document import read_sweep
 from simcore.analysis.sweep.job import Job
+from simcore.analysis.sweep.sweep_json import read_sweep
 from support import POD_8, collective, compute, send
 
 LANES = "--vary", "link.lanes=1,2,4"

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import simcore
-from simcore.analysis.report.comparison import comparison_page
-from simcore.analysis.report.sweep import sweep_page
 from simcore.model.pod import with_fields
+from simcore.report.comparison import comparison_page
+from simcore.report.sweep import sweep_page
 from support import POD_8, POD_72, POD_144, ROOT, collective, pod, run
 
 IDEAL = "--set", "runtime=null"

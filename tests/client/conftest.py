@@ -1,8 +1,8 @@
 import pytest
 
-from go_between import aim, go_between
-from serving import serving
 from simcore.client import Client
+from support.go_between import aim, go_between
+from support.serving import serving
 
 
 @pytest.fixture(scope="session")

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 import simcore
-from serving import SLOW
 from simcore import presets
 from simcore.client import AsyncClient, Client, ServiceError
 from support import POD_8, ROOT
+from support.serving import SLOW
 
 STEP = ROOT / "examples/step.yaml"
 

@@ -7,10 +7,10 @@ import subprocess
 import pytest
 
 import simcore
-from go_between import altered, answer, cut_short, go_between, lost, passed
 from simcore import InputError
 from simcore.client import AsyncClient, Client, ServiceError
 from support import ROOT
+from support.go_between import altered, answer, cut_short, go_between, lost, passed
 
 
 def test_retries_wait_as_asked_and_make_one_run(between):

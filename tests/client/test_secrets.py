@@ -7,17 +7,15 @@ from contextlib import ExitStack
 
 import pytest
 
-import secret_cases
-import serving
 import simcore
-from secret_cases import FILES, SECRET
-from serving import refusal
 from simcore.client import Client, ServiceError, files
 from simcore.client.requests import run_request
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 from simcore.service.store.store import attach
 from simcore.service.store.tables import artifacts, runs, tenants
-from support import ROOT
+from support import ROOT, secret_cases, serving
+from support.secret_cases import FILES, SECRET
+from support.serving import refusal
 
 RAW = [{"name": name, "content": text} for name, text in FILES.items()]
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-import traffic
 
 import simcore
-from support import collective, compute, pod, workload
+from support import collective, compute, pod, traffic, workload
 
 SETTINGS = [("push", 0, 0.01), ("push", 16, 0.01), ("pull", 0, 0.01), ("pull", 16, 0.05)]
 settings = pytest.mark.parametrize(("mode", "header", "bound"), SETTINGS)

@@ -6,7 +6,6 @@ import struct
 
 import numpy as np
 import pytest
-import traffic
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +21,7 @@ from support import (
     run,
     run_in_blocks,
     send,
+    traffic,
     workload,
 )
 

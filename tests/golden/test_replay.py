@@ -9,7 +9,7 @@ import h5py
 import pytest
 
 import simcore
-from simcore.run.result import MODEL_VERSION
+from simcore.results.result import MODEL_VERSION
 from support import POD_8, ROOT, collective, compute, run, send
 
 # Never write this file again: it stands for the files that users keep.

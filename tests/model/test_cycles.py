@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from simcore.errors import WorkloadError
 from simcore.model.cycles import _is_acyclic, find_cycle, refuse_cycles
-from simcore.model.errors import WorkloadError
 from simcore.model.workload import Graph, Rank, Workload, blank_ops
 
 

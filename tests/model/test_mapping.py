@@ -1,6 +1,6 @@
 import pytest
 
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 from simcore.model.mapping import Mapping, read_mapping
 
 

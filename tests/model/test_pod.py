@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 from simcore.model.pod import LinkPattern, Pod, read_pod, with_fields
 from simcore.validation import validate
 
@@ -125,5 +125,5 @@ def test_a_bad_override_names_the_option_and_the_fix(override, fix):
 
 
 def test_validating_a_pod_does_not_import_numpy():
-    code = "import sys, simcore.validation, simcore.model.schemas; sys.exit('numpy' in sys.modules)"
+    code = "import sys, simcore.validation, simcore.schemas; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -4,8 +4,8 @@ import pytest
 
 import simcore
 from simcore import DeadlockError, InputError, LimitError, ValidationError, WorkloadError
+from simcore.compile import run_limits
 from simcore.model.pod import with_fields
-from simcore.run import budget
 from support import ENGINES, MODES, collective, compute, pod, run, run_in_blocks, send, workload
 
 HOUR_US = 3600e6
@@ -101,7 +101,7 @@ def test_too_many_timings_are_refused_with_a_repeat_that_fits():
 
 @pytest.mark.parametrize("until", ["1.2ms", "1h"])
 def test_an_until_that_needs_too_many_timings_is_refused(monkeypatch, until):
-    monkeypatch.setattr(budget, "MAX_TIMINGS", 16_000)
+    monkeypatch.setattr(run_limits, "MAX_TIMINGS", 16_000)
     assert run(compute(1), until="0.9ms").iterations == 900
     with pytest.raises(LimitError, match=r"(?s)1,000 iterations.*--until 0.9ms or less"):
         run(compute(1), until=until)

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import simcore
-from scenario_files import (
+from support import POD_8, ROOT, SIMRUN
+from support.scenario_files import (
     claiming,
     clique,
     clique_set,
@@ -19,7 +20,6 @@ from scenario_files import (
     text_of,
     timeline,
 )
-from support import POD_8, ROOT, SIMRUN
 
 EXAMPLES = ROOT / "examples" / "scenarios"
 

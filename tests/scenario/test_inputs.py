@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-import scenario_files as f
 import simcore
-from simcore.model.errors import InputError
+from simcore.errors import InputError
+from support import scenario_files as f
 
 POLICY = "class Rule:\n    def eval(self, parameters, data, context):\n        raise SystemExit\n"
 JOB = f.text_of(f.mpijob("a", 1))

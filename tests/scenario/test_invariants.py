@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 import pytest
 
 import simcore
-from scenario_files import (
+from support.scenario_files import (
     GROUP,
     claiming,
     clique,

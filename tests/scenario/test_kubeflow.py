@@ -3,7 +3,7 @@
 import pytest
 
 import simcore
-from scenario_files import (
+from support.scenario_files import (
     HOUR,
     MINUTE,
     S,

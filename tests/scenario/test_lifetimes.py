@@ -2,9 +2,9 @@
 
 import pytest
 
-import scenario_files as f
-from scenario_files import HOUR, MINUTE
-from simcore.model.errors import InputError
+from simcore.errors import InputError
+from support import scenario_files as f
+from support.scenario_files import HOUR, MINUTE
 
 STARTUP = "simcore.io/startup"
 

@@ -4,11 +4,11 @@ import pytest
 
 import simcore
 from simcore.analysis.bandwidth import time_collective
-from simcore.model.cluster import Node
-from simcore.model.errors import LimitError
+from simcore.cluster.nodes import Node
+from simcore.errors import LimitError
 from simcore.model.pod import with_fields
-from simcore.scenario.replica import PlacedPod, Replicas
-from simcore.scenario.traffic import DURATION, ITERATIONS, WORKLOAD, Traffics
+from simcore.scenario.job_workloads import DURATION, ITERATIONS, WORKLOAD, Traffics
+from simcore.scenario.replica_cost import PlacedPod, Replicas
 from support import collective, compute, workload
 
 GIB = 2**30

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import simcore
-from scenario_files import operator, text_of
 from support import ROOT
+from support.scenario_files import operator, text_of
 
 DATA = ROOT.parent / "shared" / "data" / "manifests"
 FACTS = json.loads((DATA / "facts.json").read_text()) if DATA.exists() else {}

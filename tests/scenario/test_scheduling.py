@@ -2,7 +2,7 @@
 
 import pytest
 
-from scenario_files import (
+from support.scenario_files import (
     HOUR,
     MINUTE,
     claiming,

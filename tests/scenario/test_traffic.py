@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simcore.bindings.nccl_tests.command import find_sweeps
-from simcore.model.errors import InputError, WorkloadError
-from simcore.scenario.traffic import DURATION, ITERATIONS, WORKLOAD, Traffics
+from simcore.errors import InputError, WorkloadError
+from simcore.scenario.job_workloads import DURATION, ITERATIONS, WORKLOAD, Traffics
 
 MIB = 2**20
 COMMAND = ["mpirun", "-n", "72", "/opt/all_gather_perf", "-b", "1M", "-e", "4M", "-f", "2"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-import serving
+from support import serving
 
 
 @pytest.fixture(scope="session")

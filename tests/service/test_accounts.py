@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from serving import refusal
 from simcore.service.store import accounts, tables
 from simcore.service.store.database import DAY, now
+from support.serving import refusal
 
 KEYS = "/v1/admin/keys"
 

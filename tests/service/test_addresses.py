@@ -1,11 +1,11 @@
 """Whose address the service believes, and the limit on an address's requests with no valid key."""
 
 import pytest
-from serve_process import Server
 
-import serving
-from serving import refusal
-from simcore.service.api import keyless
+from simcore.service.routes import keyless
+from support import serving
+from support.serve_process import Server
+from support.serving import refusal
 
 FORWARDED = {"X-Forwarded-For": "192.0.2.7", "X-Forwarded-Proto": "https"}
 NEVER_REFILLED = 1e-6  # so an address has a burst of one request

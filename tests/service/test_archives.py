@@ -9,8 +9,8 @@ import zipfile
 
 import pytest
 
-from simcore.model.errors import InputError, LimitError
-from simcore.service.work import archives
+from simcore.errors import InputError, LimitError
+from simcore.service.workers import archives
 
 FILES = {f"t/a.{rank}.et": random.Random(rank).randbytes(700) for rank in range(3)}
 

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 import simcore
-from serving import PATIENCE_S, QUICK, eventually, refusal
 from support import POD_8
+from support.serving import PATIENCE_S, QUICK, eventually, refusal
 
 PODS = "/v1/scaleup/pods"
 POD = simcore.load_pod(POD_8).model_dump(mode="json", exclude_none=True)
@@ -190,7 +190,7 @@ def test_size_limits_hold_whether_or_not_the_size_is_stated(serve):
 
 def test_a_tenant_past_its_rate_is_told_how_long_to_wait(serve, monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 0, perf_counter=time.perf_counter)
-    monkeypatch.setattr("simcore.service.api.gate.time", clock)
+    monkeypatch.setattr("simcore.service.routes.auth.time", clock)
     with serve(requests_per_s=0.5) as served:
         api, other = served.admin, served.tenant()
         for _ in range(5):  # a burst of ten seconds
@@ -209,7 +209,7 @@ def test_a_failure_of_the_service_has_the_same_shape_and_keeps_its_cause(api, mo
     def fail(*_):
         raise RuntimeError("a detail of the server")
 
-    monkeypatch.setattr("simcore.service.api.designs.find_design", fail)
+    monkeypatch.setattr("simcore.service.routes.pods.find_design", fail)
     response = api.get(f"{PODS}/ualink-8")
     assert refusal(response) == (500, "INTERNAL")
     assert "a detail" not in response.text

@@ -7,9 +7,9 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 import simcore
-from serving import QUICK, refusal
-from simcore.service.api.app import make_app
+from simcore.service.routes.app import make_app
 from support import POD_8
+from support.serving import QUICK, refusal
 
 POD = simcore.load_pod(POD_8).model_dump(mode="json")
 NOBODYS = str(uuid.UUID(int=1))

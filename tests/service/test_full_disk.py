@@ -10,7 +10,8 @@ import subprocess
 from contextlib import contextmanager, suppress
 
 import pytest
-from serve_process import (
+
+from support.serve_process import (
     Server,
     assert_nothing_is_left,
     holder,
@@ -19,8 +20,7 @@ from serve_process import (
     signal_all,
     simulating,
 )
-
-from serving import SLOW, eventually, refusal
+from support.serving import SLOW, eventually, refusal
 
 ROOM = 3 * 2**20  # for the database and small files
 LARGE = {"pod_id": "ualink-144", "workload_id": "llm-144", "until": "500ms"}  # a result of 4 MB

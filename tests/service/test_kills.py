@@ -12,9 +12,16 @@ from functools import cache
 from itertools import cycle, islice
 
 import httpx
-from serve_process import Server, assert_nothing_is_left, count, digest_of, processes, signal_all
 
-from serving import QUICK, eventually
+from support.serve_process import (
+    Server,
+    assert_nothing_is_left,
+    count,
+    digest_of,
+    processes,
+    signal_all,
+)
+from support.serving import QUICK, eventually
 
 KILLS, SEED = int(os.environ.get("KILLS", 20)), int(os.environ.get("SEED", 0))
 REQUESTS = [QUICK, QUICK | {"mode": "pull"}, QUICK | {"workload_id": "all-to-all"}]

@@ -6,8 +6,9 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-import slurm
-from serve_process import (
+
+from support import slurm
+from support.serve_process import (
     Server,
     assert_nothing_is_left,
     count,
@@ -17,8 +18,7 @@ from serve_process import (
     signal_all,
     simulating,
 )
-
-from serving import QUICK, SLOW, eventually, serving
+from support.serving import QUICK, SLOW, eventually, serving
 
 LINE = QUICK | {"engine": "line", "until": "1ms"}
 

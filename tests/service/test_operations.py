@@ -7,13 +7,13 @@ import pytest
 import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
 
-from serving import QUICK, SLOW, eventually, refusal
-from simcore.service.api import runs as run_routes
-from simcore.service.operations import recorder
+from simcore.service.admin import recorder
+from simcore.service.routes import runs as run_routes
 from simcore.service.store.database import DAY, SECOND, insert, now
 from simcore.service.store.store import fact, set_fact
 from simcore.service.store.tables import hours, runs
-from simcore.service.work.launchers import Local
+from simcore.service.workers.launchers import Local
+from support.serving import QUICK, SLOW, eventually, refusal
 
 DASHBOARD = "/v1/operator/dashboard"
 

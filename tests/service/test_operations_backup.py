@@ -13,14 +13,13 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-import serving
-from serving import SLOW, refusal
-from simcore.service.operations import backup as backups
-from simcore.service.operations import snapshot
+from simcore.service.admin import backup as backups
+from simcore.service.admin import snapshot
 from simcore.service.settings import Settings
 from simcore.service.store import database, tables
 from simcore.service.store.store import Store
-from support import ROOT
+from support import ROOT, serving
+from support.serving import SLOW, refusal
 
 STEP = (ROOT / "examples" / "step.yaml").read_bytes()
 

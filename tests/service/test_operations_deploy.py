@@ -12,8 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from ruamel.yaml import YAML
 
-import serving
-from support import ROOT
+from support import ROOT, serving
 
 DEPLOY = ROOT / "deploy"
 (GROUP,) = YAML(typ="safe").load(DEPLOY / "alerts.yml")["groups"]

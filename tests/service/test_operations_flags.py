@@ -2,11 +2,11 @@
 
 import pytest
 
-from serving import QUICK, eventually, refusal
-from simcore.service.operations import kill_switch
-from simcore.service.operations.recorder import HOUR, NOBODY
+from simcore.service.admin import kill_switch
+from simcore.service.admin.recorder import HOUR, NOBODY
 from simcore.service.store.database import now
 from simcore.service.store.tables import hours
+from support.serving import QUICK, eventually, refusal
 
 FLAGS = "/v1/operator/flags"
 

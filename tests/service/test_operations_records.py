@@ -4,9 +4,9 @@ import json
 import logging
 from datetime import UTC, datetime, timedelta
 
-from serving import QUICK, refusal
-from simcore.service.api import runs as run_routes
+from simcore.service.routes import runs as run_routes
 from simcore.service.store.database import DAY, now
+from support.serving import QUICK, refusal
 
 # Each also has `event` and `ts`, and anything further is under `meta`.
 PROPERTIES = {

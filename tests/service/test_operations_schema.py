@@ -12,13 +12,13 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-import serving
 import simcore
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 from simcore.service.settings import Settings
 from simcore.service.store import database
 from simcore.service.store.store import Store
 from simcore.service.store.tables import metadata
+from support import serving
 
 RELEASES = sorted(own.parent for own in Path(__file__).parent.glob("releases/*/expected.json"))
 

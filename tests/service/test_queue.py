@@ -7,7 +7,13 @@ from contextlib import closing
 import psycopg
 import pytest
 import sqlalchemy as sa
-from serve_process import (
+
+from simcore.service.settings import Settings
+from simcore.service.store.store import Store
+from simcore.service.store.tables import runs, tenants
+from simcore.service.workers import launchers, queue, supervisor
+from support import ROOT
+from support.serve_process import (
     Server,
     assert_nothing_is_left,
     count,
@@ -18,13 +24,7 @@ from serve_process import (
     simulating,
     submit_at_once,
 )
-
-from serving import SLOW, eventually, serving
-from simcore.service.settings import Settings
-from simcore.service.store.store import Store
-from simcore.service.store.tables import runs, tenants
-from simcore.service.work import launchers, queue, supervisor
-from support import ROOT
+from support.serving import SLOW, eventually, serving
 
 AWAY = sa.exc.OperationalError("COMMIT", None, ConnectionError())
 

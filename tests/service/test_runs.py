@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import simcore
-from serving import QUICK, SLOW, eventually, refusal
 from support import POD_8, ROOT
+from support.serving import QUICK, SLOW, eventually, refusal
 
 STAGES = ["orchestration", "preprocessing", "engine", "publish"]
 

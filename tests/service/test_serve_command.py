@@ -18,8 +18,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from serving import PATIENCE_S, Api
 from support import SIMRUN
+from support.serving import PATIENCE_S, Api
 
 
 @contextmanager

@@ -12,14 +12,14 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-import serving
-from serving import PATIENCE_S, QUICK, eventually, refusal
-from simcore.service.refusals import Refusal
+from simcore.service.http_errors import Refusal
 from simcore.service.settings import Settings
 from simcore.service.store.database import DAY, Database, now, upgrade
 from simcore.service.store.store import Store
-from simcore.service.work import queue, tasks
-from simcore.service.work.stripping import STRIPPED
+from simcore.service.workers import queue, tasks
+from simcore.service.workers.stripping import STRIPPED
+from support import serving
+from support.serving import PATIENCE_S, QUICK, eventually, refusal
 
 KIB, GIB = 2**10, 2**30
 RELEASE = Path(__file__).with_name("releases") / "0.1.0"

@@ -8,9 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-import serving
-from serving import refusal
-from support import ROOT
+from support import ROOT, serving
+from support.serving import refusal
 
 TRACES = ROOT.parent / "shared" / "data" / "traces"
 WORKLOADS = "/v1/workloads"

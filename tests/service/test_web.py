@@ -4,14 +4,14 @@ import json
 import re
 
 import pytest
-from chakra_files import collective, node, write_trace
-from web_user import HOSTILE, NEEDS_BROWSER, expect, visiting
 
 import simcore
-from browser import chromium
-from serving import QUICK, SLOW, serving
 from simcore.bindings.stripping import strip_scenario
 from simcore.service.store import accounts
+from support.browser import chromium
+from support.chakra_files import collective, node, write_trace
+from support.serving import QUICK, SLOW, serving
+from support.web_user import HOSTILE, NEEDS_BROWSER, expect, visiting
 
 pytestmark = NEEDS_BROWSER
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import simcore.validation
-from simcore.model.errors import InputError
-from simcore.model.files.documents import parse_document, read_document
+from simcore.errors import InputError
+from simcore.io.documents import parse_document, read_document
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod, with_fields
 from simcore.validation import validate

@@ -3,10 +3,10 @@
 import re
 
 from simcore import presets
-from simcore.model import gpus
-from simcore.model.measurements import Series, bus_factor
+from simcore.bindings.nccl_tests.measurements import Series, bus_factor
+from simcore.cluster import gpu_models
 from simcore.model.pod import Pod, read_pod
-from simcore.model.units import format_size
+from simcore.units import format_size
 
 MARGIN = 0.8  # of the least share; no system is below 0.84 of the least of the others
 SIZES_MIB = (64, 128, 256, 512, 1024, 4096)
@@ -50,14 +50,14 @@ def other_device(series: Series, pod: Pod) -> str | None:
     ran, has = _series_model(series), _pod_model(pod)
     if not (ran and has) or ran == has or series.device == pod.name:
         return None
-    preset = f", whose preset is {gpus.PRESETS[ran]}" if ran in gpus.PRESETS else ""
+    preset = f", whose preset is {gpu_models.PRESETS[ran]}" if ran in gpu_models.PRESETS else ""
     return f"it ran on {series.device or series.system}{preset}, and {pod.name} has {has}"
 
 
 def is_confirmed(series: Series, pod: Pod) -> bool:
     """Whether names show the series to be the pod's, so that a low bandwidth is a finding."""
     model = _pod_model(pod)
-    if model in gpus.PRESETS and pod.gpu_GBps > _wire_GBps(gpus.PRESETS[model]):
+    if model in gpu_models.PRESETS and pod.gpu_GBps > _wire_GBps(gpu_models.PRESETS[model]):
         return False  # the pod's links are not that GPU's, as after --set
     if series.device == pod.name:  # the output of `simrun collective`
         return True
@@ -90,11 +90,11 @@ def _least_share(collective: str, ranks: int, size: int) -> int:
 
 
 def _series_model(series: Series) -> str | None:
-    return _model(series.device) or gpus.family(series.system or "")
+    return _model(series.device) or gpu_models.family(series.system or "")
 
 
 def _pod_model(pod: Pod) -> str | None:
-    return _model(pod.node.name) or gpus.family(str(pod.name))
+    return _model(pod.node.name) or gpu_models.family(str(pod.name))
 
 
 def _model(name: object) -> str | None:

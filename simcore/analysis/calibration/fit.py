@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
 from simcore.analysis.calibration.points import Case, Point, curves
+from simcore.compile.hardware import Hardware
+from simcore.compile.software import Floats, Software
 from simcore.model.runtime import BOUNDS, Runtime
 from simcore.model.workload import Algorithm, OpType
-from simcore.run.hardware import Hardware
-from simcore.run.software import Floats, Software
 
 Mask = NDArray[np.bool_]
 

@@ -6,7 +6,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 
-from simcore.analysis.calibration.procedure import Calibrated
+from simcore.analysis.calibration.calibrate import Calibrated
 
 _FITTED = {"runtime", "calibration"}
 

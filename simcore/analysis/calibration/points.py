@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from simcore.analysis.calibration import device
 from simcore.bindings.nccl_tests import read_series
-from simcore.model.errors import InputError, MeasurementError
-from simcore.model.limits import MAX_BYTES
-from simcore.model.measurements import Series, bus_factor
+from simcore.bindings.nccl_tests.measurements import Series, bus_factor
+from simcore.errors import InputError, MeasurementError
+from simcore.limits import MAX_BYTES
 from simcore.model.pod import Pod
-from simcore.model.units import format_size
 from simcore.model.workload import COLLECTIVES, OpType
+from simcore.units import format_size
 
 MOST_SIZES = 64  # of one collective on one number of GPUs; more are thinned out
 FEWEST_SIZES = 4

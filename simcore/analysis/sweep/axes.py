@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from simcore.model.errors import InputError
-from simcore.model.files.documents import parse_document
-from simcore.model.files.problems import nearest, shown
+from simcore.errors import InputError
+from simcore.io.documents import parse_document
+from simcore.io.record_errors import nearest, shown
 from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
 from simcore.model.runtime import Runtime
 from simcore.model.workload import Algorithm

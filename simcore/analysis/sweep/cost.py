@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
 
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 from simcore.model.pod import Pod
-from simcore.model.units import exact, parse_bit_rate, quantity
+from simcore.units import exact, parse_bit_rate, quantity
 
 DEFAULT_UNIT = "Tb/s bought"
 

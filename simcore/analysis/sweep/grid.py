@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from simcore.analysis.sweep.axes import OPTIONS, Choice
-from simcore.model.errors import InputError, LimitError
-from simcore.model.files.records import Record
+from simcore.errors import InputError, LimitError
+from simcore.io.records import Record
 from simcore.model.pod import Pod, with_fields
 from simcore.validation.rules import reported
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from simcore import __version__
 from simcore.analysis.sweep.grid import Point, plain
 from simcore.analysis.sweep.job import Job
-from simcore.model.errors import SimcoreError
+from simcore.errors import SimcoreError
 from simcore.model.workload import Workload
-from simcore.run.result import MODEL_VERSION
+from simcore.results.result import MODEL_VERSION
 
 
 def of_sweep(base: Point, job: Job, until_ps: int | None) -> dict[str, str]:

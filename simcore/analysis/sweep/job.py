@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from simcore import api
 from simcore.analysis.sweep.grid import Point
+from simcore.errors import SimcoreError, Violation
 from simcore.model import mapping
-from simcore.model.errors import SimcoreError, Violation
 from simcore.model.workload import Workload
 
 Outcome = dict[str, Any]  # `errors`, `warnings` and the FIGURES

@@ -14,9 +14,9 @@ from io import FileIO
 from pathlib import Path
 from typing import Any
 
-from simcore.analysis.sweep.document import JOURNAL_NAME
 from simcore.analysis.sweep.job import Outcome
-from simcore.model.errors import InputError
+from simcore.analysis.sweep.sweep_json import JOURNAL_NAME
+from simcore.errors import InputError
 
 _FIRST_LINE = b"simcore-sweep journal\n"
 _IDENTITY = "sweep"

@@ -6,11 +6,11 @@ import re
 from itertools import zip_longest
 
 from simcore.analysis.sweep.axes import Choice, choice, is_field
-from simcore.model.errors import InputError
-from simcore.model.files.documents import Document, find_key, parse_document
-from simcore.model.files.foreign import name_of_data
-from simcore.model.files.text_files import read_text
-from simcore.model.files.tokens import plain_value
+from simcore.errors import InputError
+from simcore.io.documents import Document, find_key, parse_document
+from simcore.io.file_types import name_of_data
+from simcore.io.text import read_text
+from simcore.io.tokens import plain_value
 
 _TABLES, _DOCUMENTS = (".csv", ".tsv"), (".yaml", ".yml", ".json")
 _DELIMITERS = ",;\t|"

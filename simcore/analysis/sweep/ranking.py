@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Self
 
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 from simcore.model.pod import SOFTWARE
-from simcore.model.units import format_time, parse_time, quantity
-from simcore.run.bottlenecks import LIMITS
+from simcore.results.bottlenecks import LIMITS
+from simcore.units import format_time, parse_time, quantity
 
 Row = Mapping[str, Any]  # a point of the document
 

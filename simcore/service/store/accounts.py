@@ -6,8 +6,8 @@ import secrets
 
 import sqlalchemy as sa
 
-from simcore.model.resources import Quotas
-from simcore.service.refusals import Refusal
+from simcore.protocol import Quotas
+from simcore.service.http_errors import Refusal
 from simcore.service.store.database import DAY, Connection, Row, insert, now
 from simcore.service.store.tables import keys, sessions, tenants
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 
 Connection = sa.Connection
 Row = sa.Row[Any]

@@ -8,14 +8,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from simcore.model.errors import InputError
-from simcore.model.resources import Flags
+from simcore.errors import InputError
+from simcore.protocol import Flags
 from simcore.service.settings import Settings
 from simcore.service.store import tables, usage
+from simcore.service.store.artifact_cleanup import LiveVault
+from simcore.service.store.artifact_store import Blob, sync_folder
 from simcore.service.store.database import DAY, SECOND, Connection, Database, Row, now
-from simcore.service.store.live_vault import LiveVault
 from simcore.service.store.tables import artifacts, facts
-from simcore.service.store.vault import Blob, sync_folder
 
 _RESERVE_BYTES = 8 * 2**20
 _UNCLAIMED_S = 3600  # the longest that an unclaimed file may wait for its row

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from simcore.model.units import format_size
-from simcore.service.refusals import Refusal
+from simcore.service.http_errors import Refusal
+from simcore.service.store.artifact_cleanup import unnamed
+from simcore.service.store.artifact_store import Blob
 from simcore.service.store.database import Connection
-from simcore.service.store.live_vault import unnamed
 from simcore.service.store.tables import runs, tenants, workloads
-from simcore.service.store.vault import Blob
+from simcore.units import format_size
 
 FREE_ROOM = "Delete runs or workloads, or ask the operator to raise max_storage_bytes."
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 
-from simcore.analysis import report
-from simcore.analysis.report.theme import THEME
-from simcore.service.refusals import not_found
+from simcore import report
+from simcore.report.theme import THEME
+from simcore.service.http_errors import not_found
 from simcore.service.store.store import flags
 
 router = APIRouter(include_in_schema=False)

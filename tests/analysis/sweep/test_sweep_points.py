@@ -6,7 +6,7 @@ import simcore
 from simcore.analysis.sweep.axes import parse_vary
 from simcore.analysis.sweep.grid import build_grid
 from simcore.analysis.sweep.points_file import read_points
-from simcore.model.errors import InputError, LimitError
+from simcore.errors import InputError, LimitError
 from support import POD_8
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import simcore
 from simcore.analysis.sweep.cost import Prices, parts_of
 from simcore.analysis.sweep.ranking import Target, pareto_front, recommend
-from simcore.model.errors import InputError
+from simcore.errors import InputError
 from support import POD_72
 
 

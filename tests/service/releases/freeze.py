@@ -10,10 +10,9 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-import serving
 from simcore import __version__
-from simcore.service.operations.backup import back_up
-from support import ROOT
+from simcore.service.admin.backup import back_up
+from support import ROOT, serving
 
 SECRET = "7e57" * 16  # for tests alone
 KEEP_DAYS = 36_500

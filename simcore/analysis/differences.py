@@ -1,0 +1,133 @@
+"""How the inputs of two runs differ: in what is under study, and in what should be the same."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.model.workload import COLLECTIVES, NONE, Graph, Workload
+from simcore.results.result import Result
+from simcore.units import format_time
+
+_LABELS = ("id", "name", "calibration")  # they change no timing
+
+
+def pod_differences(a: Result, b: Result) -> list[dict[str, Any]]:
+    """`field`, `a` and `b` for the pod's fields, then for `mode` and `algorithm`."""
+    ours, theirs = (
+        run.pod.model_dump(mode="json", exclude_none=True) | {"mode": run.mode} for run in (a, b)
+    )
+    used_a, used_b = (
+        {(op["name"], op["type"]): op["algorithms"] for op in run.ops} for run in (a, b)
+    )
+    changed = [key for key in used_a if used_a[key] != used_b.get(key, used_a[key])]
+    for fields, used in ((ours, used_a), (theirs, used_b)):
+        each = (name for key in changed for name in used[key])
+        fields["algorithm"] = ", ".join(dict.fromkeys(each))
+    return list(_differences(ours, theirs, ""))
+
+
+def _differences(a: dict[str, Any], b: dict[str, Any], prefix: str) -> Iterator[dict[str, Any]]:
+    for key in a | b:
+        ours, theirs = a.get(key), b.get(key)
+        if key in _LABELS or ours == theirs:
+            continue
+        if isinstance(ours, dict) and isinstance(theirs, dict):
+            yield from _differences(ours, theirs, f"{prefix}{key}.")
+        else:
+            yield {"field": prefix + key, "a": ours, "b": theirs}
+
+
+def mismatches(a: Result, b: Result) -> dict[str, str]:
+    """A sentence for each thing but the seeds that a fair comparison would hold equal."""
+    found = {}
+    if how := _workload_difference(a, b):
+        found["workload"] = f"The workloads differ in {how}."
+    for rank, (ours, theirs) in enumerate(zip(a.mapping, b.mapping, strict=False)):
+        if ours != theirs:
+            found["mapping"] = (
+                f"The mappings differ: rank {rank} is on GPU {ours} in A and on GPU {theirs} in B."
+            )
+            break
+    for label, of_a, of_b in (
+        ("engine", a.engine, b.engine),
+        ("model version", a.model_version, b.model_version),
+    ):
+        if of_a != of_b:
+            found[label] = f"The {label}s differ: {of_a} in A, {of_b} in B."
+    if a.until_ps != b.until_ps:
+        stops = [format_time(run.until_ps / 1e6) if run.until_ps else "none" for run in (a, b)]
+        found["--until"] = f"The times given to --until differ: {stops[0]} in A, {stops[1]} in B."
+    return found
+
+
+def why_unranked(runs: dict[str, Result]) -> str | None:
+    """Why none of these runs, by their labels, may be called the faster; None if one may."""
+    if overfull := [label for label, run in runs.items() if run.fits_hbm is False]:
+        return f"the workload does not fit in HBM in {' or '.join(overfull)}"
+    ideal = [label for label, run in runs.items() if run.software == "ideal"]
+    if 0 < len(ideal) < len(runs):
+        real = [label for label in runs if label not in ideal]
+        return (
+            f"the pod is ideal in {' and '.join(ideal)}, and pays for software in "
+            f"{' and '.join(real)}"
+        )
+    return None
+
+
+def has_jitter(workload: Workload) -> bool:
+    return any(graph.ops["jitter"].any() for graph in workload.users)
+
+
+def _workload_difference(a: Result, b: Result) -> str:
+    one, other = a.workload, b.workload
+    counts = {"ranks": (one.ranks, other.ranks), "tokens": (one.tokens, other.tokens)}
+    if not (a.until_ps or b.until_ps):
+        counts["repeat"] = one.repeat, other.repeat
+    found = [f"{key} ({x or 'none'} and {y or 'none'})" for key, (x, y) in counts.items() if x != y]
+    if one.ranks == other.ranks and one is not other:
+        ours, theirs = _content(one), _content(other)
+        aspects = [key for key in ours if ours[key] != theirs[key]]
+        found += ["operations"] if "operations" in aspects else aspects
+    return ", ".join(found)
+
+
+def _content(workload: Workload) -> dict[str, list[bytes]]:
+    """For each aspect, a hash for each rank. Names, algorithms and tables' order do not count."""
+    groups, matrices = (
+        np.frombuffer(b"".join(map(_hash, table)) + bytes(8), np.int64)  # the last is for NONE
+        for table in (workload.groups, workload.matrices)
+    )
+    shared = {graph: _graph_content(graph, matrices) for graph in workload.users}
+    by_rank = []
+    for rank in workload.per_rank:
+        ops = rank.graph.ops
+        uses = ops[ops["partner"] != NONE] if len(rank.partners) else ops[:0]
+        partners = rank.partners[uses["partner"]].astype(np.int64)
+        collective = uses["type"] >= COLLECTIVES[0]
+        partners[collective] = groups[partners[collective]]
+        own = {"durations": _hash(rank.duration_ps), "groups and peers": _hash(partners)}
+        by_rank.append(shared[rank.graph] | own)
+    return {key: [rank[key] for rank in by_rank] for key in by_rank[0]}
+
+
+def _graph_content(graph: Graph, matrices: NDArray[np.int64]) -> dict[str, bytes]:
+    ops = graph.ops
+    _, first, which = np.unique(ops["stream"], return_index=True, return_inverse=True)
+    return {
+        "operations": _hash(ops["type"]),
+        "sizes": _hash(ops["bytes"], ops["flops"].view(np.int64), matrices[ops["matrix"]]),
+        "jitter": _hash(ops["jitter"].view(np.int64)),
+        "dependencies": _hash(graph.after_start, graph.after),
+        "streams": _hash(np.where(ops["stream"] == NONE, NONE, first[which])),
+        "roots and tags": _hash(ops["root"], ops["tag"]),
+    }
+
+
+def _hash(*columns: NDArray[Any]) -> bytes:
+    digest = hashlib.sha256()
+    for column in columns:
+        digest.update(column.astype(np.int64).tobytes())
+    return digest.digest()[:8]

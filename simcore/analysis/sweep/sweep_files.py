@@ -1,0 +1,48 @@
+"""A sweep's folder: `sweep.json` and `sweep.csv`. No other file of the user's is touched."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from simcore.analysis.sweep.ranking import cell
+from simcore.analysis.sweep.sweep_json import CSV_NAME, JOURNAL_NAME, JSON_NAME
+from simcore.io.atomic import check_folder
+from simcore.io.csv_files import csv_text
+from simcore.io.overwrite import Guard, Output
+
+_COLUMNS = (
+    *("valid", "sim_time_us", "tokens_per_sec", "iterations", "iteration_us", "limit", "pareto"),
+    *("cost", "lanes", "switch_ports", "gpu_total", "software"),
+)
+_HEADER = (*_COLUMNS, "recommended", "errors")
+
+
+def check_destination(output: str, guard: Guard) -> None:
+    """Refuse a folder in which saving would fail or lose something."""
+    check_folder(output)
+    for name in (JSON_NAME, CSV_NAME, JOURNAL_NAME) if Path(output).exists() else ():
+        guard.check(Path(output, name))
+
+
+def prepare(output: str, guard: Guard) -> Path:
+    check_destination(output, guard)
+    (folder := Path(output)).mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def save(folder: Path, document: dict[str, Any], guard: Guard) -> None:
+    rows = [
+        [
+            *(
+                cell(own) if isinstance(own, list | dict) else own
+                for own in point["values"].values()
+            ),
+            *(point[key] for key in _COLUMNS),
+            index == document["recommended"],
+            "; ".join(f"{error['code']}: {error['message']}" for error in point["errors"]),
+        ]
+        for index, point in enumerate(document["points"])
+    ]
+    table = csv_text([*document["fields"], *_HEADER], rows)
+    Output(folder / CSV_NAME, guard).write(table.encode())
+    Output(folder / JSON_NAME, guard).write(json.dumps(document, indent=2).encode() + b"\n")

@@ -1,0 +1,30 @@
+"""Lengths of time as Kubernetes writes them."""
+
+import re
+
+from simcore.io.record_errors import shown
+from simcore.units import parse_time
+
+SECOND = 10**12
+MOST_DAYS = 3650
+
+_PART = re.compile(r"(\d+\.?\d*|\.\d+)\s*([^\W\d]+)\s*")
+_MINUTES = {"m": 1, "d": 1440}  # Kubernetes's units that `parse_time` lacks
+
+
+def parse_span(text: str) -> int:
+    """Picoseconds in `90s`, `2h` or `1h30m`. Raises `ValueError` with the cause."""
+    text = text.strip().lower()
+    if text == "0":
+        return 0
+    if not 0 < len(text) <= 60 or _PART.sub("", text):
+        raise ValueError(f"{shown(text)} is not a time from zero on, with its unit")
+    total = sum(
+        parse_time(f"{amount}min") * _MINUTES[unit]
+        if unit in _MINUTES
+        else parse_time(amount + unit)
+        for amount, unit in _PART.findall(text)
+    )
+    if total > MOST_DAYS * 86400 * SECOND:
+        raise ValueError(f"{text} is more than the limit of {MOST_DAYS} days")
+    return round(total)

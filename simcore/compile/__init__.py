@@ -1,0 +1,1 @@
+"""Turns a pod and a workload into the engine's Program."""

@@ -1,0 +1,125 @@
+"""A valid pod in the engine's terms: picoseconds, bytes, and classes of transfer."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.collectives.choice import Fabric
+from simcore.engine.program import BYTE, CLASS
+from simcore.errors import LimitError
+from simcore.limits import MAX_LINE_PS, MAX_TIME_PS
+from simcore.model.pod import Pod
+from simcore.units import exact
+
+_PS = 10**12
+_FASTEST_Bps = 2**62
+
+
+class Carriage(NamedTuple):
+    """How an exchange's transfers travel."""
+
+    pull: bool
+    efficiency: float  # the share of each line that is data
+    delay_ps: int  # beyond the read latency
+    loads: tuple[Fraction, Fraction]  # as in a StepTable
+    crosses: bool  # whether some of them go from one domain to another
+
+
+@dataclass(frozen=True)
+class Hardware:
+    ports: int
+    port_Bps: int
+    memory_Bps: int
+    line_bytes: int
+    header_bytes: int
+    read_latency_ps: int
+    crossing_ps: int
+    reduction: bool
+
+    @classmethod
+    def of(cls, pod: Pod) -> "Hardware":
+        link, switch, node = pod.link, pod.switch, pod.node
+        crossing_ns = 2 * exact(link.delay_ns) + exact(switch.fwd_delay_ns)
+        hardware = cls(
+            ports=pod.switches,
+            port_Bps=bytes_per_second(link.lanes * exact(link.lane_rate_gbps) / 8),
+            memory_Bps=bytes_per_second(exact(node.hbm_bw_gbps)),
+            line_bytes=node.cache_line_B,
+            header_bytes=link.header_B,
+            read_latency_ps=round(exact(node.read_latency_us) * 10**6),
+            crossing_ps=round((crossing_ns + exact(switch.serialization_ns)) * 10**3),
+            reduction=switch.reduction,
+        )
+        if max(hardware.wire_ps, hardware.memory_ps) > MAX_LINE_PS:
+            raise LimitError(
+                f"{pod.name}: one line would take over {MAX_LINE_PS // 10**6} µs on a link or in "
+                "HBM, which is the limit.",
+                "Raise link.lane_rate_gbps or node.hbm_bw_gbps, or make the line smaller.",
+            )
+        if hardware.step_ps(pull=False) > MAX_TIME_PS:
+            raise LimitError(
+                f"{pod.name}: the latency of one transfer would overflow the clock.",
+                "Lower node.read_latency_us, link.delay_ns or the switch's delays.",
+            )
+        return hardware
+
+    @property
+    def wire_ps(self) -> Fraction:
+        """One line on one port."""
+        return Fraction((self.line_bytes + self.header_bytes) * _PS, self.port_Bps)
+
+    @property
+    def memory_ps(self) -> Fraction:
+        return Fraction(self.line_bytes * _PS, self.memory_Bps)
+
+    @property
+    def pace_ps(self) -> Fraction:
+        """Between lines, at a GPU's full rate."""
+        return max(self.wire_ps / self.ports, self.memory_ps)
+
+    def step_ps(self, *, pull: bool) -> int:
+        """Until a lone transfer of no bytes has been received."""
+        return self.read_latency_ps + (2 if pull else 3) * self.crossing_ps
+
+    def fabric(self, *, pull: bool) -> Fabric:
+        pace = self.pace_ps
+        steps = (self.step_ps(pull=each) * pace.denominator for each in (False, True))
+        return Fabric(
+            next(steps), next(steps), pace.numerator, self.line_bytes, pull, self.reduction
+        )
+
+    def classes(self, carriages: Sequence[Carriage]) -> NDArray[np.void]:
+        """A class for each carriage, and a last one for pull's requests."""
+        classes = np.zeros(len(carriages) + 1, CLASS)
+        classes["line_bytes"] = self.line_bytes
+        classes["latency_ps"] = self.crossing_ps
+        classes["request_cls"] = classes["remote_cls"] = -1
+        classes[-1]["send_wire"] = self.header_bytes * BYTE
+        for row, (pull, efficiency, delay_ps, loads, _) in zip(classes, carriages, strict=False):
+            # A protocol's lines are as long on the wire as any other, and hold less data.
+            useful = self.line_bytes * efficiency
+            row["line_bytes"] = payload = math.ceil(useful)
+            wire = (self.line_bytes + self.header_bytes) * payload / Fraction(useful)
+            for end, load in zip(("send", "receive"), loads, strict=True):
+                row[f"{end}_wire"] = math.ceil(wire * load * BYTE)
+                row[f"{end}_memory"] = math.ceil(payload * load * BYTE)
+            row["delay_ps"] = self.read_latency_ps + delay_ps
+            row["software_ps"] = delay_ps
+            row["pull"] = pull
+            row["request_cls"] = len(carriages) if self.header_bytes else -1
+        return classes
+
+    def sending_ps(self, classes: NDArray[np.void]) -> NDArray[np.float64]:
+        """The least time in which a GPU sends one byte of each class."""
+        wire_ps = classes["send_wire"] / (self.ports * float(self.port_Bps))
+        line_ps = np.maximum(wire_ps, classes["send_memory"] / self.memory_Bps) * (_PS / BYTE)
+        return np.asarray(line_ps / classes["line_bytes"])
+
+
+def bytes_per_second(gigabytes_per_second: Fraction) -> int:
+    return min(max(math.floor(gigabytes_per_second * 10**9), 1), _FASTEST_Bps)

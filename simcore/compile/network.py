@@ -1,0 +1,71 @@
+"""A valid pod's `scale_out` in the engine's terms: NICs as logical processes, and their classes."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.compile.hardware import bytes_per_second
+from simcore.engine.program import BYTE, NO_DOMAIN, PROCESS
+from simcore.errors import LimitError
+from simcore.limits import MAX_LINE_PS
+from simcore.model.pod import Pod
+from simcore.model.scale_out import TRANSPORTS
+from simcore.model.workload import Ints
+from simcore.units import exact
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    domain: Ints  # of each GPU
+    nic: Ints  # of each GPU, counted from 0
+    nic_Bps: int  # of data
+    pcie_Bps: int  # likewise
+    latency_ps: int
+    pcie_ps: int
+
+    @classmethod
+    def of(cls, pod: Pod) -> "Network | None":
+        """None for a single pod. A GPU that has several NICs has them as one."""
+        if (given := pod.scale_out) is None or pod.pod_total == 1:
+            return None
+        transport, each = TRANSPORTS[given.transport], pod.node.gpu_count
+        nics = given.nics or each
+        used, gpu = min(nics, each), np.arange(pod.gpu_total)
+        useful = exact(given.efficiency or transport.efficiency) * Fraction(nics, used)
+        network = cls(
+            domain=np.repeat(np.arange(pod.pod_total), np.array(pod.pod_nodes) * each),
+            nic=gpu // each * used + gpu % each * used // each,
+            nic_Bps=bytes_per_second(exact(given.nic_gbps) / 8 * useful),
+            pcie_Bps=bytes_per_second(exact(given.pcie_GBps) / transport.pcie_crossings),
+            latency_ps=round(exact(given.latency_us or transport.latency_us) * 10**6),
+            pcie_ps=round(exact(given.pcie_delay_ns) * 10**3) * transport.pcie_crossings,
+        )
+        if pod.node.cache_line_B * 10**12 > MAX_LINE_PS * min(network.nic_Bps, network.pcie_Bps):
+            raise LimitError(
+                f"{pod.name}: one line would take over {MAX_LINE_PS // 10**6} µs through a NIC, "
+                "which is the limit.",
+                "Raise scale_out.nic_gbps or scale_out.pcie_GBps.",
+            )
+        return network
+
+    def with_nics(self, gpus: NDArray[np.void], no_change: int) -> NDArray[np.void]:
+        """The GPUs' logical processes and then the NICs', whose memory lies behind PCIe."""
+        nics = np.zeros(self.nic[-1] + 1, PROCESS)
+        nics["domain"], nics["first_change"] = NO_DOMAIN, no_change
+        nics["ports"], nics["port_Bps"], nics["memory_Bps"] = 1, self.nic_Bps, self.pcie_Bps
+        gpus["domain"], gpus["nic"] = self.domain, len(gpus) + self.nic
+        return np.concatenate([gpus, nics])
+
+    def with_classes(
+        self, classes: NDArray[np.void], crossing: list[int], line_bytes: int
+    ) -> NDArray[np.void]:
+        """The classes and, for each that is `crossing` domains, the one that the NICs carry."""
+        relayed = classes[crossing]
+        relayed["line_bytes"], relayed["pull"] = line_bytes, False
+        for cost in ("send_wire", "send_memory", "receive_wire", "receive_memory"):
+            relayed[cost] = line_bytes * BYTE
+        relayed["latency_ps"], relayed["relay_ps"] = self.latency_ps, self.pcie_ps
+        classes["remote_cls"][crossing] = len(classes) + np.arange(len(crossing))
+        return np.concatenate([classes, relayed])

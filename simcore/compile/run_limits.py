@@ -1,0 +1,72 @@
+"""Refuses, before it starts, a run that cannot fit the clock or the memory for timings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.errors import LimitError, WorkloadError
+from simcore.limits import MAX_TIME_PS, MAX_TIMINGS
+from simcore.model.workload import NONE, Ints, Workload
+
+CLOCK = f"the clock, which holds {MAX_TIME_PS // (86_400 * 10**12)} days"
+
+_MOST_BYTES = 2**62  # that one run may move, so that every count fits in 64 bits
+
+
+def iterations_to_run(
+    workload: Workload,
+    durations_ps: Sequence[Ints],
+    sending_ps: NDArray[np.float64],
+    sent_bytes: float,
+    until_ps: int | None,
+) -> int:
+    """The workload's `repeat` or, to run until a time, the most iterations that may be kept.
+
+    The check on time uses a lower bound; the engine stops a run that overflows all the same.
+    """
+    twins = workload.twins()
+    compute_ps = {
+        rank: _least_compute_ps(workload.per_rank[rank].graph.ops["stream"], durations_ps[rank])
+        for rank in set(twins)
+    }
+    least_ps = np.maximum([compute_ps[rank] for rank in twins], sending_ps)
+    op_counts = np.array([len(durations) for durations in durations_ps])
+    wanted = workload.repeat if until_ps is None else 1
+    refuse_overflow(workload, int(least_ps.argmax()), least_ps.max() * wanted)
+
+    timings = int(op_counts.sum()) + workload.ranks
+    most = min(MAX_TIMINGS // timings, int(_MOST_BYTES / max(sent_bytes, 1)))
+    if wanted > most:
+        raise LimitError(
+            f"{workload.name}: {wanted:,} iterations of {op_counts.sum():,} operations over all "
+            f"ranks are too many: a run may time {MAX_TIMINGS:,} operations and move 4 EiB.",
+            f"Set repeat to {most:,} or less." if most else "Make the workload smaller.",
+        )
+    if until_ps is None:
+        return wanted
+
+    matching, timeless = workload.matching, least_ps == 0
+    timeless[matching.rank[np.repeat(matching.size > 1, matching.size)]] = False
+    for rank in np.flatnonzero(timeless & ((op_counts > 0) | timeless.all())):
+        raise WorkloadError(
+            f"{workload.name}: an iteration of rank {rank} takes no time, so repeating it would "
+            "never reach --until.",
+            "Give it an operation that takes time, or leave --until out.",
+        )
+    return most
+
+
+def _least_compute_ps(stream: NDArray[np.int32], durations_ps: Ints) -> float:
+    """The longest operation, or the busiest stream."""
+    per_stream = np.bincount(stream - NONE, durations_ps)[1:]
+    return float(max(durations_ps.max(initial=0), per_stream.max(initial=0)))
+
+
+def refuse_overflow(workload: Workload, rank: int, least_ps: float) -> None:
+    if least_ps > MAX_TIME_PS:
+        raise LimitError(
+            f"{workload.name}: rank {rank} needs at least {least_ps / 86_400e12:.3g} days of "
+            f"simulated time, which would overflow {CLOCK}.",
+            "Lower repeat, the durations or the sizes, or check their units.",
+        )

@@ -1,0 +1,138 @@
+"""What a pod's `runtime` makes of a collective: the methods on offer, and what each one costs.
+
+Only single IEEE operations, each correctly rounded, so that every machine makes the same choice.
+Parameters and sizes may be arrays, which broadcast: a fit tries many at once.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.collectives.algorithms import ALGORITHMS, STREAMED, Builder
+from simcore.collectives.choice import outline
+from simcore.compile.hardware import Hardware
+from simcore.model.workload import Algorithm, OpType, Protocol
+
+Floats = NDArray[np.float64]
+Real = float | Floats
+
+# NCCL carries these out as sends and receives, all at once.
+_POINT_TO_POINT = (OpType.SEND, OpType.ALL_TO_ALL, OpType.GATHER, OpType.SCATTER)
+_NO_OWN_SHARE = (OpType.SEND, OpType.BROADCAST, OpType.REDUCE)
+_US = 1e6
+
+
+def considered(kind: OpType, *, reduction: bool) -> tuple[Algorithm, ...]:
+    """What NCCL chooses from inside one domain. Its tree is a chain there, as long as a ring."""
+    if kind in _POINT_TO_POINT:
+        return (Algorithm.DIRECT,)
+    if reduction and kind in (OpType.ALL_REDUCE, OpType.BARRIER):
+        return Algorithm.RING, Algorithm.SWITCH
+    return (Algorithm.RING,)
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """One way to carry out a collective on a group. The defaults are an ideal pod's."""
+
+    build: Builder
+    ranks: int
+    algorithm: Algorithm
+    protocol: Protocol = Protocol.NONE
+    efficiency: Real = 1.0
+    step_ps: Real = 0.0  # added to each transfer's start delay
+    launch_ps: Real = 0.0
+    copy_ps: Real = 0.0  # for each byte of the buffer
+    fill_ps: Real = 0.0
+
+
+class Software:
+    """A runtime on a pod's hardware."""
+
+    def __init__(self, hardware: Hardware, values: Mapping[str, Any], *, pull: bool) -> None:
+        self.hardware, self.values, self.pull = hardware, values, pull
+        self._wire_ps, self._memory_ps = float(hardware.wire_ps), float(hardware.memory_ps)
+
+    def methods(self, kind: OpType, ranks: int, asked: Algorithm) -> list[Method]:
+        """Every algorithm and protocol that is open to a collective."""
+        if kind == OpType.BARRIER:  # libraries have none, and reduce one element
+            kind = OpType.ALL_REDUCE
+        open_to = considered(kind, reduction=self.hardware.reduction)
+        return [
+            method
+            for algorithm in (open_to if asked == Algorithm.AUTO else [asked])
+            for method in self._methods(kind, ranks, algorithm)
+        ]
+
+    def _methods(self, kind: OpType, ranks: int, algorithm: Algorithm) -> list[Method]:
+        build = STREAMED.get((kind, algorithm), ALGORITHMS[kind][algorithm])
+        if ranks == 1:
+            return [Method(build, ranks, algorithm)]
+        values = self.values
+        launch_us, fill_us, copy_GBps = values["launch_us"], values["fill_us"], values["copy_GBps"]
+        if algorithm == Algorithm.SWITCH:
+            launch_us = launch_us + values["switch_latency_us"]
+            fill_us = values["switch_fill_us"] * ranks
+            protocols = {Protocol.SIMPLE: (values["switch_efficiency"], 0.0)}
+        elif kind in _POINT_TO_POINT:
+            launch_us = launch_us + values["p2p_peer_us"] * (ranks - 1)
+            copy_GBps = values["p2p_copy_GBps"]
+            protocols = {Protocol.P2P: (values["p2p_efficiency"], values["p2p_latency_us"])}
+        else:
+            protocols = {
+                Protocol[name.upper()]: (values[f"{name}_efficiency"], values[f"{name}_step_us"])
+                for name in ("ll", "ll128", "simple")
+            }
+        copies = algorithm != Algorithm.SWITCH and kind not in _NO_OWN_SHARE
+        copy_ps = 1e3 / np.minimum(copy_GBps, self.hardware.memory_Bps / 1e9) / ranks * copies
+        once = launch_us * _US, copy_ps, fill_us * _US
+        return [
+            Method(build, ranks, algorithm, protocol, efficiency, step_us * _US, *once)
+            for protocol, (efficiency, step_us) in protocols.items()
+        ]
+
+    def start_delay_ps(self, method: Method, size: Floats) -> Floats:
+        """The launch, the copy of the GPU's own share, and the filling of the pipeline."""
+        shape = outline(method.build, method.ranks, False)
+        copy_ps = size * method.copy_ps
+        step_bytes = size * (shape.blocks / shape.parts / max(shape.steps, 1))
+        step_ps = step_bytes * self._byte_ps(method)
+        return method.launch_ps + copy_ps + np.sqrt(method.fill_ps * (step_ps + copy_ps))
+
+    def estimate_ps(self, method: Method, size: Floats, *, smooth: bool = False) -> Floats:
+        """The time of a collective that has the pod to itself.
+
+        It counts whole lines, as the engine does, unless it is to be `smooth` for a fit.
+        """
+        pull = self.pull and method.algorithm != Algorithm.SWITCH
+        shape = outline(method.build, method.ranks, pull)
+        latency_ps = shape.steps * (self.hardware.step_ps(pull=pull) + method.step_ps)
+        each = size * (shape.blocks / shape.parts / max(shape.transfers, 1))
+        if smooth:
+            streaming_ps = each * shape.transfers * self._byte_ps(method)
+            streaming_ps = streaming_ps + shape.busy_steps * 2 * self._wire_ps
+        else:
+            streaming_ps = shape.busy_steps * self._step_ps(
+                method, np.ceil(each), shape.transfers / max(shape.busy_steps, 1)
+            )
+        return self.start_delay_ps(method, size) + latency_ps + streaming_ps
+
+    def _byte_ps(self, method: Method) -> Floats:
+        wire_ps = self._wire_ps / self.hardware.ports / method.efficiency
+        return np.asarray(np.maximum(wire_ps, self._memory_ps) / self.hardware.line_bytes)
+
+    def _step_ps(self, method: Method, size: Floats, transfers: float) -> Floats:
+        """Until the last line of some transfers of `size` each is stored, latency aside."""
+        line_bytes, ports = self.hardware.line_bytes, self.hardware.ports
+        payload = np.ceil(line_bytes * method.efficiency)
+        wire_ps = self._wire_ps * payload / (line_bytes * method.efficiency)
+        memory_ps = self._memory_ps * payload / line_bytes
+        last = np.ceil(size / payload) * transfers - 1
+        rounds = np.floor(last / ports)
+        read_ps = np.maximum(
+            memory_ps * last, wire_ps * rounds + memory_ps * (last - rounds * ports)
+        )
+        return np.where(size > 0, read_ps + 2 * wire_ps + memory_ps, 0)

@@ -1,0 +1,1 @@
+"""Bytes, text, YAML, CSV and typed records in; files out, whole or not at all."""

@@ -1,0 +1,103 @@
+"""Field types that tidy what they can read and keep anything else, for validation to refuse."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Annotated, Any, Literal
+
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic_core import CoreSchema, core_schema
+
+from simcore.units import parse_bit_rate, parse_byte_rate, parse_size, parse_time, quantity
+
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Loose:
+    """An annotation. `tidy` raises where it cannot read a value; `schema` guides editors."""
+
+    def __init__(self, tidy: Callable[[Any], object], **schema: object) -> None:
+        self.tidy = tidy
+        self.schema = schema
+
+    def read(self, value: object) -> object:
+        try:
+            return self.tidy(value)
+        except (ValueError, LookupError, OverflowError):
+            return value
+
+    def __get_pydantic_core_schema__(self, _: object, __: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_before_validator_function(self.read, core_schema.any_schema())
+
+    def __get_pydantic_json_schema__(self, _: object, __: GetJsonSchemaHandler) -> dict[str, Any]:
+        return dict(self.schema)
+
+
+def _scaled(value: object, **units: int) -> Fraction:
+    number, unit = quantity(value)
+    return number * units[unit.lower().removesuffix("/s")] if unit else number
+
+
+def _whole(value: object) -> int:
+    number = _scaled(value)
+    if number.denominator != 1 or abs(number) >= 2**63:
+        raise ValueError
+    return int(number)
+
+
+def _text(value: object) -> object:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return value
+    return str(value).encode(errors="replace").decode()  # a file's name need not be Unicode
+
+
+def _word(*words: str) -> Loose:
+    known = {word: word for word in words}
+    return Loose(lambda value: known[_lowered(value)], enum=list(words))
+
+
+def _lowered(value: object) -> str:
+    return value.strip().lower() if isinstance(value, str) else ""
+
+
+def _measure(read: Callable[[object], Fraction]) -> Loose:
+    return Loose(lambda value: float(read(value)), type=["number", "string"])
+
+
+def _teraflops(value: object) -> Fraction:
+    return _scaled(value, tflops=1, tflop=1, pflops=1000, pflop=1000)
+
+
+def _gibibytes(value: object) -> Fraction:
+    return Fraction(parse_size(value), 2**30) if quantity(value)[1] else _scaled(value)
+
+
+def _share(value: object) -> float:
+    if isinstance(value, str) and value.strip().endswith("%"):
+        return float(_scaled(value.strip()[:-1]) / 100)
+    return float(_scaled(value))
+
+
+def _counts(value: object) -> int | tuple[int, ...]:
+    return tuple(map(_whole, value)) if isinstance(value, list | tuple) else _whole(value)
+
+
+WHOLE = Loose(_whole, type="integer")
+
+Count = Annotated[int, WHOLE]
+Counts = Annotated[
+    int | tuple[int, ...], Loose(_counts, type=["integer", "array"], items={"type": "integer"})
+]
+Bytes = Annotated[int, Loose(lambda value: _whole(parse_size(value)), type=["integer", "string"])]
+Factor = Annotated[float, Loose(lambda value: float(_scaled(value, x=1)), type="number")]
+Share = Annotated[float, Loose(_share, type=["number", "string"])]
+Nanoseconds = Annotated[float, _measure(lambda value: parse_time(value, "ns") / 10**3)]
+Microseconds = Annotated[float, _measure(lambda value: parse_time(value, "us") / 10**6)]
+GigabitsPerSecond = Annotated[float, _measure(parse_bit_rate)]
+GigabytesPerSecond = Annotated[float, _measure(parse_byte_rate)]
+Gibibytes = Annotated[float, _measure(_gibibytes)]
+Teraflops = Annotated[float, _measure(_teraflops)]
+Flag = Annotated[bool, Loose(lambda value: _FLAGS[_lowered(value)], type="boolean")]
+Text = Annotated[str, Loose(_text, type=["string", "number"])]
+LinkType = Annotated[Literal["a2a"], _word("a2a")]
+Transport = Annotated[Literal["infiniband", "roce", "tcp"], _word("infiniband", "roce", "tcp")]
+Limits = Annotated[Literal["standard", "extended"], _word("standard", "extended")]

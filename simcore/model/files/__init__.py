@@ -1,1 +1,0 @@
-"""YAML and JSON as people save them, read into typed records, with errors that name the line."""

@@ -1,1 +1,0 @@
-"""The workload file: its keys, and how its blocks become each rank's graph."""

@@ -1,0 +1,106 @@
+"""A run in the JSON Trace Event Format, which Perfetto opens: a process for each GPU."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from heapq import heappop, heappush
+from itertools import count
+
+from simcore.model.workload import NONE, OpType
+from simcore.report.spans import Span, Spans
+
+OPENING = '{"otherData":{"generator":"simcore",'
+
+
+class _Lanes:
+    """The tracks of one stream. Perfetto takes no slices that overlap in part on one track."""
+
+    def __init__(self) -> None:
+        self.tids: list[int] = []
+        self._free: list[int] = []
+        self._busy: list[tuple[int, int]] = []  # until when, and which
+
+    def place(self, start_ps: int, end_ps: int, unused: Iterator[int]) -> int:
+        """The first track that is free. Slices come in the order of their starts."""
+        while self._busy and self._busy[0][0] <= start_ps:
+            heappush(self._free, heappop(self._busy)[1])
+        if self._free:
+            tid = heappop(self._free)
+        else:
+            self.tids.append(tid := next(unused))
+        heappush(self._busy, (end_ps, tid))
+        return tid
+
+
+def text(spans: Spans) -> Iterator[str]:
+    result = spans.result
+    about = {"pod": result.pod.name, "workload": result.workload.name} | {
+        key: getattr(result, key) for key in ("mode", "engine", "seed", "digest")
+    }
+    events = _events(spans)
+    yield f'{OPENING}{json.dumps(about)[1:]},"displayTimeUnit":"ns","traceEvents":['
+    yield next(events).removeprefix(",")
+    yield from events
+    yield "\n]}\n"
+
+
+def caveats(spans: Spans) -> Iterator[str]:
+    """Once `text` has been read."""
+    if spans.unfinished:
+        yield f"Operations unfinished at --until are cut there and marked: {spans.unfinished:,}."
+    if spans.result.bottlenecks is None:
+        yield "This result was saved without utilisation over time. Run it again to get counters."
+
+
+def _events(spans: Spans) -> Iterator[str]:
+    """Each has a comma before it."""
+    result = spans.result
+    # Perfetto takes the id 0 for the idle task, and wants each thread's id to be its own.
+    unused = count(result.pod.gpu_total + 1)
+    names, types = list(map(json.dumps, result.workload.names)), [kind.label for kind in OpType]
+    streams = [*result.workload.streams, "host", "no stream"]
+    stop_ps, busy = result.sim_time_ps, result.bottlenecks.busy if result.bottlenecks else {}
+
+    def slice_of(span: Span) -> str:
+        iteration, op, name, kind, stream, size, peer, start_ps, end_ps = span
+        args = f'"iteration":{iteration},"op":{op}'
+        args += "" if size == NONE else f',"bytes":{size}'
+        args += "" if peer == NONE else f',"peer_rank":{peer}'
+        if end_ps < 0:
+            args, end_ps = args + ',"unfinished":true', stop_ps
+        if stream == NONE:
+            stream = len(streams) - 1 - (types[kind] == "host")
+        tid = tracks[stream].place(start_ps, end_ps, unused)
+        # Perfetto counts nanoseconds. Rounding the ends, not the duration, keeps their order.
+        start_ns, end_ns = start_ps // 1000, end_ps // 1000
+        return (
+            f',\n{{"ph":"X","pid":{pid},"tid":{tid},"name":{names[name]},"cat":"{types[kind]}",'
+            f'"ts":{start_ns / 1000},"dur":{(end_ns - start_ns) / 1000},"args":{{{args}}}}}'
+        )
+
+    for rank, gpu in enumerate(result.mapping):
+        pid, tracks = gpu + 1, defaultdict[int, _Lanes](_Lanes)
+        yield _label("process", pid, pid, f"GPU {gpu} (rank {rank})", gpu)
+        for piece in spans.of(rank):
+            yield "".join(map(slice_of, piece))
+        order = count()
+        for stream, lanes in sorted(tracks.items()):
+            for lane, tid in enumerate(lanes.tids, 1):
+                label = streams[stream] + f" ({lane})" * (lane > 1)
+                yield _label("thread", pid, tid, label, next(order))
+        if result.bottlenecks:
+            percents = {key: [*(100 * own[rank]).round(1).tolist(), 0] for key, own in busy.items()}
+            for index, time_us in enumerate([0, *result.bottlenecks.bin_end_us.round(3).tolist()]):
+                values = {key: own[index] for key, own in percents.items()}
+                yield _event(ph="C", pid=pid, tid=pid, name="busy %", ts=time_us, args=values)
+
+
+def _label(kind: str, pid: int, tid: int, name: str, order: int) -> str:
+    return "".join(
+        _event(ph="M", pid=pid, tid=tid, name=f"{kind}_{key}", args={key: value})
+        for key, value in (("name", name), ("sort_index", order))
+    )
+
+
+def _event(**fields: object) -> str:
+    return ",\n" + json.dumps(fields, separators=(",", ":"))

@@ -1,0 +1,44 @@
+"""What was run, and how to run it again."""
+
+import shlex
+
+from simcore.report.page import Section, Table
+from simcore.report.words import plural, short, time
+from simcore.results.result import Result
+
+_LONGEST_POD = 20_000
+
+
+def section(runs: dict[str, tuple[str, Result]]) -> Section:
+    """By label, the name of a result's file and the result."""
+    tables, listings = [], {}
+    for label, (name, run) in runs.items():
+        tables.append(Table(f"{label}: " * (len(runs) > 1) + short(name), (), _facts(name, run)))
+        pod = run.pod.model_dump_json(indent=2, exclude_defaults=True)
+        if len(pod) <= _LONGEST_POD:
+            listings["The pod file" + f" of {label}" * (len(runs) > 1)] = pod
+    return Section(
+        "Reproduce",
+        "A result file holds all that is needed to run it again",
+        "The digest covers the start and end of every operation on every rank. A replay checks it.",
+        tables=tables,
+        listings=listings,
+    )
+
+
+def _facts(name: str, run: Result) -> list[tuple[str, str]]:
+    gpus = list(run.mapping)
+    mapping = "linear"
+    if gpus != list(range(len(gpus))):
+        mapping = "GPUs " + ", ".join(map(str, gpus[:12])) + ", …" * (len(gpus) > 12)
+    settings = f"{run.mode}, {run.engine} engine, model version {run.model_version}, "
+    settings += f"seed {run.seed}" + f" to {run.seeds[-1].seed}" * (len(run.seeds) > 1)
+    settings += f", until {time(run.sim_time_us)}" * bool(run.until_ps)
+    ranks = plural(run.workload.ranks, "rank")
+    return [
+        ("Command", f"simrun replay {shlex.quote('./' * name.startswith('-') + name)}"),
+        ("Workload", f"{short(run.workload.name)}, {ranks}; mapping: {mapping}"),
+        ("Settings", settings),
+        ("Digest", run.digest),
+        ("Real time", ", ".join(f"{stage} {took:.2f} s" for stage, took in run.wall_s.items())),
+    ]

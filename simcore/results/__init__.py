@@ -1,0 +1,1 @@
+"""What a run gives back: timings, statistics, bottlenecks, and the result file."""

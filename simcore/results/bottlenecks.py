@@ -1,0 +1,163 @@
+"""Why a run took as long as it did: its critical path, what was busy when, and a verdict."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.compile.hardware import Hardware
+from simcore.engine.timings import RESOURCES
+from simcore.errors import Violation
+from simcore.model.mapping import Mapping
+from simcore.model.pod import Fault, Pod
+from simcore.results.recording import PARTS, Recording, gpus_per_cell
+
+# Each part of the critical path: what people call it, and the verdict where it is the largest.
+LIMITS = {
+    "compute": ("compute", "Compute-bound"),
+    "link": ("link serialization", "Link-bound"),
+    "hbm": ("HBM bandwidth", "HBM-bound"),
+    "latency": ("latency", "Latency-bound"),
+    "queueing": ("queueing at the switch", "Queue-bound"),
+    "stragglers": ("waiting for stragglers", "Straggler-bound"),
+    "software": ("the collective library", "Software-bound"),
+    "host": ("the host", "Host-bound"),
+    "network": ("the network between pods", "Network-bound"),
+}
+UNFINISHED = "unfinished"
+
+
+@dataclass(frozen=True, eq=False)
+class Bottlenecks:
+    """The figures of one run. `docs/bottlenecks.md` defines them."""
+
+    _recording: Recording
+    _pod: Pod
+    _mapping: Mapping
+    _sim_time_ps: int
+    _pull: bool
+    _overfull: Violation | None  # if the workload does not fit in HBM
+
+    @cached_property
+    def critical_path_ps(self) -> dict[str, int]:
+        """By the keys of `LIMITS`, and `unfinished`. They add up to the simulated time."""
+        *carried, length_ps = self._recording.path_ps.tolist()
+        parts = dict(zip(PARTS.values(), carried, strict=True))
+        parts["latency"] = length_ps - sum(carried)
+        return {part: parts[part] for part in LIMITS} | {UNFINISHED: self._sim_time_ps - length_ps}
+
+    @property
+    def critical_path_us(self) -> dict[str, float]:
+        return {part: time_ps / 1e6 for part, time_ps in self.critical_path_ps.items()}
+
+    @property
+    def limit(self) -> str | None:
+        """The largest part; None if nothing that took time has ended."""
+        largest = max(LIMITS, key=self.critical_path_ps.__getitem__)
+        return largest if self.critical_path_ps[largest] else None
+
+    @property
+    def verdict(self) -> str:
+        if self._overfull:
+            return f"{self._overfull.message}; no real run would reach these figures."
+        if (limit := self.limit) is None:
+            return "No verdict: nothing that takes time has ended."
+        path = self.critical_path_ps
+        whole = self._sim_time_ps - path[UNFINISHED]
+        name, bound = LIMITS[limit]
+        verdict = f"{bound}: {name} is {path[limit] / whole:.0%} of the critical path"
+        if path[UNFINISHED] > whole / 4:
+            verdict += f", which covers only {whole / self._sim_time_ps:.0%} of the run"
+        return f"{verdict}; {self._advice((path['link'] + path['queueing']) / whole)}."
+
+    def _advice(self, on_links: float) -> str:
+        if on_links >= 0.01 and any(map(self._slowed_links, self._pod.faults)):
+            return "links are degraded, so compare with a run without the faults"
+        hardware, runtime = Hardware.of(self._pod), self._pod.runtime
+        port_Bps = hardware.port_Bps * (runtime.simple_efficiency if runtime else 1)
+        if self._pull:  # the requests for each line take their turns too
+            hardware = replace(hardware, header_bytes=2 * hardware.header_bytes)
+        now, then = (replace(hardware, port_Bps=int(port_Bps * k) + 1).pace_ps for k in (1, 2))
+        left = round(float(then / now), 3)
+        if (saving := on_links * (1 - left)) < 0.005:
+            return "more lanes will not help"
+        if self.network:  # what overlaps with the links is on no path
+            return f"twice the lanes would save up to {saving:.0%}, less if the NICs then limit it"
+        hbm = ", and then HBM is the limit" * (left > 0.5)
+        return f"twice the lanes would save about {saving:.0%}{hbm}"
+
+    def _slowed_links(self, fault: Fault) -> bool:
+        """Not if it comes after the end, leaves every lane, or is of a GPU without a rank."""
+        fewer = fault.lanes not in (None, self._pod.link.lanes) and fault.gpu in self._mapping.gpus
+        return (fewer or fault.gpu is None) and fault.from_us * 1e6 < self._sim_time_ps
+
+    @property
+    def communication_us(self) -> dict[str, float]:
+        """The mean time on a rank with communication under way, alone or beside compute."""
+        _, overlapped_ps, exposed_ps = map(sum, self._recording.activity_ps.T.tolist())
+        scale = len(self._mapping.gpus) * 1e6
+        return {"exposed": exposed_ps / scale, "overlapped": overlapped_ps / scale}
+
+    @property
+    def deepest_queue(self) -> dict[str, Any] | None:
+        """`gpu`, `bytes` and `time_us`; None if no queue ever held a whole line."""
+        hardware, rank = Hardware.of(self._pod), int(self._recording.queue_ps[:, 0].argmax())
+        depth_ps, time_ps = self._recording.queue_ps[rank].tolist()
+        if not (size := depth_ps // hardware.pace_ps * hardware.line_bytes):
+            return None
+        return {"gpu": self._mapping.gpus[rank], "bytes": size, "time_us": time_ps / 1e6}
+
+    @property
+    def network(self) -> dict[str, Any] | None:
+        """`bytes` between pods, and the `busy` share of the NICs in use; None if there are none."""
+        nics = self._recording.nic_traffic
+        nics = nics[nics["sent_bytes"] + nics["received_bytes"] > 0]
+        if not len(nics):
+            return None
+        times_ps = [nics[field] for field in nics.dtype.names or () if field.endswith("_ps")]
+        busy = (np.max(times_ps, axis=0) / self._sim_time_ps).tolist()
+        shares = {"mean": math.fsum(busy) / len(busy), "max": max(busy)}
+        return {"bytes": int(nics["received_bytes"].sum()), "busy": shares}
+
+    @property
+    def traffic_bytes(self) -> NDArray[np.int64]:
+        """Row i, column j: delivered from GPU i to GPU j, or between groups of `gpus_per_cell`."""
+        return self._recording.matrix_bytes
+
+    @property
+    def gpus_per_cell(self) -> int:
+        return gpus_per_cell(self._pod.gpu_total, len(self.traffic_bytes))
+
+    @property
+    def bin_end_us(self) -> NDArray[np.float64]:
+        return self._recording.bin_end_ps / 1e6
+
+    @property
+    def busy(self) -> dict[str, NDArray[np.float64]]:
+        """For compute, the ports and HBM: rank × bin, the busy share of the bin."""
+        widths_ps = np.maximum(np.diff(self._recording.bin_end_ps, prepend=0), 1)
+        shares = np.clip(self._recording.busy_ps / widths_ps, 0, 1)
+        return dict(zip(RESOURCES, shares.swapaxes(0, 1), strict=True))
+
+    def to_dict(self) -> dict[str, Any]:
+        times_us = (self._recording.activity_ps.T / 1e6).tolist()
+        percents = {key: np.rint(100 * own).astype(int).tolist() for key, own in self.busy.items()}
+        return {
+            **{key: getattr(self, key) for key in _SHORT},
+            "per_gpu": {
+                "gpu": list(self._mapping.gpus),
+                **dict(zip(("compute_us", "overlapped_us", "exposed_us"), times_us, strict=True)),
+            },
+            "utilisation_over_time": {"end_us": self.bin_end_us.tolist(), "busy_pct": percents},
+            "traffic_matrix": {
+                "gpus_per_cell": self.gpus_per_cell,
+                "bytes": self.traffic_bytes.tolist(),
+            },
+        }
+
+
+_SHORT = ("verdict", "limit", "critical_path_us", "communication_us", "deepest_queue", "network")
+KEYS = (*_SHORT, "per_gpu", "utilisation_over_time", "traffic_matrix")

@@ -1,0 +1,220 @@
+"""What a run gives back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.model.mapping import Mapping
+from simcore.model.pod import Pod
+from simcore.model.workload import Ints, Workload
+from simcore.results import statistics
+from simcore.results.bottlenecks import KEYS, Bottlenecks
+from simcore.results.rank_timings import Timeline
+from simcore.results.recording import Recording
+from simcore.validation import hbm_violation
+
+# Goes up with every deliberate change to the timings that a given input yields.
+MODEL_VERSION = 2
+
+_MOST_POINTS = 200
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """One run: its inputs, its timings, and the figures that follow from them."""
+
+    pod: Pod
+    workload: Workload
+    mapping: Mapping
+    mode: str
+    engine: str
+    seed: int
+    until_ps: int | None
+    warnings: tuple[str, ...]
+    _algorithms: NDArray[np.int8]  # of each meeting
+    _protocols: NDArray[np.int8]  # likewise
+    _timeline: Timeline
+    wall_s: dict[str, float] = field(default_factory=dict)
+    model_version: int = MODEL_VERSION
+    _recording: Recording | None = None
+    _later_seeds: tuple["Result", ...] = ()
+
+    @property
+    def seeds(self) -> tuple["Result", ...]:
+        """The run of each seed, in order. This one is the first."""
+        return self, *self._later_seeds
+
+    @cached_property
+    def bottlenecks(self) -> Bottlenecks | None:
+        """Why it took that long; None for a file that was saved without that."""
+        if self._recording is None:
+            return None
+        pull = self.mode == "pull"
+        overfull = hbm_violation(self.pod, self.workload.memory_need)
+        return Bottlenecks(
+            self._recording, self.pod, self.mapping, self.sim_time_ps, pull, overfull
+        )
+
+    @property
+    def software(self) -> str:
+        """`typical`, `calibrated`, `custom` or `ideal`."""
+        return self.pod.software
+
+    @property
+    def memory_bytes(self) -> int | None:
+        """The HBM that the fullest rank needs, if the workload says."""
+        return self.workload.memory_bytes
+
+    @property
+    def fits_hbm(self) -> bool | None:
+        """None where the need or the capacity is not stated."""
+        return self.workload.memory_need.fits(self.pod)
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 over the start and end of every operation on every rank."""
+        return self._timeline.digest()
+
+    @property
+    def sim_time_ps(self) -> int:
+        return self.until_ps or int(self._timeline.iteration_end_ps.max())
+
+    @property
+    def sim_time_us(self) -> float:
+        return self.sim_time_ps / 1e6
+
+    @cached_property
+    def iteration_end_ps(self) -> Ints:
+        """When each iteration that every rank has finished ended."""
+        return self._timeline.finished_ps()
+
+    @property
+    def iterations(self) -> int:
+        return len(self.iteration_end_ps)
+
+    @property
+    def tokens_per_sec(self) -> float | None:
+        """Of the finished iterations; None without tokens, or if they took no time."""
+        last_ps = int(self.iteration_end_ps.max(initial=0))
+        if self.workload.tokens is None or not last_ps:
+            return None
+        return self.workload.tokens * self.iterations * 10**12 / last_ps
+
+    @property
+    def tokens_per_sec_per_gpu(self) -> float | None:
+        """Over the GPUs that have a rank."""
+        return None if (total := self.tokens_per_sec) is None else total / self.workload.ranks
+
+    @property
+    def tokens_over_time(self) -> list[dict[str, float]]:
+        """`tokens_per_sec` since the point before, at the end of every k-th iteration."""
+        if self.tokens_per_sec is None or self.workload.tokens is None:
+            return []
+        stride = -(-self.iterations // _MOST_POINTS)
+        counts = [*range(stride, self.iterations, stride), self.iterations]
+        # Iterations that end in the same instant make one point.
+        done = {0: 0} | {int(self.iteration_end_ps[count - 1]): count for count in counts}
+        return [
+            {
+                "time_us": end_ps / 1e6,
+                "tokens_per_sec": self.workload.tokens
+                * (count - before)
+                * 10**12
+                / (end_ps - start_ps),
+            }
+            for (start_ps, before), (end_ps, count) in pairwise(done.items())
+        ]
+
+    @property
+    def mfu(self) -> float | None:
+        """Model FLOPs utilisation: the model's FLOPs a second, over the peak of the ranks' GPUs."""
+        flops, tflops = self.workload.model_flops, self.workload.peak_tflops
+        last_ps = int(self.iteration_end_ps.max(initial=0))
+        if flops is None or tflops is None or not last_ps:
+            return None
+        flops_per_ps = self.workload.ranks * tflops * self.pod.node.speed_factor
+        return flops * self.iterations / (flops_per_ps * last_ps)
+
+    @property
+    def recorded_us(self) -> float | None:
+        """Of a profile: how long one iteration really took."""
+        return None if (ps := self.workload.recorded_ps) is None else ps / 1e6
+
+    @property
+    def transfers(self) -> int:
+        return int(self._timeline.traffic["received_transfers"].sum())
+
+    @property
+    def bytes_moved(self) -> int:
+        return int(self._timeline.traffic["received_bytes"].sum())
+
+    @cached_property
+    def completion_us(self) -> dict[str, float | None]:
+        """`p50`, `p95`, `p99` and `max` over the communication operations."""
+        durations_ps = self._completions
+        return statistics.percentiles(durations_ps[durations_ps >= 0])
+
+    @cached_property
+    def ops(self) -> list[dict[str, Any]]:
+        """By name: `name`, `type`, `count`, `mean_us`, `max_us`, `algorithms`, `protocols`."""
+        return statistics.by_name(
+            self.workload, self._timeline, self._completions, self._algorithms, self._protocols
+        )
+
+    @property
+    def utilisation(self) -> dict[str, dict[str, float]]:
+        """`mean` and `max` over the ranks, of `port_out`, `port_in`, `hbm_read`, `hbm_write`."""
+        return statistics.utilisation(self._timeline, self.sim_time_ps)
+
+    def timings_ps(self, rank: int) -> Ints:
+        """A rank's iteration × operation × (start, end); -1 where not reached."""
+        spans = self._timeline.spans_ps[rank].view()
+        spans.flags.writeable = False
+        return spans
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `simrun run --json` prints."""
+        gpus = list(self.mapping)
+        return {
+            "pod": self.pod.name,
+            "workload": self.workload.name,
+            "gpu_total": self.pod.gpu_total,
+            "ranks": self.workload.ranks,
+            "mapping": "linear" if gpus == list(range(len(gpus))) else gpus,
+            **{key: getattr(self, key) for key in _REPORTED},
+            "warnings": list(self.warnings),
+            "wall_s": dict(self.wall_s),
+            "seeds": [{key: getattr(run, key) for key in _OF_EACH_SEED} for run in self.seeds],
+            **(self.bottlenecks.to_dict() if self.bottlenecks else dict.fromkeys(KEYS)),
+        }
+
+    def save(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Write an HDF5 file, whole or not at all. Only `force` replaces what is no result."""
+        from simcore.io.overwrite import Guard
+        from simcore.results.result_file import write_result
+
+        write_result(self, Guard("Result.save", force).file(path))
+
+    @cached_property
+    def _completions(self) -> Ints:
+        return statistics.completions(self.workload.matching, self._timeline)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result of {self.workload.name!r} on {self.pod.name!r}: {self.sim_time_us} µs, "
+            f"digest {self.digest[:12]}>"
+        )
+
+
+_OF_EACH_SEED = ("seed", "digest", "sim_time_us", "tokens_per_sec", "completion_us")
+_REPORTED = (
+    *("software", "memory_bytes", "fits_hbm"),
+    *("mode", "engine", "seed", "model_version", "digest", "sim_time_us", "iterations"),
+    *("tokens_per_sec", "tokens_per_sec_per_gpu", "tokens_over_time", "mfu", "recorded_us"),
+    *("transfers", "bytes_moved", "completion_us", "utilisation", "ops"),
+)

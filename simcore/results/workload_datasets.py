@@ -1,0 +1,52 @@
+"""A Workload as an HDF5 group, with shared rows stored once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from simcore.model.arrays import joined, pieces_of, unique_objects
+from simcore.model.workload import OP, Graph, Rank, Workload
+from simcore.results.datasets import get_json, put, put_json
+
+_ABOUT: tuple[str, ...] = ("name", "format", "names", "streams", "repeat", "tokens", "warnings")
+_ABOUT += ("model_flops", "peak_tflops", "recorded_ps")  # older files lack these
+_ABOUT += ("memory_bytes", "hbm_GiB")  # and those of 0.1.0 these
+
+
+def write_workload(group: h5py.Group, workload: Workload) -> None:
+    def put_list(name: str, pieces: Sequence[NDArray[Any]], dtype: DTypeLike) -> None:
+        values, bounds = joined(pieces, dtype)
+        put(group, f"{name}/values", values)
+        put(group, f"{name}/bounds", bounds)
+
+    graphs, graph_of = unique_objects([rank.graph for rank in workload.per_rank])
+    durations, durations_of = unique_objects([rank.duration_ps for rank in workload.per_rank])
+    put_json(group, "about", {key: getattr(workload, key) for key in _ABOUT})
+    put(group, "graph_of", graph_of)
+    put(group, "durations_of", durations_of)
+    put_list("ops", [graph.ops for graph in graphs], OP)
+    put_list("after_start", [graph.after_start for graph in graphs], "<i8")
+    put_list("after", [graph.after for graph in graphs], "<i4")
+    put_list("duration_ps", durations, "<i8")
+    put_list("partners", [rank.partners for rank in workload.per_rank], "<i4")
+    put_list("groups", workload.groups, "<i4")
+    put_list("matrices", [matrix.ravel() for matrix in workload.matrices], "<i8")
+
+
+def read_workload(group: h5py.Group) -> Workload:
+    def get_list(name: str) -> list[NDArray[Any]]:
+        return pieces_of(group[name]["values"][()], group[name]["bounds"][()])
+
+    about = get_json(group, "about")
+    graphs = list(map(Graph, get_list("ops"), get_list("after_start"), get_list("after")))
+    durations = get_list("duration_ps")
+    ranks = zip(group["graph_of"][()], group["durations_of"][()], get_list("partners"), strict=True)
+    return Workload(
+        per_rank=tuple(Rank(graphs[g], durations[d], partners) for g, d, partners in ranks),
+        groups=tuple(get_list("groups")),
+        matrices=tuple(flat.reshape(int(np.sqrt(len(flat))), -1) for flat in get_list("matrices")),
+        **about | {key: tuple(about[key]) for key in ("names", "streams", "warnings")},
+    )

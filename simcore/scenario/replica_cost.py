@@ -1,0 +1,156 @@
+"""What one placed replica costs: its placement becomes a pod and a mapping, and the engine runs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from simcore.api import simulate, validate
+from simcore.cluster.nodes import Node
+from simcore.errors import LimitError, ValidationError
+from simcore.limits import MAX_RANKS
+from simcore.model.pod import Pod
+from simcore.scenario.replica_pod import Share, hardware_of
+from simcore.validation import hbm_violation
+
+if TYPE_CHECKING:
+    from simcore.results.result import Result
+    from simcore.scenario.job_workloads import Traffic
+
+_IDLE = re.compile(r"The workload leaves \d+ of the pod's")  # of a pod that is only a stand-in
+
+
+@dataclass(frozen=True)
+class PlacedPod:
+    """A Kubernetes pod on its node. Ranks are numbered in the order of the pods."""
+
+    node: Node
+    gpus: int
+    ranks: int  # its processes; 0 for a launcher that runs none
+    domain: str | None = None  # the name of its ComputeDomain
+
+
+@dataclass(frozen=True)
+class Cost:
+    transport: str  # nvlink, pcie, infiniband, roce or tcp; `none` with fewer than two GPUs
+    sim_time_us: float  # of the whole job
+    iteration_us: float  # of one iteration of its workload, or of a whole nccl-tests sweep
+    tokens_per_s: float | None
+    warnings: tuple[str, ...]
+    result: Result | None  # None without GPUs
+
+
+class Replicas:
+    """Simulates replicas, each alone; those that are alike, once.
+
+    With `pod`, its figures count. Otherwise those of the presets for the nodes' GPUs do.
+    """
+
+    def __init__(
+        self, pod: Pod | None = None, engine: str = "rate", mode: str = "push", seed: int = 0
+    ) -> None:
+        if pod and (violations := validate(pod)):
+            raise ValidationError(violations)
+        self._pod, self._engine, self._mode, self._seed = pod, engine, mode, seed
+        self._results: dict[object, Result] = {}
+
+    def cost(self, pods: Sequence[PlacedPod], traffic: Traffic) -> Cost:
+        """Raises `SimcoreError`, as for a workload with another number of ranks."""
+        used = [min(pod.gpus, pod.ranks * traffic.gpus_per_process) for pod in pods]
+        warnings = _uneven(pods, used)
+        if not any(used):
+            once_us, whole_us = traffic.times_us(None)
+            return Cost("none", whole_us, once_us, None, tuple(warnings), None)
+        domains, homes = _domains(pods, used)
+        warnings += _split(pods, homes, domains)
+        if (size := sum(map(len, domains)) * max(home.used for home in homes if home)) > MAX_RANKS:
+            raise LimitError(
+                f"{traffic.place or 'A job'}: a replica's nodes have {size:,} GPUs, and at most "
+                f"{MAX_RANKS:,} can be simulated.",
+                "Use fewer workers.",
+            )
+        hardware = hardware_of(domains, self._pod)
+        mapping = _mapping(domains, homes, used, hardware.pod.node.gpu_count)
+        key = hardware.pod.model_dump_json(), mapping, traffic.workload
+        if key not in self._results:
+            workload = traffic.for_ranks(len(mapping))
+            if overfull := hbm_violation(hardware.pod, workload.memory_need):
+                message = f"{traffic.place or 'A job'}: {overfull.message}"
+                raise ValidationError([replace(overfull, message=message)])
+            result = simulate(
+                hardware.pod,
+                workload,
+                mapping=mapping,
+                engine=self._engine,
+                mode=self._mode,
+                seed=self._seed,
+            )
+            kept = tuple(warning for warning in result.warnings if not _IDLE.match(warning))
+            self._results[key] = replace(result, warnings=kept)
+        result = self._results[key]
+        once_us, whole_us = traffic.times_us(result)
+        warnings += (*hardware.warnings, *result.warnings)
+        return Cost(
+            hardware.transport, whole_us, once_us, result.tokens_per_sec, tuple(warnings), result
+        )
+
+
+def _domains(
+    pods: Sequence[PlacedPod], used: Sequence[int]
+) -> tuple[list[list[Share]], list[Share | None]]:
+    """The nodes of each scale-up domain, and each pod's among them."""
+    on_nvlink = all(pod.node.nvlink for pod, gpus in zip(pods, used, strict=True) if gpus)
+    domains: dict[object, dict[str, Share]] = {}
+    homes: list[Share | None] = []
+    for pod, gpus in zip(pods, used, strict=True):
+        node, share = pod.node, None
+        if gpus:
+            joined = on_nvlink and pod.domain and node.clique
+            domain = domains.setdefault((pod.domain, node.clique) if joined else node.name, {})
+            share = domain.setdefault(node.name, Share(node))
+            share.held += pod.gpus
+            share.used += gpus
+        homes.append(share)
+    return [list(domain.values()) for domain in domains.values()], homes
+
+
+def _mapping(
+    domains: list[list[Share]], homes: Sequence[Share | None], used: Sequence[int], gpu_count: int
+) -> tuple[int, ...]:
+    shares = (share for domain in domains for share in domain)
+    free = {id(share): index * gpu_count for index, share in enumerate(shares)}
+    gpus: list[int] = []
+    for home, count in zip(homes, used, strict=True):
+        if home:
+            gpus += range(free[id(home)], free[id(home)] + count)
+            free[id(home)] += count
+    return tuple(gpus)
+
+
+def _uneven(pods: Sequence[PlacedPod], used: Sequence[int]) -> list[str]:
+    warnings = []
+    held = sum(pod.gpus for pod in pods)
+    if idle := held - sum(used):
+        warnings.append(f"No process uses {idle} of the job's {held} GPUs.")
+    if any(0 < pod.gpus < pod.ranks for pod in pods):
+        warnings.append("A pod has more processes than GPUs; one rank is simulated on each GPU.")
+    return warnings
+
+
+def _split(
+    pods: Sequence[PlacedPod], homes: Sequence[Share | None], domains: list[list[Share]]
+) -> list[str]:
+    """A ComputeDomain that the hardware cannot make whole."""
+    index = {id(share): number for number, domain in enumerate(domains) for share in domain}
+    parts: dict[str, set[int]] = {}
+    for pod, home in zip(pods, homes, strict=True):
+        if home and pod.domain:
+            parts.setdefault(pod.domain, set()).add(index[id(home)])
+    return [
+        f"The nodes of ComputeDomain {name} are in {len(own)} physical NVLink domains, and the "
+        "network joins those."
+        for name, own in parts.items()
+        if len(own) > 1
+    ]

@@ -1,0 +1,153 @@
+"""The pod that stands for the nodes of one placed replica."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+
+from simcore import presets
+from simcore.cluster import gpu_models as models
+from simcore.cluster.nodes import TRANSPORTS, Node
+from simcore.model.pod import Pod, read_pod, with_fields
+from simcore.model.scale_out import ScaleOut
+
+_STAND_IN = "A100"  # for a GPU that has no preset
+_PCIE_GBps = {3: 15.75, 4: 31.5, 5: 63.0}  # 16 lanes, each way, after encoding
+_PCIE_HEADER_B = 24  # a packet's framing, header and checksum
+
+
+@dataclass
+class Share:
+    """What a replica has of one node."""
+
+    node: Node
+    held: int = 0  # GPUs
+    used: int = 0  # those of them that have a rank
+
+
+@dataclass(frozen=True)
+class Hardware:
+    pod: Pod
+    transport: str
+    warnings: tuple[str, ...]
+
+
+def hardware_of(domains: Sequence[Sequence[Share]], given: Pod | None) -> Hardware:
+    """`domains` lists the nodes of each scale-up domain. `given` is the user's own pod."""
+    shares = [share for domain in domains for share in domain]
+    nodes = [share.node for share in shares]
+    slowest = min(nodes, key=lambda node: models.speed_order(node.gpu_model))
+    base = given or _preset(slowest.gpu_model)
+    cards = [node for node in nodes if not node.nvlink]
+    gpus = max(share.used for share in shares)
+    most_nodes = max(map(len, domains))
+    alone = gpus == len(shares) == 1
+    fields: dict[str, object] = {
+        "limits": "extended",
+        "nodes": most_nodes,
+        "node.gpu_count": gpus + alone,  # no pod has fewer than two
+        "faults": [fault for fault in base.faults if fault.gpu is None],
+        "scale_out": None,
+    }
+    warnings = _differences(nodes, slowest, given)
+    transport = "nvlink"
+    if cards and not given:
+        transport = "pcie"
+        fields["name"] = f"{base.name}-on-pcie"
+        fields |= _pcie_fabric(min(_pcie_GBps(node) for node in cards))
+    ports_each = -(-base.link.lanes // base.switch.per_port_lanes)
+    fields["switch.radix"] = max(base.switch.radix, (most_nodes * gpus + alone) * ports_each)
+    if len(domains) > 1:
+        network = _network(shares, gpus, given)
+        fields["scale_out"] = dict(network) | {"pods": [len(domain) for domain in domains]}
+        transport = network.transport
+        if base.scale_out is None and not all(node.nic_gbps for node in nodes):
+            warnings.append(
+                f"{base.name} has no scale_out block, so its NICs are taken to be InfiniBand of "
+                f"{ScaleOut().nic_gbps:g} Gb/s."
+            )
+    pod = with_fields(base, fields)
+    return Hardware(pod, "none" if alone else transport, tuple(warnings))
+
+
+def _preset(model: str) -> Pod:
+    return _read_preset(models.PRESETS[models.family(model) or _STAND_IN])
+
+
+@cache
+def _read_preset(name: str) -> Pod:
+    return read_pod(presets.pod_path(name))
+
+
+def _differences(nodes: Sequence[Node], slowest: Node, given: Pod | None) -> list[str]:
+    """Where the figures used are not those of every node."""
+    model = slowest.gpu_model or "GPU"
+    warnings = []
+    if given:
+        if not all(node.nvlink for node in nodes):
+            warnings.append(f"Not all nodes have NVLink, but the fabric of {given.name} is used.")
+        if any(fault.gpu is not None for fault in given.faults):
+            warnings.append(f"The faults of single GPUs in {given.name} are left out.")
+    elif not models.family(model):
+        warnings.append(
+            f"{model} has no preset, so it has the figures of an {_STAND_IN}. Give your own with "
+            "--pod."
+        )
+    kinds = {(models.family(node.gpu_model), node.nvlink) for node in nodes}
+    if len(kinds) > 1 and not given:
+        pcie = ", on PCIe" * (not all(node.nvlink for node in nodes))
+        warnings.append(f"The job's nodes differ, so all count as the slowest: {model}{pcie}.")
+    return warnings
+
+
+def _pcie_GBps(node: Node) -> float:
+    return _PCIE_GBps[models.pcie_generation(node.gpu_model)]
+
+
+def _pcie_fabric(GBps: float) -> dict[str, object]:
+    """Peer to peer through one switch. The delays are assumed."""
+    lanes = {"lane_rate_gbps": GBps * 8 / 16}
+    return {
+        "node.gpu_ports": 1,
+        "switches": 1,
+        "switch": {"radix": 1, "per_port_lanes": 16, "fwd_delay_ns": 150, **lanes},
+        "link": {"lanes": 16, "delay_ns": 175, "header_B": _PCIE_HEADER_B, **lanes},
+    }
+
+
+def _network(shares: Sequence[Share], gpus: int, given: Pod | None) -> ScaleOut:
+    """No GPU gets more than it has on the node where it has least."""
+    each = [_network_of(share, given) for share in shares]
+    per_gpu = min(
+        (nics * Fraction(own.nic_gbps) / share.used)
+        for share, (nics, own) in zip(shares, each, strict=True)
+    )
+    fewest = min(nics for nics, _ in each)
+    # GPUs share a NIC only where they do so evenly; otherwise each has its part to itself.
+    count = max(math.floor(fewest), 1)
+    if any(share.used != gpus for share in shares) or (gpus % count and count % gpus):
+        count = gpus
+    worst = min((own for _, own in each), key=lambda own: TRANSPORTS.index(own.transport))
+    pcie_GBps = min(own.pcie_GBps for _, own in each)
+    return worst.model_copy(
+        update={"nics": count, "nic_gbps": float(per_gpu * gpus / count), "pcie_GBps": pcie_GBps}
+    )
+
+
+def _network_of(share: Share, given: Pod | None) -> tuple[Fraction, ScaleOut]:
+    """The replica's part of a node's NICs, and their figures."""
+    node = share.node
+    pod = given or _preset(node.gpu_model)
+    usual = pod.scale_out or ScaleOut()
+    own: dict[str, object] = {"nic_gbps": node.nic_gbps or usual.nic_gbps}
+    if node.transport not in (None, usual.transport):
+        own |= {"transport": node.transport, "efficiency": None, "latency_us": None}
+    if not given:
+        own["pcie_GBps"] = _pcie_GBps(node)
+    per_gpu = Fraction(usual.nics or pod.node.gpu_count, pod.node.gpu_count)
+    if node.nics:
+        per_gpu = Fraction(node.nics, node.gpus)
+    # A GPU that is held and idle leaves its part of a shared NIC to the others, but not its own.
+    nics = min(per_gpu * share.held, Fraction(math.ceil(per_gpu * share.used)))
+    return nics, usual.model_copy(update=own)

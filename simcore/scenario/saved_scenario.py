@@ -1,0 +1,165 @@
+"""A scenario's folder: scenario.json, and a result file for each replica."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import msgspec
+
+from simcore.errors import InputError
+from simcore.io.atomic import check_folder, write_together
+from simcore.io.markers import listed_results, written_by
+from simcore.io.overwrite import Guard
+from simcore.scenario.scenario_json import FORMAT, FORMAT_VERSION
+
+if TYPE_CHECKING:
+    from simcore.api import StrPath
+    from simcore.results.result import Result
+
+JSON_NAME = "scenario.json"
+
+_RESULT = re.compile(r"[a-z0-9-]+_[a-z0-9-]+_\d+(_\d+)?\.h5")  # NAMESPACE_JOB_REPLICA.h5
+_Figure = Annotated[float, msgspec.Meta(ge=0, le=1e30)]
+
+
+class SavedSpan(msgspec.Struct):
+    phase: Literal["Pending", "Running", "Restarting", "Suspended", "Holding"]
+    reason: str
+    transport: str | None
+    start_us: _Figure
+    end_us: _Figure
+
+
+class SavedReplica(msgspec.Struct):
+    index: int
+    phase: str
+    reason: str
+    message: str
+    gpus: int
+    nodes: int
+    compute_domains: list[str]
+    compute_domain_status: dict[str, str]
+    transport: str | None
+    sim_time_us: _Figure | None
+    tokens_per_sec: _Figure | None
+    wait_us: _Figure
+    run_us: _Figure
+    result: str | None
+    spans: list[SavedSpan]
+
+
+class SavedJob(msgspec.Struct):
+    name: str
+    namespace: str
+    kind: str
+    phase: str
+    reason: str
+    message: str
+    wait_us: _Figure
+    finished_us: _Figure | None
+    replicas: list[SavedReplica]
+    removed_replicas: list[SavedReplica]
+
+
+class SavedEvent(msgspec.Struct):
+    time_us: _Figure
+    type: str
+    reason: str
+    object: str
+    namespace: str | None
+    message: str
+
+
+class _Node(msgspec.Struct):
+    gpus: int
+
+
+class _Cluster(msgspec.Struct):
+    name: str
+    nodes: list[_Node]
+
+
+class _Error(msgspec.Struct):
+    message: str
+
+
+class Saved(msgspec.Struct):
+    """The part of the document that tables and reports show."""
+
+    end_us: _Figure
+    engine: str
+    mode: str
+    seed: int
+    cluster: _Cluster
+    jobs: list[SavedJob]
+    events: list[SavedEvent]
+    errors: list[_Error]
+    warnings: list[str]
+
+
+def is_scenario(path: StrPath) -> bool:
+    """Whether it is a scenario's folder, or a file that starts as its document does."""
+    if os.path.isdir(path):
+        return os.path.isfile(Path(path, JSON_NAME))
+    if not os.path.isfile(path):
+        return False
+    with Path(path).open("rb") as file:
+        head = file.read(512)
+    return f'"{FORMAT}"' in head.decode(json.detect_encoding(head), errors="ignore")
+
+
+def read_saved(path: StrPath) -> Saved:
+    """From the folder or the file. Raises `InputError`."""
+    file = Path(path, JSON_NAME) if os.path.isdir(path) else Path(path)
+    try:
+        content = file.read_bytes()
+        document = msgspec.json.decode(content.decode(json.detect_encoding(content)))
+        if not isinstance(document, dict) or document.get("format") != FORMAT:
+            raise ValueError("it is something else")
+        if (version := document.get("format_version")) != FORMAT_VERSION:
+            raise InputError(
+                f"{file} has the format {version!r:.20}, and this simcore reads {FORMAT_VERSION}.",
+                "Upgrade simcore.",
+            )
+        return msgspec.convert(document, Saved)
+    except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
+        raise InputError(
+            f"{file} is not what `simrun scenario -o` writes: {error}.",
+            "Run the scenario again, into another folder.",
+        ) from None
+
+
+def check_destination(folder: StrPath, guard: Guard) -> None:
+    """Raise `InputError` if a file that a scenario may write is not this writer's to replace."""
+    check_folder(folder)
+    for file in sorted(Path(folder).glob("*")):
+        if file.name == JSON_NAME or _RESULT.fullmatch(file.name):
+            guard.check(file)
+
+
+def write_folder(
+    folder: StrPath, document: dict[str, Any], results: Mapping[str, Result], guard: Guard
+) -> None:
+    from simcore.results.result_file import result_image
+
+    def files() -> Iterator[tuple[str, bytes]]:
+        names: dict[Result, list[str]] = {}
+        for name, result in results.items():
+            names.setdefault(result, []).append(name)
+        for result, alike in names.items():
+            content = bytes(result_image(result, guard.writer))
+            yield from ((name, content) for name in alike)
+        yield JSON_NAME, msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n"
+
+    def displaced(new: Sequence[str]) -> set[str]:
+        listed = listed_results(Path(folder, JSON_NAME))
+        earlier = [name for name in listed if written_by(guard.writer, Path(folder, name))]
+        return guard.displaced(Path(folder), earlier, new)
+
+    check_folder(folder)
+    write_together(Path(folder), files(), displaced)

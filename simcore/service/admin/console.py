@@ -1,0 +1,89 @@
+"""A store as the command line meets it: perhaps being served, so neither made nor migrated."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from simcore.errors import InputError
+from simcore.service.settings import Settings
+from simcore.service.store import accounts
+from simcore.service.store.artifact_store import Vault
+from simcore.service.store.database import Connection, Database
+from simcore.service.store.journal import Actor
+from simcore.service.store.tables import tenants
+
+SECRET, SQLITE, ARTIFACTS = "secret.key", "simcore.db", "artifacts"
+
+
+@contextmanager
+def connected(settings: Settings) -> Iterator[Database]:
+    sqlite = sa.URL.create("sqlite", database=str(settings.data.absolute() / SQLITE))
+    database = Database(settings.database_url or sqlite)
+    try:
+        yield database
+    except sa.exc.DBAPIError as error:
+        cause = str(error.orig).strip().splitlines()[0]
+        raise InputError(f"The database failed: {cause}", "Check it, and try again.") from None
+    finally:
+        database.engine.dispose()
+
+
+@contextmanager
+def existing(settings: Settings) -> Iterator[Database]:
+    none = InputError(
+        f"There is no service's store at {settings.data}.",
+        "Give the --data and --database-url that `simrun serve` has.",
+    )
+    if not (settings.data / (ARTIFACTS if settings.database_url else SQLITE)).exists():
+        raise none
+    with connected(settings) as database:
+        with database.read() as db:
+            if not (sa.inspect(db).has_table("tenants") and db.scalar(sa.select(tenants.c.id))):
+                raise none
+        yield database
+
+
+def secret_file(settings: Settings) -> Path:
+    return settings.secret_file or settings.data / SECRET
+
+
+def read_secret(file: Path, check: str, folder: Path) -> bytes:
+    """The secret whose fingerprint is `check`. `folder` is that of its artifacts."""
+    fix = "Give --secret-file with the secret.key of the service that made the artifacts."
+    if not file.exists():
+        raise InputError(f"The secret is needed, and there is no {file}.", fix)
+    with suppress(ValueError):
+        secret = bytes.fromhex(file.read_text())
+        if Vault(folder, secret).derive(b"check").hex() == check:
+            return secret
+    raise InputError(f"{file} is not the right secret.", fix)
+
+
+def audit(db: Connection, action: str, resource: str) -> None:
+    operator = db.execute(sa.select(tenants.c.id).where(tenants.c.operator)).scalar_one()
+    Actor(operator, "simrun admin").audit(db, action, resource)
+
+
+def key_command(settings: Settings, *options: str) -> str:
+    """The command that makes a key. The database's URL may hold a password, so it is left out."""
+    words = ["simrun", "admin", "key", "--data", str(settings.data.absolute()), *options]
+    return shlex.join(words + ["--database-url", "..."] * bool(settings.database_url))
+
+
+def new_key(settings: Settings, tenant: str | None, name: str, role: str) -> tuple[str, str | None]:
+    """A key, and the token of a sign-in link. By default they are the operator's."""
+    with existing(settings) as database, database.write() as db:
+        columns = tenants.c.id, tenants.c.name, tenants.c.operator  # those of every revision
+        rows = db.execute(sa.select(*columns).order_by(tenants.c.created)).all()
+        chosen = [row for row in rows if (row.operator if tenant is None else row.name == tenant)]
+        if not chosen:
+            names = ", ".join(row.name for row in rows[:20])
+            raise InputError(f"There is no tenant named {tenant}.", f"There are: {names}.")
+        if role == "metrics" and not chosen[0].operator:
+            raise InputError("Only the operator's tenant may read /metrics.", "Leave out --tenant.")
+        key, secret = accounts.add_key(db, chosen[0].id, name, role)
+        Actor(chosen[0].id, "simrun admin").audit(db, "POST", f"/v1/admin/keys/{key.id}")
+        return secret, None if role == "metrics" else accounts.add_session(db, key.id, is_link=True)

@@ -1,0 +1,35 @@
+"""Errors that have an HTTP status."""
+
+from typing import Any
+
+from simcore.errors import SimcoreError, Violation
+
+
+class Refusal(SimcoreError):
+    def __init__(
+        self,
+        status: int,
+        code: str,
+        message: str,
+        remediation: str = "",
+        *,
+        retry_after_s: int | None = None,
+        **details: Any,
+    ) -> None:
+        super().__init__(message, remediation)
+        self.status, self.code = status, code
+        self.retry_after_s, self.details = retry_after_s, details
+
+    @property
+    def violations(self) -> list[Violation]:
+        return [Violation(self.code, self.message, self.details, self.remediation)]
+
+
+def not_found(noun: str) -> Refusal:
+    """The same words whether it is another tenant's or nobody's."""
+    return Refusal(404, "NOT_FOUND", f"There is no such {noun}.", "Check the id.")
+
+
+def disk_full() -> Refusal:
+    fix = "Ask the operator to free some space, and try again."
+    return Refusal(507, "DISK_FULL", "The service's disk is full.", fix)

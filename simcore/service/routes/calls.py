@@ -1,0 +1,163 @@
+"""What every route works with: who calls, and reading and writing as that tenant."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import sqlalchemy as sa
+from fastapi import Depends, Header, Query, Request
+from pydantic import BaseModel
+
+from simcore.protocol import Page, Role
+from simcore.service.http_errors import Refusal, not_found
+from simcore.service.store.database import ID, Connection, Row, now
+from simcore.service.store.journal import Actor, emit
+from simcore.service.store.store import Store
+from simcore.service.store.tables import answers
+
+if TYPE_CHECKING:
+    from simcore.service.routes.app import Service
+
+T = TypeVar("T")
+Answer = TypeVar("Answer", bound=BaseModel)
+
+_ANSWER = answers.select().filter_by(tenant_id=sa.bindparam("tenant_id"), key=sa.bindparam("key"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call(Actor):
+    service: "Service"
+    tenant: str
+    role: Role
+    operator: bool
+    route: str  # the method and the path
+    cookie: str | None  # the session, if it came by one
+
+    @property
+    def store(self) -> Store:
+        return self.service.store
+
+    def find(self, connection: Connection, table: sa.Table, id: str, noun: str, *also: Any) -> Row:
+        """One of the tenant's own rows."""
+        own = table.select().where(table.c.id == id, table.c.tenant_id == self.tenant_id, *also)
+        if not ID.fullmatch(id) or (row := connection.execute(own).first()) is None:
+            raise not_found(noun)
+        return row
+
+    def emit(self, connection: Connection, name: str, message: str, /, **properties: Any) -> None:
+        emit(connection, self.tenant_id, name, message, self.request_id, **properties)
+
+    @contextmanager
+    def writing(self, made: Callable[[], str] | None = None) -> Iterator[Connection]:
+        """A transaction that is in the audit log if, and only if, it took effect."""
+        with self.store.db.write() as connection:
+            yield connection
+            method, path = self.route.split(" ", 1)
+            self.audit(connection, method, f"{path}/{made()}" if made else path)
+
+    def create(
+        self, key: str | None, payload: object, make: Callable[[Connection], Answer]
+    ) -> Answer | Any:
+        """What `make` returns or, for an Idempotency-Key that has been used, returned then."""
+        with self.store.db.write() as connection:
+            if (earlier := self.earlier(connection, key)) is None:
+                body = make(connection).model_dump(mode="json")
+                self.audit(connection, "POST", f"{self.route.split(' ', 1)[1]}/{body['id']}")
+                if key is not None:
+                    row = {"tenant_id": self.tenant_id, "key": key, "created": now(), "body": body}
+                    connection.execute(answers.insert(), row | {"fingerprint": self._hash(payload)})
+                return body
+        return self._replay(earlier, payload)
+
+    def replay(self, key: str | None, payload: object) -> Any:
+        """The earlier answer, or None. It lets a route skip costly work before `create`."""
+        if key is None:
+            return None
+        with self.store.db.read() as connection:
+            earlier = self.earlier(connection, key)
+        return earlier and self._replay(earlier, payload)
+
+    def earlier(self, connection: Connection, key: str | None) -> Row | None:
+        own = {"tenant_id": self.tenant_id, "key": key}
+        return None if key is None else connection.execute(_ANSWER, own).first()
+
+    def _replay(self, earlier: Row, payload: object) -> Any:
+        if earlier.fingerprint == self._hash(payload):
+            return earlier.body
+        message, original = "This Idempotency-Key came with another request.", earlier.body["id"]
+        with self.store.db.write() as connection:
+            self.emit(
+                connection, "conflict", message, idempotency_key=earlier.key,
+                resource=self.route.split(" ", 1)[1],
+                original_run_id=original if "status" in earlier.body else None,
+            )  # fmt: skip
+        fix = "Send the same request again, or use a new key."
+        raise Refusal(409, "IDEMPOTENCY_CONFLICT", message, fix, original_id=original)
+
+    def _hash(self, payload: object) -> str:
+        return hashlib.sha256(
+            json.dumps([self.route, payload], sort_keys=True).encode()
+        ).hexdigest()
+
+
+async def _call(request: Request) -> Call:
+    call: Call = request.state.call
+    return call
+
+
+Caller = Annotated[Call, Depends(_call)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        pattern=r"^[!-~]{1,200}$",
+        description="For a day, the same request gets the first answer, and another gets 409.",
+    ),
+]
+
+
+@dataclass
+class Paging:
+    """A cursor names a place in an index, so every page costs the same and none repeats a row."""
+
+    limit: Annotated[int, Query(ge=1, le=500)] = 50
+    cursor: Annotated[str | None, Query(max_length=200, description="A `next_cursor`.")] = None
+
+    def page(
+        self,
+        connection: Connection,
+        table: sa.Table,
+        show: Callable[[Row], T],
+        *where: Any,
+        oldest_first: bool = False,
+        leading: tuple[sa.Column[Any], ...] = (),  # of the index, before the time and the id
+    ) -> Page[T]:
+        keys = table.c.created, table.c.id
+        query = table.select().where(*where).limit(self.limit + 1)
+        query = query.order_by(*(key if oldest_first else key.desc() for key in leading + keys))
+        if self.cursor:
+            place, last = sa.tuple_(*keys), self._place()
+            query = query.where(place > last if oldest_first else place < last)
+        rows = connection.execute(query).all()
+        following = None
+        if len(rows) > self.limit:
+            end = rows[self.limit - 1]
+            following = base64.urlsafe_b64encode(f"{end.created:017} {end.id}".encode()).decode()
+        return Page(items=list(map(show, rows[: self.limit])), next_cursor=following)
+
+    def _place(self) -> tuple[int, str]:
+        try:
+            created, id = base64.urlsafe_b64decode(self.cursor or "").decode().split(" ")
+            if ID.fullmatch(id) and 0 <= int(created) < 2**62:
+                return int(created), id
+        except ValueError:
+            pass
+        fix = "Pass a page's next_cursor unchanged."
+        raise Refusal(422, "BAD_REQUEST", "cursor: this is no cursor.", fix, field="cursor")
+
+
+Paged = Annotated[Paging, Depends()]

@@ -1,0 +1,206 @@
+"""Pods, and the models of nodes, switches and links that they can be made of."""
+
+import time
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body, Query, Request
+from starlette.concurrency import run_in_threadpool
+
+from simcore import api, presets, validation
+from simcore.errors import SimcoreError, ValidationError, Violation
+from simcore.io.documents import Document, parse_document
+from simcore.io.records import Record, parse_record
+from simcore.io.text import decode_text
+from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
+from simcore.protocol import Design, Page, Problem, Validation
+from simcore.schemas import json_schema
+from simcore.service.http_errors import Refusal
+from simcore.service.routes.calls import Call, Caller, IdempotencyKey, Paged
+from simcore.service.routes.request_validation import check_size
+from simcore.service.store.database import Connection, Row, insert, moment, now
+from simcore.service.store.tables import designs
+from simcore.service.wording import problem
+
+router = APIRouter(tags=["pods and models"])
+
+_PARTS: dict[str, type[Record]] = {
+    "node": ScaleUpNode,
+    "switch": ScaleUpSwitch,
+    "link": LinkPattern,
+}
+_PATHS = {"pod": "pods", "node": "nodes", "switch": "switches", "link": "links"}
+_Limits = Annotated[
+    Literal["standard", "extended"], Query(description="Those of a model. A pod names its own.")
+]
+
+
+@cache
+def preset_pods() -> dict[str, Design]:
+    specs = {name: _spec(api.load_pod(presets.pod_path(name))) for name in presets.pod_names()}
+    return {
+        name: Design(id=name, name=name, spec=spec, created_at=None, updated_at=None)
+        for name, spec in specs.items()
+    }
+
+
+def find_design(call: Call, connection: Connection, kind: str, id: str) -> Design:
+    if kind == "pod" and id in preset_pods():
+        return preset_pods()[id]
+    return _shown(call.find(connection, designs, id, kind, designs.c.kind == kind))
+
+
+def refuse_invalid(
+    call: Call, violations: list[Violation], begun_s: float, pod_id: str | None = None
+) -> None:
+    if violations:
+        with call.store.db.write() as connection:
+            call.emit(
+                connection, "validation_failed", violations[0].message, pod_id=pod_id,
+                errors=list(map(problem, violations[:20])),
+                duration_ms=round((time.perf_counter() - begun_s) * 1000),
+            )  # fmt: skip
+        raise ValidationError(violations)
+
+
+@router.post(
+    "/scaleup/pods/validate",
+    openapi_extra={
+        "requestBody": {
+            "required": True,
+            "content": {
+                "application/json": {"schema": {"type": "object"}},
+                "application/yaml": {"schema": {"type": "string"}},
+            },
+        }
+    },
+)
+async def validate_pod(
+    call: Caller,
+    request: Request,
+    ranks: Annotated[int | None, Query(ge=1, le=10**6, description="Of a workload.")] = None,
+    mapping: Literal["linear"] | None = None,
+) -> Validation:
+    """Check a pod file, YAML or JSON in any encoding, and give it back as read, unsaved."""
+    content, begun_s = await request.body(), time.perf_counter()
+
+    def check() -> Validation:
+        pod = None
+        try:
+            pod = _read_pod(call, parse_document(decode_text(content, "pod"), "pod"))
+            refuse_invalid(call, validation.validate(pod, ranks, mapping), begun_s)
+            errors = []
+        except SimcoreError as error:
+            errors = [Problem(**problem(violation)) for violation in error.violations]
+        total, spec = (pod.gpu_total or None, _spec(pod)) if pod else (None, None)
+        return Validation(valid=not errors, errors=errors, gpu_total=total, spec=spec)
+
+    return await run_in_threadpool(check)
+
+
+@router.get("/schemas/{kind}")
+def read_schema(kind: Literal["pod", "workload", "mapping"]) -> dict[str, Any]:
+    """The JSON Schema of a kind of file."""
+    return json_schema(kind)
+
+
+def _add_routes(kind: str) -> None:
+    path, example = f"/scaleup/{_PATHS[kind]}", preset_pods()["ualink-72"].spec
+    about = "A pod file's content. `node`, `switch` and `link` may each be the id of a model."
+    if kind != "pod":
+        about, example = f"The `{kind}` section of a pod file.", example[kind]
+    body = Body(description=f"{about} See /v1/schemas/pod.", examples=[example])
+    own = designs.c.kind == kind
+
+    @router.post(path, name=f"create_{kind}", status_code=201, response_model=Design)
+    def create(
+        call: Caller,
+        data: Annotated[dict[str, Any], body],
+        limits: _Limits = "standard",
+        key: IdempotencyKey = None,
+    ) -> Any:
+        if earlier := call.replay(key, payload := [data, limits]):
+            return earlier
+        values = _checked(call, kind, data, limits) | {"tenant_id": call.tenant_id, "kind": kind}
+        return call.create(key, payload, lambda db: _shown(insert(db, designs, **values)))
+
+    @router.get(path, name=f"list_{_PATHS[kind]}")
+    def list_(call: Caller, paging: Paged) -> Page[Design]:
+        with call.store.db.read() as db:
+            return paging.page(db, designs, _shown, own, designs.c.tenant_id == call.tenant_id)
+
+    @router.get(path + "/{id}", name=f"read_{kind}")
+    def read(call: Caller, id: str) -> Design:
+        with call.store.db.read() as db:
+            return find_design(call, db, kind, id)
+
+    @router.put(path + "/{id}", name=f"update_{kind}")
+    def update(
+        call: Caller, id: str, data: Annotated[dict[str, Any], body], limits: _Limits = "standard"
+    ) -> Design:
+        """Replace it. Pods made of a model, and runs made of a pod, keep what they copied."""
+        with call.store.db.read() as db:
+            call.find(db, designs, id, kind, own)
+        values = _checked(call, kind, data, limits, id)
+        with call.writing() as db:
+            call.find(db, designs, id, kind, own)
+            db.execute(designs.update().where(designs.c.id == id), values)
+            return find_design(call, db, kind, id)
+
+    @router.delete(path + "/{id}", name=f"delete_{kind}", status_code=204)
+    def delete(call: Caller, id: str) -> None:
+        with call.writing() as db:
+            call.find(db, designs, id, kind, own)
+            db.execute(designs.delete().where(designs.c.id == id))
+
+
+def _checked(
+    call: Call, kind: str, data: dict[str, Any], limits: str, id: str | None = None
+) -> dict[str, Any]:
+    begun_s, record = time.perf_counter(), Record()
+    if kind == "pod":
+        violations = validation.validate(record := _read_pod(call, Document(data, kind)))
+    else:
+        record = parse_record(_PARTS[kind], Document(data, kind))
+        violations = validation.validate_part(kind, record, extended=limits == "extended")
+    refuse_invalid(call, violations, begun_s, id if kind == "pod" else None)
+    name = (spec := _spec(record)).get("name") or kind
+    if len(name) > 200 or not name.isprintable():
+        fix = "Use up to 200 printable characters."
+        raise Refusal(422, "BAD_REQUEST", "name: this is no name.", fix, field="name")
+    return {"name": name, "spec": spec, "updated": now()}
+
+
+def _read_pod(call: Call, document: Document) -> Pod:
+    check_size(document.data)  # with a file's aliases written out
+    if isinstance(data := document.data, dict):
+        with call.store.db.read() as db:
+            models = {
+                key: find_design(call, db, kind, own).spec
+                for key, own in data.items()
+                if (kind := key.strip().lower()) in _PARTS and isinstance(own, str)
+            }
+        document = Document(data | models, document.source, document.lines)
+    return parse_record(Pod, document)
+
+
+def _spec(record: Record) -> dict[str, Any]:
+    """What strict JSON cannot hold is invalid anyway, and becomes text."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, Record):
+            return _spec(value)
+        if isinstance(value, tuple):
+            return list(map(plain, value))
+        return validation.reported(value) if not isinstance(value, str) else value
+
+    return {key: plain(own) for key, own in record.stated().items()}
+
+
+def _shown(row: Row) -> Design:
+    times = {"created_at": moment(row.created), "updated_at": moment(max(row.created, row.updated))}
+    return Design(id=row.id, name=row.name, spec=row.spec, **times)
+
+
+for _kind in _PATHS:
+    _add_routes(_kind)

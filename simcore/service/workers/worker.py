@@ -1,0 +1,277 @@
+"""The process that does one job. It has neither the database nor the secret."""
+
+import errno
+import json
+import os
+import re
+import resource
+import shutil
+import signal
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from simcore import api, presets
+from simcore.errors import InputError, MemoryLimitError, ProcessError, SimcoreError, TimeLimitError
+from simcore.io.atomic import write_whole
+from simcore.io.markers import SERVICE_REPORT
+from simcore.io.overwrite import Guard
+from simcore.model.pod import Pod
+from simcore.run.executor import team_of
+from simcore.service.http_errors import Refusal, disk_full
+from simcore.service.wording import problem, reworded
+from simcore.service.workers.archives import unpacked
+from simcore.service.workers.attempt import INPUT, MANIFESTS, WORKLOAD, Attempt
+from simcore.service.workers.stripping import strip_archive, strip_manifests
+from simcore.units import format_progress, format_size, format_time, format_wait
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+    from simcore.model.workload import Workload
+
+_OPTIONS = ("mode", "engine", "algorithm", "seed", "seeds", "mapping", "until")
+_HEADLINE = ("digest", "sim_time_us", "tokens_per_sec", "completion_us", "verdict", "gpu_total")
+_PROGRESS_S, _LOG_S, _SHORT_S = 0.25, 10, 600
+_LESS_TIME = "Use a smaller workload, a shorter run or the rate engine, or ask the operator."
+
+
+def work(folder: Path, comm: "Intracomm | None") -> None:
+    """Leaves an outcome unless it is killed or crashes. All processes of `comm` make this call."""
+    if comm:
+        _release_shared_memory(comm)
+    worker = _Worker(Attempt(folder.absolute()), comm)
+    try:
+        with team_of(comm):  # so that none waits for one that has failed
+            summary = _TASKS[worker.job["task"]](worker)
+        worker.conclude(summary=summary)
+    except (SimcoreError, MemoryError, OSError) as caught:
+        caught.__traceback__ = None  # which holds all that the job had allocated
+        worker.fail(_explained(caught, worker.job["memory_limit_bytes"]))
+
+
+def _release_shared_memory(comm: "Intracomm") -> None:
+    """MPICH removes its file only at a clean exit, so each cancelled run would keep 2 MB."""
+    comm.Barrier()  # all have mapped it
+    with suppress(OSError):
+        for name in re.findall(r"/dev/shm/mpich_shm_\w+", Path("/proc/self/maps").read_text()):
+            Path(name).unlink(missing_ok=True)
+
+
+def _explained(error: Exception, memory_limit_bytes: int) -> SimcoreError:
+    """A writer, or another process, passes on only the words of what it met."""
+    words = str(error) if isinstance(error, OSError | InputError | ProcessError) else ""
+    if any(os.strerror(number) in words for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+        return disk_full()
+    fix = "Use a smaller workload or fewer iterations, or ask the operator for more memory."
+    if isinstance(error, MemoryLimitError):
+        return Refusal(422, "MEMORY_LIMIT", error.message, fix)
+    if isinstance(error, MemoryError) or "failed: out of memory" in words:
+        limit = format_size(memory_limit_bytes)
+        return Refusal(422, "MEMORY_LIMIT", f"It needs more than {limit} of memory.", fix)
+    if isinstance(error, SimcoreError):
+        return error
+    raise error
+
+
+def time_is_up(limit_s: float) -> Refusal:
+    message = f"It took longer than {format_time(limit_s * 1e6)}."
+    return Refusal(422, "TIME_LIMIT", message, _LESS_TIME)
+
+
+class _Worker:
+    def __init__(self, attempt: Attempt, comm: "Intracomm | None") -> None:
+        self.attempt, self.comm, self.leads = attempt, comm, not (comm and comm.rank)
+        self.job = json.loads((attempt.job / "job.json").read_bytes())
+        self.started = self._told = self._logged = time.time()
+        self.stage, self.timings_s = "preprocessing", dict[str, float]()
+        self._limit()
+        self._tell(0, 0)
+
+    def _limit(self) -> None:
+        def stop(*_: object) -> NoReturn:
+            # To raise from here could strike inside an exchange with the other processes.
+            try:
+                self.fail(time_is_up(self.job["time_limit_s"]))
+            finally:
+                os._exit(1)  # and the launcher ends the others
+
+        if self.leads:
+            signal.signal(signal.SIGALRM, stop)
+            signal.setitimer(signal.ITIMER_REAL, self.job["time_limit_s"])
+        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        if hard == resource.RLIM_INFINITY or hard > self.job["memory_limit_bytes"]:
+            resource.setrlimit(resource.RLIMIT_DATA, (self.job["memory_limit_bytes"], hard))
+
+    def _tell(self, done: float, sim_time_us: float) -> None:
+        if self.leads:
+            state = {"started": self.started, "stage": self.stage}
+            self.attempt.write("progress", **state, done=done, sim_time_us=sim_time_us)
+
+    def progress(self, done: float, sim_time_us: float) -> None:
+        begins, self.stage, now = self.stage != "simulation", "simulation", time.time()
+        if begins or now > self._told + _PROGRESS_S:
+            self._told = now
+            self._tell(done, sim_time_us)
+        if now > self._logged + _LOG_S:
+            self._logged = now
+            so_far = format_progress(done, now - self.started)
+            self.log(f"{so_far}; at {format_time(sim_time_us)} of simulated time.")
+
+    def log(self, text: str) -> None:
+        if self.leads:
+            self.attempt.log(text)
+
+    def fail(self, error: SimcoreError) -> None:
+        if error.code == "DISK_FULL":
+            shutil.rmtree(self.attempt.output, ignore_errors=True)
+        own = f"{self.attempt.job}/"
+        errors = [replace(v, message=v.message.replace(own, "")) for v in error.violations]
+        self.conclude(errors=list(map(problem, errors)))
+
+    def conclude(self, **outcome: Any) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        if self.leads:
+            for file in self.attempt.output.rglob("*"):  # the outcome must not outlive them
+                descriptor = os.open(file, os.O_RDONLY)
+                os.fsync(descriptor)
+                os.close(descriptor)
+            times = {"started": self.started, "ended": time.time(), "timings_s": self.timings_s}
+            self.attempt.write("outcome", **outcome, **times, stage=self.stage)
+
+    def workload(self) -> "Workload":
+        """Read from where it lies, so that messages name no folder of the server's."""
+        if name := self.job.get("bundled"):
+            return api.load_workload(presets.workload_path(name))
+        (upload,) = (self.attempt.job / WORKLOAD).iterdir()
+        with tempfile.TemporaryDirectory(dir=self.attempt.path) as scratch:
+            folder = Path(scratch, upload.name.partition(".")[0] or "workload")
+            source = unpacked(upload, folder, self.job["unpacked_limit_bytes"])
+            os.chdir(source.parent)
+            try:
+                return api.load_workload(Path(source.name), **self.job["reading"])
+            finally:
+                os.chdir(self.attempt.path)
+
+
+def _run(worker: _Worker) -> dict[str, Any] | None:
+    from simcore.results.result_file import result_image
+
+    job, output = worker.job, worker.attempt.output
+    pod, workload = Pod(**job["pod"]), worker.workload()
+    reading_s = time.time() - worker.started
+    options = {key: job["request"][key] for key in _OPTIONS}
+    worker.log(f"Simulating {workload.name} on the {pod.gpu_total} GPUs of {pod.name}.")
+    # The estimate is rough, so only a run that is far past a long limit is refused at once.
+    options["time_limit_s"] = max(3 * job["time_limit_s"], _SHORT_S)
+    try:
+        result = api.simulate(pod, workload, progress=worker.progress, comm=worker.comm, **options)
+    except TimeLimitError as error:
+        limit = f"A run may take {format_wait(job['time_limit_s'])}."
+        raise Refusal(422, "TIME_LIMIT", f"{error.message} {limit}", _LESS_TIME) from None
+    if result is None:
+        return None
+    worker.stage = "publish"
+    result.wall_s["preprocessing"] += reading_s
+    worker.timings_s = result.wall_s
+    write_whole(output / "result.h5", result_image(result, "job"))
+    write_whole(output / "result.json", json.dumps(document := result.to_dict()).encode())
+    for warning in result.warnings:
+        worker.log(f"warning: {reworded(warning)}")
+    worker.log(f"Simulated {format_time(result.sim_time_us)}. {document['verdict']}")
+    rates = sorted(point["tokens_per_sec"] for point in document["tokens_over_time"])
+    p95 = rates[-(-95 * len(rates) // 100) - 1] if rates else None
+    return {key: document[key] for key in _HEADLINE} | {"tokens_per_sec_p95": p95}
+
+
+def _scenario(worker: _Worker) -> dict[str, Any]:
+    from simcore.scenario.runner import run_scenario
+    from simcore.scenario.saved_scenario import JSON_NAME, write_folder
+
+    job, output = worker.job, worker.attempt.output
+    options = {key: job["request"][key] for key in ("mode", "engine", "seed", "until")}
+    inputs = _scenario_inputs(worker)
+    worker.progress(0, 0)
+    begun = time.time()
+    scenario = run_scenario(**inputs, **options, paths=False)
+    ended, document, worker.stage = time.time(), scenario.to_dict(), "publish"
+    write_folder(output, document, scenario.results, Guard("job"))
+    (output / JSON_NAME).rename(output / "result.json")
+    worker.timings_s = {"preprocessing": begun - worker.started, "engine": ended - begun}
+    worker.timings_s["publish"] = time.time() - ended
+    for warning in document["warnings"]:
+        worker.log(f"warning: {reworded(warning)}")
+    for event in document["events"]:
+        at = format_time(event["time_us"])
+        worker.log(f"[{at}] " + "{type} {reason} {object}: {message}".format(**event))
+    phases = Counter(own["phase"] for own in document["jobs"])
+    return {"sim_time_us": document["end_us"], "jobs": phases, "errors": document["errors"][:20]}
+
+
+def _check_scenario(worker: _Worker) -> list[str]:
+    """Its warnings. To begin it is to read and check all of it."""
+    from simcore.scenario.runner import run_scenario
+
+    strip_manifests(worker.job, worker.attempt)
+    begun = run_scenario(**_scenario_inputs(worker), until="0s", paths=False).to_dict()
+    never = ["A job cannot run. {message} {remediation}".format(**own) for own in begun["errors"]]
+    # The stop at 0 s is this check's own, and not the user's.
+    return [*never[:20], *(own for own in begun["warnings"] if not own.startswith("--until"))]
+
+
+def _scenario_inputs(worker: _Worker) -> dict[str, Any]:
+    job = worker.job
+    return {
+        "texts": json.loads((worker.attempt.job / MANIFESTS).read_bytes()),
+        "pod": job["pod"] and Pod(**job["pod"]),
+        "workload": worker.workload() if job["workload_name"] else None,
+    }
+
+
+def _inspect(worker: _Worker) -> dict[str, Any]:
+    from simcore.workloads.inventory import inventory
+
+    totals = inventory(workload := worker.workload())
+    warnings = list(map(reworded, totals["warnings"]))
+    return totals | {"warnings": warnings, "least_ranks": workload.ranks}
+
+
+def _compare(worker: _Worker) -> dict[str, Any]:
+    from simcore.analysis.comparison import compare
+
+    return compare(*(api.load_result(file) for file in _results(worker)))
+
+
+def _report(worker: _Worker) -> None:
+    from simcore.report.comparison import comparison_page
+    from simcore.report.run import run_page
+    from simcore.report.scenario import scenario_page
+    from simcore.scenario.saved_scenario import read_saved
+
+    if results := _results(worker):
+        files = list(zip(worker.job["names"], map(api.load_result, results), strict=True))
+        page = run_page(*files[0]) if len(files) == 1 else comparison_page(files)
+    else:
+        page = scenario_page(read_saved(worker.attempt.job / INPUT / "0" / "result.json"))
+    (worker.attempt.output / "report.html").write_text(page.html() + SERVICE_REPORT, "utf-8")
+
+
+def _results(worker: _Worker) -> list[Path]:
+    return sorted((worker.attempt.job / INPUT).glob("*/result.h5"))
+
+
+_TASKS: dict[str, Callable[[_Worker], Any]] = {
+    "run": _run,
+    "scenario": _scenario,
+    "check_scenario": _check_scenario,
+    "strip_manifests": lambda worker: strip_manifests(worker.job, worker.attempt),
+    "strip_archive": lambda worker: strip_archive(worker.job, worker.attempt),
+    "inspect": _inspect,
+    "compare": _compare,
+    "report": _report,
+}

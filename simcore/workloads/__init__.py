@@ -1,0 +1,1 @@
+"""Where a Workload comes from, traces aside: the workload file, and its generators."""

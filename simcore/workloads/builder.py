@@ -1,0 +1,216 @@
+"""Turns a workload file into a `Workload`."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.errors import LimitError, WorkloadError
+from simcore.io.documents import Document
+from simcore.io.records import parse_record
+from simcore.limits import MAX_FLOPS, MAX_MEMORY_BYTES, MAX_RANKS, MAX_TIMINGS
+from simcore.model.workload import (
+    NONE,
+    Algorithm,
+    Graph,
+    Ints,
+    OpType,
+    Rank,
+    Workload,
+    blank_ops,
+    share_rows,
+)
+from simcore.workloads.blocks import Script, Statement, check_repeat, write_out
+from simcore.workloads.checks import check
+from simcore.workloads.file_schema import WorkloadFile
+from simcore.workloads.ranks import assign_roles, fewest_ranks
+from simcore.workloads.subgraph import Cutter
+
+MAX_TOKENS = 2**63 - 1
+MAX_WEIGHTED_SIZES = 2**24  # in all the different matrices that weights stand for
+_Cut = tuple[Ints, Ints, NDArray[np.int32]]  # each operation's statement, and the edges
+_JOIN = "(join)"
+_FIGURES = (
+    ("tokens", 0, MAX_TOKENS),
+    ("model_flops", 0, MAX_FLOPS),
+    ("peak_tflops", 0.001, 10**9),
+    ("memory_bytes", 0, MAX_MEMORY_BYTES),
+    ("hbm_GiB", 0, 10**18),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Draft:
+    """All that does not depend on the rank count."""
+
+    header: Workload  # without ranks and groups
+    place: str  # of `ranks`
+    script: Script
+    rows: NDArray[np.void]  # of each statement
+    duration_ps: Ints  # of each statement
+    weights: dict[int, list[float]]  # of the compute statements that have them
+
+
+def build_workload(document: Document) -> Workload:
+    """The workload that a document describes; without `ranks`, on the fewest that fit."""
+    file = parse_record(WorkloadFile, document)
+    check_repeat(file.repeat, document.place(("repeat",)))
+    for key, low, high in _FIGURES:
+        if (value := getattr(file, key)) is not None and not low <= value <= high:
+            raise (WorkloadError if value < low else LimitError)(
+                f"{document.place((key,))}: {key} {value} is out of range.",
+                f"Use {low} to {high:,}.",
+            )
+    script = write_out(file.ops, document)
+    for statement in script.statements:
+        check(statement)
+    draft = _draft(file, document, script)
+    if file.ranks is not None:
+        return _for_ranks(draft, file.ranks)
+    fewest = _for_ranks(draft, fewest_ranks(script.statements))
+    return replace(fewest, resize=partial(_for_ranks, draft))
+
+
+def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
+    names: dict[str, int] = {}
+    streams: dict[str, int] = {}
+    matrices = _Matrices()
+    rows = blank_ops(len(script.statements))
+    duration_ps = np.zeros(len(rows), np.int64)
+    for index, statement in enumerate(script.statements):
+        entry, row = statement.entry, rows[index]
+        row["type"], row["algorithm"] = statement.kind, entry.algorithm or Algorithm.AUTO
+        row["name"] = names.setdefault(statement.name, len(names))
+        for key in ("root", "tag", "bytes", "flops", "jitter"):
+            row[key] = getattr(entry, key) or 0
+        stream = entry.stream or ("compute" if statement.kind == OpType.COMPUTE else "none")
+        if stream.lower() != "none":
+            row["stream"] = streams.setdefault(stream, len(streams))
+        if statement.kind == OpType.ALL_TO_ALL and statement.side:
+            row["matrix"] = matrices.index(statement)
+        if statement.kind == OpType.COMPUTE:
+            duration_ps[index] = NONE if entry.duration_ps is None else entry.duration_ps
+    header = Workload(
+        name=file.name or Path(document.source).stem,
+        format="simcore",
+        per_rank=(),
+        names=tuple(names),
+        streams=tuple(streams),
+        matrices=tuple(matrices.found),
+        repeat=file.repeat,
+        tokens=file.tokens,
+        model_flops=file.model_flops,
+        peak_tflops=file.peak_tflops,
+        memory_bytes=file.memory_bytes,
+        hbm_GiB=file.hbm_GiB,
+    )
+    weights = {i: s.entry.weights for i, s in enumerate(script.statements) if s.entry.weights}
+    return _Draft(header, document.place(("ranks",)), script, rows, duration_ps, weights)
+
+
+class _Matrices:
+    """The different matrices of a file, whether written out or given as weights."""
+
+    def __init__(self) -> None:
+        self.found: list[Ints] = []
+        self._known: dict[Hashable, int] = {}
+        self._weighted = 0
+
+    def index(self, statement: Statement) -> int:
+        entry, side = statement.entry, statement.side
+        sent = tuple((*to[:i], 0, *to[i + 1 :]) for i, to in enumerate(entry.matrix or ()))
+        key = sent, entry.bytes, entry.to_weights is None, *(statement.weights or ())
+        if key not in self._known:
+            self._weighted += 0 if sent else side * side
+            if self._weighted > MAX_WEIGHTED_SIZES:
+                statement.refuse(
+                    f"brings the sizes that weights stand for past {MAX_WEIGHTED_SIZES:,}",
+                    "Use smaller groups, or fewer different weights.",
+                    LimitError,
+                )
+            self._known[key] = len(self.found)
+            self.found.append(np.array(sent, np.int64) if sent else _weighted(statement))
+        return self._known[key]
+
+
+def _weighted(statement: Statement) -> Ints:
+    side = statement.side
+    sizes = np.rint(np.array(statement.weights) * ((statement.entry.bytes or 0) / side))
+    matrix: Ints = sizes.astype(np.int64) * (1 - np.eye(side, dtype=np.int64))
+    return matrix if statement.entry.to_weights else matrix.T.copy()
+
+
+def _for_ranks(draft: _Draft, ranks: int) -> Workload:
+    if not 1 <= ranks <= MAX_RANKS:
+        raise (WorkloadError if ranks < 1 else LimitError)(
+            f"{draft.place}: ranks {ranks} is {'below 1' if ranks < 1 else 'past the limit'}.",
+            f"Use 1 to {MAX_RANKS:,}.",
+        )
+    roles = assign_roles(draft.script.statements, ranks)
+    keys = [parts[:2].tobytes() for parts in roles.parts]  # equal where only partners differ
+    classes = dict(zip(keys, roles.parts, strict=True))
+    # Ranks with the same casts have the same dependencies, whatever their places in them.
+    kinds = len({parts[0].tobytes() for parts in classes.values()})
+    times = np.bincount(roles.cast, [statement.times for statement in draft.script.statements])
+    rows = sum(int(times[parts[0]].sum()) for parts in classes.values())
+    if max(kinds * len(draft.script.source), rows) > MAX_TIMINGS:
+        raise LimitError(
+            f"{draft.place}: {len(classes):,} ranks that differ, times {len(draft.script.source):,}"
+            f" operations with blocks written out, is past the limit of {MAX_TIMINGS:,}.",
+            "Lower the `repeat` of the blocks; the file's own `repeat` does not count here.",
+        )
+    cutter = Cutter(draft.script.dag)
+
+    @lru_cache(maxsize=1)  # ranks of one kind mostly come together
+    def cut(takes_part: bytes) -> _Cut:
+        kept, dag = cutter.cut(np.frombuffer(takes_part, bool)[draft.script.source])
+        return draft.script.source[kept], dag.after_start, dag.after.astype(np.int32)
+
+    shared = share_rows(_rank(draft, cut, roles.cast, parts) for parts in classes.values())
+    built = dict(zip(classes, shared, strict=True))
+    per_rank = tuple(
+        replace(built[key], partners=partner[partner != NONE].astype(np.int32))
+        for key, (_, _, partner) in zip(keys, roles.parts, strict=True)
+    )
+    joins = any((rank.graph.ops["type"] == OpType.HOST).any() for rank in shared)
+    names = draft.header.names + (_JOIN,) * joins
+    return replace(draft.header, per_rank=per_rank, groups=roles.groups, names=names)
+
+
+def _rank(draft: _Draft, cut: Callable[[bytes], _Cut], cast: Ints, parts: Ints) -> Rank:
+    """A rank that has these `Roles.parts`, less its partners."""
+    own_casts, position, partner = parts
+    part = np.full(len(cast), NONE)
+    part[own_casts] = np.arange(len(own_casts))
+    takes_part = part[cast] != NONE
+    part = part[cast[takes_part]]
+
+    own = draft.rows[takes_part]
+    own["partner"] = np.where(partner == NONE, NONE, np.cumsum(partner != NONE) - 1)[part]
+    own["type"][(own["type"] == OpType.SEND) & (position[part] == 1)] = OpType.RECEIVE
+    for index in np.flatnonzero(own["matrix"] != NONE):
+        own["bytes"][index] = draft.header.matrices[own["matrix"][index]][
+            position[part[index]]
+        ].sum()
+
+    durations_ps = draft.duration_ps[takes_part]
+    places = np.cumsum(takes_part) - 1
+    for statement, weights in draft.weights.items():
+        if takes_part[statement]:
+            index = places[statement]
+            weight = weights[position[part[index]]]
+            own["flops"][index] *= weight
+            own["bytes"][index] = round(own["bytes"][index] * weight)
+            if durations_ps[index] != NONE:
+                durations_ps[index] = round(durations_ps[index] * weight)
+
+    # Of the other statements nothing stays but joins, which share one more row.
+    rows = blank_ops(len(own) + 1)
+    rows[:-1], rows["type"][-1], rows["name"][-1] = own, OpType.HOST, len(draft.header.names)
+    duration_ps = np.append(durations_ps, 0)
+    statements, after_start, after = cut(takes_part.tobytes())
+    row = np.where(takes_part, places, len(own))[statements]
+    return Rank(Graph(rows.take(row), after_start, after), duration_ps[row], np.empty(0, np.int32))

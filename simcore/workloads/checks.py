@@ -1,0 +1,87 @@
+"""Refuses an operation of a workload file whose values make no sense on any number of ranks."""
+
+from collections import Counter
+
+from simcore.errors import LimitError
+from simcore.limits import MAX_BYTES, MAX_FLOPS, MAX_JITTER, MAX_RANKS, MAX_TIME_PS
+from simcore.model.workload import OpType
+from simcore.units import format_size
+from simcore.workloads.blocks import Statement
+from simcore.workloads.file_schema import Tiling
+from simcore.workloads.ranks import named_ranks
+
+MAX_TAG = 2**63 - 1
+
+
+def check(statement: Statement) -> None:
+    """Raises `WorkloadError`, or `LimitError` for a value past its limit."""
+    _check_members(statement)
+    if statement.weights is not None and not (
+        statement.weights and all(0 <= weight <= MAX_RANKS for weight in statement.weights)
+    ):
+        statement.refuse(
+            "has no weights, or one out of range",
+            f"Give each member a weight from 0 to {MAX_RANKS:,}; 1 is an even share.",
+        )
+    if statement.entry.matrix is not None:
+        _check_matrix(statement, statement.entry.matrix)
+    _check_amounts(statement)
+
+
+def _check_amounts(statement: Statement) -> None:
+    entry, heaviest = statement.entry, max([1, *(statement.weights or ())])
+    for what, value, limit, shown in (
+        ("size", entry.bytes, MAX_BYTES, format_size(MAX_BYTES)),
+        ("duration", entry.duration_ps, MAX_TIME_PS, f"{MAX_TIME_PS // (86400 * 10**12)} days"),
+        ("FLOP count", entry.flops, MAX_FLOPS, MAX_FLOPS),
+        ("jitter", entry.jitter, MAX_JITTER, f"{MAX_JITTER}, where 0.02 is 2 %"),
+        ("tag", entry.tag, MAX_TAG, MAX_TAG),
+    ):
+        if value and value < 0:
+            statement.refuse(f"has a negative {what}", "Use 0 or more.")
+        if value and value > limit // (1 if what in ("jitter", "tag") else heaviest):
+            statement.refuse(f"has a {what} past the limit", f"Use at most {shown}.", LimitError)
+    if entry.root and not 0 <= entry.root < MAX_RANKS:
+        statement.refuse(
+            f"has root {entry.root}, outside its group",
+            "`root` is an index into the group, from 0.",
+        )
+
+
+def _check_members(statement: Statement) -> None:
+    entry = statement.entry
+    if isinstance(entry.groups, Tiling):
+        if min(entry.groups.size, entry.groups.stride) < 1:
+            statement.refuse("has groups with a size or stride below 1", "Use 1 or more.")
+    elif [] in (entry.ranks, entry.groups, *(entry.groups or ())):
+        statement.refuse(
+            "has an empty list of ranks", "List at least one, or leave the key out for all ranks."
+        )
+    for rank, times in Counter(named_ranks(entry)).items():
+        if rank < 0:
+            statement.refuse(f"names rank {rank}", "Ranks count from 0.")
+        if times > 1 and statement.kind == OpType.SEND:
+            statement.refuse(f"goes from rank {rank} to itself", "Make `src` and `dst` differ.")
+        if times > 1:
+            overlap = ", but groups may not overlap" * bool(entry.groups)
+            statement.refuse(f"lists rank {rank} more than once{overlap}", "List each rank once.")
+
+
+def _check_matrix(statement: Statement, matrix: list[list[int]]) -> None:
+    square = "Give the matrix a row and a column for each member of the group."
+    if not matrix:
+        statement.refuse("has an empty matrix", square)
+    for i, row in enumerate(matrix):
+        if len(row) != len(matrix):
+            statement.refuse(
+                f"has a matrix of {len(matrix)} rows, but row {i} has length {len(row)}", square
+            )
+        sent = row[:i] + row[i + 1 :]
+        if min(sent, default=0) < 0:
+            statement.refuse(f"has a negative size in row {i} of its matrix", "Use 0 or more.")
+        if sum(sent) > MAX_BYTES:
+            statement.refuse(
+                f"has a size past the limit in row {i} of its matrix",
+                f"Use at most {format_size(MAX_BYTES)} a row.",
+                LimitError,
+            )

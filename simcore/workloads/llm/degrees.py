@@ -1,0 +1,169 @@
+"""The degrees of parallelism: which are possible, and which ranks they put together."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import product
+from typing import NamedTuple
+
+from simcore.errors import InputError
+from simcore.limits import MAX_RANKS
+from simcore.model.transformer import Transformer
+from simcore.workloads.llm.yaml_writer import Shared
+
+_WHOLE = " With --whole-experts, the experts are spread over the tp GPUs too."
+
+
+class Degrees(NamedTuple):
+    """Ranks count through tp first, then ep, cp, the rest of dp, and pp.
+
+    ep is a part of dp or, with `whole_experts`, of tp × dp.
+    """
+
+    tp: int
+    pp: int
+    dp: int
+    ep: int
+    cp: int
+    whole_experts: bool = False
+
+    @property
+    def named(self) -> dict[str, int]:
+        return dict(zip(self._fields, self[:5], strict=False))
+
+    @property
+    def expert_tp(self) -> int:
+        """The GPUs that one expert is split over."""
+        return 1 if self.whole_experts else self.tp
+
+    @property
+    def stage_gpus(self) -> int:
+        return self.tp * self.cp * self.dp
+
+    @property
+    def gpus(self) -> int:
+        return self.stage_gpus * self.pp
+
+    def size(self, group: str) -> int:
+        return self._shape(group)[0]
+
+    def groups(self, group: str) -> Shared:
+        """The `groups` of an operation inside one stage."""
+        size, stride = self._shape(group)
+        return Shared(group, f"{{size: {size}, stride: {stride}}}")
+
+    def _shape(self, group: str) -> tuple[int, int]:
+        tp, _, dp, ep, cp, whole = self
+        etp = self.expert_tp
+        return {
+            "tensor": (tp, 1),
+            "expert": (ep, etp),
+            "context": (cp, tp if whole else tp * ep),
+            "data": (dp * cp, tp),  # all who hold the same weights
+            "expert_data": (
+                self.stage_gpus // (etp * ep),
+                etp * ep,
+            ),  # all who hold the same experts
+        }[group]
+
+
+def settle_degrees(
+    model: Transformer, asked: Degrees, seq_len: int, gpus: int | None, pod_gpus: int
+) -> tuple[Degrees, list[str]]:
+    """The degrees, with a `dp` of 0 filled in, and warnings.
+
+    That fills `gpus`, or else as much of the pod as it can. Raises `InputError` with the
+    nearest degrees that work.
+    """
+    warnings, replica = [], asked.tp * asked.cp * asked.pp
+    least = _least_dp(asked)
+    if not asked.dp:
+        most = (gpus or pod_gpus) // replica
+        asked = asked._replace(dp=max(most, 1) if gpus else max(most // least, 1) * least)
+        if not gpus and 0 < most < least:
+            warnings.append(
+                f"--ep {asked.ep} needs --dp {least}, which makes {asked.gpus} GPUs where the pod "
+                f"has {pod_gpus}." + _WHOLE * (asked.expert_tp > 1)
+            )
+    elif not asked.whole_experts and (
+        asked.gpus * asked.ep == gpus != asked.gpus or (gpus is None and asked.dp % asked.ep)
+    ):
+        warnings.append(
+            f"Expert groups are cut out of the data-parallel GPUs, so --dp {asked.dp} is taken as "
+            f"that many groups of {asked.ep}: --dp {asked.dp * asked.ep}."
+        )
+        asked = asked._replace(dp=asked.dp * asked.ep)
+    if faults := list(_faults(model, asked, seq_len, gpus)):
+        best = _nearest(model, asked, seq_len, gpus)
+        flags = [f"--{key} {n}" for key, n in best.named.items() if max(n, asked.named[key]) > 1]
+        whole = asked.ep > 1 and not any(
+            _faults(model, asked._replace(whole_experts=True), seq_len, gpus)
+        )
+        raise InputError(
+            f"{'; '.join(faults)}.",
+            f"The nearest degrees that work are {' '.join(flags)}, on {best.gpus} GPUs."
+            + _WHOLE * whole,
+        )
+    return asked, warnings
+
+
+def _faults(model: Transformer, degrees: Degrees, seq_len: int, gpus: int | None) -> Iterator[str]:
+    tp, pp, dp, ep, cp, whole = degrees
+    if not _splits_heads(model, tp):
+        kv = f" and {model.kv_heads} key-value heads" * (model.kv_heads != model.heads)
+        yield f"--tp {tp} does not divide the {model.heads} heads{kv} of {model.name}"
+    if max(model.experts, 1) % ep:
+        yield f"--ep {ep} does not divide the {model.experts} experts of {model.name}"
+    if dp % _least_dp(degrees):
+        among = f"tp × dp, which is {tp * dp}" if whole else f"dp, which is {dp}"
+        yield f"--ep {ep} does not divide {among}"
+    if pp > len(model.layers):
+        yield f"--pp {pp} is more than the {len(model.layers)} layers of {model.name}"
+    if seq_len % cp:
+        yield f"--cp {cp} does not divide the sequence of {seq_len}"
+    if degrees.gpus != (gpus or min(degrees.gpus, MAX_RANKS)):
+        wanted = f"not {gpus}" if gpus else f"past the limit of {MAX_RANKS}"
+        yield f"tp × cp × pp × dp is {tp} × {cp} × {pp} × {dp} = {degrees.gpus} GPUs, {wanted}"
+
+
+def _least_dp(degrees: Degrees) -> int:
+    """That holds whole groups of experts."""
+    return degrees.ep // math.gcd(degrees.ep, degrees.tp // degrees.expert_tp)
+
+
+def _splits_heads(model: Transformer, tp: int) -> bool:
+    """Key-value heads are shared out evenly, or each copied evenly."""
+    return model.heads % tp == 0 and (model.kv_heads % tp == 0 or tp % model.kv_heads == 0)
+
+
+def _nearest(model: Transformer, asked: Degrees, seq_len: int, gpus: int | None) -> Degrees:
+    """By the product of the ratios to the degrees asked for; dp counts least."""
+
+    def near(wanted: int, allowed: list[int]) -> list[int]:
+        fitting = [value for value in allowed if (gpus or value) % value == 0]
+        return sorted({1, *sorted(fitting, key=lambda value: _ratio(value, wanted))[:6]})
+
+    every = range(1, MAX_RANKS + 1)
+    options = []
+    for tp, pp, ep, cp in product(
+        near(asked.tp, [tp for tp in every if _splits_heads(model, tp)]),
+        near(asked.pp, list(every[: len(model.layers)])),
+        near(asked.ep, [ep for ep in every if max(model.experts, 1) % ep == 0]),
+        near(asked.cp, [cp for cp in every if seq_len % cp == 0]),
+    ):
+        most = (gpus or MAX_RANKS) // (tp * pp * cp)
+        option = asked._replace(tp=tp, pp=pp, ep=ep, cp=cp)
+        least = _least_dp(option)
+        option = option._replace(dp=most if gpus else max(min(asked.dp, most) // least, 1) * least)
+        if option.dp and not any(_faults(model, option, seq_len, gpus)):
+            options.append(option)
+
+    def distance(option: Degrees) -> Fraction:
+        tp, pp, dp, ep, cp = map(_ratio, option[:5], asked[:5])
+        return (tp * pp * ep * cp) ** 2 * dp
+
+    return min(options, key=distance)
+
+
+def _ratio(one: int, other: int) -> Fraction:
+    return Fraction(max(one, other), min(one, other))

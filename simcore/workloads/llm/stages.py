@@ -1,0 +1,107 @@
+"""What one pipeline stage holds, and the order in which it does its passes."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from simcore.workloads.llm.job import Job
+from simcore.workloads.llm.layers import BYTES, Unit
+
+# For each parameter, in mixed precision with Adam: a 32-bit copy and two moments.
+_OPTIMISER_BYTES = 12
+
+
+class Pass(NamedTuple):
+    backward: bool
+    chunk: int
+    microbatch: int
+
+
+class Weights(NamedTuple):
+    """On one GPU, by the group whose members hold the same ones."""
+
+    data: int
+    expert_data: int
+
+
+def units(job: Job, chunk: int) -> list[Unit]:
+    ends: tuple[list[Unit], list[Unit]] = ["embedding"], ["output"]
+    return [*ends[0] * (chunk == 0), *job.chunks[chunk], *ends[1] * (chunk == len(job.chunks) - 1)]
+
+
+def weights(job: Job, held: list[Unit]) -> Weights:
+    model, (tp, pp, _, ep, *_) = job.model, job.degrees
+    table = -(-model.vocabulary // tp) * model.hidden
+    tables = held.count("embedding") + held.count("output") * (pp > 1 or not model.tied)
+    layers = sum(model.layer_weights(unit, tp) for unit in held if unit in ("dense", "sparse"))
+    routed = model.experts // ep * model.mlp_weights(model.expert_width) // job.degrees.expert_tp
+    return Weights(tables * table + layers, held.count("sparse") * routed)
+
+
+def stage_weights(job: Job, stage: int) -> Weights:
+    chunks = range(stage, len(job.chunks), job.degrees.pp)
+    return weights(job, [unit for chunk in chunks for unit in units(job, chunk)])
+
+
+def shard(job: Job, held: Weights) -> float:
+    """A GPU's share of these, if all who hold the same ones divide them."""
+    return sum(count / job.degrees.size(group) for group, count in held._asdict().items())
+
+
+def passes(job: Job, stage: int) -> Iterator[Pass]:
+    """One forward, one backward (1F1B), interleaved as in Narayanan et al., 2021."""
+    stages, depth = job.degrees.pp, job.options.interleave
+    total, ahead = job.microbatches * depth, stages - 1 - stage
+    warm_up = min(ahead if depth == 1 else 2 * ahead + (depth - 1) * stages, total)
+
+    def nth(index: int, *, backward: bool) -> Pass:
+        lap, place = divmod(index, stages * depth)
+        level = depth - 1 - place // stages if backward else place // stages
+        return Pass(backward, level * stages + stage, lap * stages + place % stages)
+
+    for index in range(total + warm_up):
+        if index < total:
+            yield nth(index, backward=False)
+        if index >= warm_up:
+            yield nth(index - warm_up, backward=True)
+
+
+def memory_bytes(job: Job, stage: int) -> dict[str, int]:
+    """What one GPU of a stage needs at its fullest, buffers and fragmentation aside."""
+    held, model, tp = stage_weights(job, stage), job.model, job.degrees.tp
+    if not job.training:
+        layers = len(job.chunks[stage])
+        cached = job.microbatches * job.micro_batch * job.seq_len // job.degrees.cp
+        return {
+            "weights": BYTES * sum(held),
+            "KV cache": BYTES * cached * layers * model.cache_width(tp),
+        }
+    kept = {
+        chunk: _kept_bytes(job, chunk) for chunk in range(stage, len(job.chunks), job.degrees.pp)
+    }
+    now = most = 0
+    for each in passes(job, stage):
+        now += -kept[each.chunk] if each.backward else kept[each.chunk]
+        most = max(most, now)
+    parts = ("weights", BYTES, 3), ("gradients", BYTES, 2), ("optimiser", _OPTIMISER_BYTES, 1)
+    return {
+        name: round(size * (shard(job, held) if job.options.zero >= level else sum(held)))
+        for name, size, level in parts
+    } | {"activations": most}
+
+
+def _kept_bytes(job: Job, chunk: int) -> int:
+    """From a forward pass for its backward one, with fused attention (Korthikanti et al., 2022)."""
+    model, tp = job.model, job.degrees.tp
+    between = model.hidden / (tp if job.sequence_parallel else 1)
+    attention = model.heads // tp * (model.head_width + model.value_width) + model.kv_width(tp)
+    chosen = model.experts_per_token
+    mlps = {"dense": model.mlp_width, "sparse": chosen * model.expert_width + model.shared_width}
+    widths = {
+        layer: 4 * between + attention + (2 + model.gated) * width / tp
+        for layer, width in mlps.items()
+    }
+    widths["sparse"] += 2 * chosen * model.hidden / tp
+    if job.options.recompute:
+        widths = dict.fromkeys(widths, between)
+    widths |= {"embedding": 0, "output": 2 * model.vocabulary / tp}  # 32-bit logits
+    return round(BYTES * job.pass_tokens * sum(widths[unit] for unit in units(job, chunk)))

@@ -1,0 +1,134 @@
+"""One iteration of a job: each stage's passes, the sends between them, and data parallelism."""
+
+from collections.abc import Hashable, Iterator
+from functools import cache
+
+from simcore.workloads.llm.job import Job
+from simcore.workloads.llm.layers import BYTES, Layers, Unit
+from simcore.workloads.llm.stages import passes, shard, stage_weights, units, weights
+from simcore.workloads.llm.yaml_writer import Block, Item, Op, block, op, wait
+
+# Adam reads a gradient twice, reads and writes its three 32-bit values, and writes the weight.
+_UPDATE_BYTES = 2 * BYTES + 2 * 12 + BYTES
+_FORWARD, _BACKWARD, _TIED = 0, 1, 2  # tags
+
+
+class Step:
+    def __init__(self, job: Job) -> None:
+        self.job, self.degrees, self.layers = job, job.degrees, Layers(job)
+        self._forward, self._backward = cache(self.layers.forward), cache(self.layers.backward)
+        self._pass = cache(self._make_pass)
+
+    def items(self) -> list[Item]:
+        stages = range(self.degrees.pp)
+        if not self.job.training:
+            return [item for stage in stages for item in self._on(stage, self._inference(stage))]
+        items = [item for stage in stages for item in self._on(stage, self._training(stage))]
+        if self.degrees.gpus > 1:
+            items.append(op("gradient norm", "all_reduce", bytes=4))
+        for stage in stages:
+            held = stage_weights(self.job, stage)
+            own = shard(self.job, held) if self.job.options.zero else sum(held)
+            update = self.layers.compute("optimiser", self.layers.memory_us(own * _UPDATE_BYTES))
+            items.append(update | {"ranks": self._ranks(stage)} if len(stages) > 1 else update)
+        return items
+
+    def _ranks(self, stage: int) -> str:
+        size = self.degrees.stage_gpus
+        return f"{stage * size}-{(stage + 1) * size - 1}"
+
+    def _on(self, stage: int, items: Iterator[Item]) -> tuple[Item, ...]:
+        whole = block(items, ranks=self._ranks(stage))
+        return (whole,) if self.degrees.pp > 1 else whole.items
+
+    def _training(self, stage: int) -> Iterator[Item]:
+        """ZeRO gathers weights, and sums gradients, in every pass or in the first and the last."""
+        job, (tp, pp, *_) = self.job, self.degrees
+        zero, replicated = job.options.zero, self.degrees.size("data") > 1
+        for backward, chunk, microbatch in passes(job, stage):
+            first, last = microbatch == 0, microbatch == job.microbatches - 1
+            gathers = zero == 3 or (zero > 0 and first and not backward)
+            sums = backward and (last or zero >= 2)
+            yield self._pass(chunk, backward, gathers and replicated, sums and replicated)
+        if replicated and (summed := self._names("gradients", stage)):
+            yield wait(*summed)
+        if job.model.tied and pp > 1 and stage in (0, pp - 1):
+            size = BYTES * -(-job.model.vocabulary // tp) * job.model.hidden
+            shift = (pp - 1) * self.degrees.stage_gpus * (-1 if stage else 1)
+            yield op("tied embedding", "send", shift=shift, bytes=size, tag=_TIED, background=True)
+            yield op("tied embedding", "receive", shift=shift, bytes=size, tag=_TIED)
+
+    def _inference(self, stage: int) -> Iterator[Item]:
+        """In decoding, the last stage hands each new token back to the first."""
+        job, pp = self.job, self.degrees.pp
+        forward = self._pass(stage, False, False, False)
+        loops = job.decoding and pp > 1
+        size, shift = 4 * job.micro_batch, self.degrees.stage_gpus
+        back = op("new token", "send", shift=shift, bytes=size, tag=_BACKWARD, background=True)
+        arrives = op("new token", "receive", shift=-shift, bytes=size, tag=_BACKWARD)
+        count = job.microbatches * (job.options.new_tokens if job.decoding else 1)
+        if loops and stage == 0:
+            yield Block((forward,), job.microbatches)
+            yield from [Block((arrives, forward), count - job.microbatches)] * (
+                count > job.microbatches
+            )
+            yield Block((arrives,), job.microbatches)
+        else:
+            yield Block((forward, back) if loops and stage == pp - 1 else (forward,), count)
+
+    def _make_pass(self, chunk: int, backward: bool, gathers: bool, sums: bool) -> Block:
+        """Weights are gathered one bucket ahead; gradients are summed behind, as buckets fill."""
+        job = self.job
+        held = units(job, chunk)[:: -1 if backward else 1]
+        buckets = self._buckets(held) if gathers or sums else [held]
+        fetches = [self._among("weights", "all_gather", each) * gathers for each in buckets]
+        summing = "reduce_scatter" if job.options.zero else "all_reduce"
+        receive, send = self._handover(chunk, backward=backward)
+        items: list[Item] = [*fetches[0], *receive]
+        for bucket, fetched, ahead in zip(buckets, fetches, [*fetches[1:], []], strict=True):
+            items += [wait(*(each["name"] for each in fetched))] * bool(fetched) + ahead
+            items += map(self._backward if backward else self._forward, bucket)
+            items += self._among("gradients", summing, bucket) * sums
+        name = ("backward" if backward else "forward") + "_gathering" * gathers + "_summing" * sums
+        return block([*items, *send], name=name)
+
+    def _handover(self, chunk: int, *, backward: bool) -> tuple[list[Op], list[Op]]:
+        """The receive before a pass and the send after it. Plain 1F1B waits for its sends."""
+        job, way = self.job, -1 if backward else 1
+        name, tag = ("activation gradients", _BACKWARD) if backward else ("activations", _FORWARD)
+        shift, size = way * self.degrees.stage_gpus, self.layers.held_bytes
+        overlapped = job.options.interleave > 1 or not job.training
+        receive = op(name, "receive", shift=-shift, bytes=size, tag=tag)
+        send = op(name, "send", shift=shift, bytes=size, tag=tag, background=overlapped)
+        chunks = range(len(job.chunks))
+        return [receive] * (chunk - way in chunks), [send] * (chunk + way in chunks)
+
+    def _buckets(self, held: list[Unit]) -> list[list[Unit]]:
+        """Each closes after the unit that fills it. ZeRO 3 takes the units one by one."""
+        least = 0 if self.job.options.zero == 3 else self.job.options.bucket_bytes
+        buckets: list[list[Unit]] = [[]]
+        for unit in held:
+            if buckets[-1] and BYTES * sum(weights(self.job, buckets[-1])) >= least:
+                buckets.append([])
+            buckets[-1].append(unit)
+        return buckets
+
+    def _among(self, what: str, kind: str, held: list[Unit]) -> list[Op]:
+        """A collective on the weights of these units, for each group that holds the same ones."""
+        return [
+            op(
+                what if group == "data" else f"expert {what}",
+                kind,
+                bytes=BYTES * count,
+                groups=self.degrees.groups(group),
+                stream=what,
+                background=True,
+            )
+            for group, count in weights(self.job, held)._asdict().items()
+            if count and self.degrees.size(group) > 1
+        ]
+
+    def _names(self, what: str, stage: int) -> list[Hashable]:
+        chunks = range(stage, len(self.job.chunks), self.degrees.pp)
+        held = [unit for chunk in chunks for unit in units(self.job, chunk)]
+        return [each["name"] for each in self._among(what, "all_reduce", held)]

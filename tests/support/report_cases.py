@@ -1,0 +1,97 @@
+"""Results and sweeps for the tests of `simrun report`, and their pages, each made once."""
+
+import functools
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+from click.testing import CliRunner
+
+import simcore
+from simcore.cli import simrun
+from simcore.model.pod import with_fields
+from simcore.report.comparison import comparison_page
+from simcore.report.run import run_page
+from simcore.report.scenario import scenario_page
+from simcore.report.sweep import sweep_page
+from simcore.scenario.saved_scenario import Saved
+from support import POD_8, collective, compute, pod, workload
+from support.scenario_files import clique, clique_set, cluster, mpijob, operator, scenario, timeline
+
+HOSTILE = '</script></svg><img src=x onerror=alert(1)>"{{7*7}}$\\x$ =1+1'
+UNPRINTABLE = "\x01\u202e模型" + "W" * 5000
+
+
+def step(name="grads", **top):
+    ops = compute(50, name="layer", jitter=0.05), collective("all_reduce", "8MiB", name=name)
+    return workload(*ops, **{"name": "step", "repeat": 6, "tokens": 4096} | top)
+
+
+def hostile_run():
+    """With faults, idle GPUs, a permuted mapping and several seeds."""
+    faults = [{"gpu": 5, "lanes": 1}, {"rail_down": 1, "from_us": 300, "until_us": 600}]
+    on = with_fields(pod(), {"name": HOSTILE, "nodes": 2, "switch.radix": 16, "faults": faults})
+    ops = compute(50, jitter=0.05), collective("all_reduce", "8MiB", name=HOSTILE)
+    work = workload(*ops, ranks=10, repeat=6, tokens=4096)
+    names = tuple(name.replace("compute", UNPRINTABLE) for name in work.names)  # as a trace may
+    work = replace(work, name=UNPRINTABLE, names=names)
+    return simcore.simulate(on, work, mapping=[15, 3, 5, 0, 1, 9, 8, 2, 12, 7], seeds=2)
+
+
+def sweep_of(*options):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "step.json")
+        ops = [compute(50), collective("all_reduce", "8MiB")]
+        path.write_text(json.dumps({"name": HOSTILE, "tokens": 4096, "ops": ops}))
+        command = ["sweep", POD_8, str(path), "-n", "1", "--json", *options]
+        return json.loads(CliRunner().invoke(simrun, command, catch_exceptions=False).stdout)
+
+
+def lanes_by_rate():
+    return sweep_of(
+        *("--vary", "mode=push,pull", "--vary", "link.lane_rate_gbps=400,100,200"),
+        *("--vary", "link.lanes=1,2,4,8"),
+    )
+
+
+def _comparison():
+    runs = [simcore.simulate(pod(lanes=lanes), step(HOSTILE), seeds=3) for lanes in (2, 1, 4)]
+    return comparison_page([(HOSTILE, run) for run in runs])
+
+
+def eventful_scenario():
+    """With every kind of span."""
+    return scenario(
+        cluster(4, 4, 4, 4, 4),
+        operator(),
+        mpijob("lingers", 1, runs="20m", clean="None"),
+        mpijob("a-long-name-" * 4 + "end", 2, runs="2h", restart="OnFailure"),
+        mpijob("paused", 1, runs="1h", suspend=True, backoffLimit=0),
+        clique_set("serve", clique("worker", 2)),
+        timeline(
+            {"at": "1h", "fail_worker": "a-long-name-" * 4 + "end"},
+            {"at": "2h", "resume": "paused"},
+            {"at": "200m", "fail_worker": "paused"},
+        ),
+    )
+
+
+def _scenario():
+    saved = msgspec.convert(eventful_scenario(), Saved)
+    saved.jobs[0].name, saved.cluster.name = HOSTILE, UNPRINTABLE  # as an edited file may have
+    return scenario_page(saved)
+
+
+PAGES = {
+    "scenario": _scenario,
+    "run": lambda: run_page(HOSTILE, hostile_run()),
+    "comparison": _comparison,
+    "sweep": lambda: sweep_page(lanes_by_rate()),
+}
+
+
+@functools.cache
+def html_of(kind):
+    return PAGES[kind]().html()

@@ -1,0 +1,299 @@
+"""Generated steps against the published formulas for traffic, bubbles and memory."""
+
+from collections import Counter
+
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import simcore
+from simcore.model.workload import OpType
+from simcore.workloads.inventory import inventory
+from support import MODES, ROOT, pod
+from support.llm_jobs import PUBLISHED, generated, gpt, loaded, model
+
+L, H, S = 8, 1024, 512
+SMALL = gpt(L, H, 16, vocabulary=64)
+MIXTRAL = model("mixtral-8x7b", layers=("sparse",) * 2)
+
+
+def traffic(workload, rank=0):
+    """Bytes of one rank's communication, by name."""
+    total = Counter()
+    for row in workload.per_rank[rank].graph.ops:
+        if row["type"] >= OpType.SEND:
+            total[workload.names[row["name"]]] += int(row["bytes"])
+    return total
+
+
+def simulated(workload, **options):
+    return simcore.simulate(pod(max(workload.ranks, 2), **options), workload, mapping="linear")
+
+
+def free(workload):
+    """On a fabric that takes next to no time."""
+    return simulated(workload, lanes=4, switches=4096, hbm=10**7, latency=0.001)
+
+
+def test_tensor_parallelism_has_four_all_reduces_a_layer():
+    # Shoeybi et al., 2019. The embedding and the output layer add one each, and the loss three.
+    work = loaded(SMALL, tp=8, seq_len=S, microbatches=1, sequence_parallel=False)
+    assert traffic(work)["tensor all-reduce"] == (4 * L + 2) * 2 * S * H + 3 * 4 * S
+
+
+def test_sequence_parallelism_splits_each_in_two_and_gathers_again_in_backward():
+    # Korthikanti et al., 2022, section 4.2.2.
+    sent = traffic(loaded(SMALL, tp=8, seq_len=S, microbatches=1))
+    assert sent["tensor reduce-scatter"] == (4 * L + 2) * 2 * S * H
+    assert sent["tensor all-gather"] == (6 * L + 3) * 2 * S * H
+
+
+@pytest.mark.parametrize(("zero", "gathers", "sums"), [(0, 0, 1), (1, 1, 1), (2, 1, 3), (3, 6, 3)])
+def test_zero_moves_the_model_so_many_times_in_three_microbatches(zero, gathers, sums):
+    # Rajbhandari et al., 2020: two model sizes a step, or three for each pass of stage 3.
+    shape = model("llama3-8b")
+    work = loaded(shape, dp=8, zero=zero, microbatches=3)
+    sent, size = traffic(work), 2 * shape.parameters()
+    assert (sent["weights"], sent["gradients"]) == pytest.approx(
+        (gathers * size, sums * size), 1e-4
+    )
+    assert ("reduce_scatter" in inventory(work)["collectives"]) == (zero > 0)
+
+
+def test_gradients_go_in_buckets_behind_the_backward_pass():
+    def buckets(size):
+        work = loaded(SMALL, dp=8, zero=0, bucket_bytes=size, micro_batch=8)
+        ops = {op["name"]: op for op in simulated(work).ops}
+        return ops["gradients"]["count"], simulated(work).sim_time_us - free(work).sim_time_us
+
+    (many, exposed_us), (one, whole_us) = buckets(2 * 24 * H * H), buckets(10**12)
+    assert (many, one) == (L // 2 + 1, 1)
+    assert exposed_us < whole_us / 3
+
+
+def test_experts_get_each_token_twice_in_four_all_to_alls_a_layer():
+    work = loaded(MIXTRAL, ep=4, dp=8, seq_len=S, microbatches=1, imbalance=0)
+    assert traffic(work)["dispatch"] == traffic(work)["combine"] == 2 * 2 * (2 * S * 2 * 4096)
+    assert traffic(work)["expert gradients"] == 2 * 2 * (2 * 3 * 4096 * 14336)
+    assert {tuple(group) for group in work.groups} >= {(0, 1, 2, 3), (4, 5, 6, 7), (1, 5)}
+
+
+def groups_of(work, rank):
+    """For each collective's name, the group in which a rank runs it."""
+    own = work.per_rank[rank]
+    rows = own.graph.ops[own.graph.ops["type"] > OpType.RECEIVE]
+    return {work.names[r["name"]]: work.groups[own.partners[r["partner"]]].tolist() for r in rows}
+
+
+def test_tensor_expert_context_and_data_groups_cross_at_right_angles():
+    work = loaded(MIXTRAL, tp=2, ep=2, cp=2, dp=4, seq_len=S, microbatches=1, imbalance=0)
+    found = groups_of(work, 5)  # tp 1, ep 0, cp 1, and the first of the two replicas
+    assert found["tensor all-gather"] == [4, 5]
+    assert found["dispatch"] == [5, 7]
+    assert found["context all-gather"] == [1, 5]
+    assert found["gradients"] == list(range(1, 16, 2))
+    assert found["expert gradients"] == [1, 5, 9, 13]
+    # Attention as ever; the experts gather and sum each token's two copies, in both directions.
+    activations = 2 * (S // 2) * 4096
+    assert traffic(work)["tensor reduce-scatter"] == (2 * (2 + 2 * 2) + 2) * activations
+    assert traffic(work)["dispatch"] == 2 * 2 * (2 * activations // 2)
+
+
+def test_whole_experts_span_the_tensor_group_and_do_the_same_work():
+    common = {"tp": 4, "dp": 2, "seq_len": 8192, "microbatches": 1, "imbalance": 0}
+    split, whole = (
+        loaded(MIXTRAL, ep=2, **common),
+        loaded(MIXTRAL, ep=8, whole_experts=True, **common),
+    )
+    assert groups_of(whole, 5)["dispatch"] == list(range(8))
+    assert traffic(whole)["dispatch"] == traffic(split)["dispatch"]
+    assert traffic(whole)["tensor reduce-scatter"] == (2 * 2 + 2) * 2 * 8192 * 4096
+    assert inventory(whole)["compute_us"] == pytest.approx(inventory(split)["compute_us"])
+
+
+def test_a_gpu_with_many_tokens_is_bound_by_flops_while_the_others_still_read():
+    shape = model("deepseek-v3", layers=("sparse",))
+
+    def slowest_us(batch):
+        options = {"dp": 64, "ep": 64, "imbalance": 0.5, "new_tokens": 1, "micro_batch": batch}
+        ops = simulated(loaded(shape, phase="decode", **options)).ops
+        return next(op["max_us"] for op in ops if op["name"] == "experts")
+
+    assert slowest_us(137) / slowest_us(128) == pytest.approx(137 / 128, rel=0.01)
+
+
+def test_latent_attention_caches_576_numbers_a_token_and_decodes_on_them():
+    shape, options = model("deepseek-v3"), {"phase": "decode", "dp": 1, "new_tokens": 1}
+    assert generated(shape, **options).memory_bytes["KV cache"] == 2 * 32 * 4096 * 61 * 576
+    short, long = (inventory(loaded(shape, seq_len=s, **options))["compute_us"] for s in (1, 4097))
+    flops = 61 * 2 * 32 * 4096 * 128 * (576 + 512)
+    assert long - short == pytest.approx(flops / (0.75 * 643e6), rel=0.001)
+
+
+@pytest.mark.parametrize("interleave", [1, 2])
+def test_only_plain_1f1b_waits_for_its_sends(interleave):
+    graph = loaded(SMALL, pp=2, dp=1, interleave=interleave).per_rank[0].graph
+    first_send = (graph.ops["type"] == OpType.SEND).argmax()
+    assert (first_send in graph.after) == (interleave == 1)
+
+
+def test_imbalance_is_seeded_keeps_the_tokens_and_costs_the_busiest_gpus_time():
+    def step(**options):
+        return loaded(MIXTRAL, ep=8, microbatches=1, **options)
+
+    dispatch, combine = step(imbalance=0.3).matrices
+    loads = dispatch.max(axis=0) / (2 * 8192 * 2 * 4096 / 8)
+    assert (loads.mean(), loads.std()) == pytest.approx((1, 0.3), abs=0.001)
+    assert (combine == dispatch.T).all()
+    even, uneven = (
+        {op["name"]: op["max_us"] for op in simulated(step(imbalance=spread)).ops}["experts"]
+        for spread in (0, 0.3)
+    )
+    assert uneven == pytest.approx(even * loads.max(), rel=0.001)
+    digests = [simulated(step(seed=seed)).digest for seed in (1, 1, 2)]
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_context_parallelism_moves_keys_and_values_beside_attention():
+    work = loaded(model("llama3-8b"), cp=4, dp=1, microbatches=1)
+    keys_and_values = 2 * 8192 * 2 * 8 * 128
+    assert traffic(work)["context all-gather"] == 2 * 32 * keys_and_values
+    assert traffic(work)["context reduce-scatter"] == 32 * keys_and_values
+    assert work.tokens == 8192
+    assert traffic(work)["gradients"] > 0  # its four ranks hold the same weights
+
+
+@pytest.mark.parametrize(
+    ("pp", "interleave", "m"), [(2, 1, 1), (4, 1, 2), (4, 1, 16), (4, 2, 4), (2, 4, 6)]
+)
+def test_the_pipeline_bubble_is_that_of_narayanan_et_al(pp, interleave, m):
+    work = loaded(SMALL, pp=pp, dp=1, interleave=interleave, microbatches=m, micro_batch=64)
+    result = free(work)
+    busy_us = sum(op["count"] * op["mean_us"] for op in result.ops if op["type"] == "compute") / pp
+    assert result.sim_time_us / busy_us - 1 == pytest.approx((pp - 1) / (interleave * m), abs=0.01)
+    assert inventory(work)["sends"]["bytes"] == (
+        2 * m * (pp * interleave - 1) * (2 * 64 * 2048 * H) + 2 * (2 * 64 * H)  # the tied embedding
+    )
+
+
+def test_the_slowest_of_uneven_stages_sets_the_pace():
+    even, uneven = (
+        free(loaded(SMALL, pp=2, dp=1, stage_layers=split, microbatches=200)).sim_time_us
+        for split in ((4, 4), (6, 2))
+    )
+    assert uneven / even == pytest.approx(6 / 4, rel=0.01)
+    metas = generated(model("llama3-405b"), pp=16, interleave=8)
+    assert metas.to_dict()["stage_layers"] == [0, *[1] * 126, 0]
+    assert generated(model("llama3-405b"), pp=16).to_dict()["stage_layers"] == [7, *[8] * 14, 7]
+
+
+def test_compute_is_flops_at_the_stated_efficiency_and_recomputing_adds_a_third():
+    # So wide that the matrix products are nearly all of it.
+    def mfu(**options):
+        wide = gpt(2, 2**18, 64, vocabulary=64)
+        return free(loaded(wide, dp=1, efficiency=0.5, microbatches=64, **options)).mfu
+
+    assert mfu() == pytest.approx(0.5, rel=0.02)
+    assert mfu(recompute=True) == pytest.approx(0.5 * 3 / 4, rel=0.02)
+
+
+def test_overlap_hides_tensor_traffic_and_changes_none():
+    plain, hidden = (loaded(SMALL, tp=8, micro_batch=8, tp_overlap=flag) for flag in (False, True))
+    assert traffic(plain) == traffic(hidden)
+    assert free(hidden).sim_time_us < simulated(hidden).sim_time_us < simulated(plain).sim_time_us
+
+
+def test_decoding_reads_the_weights_and_the_cache_for_every_token():
+    shape = model("llama3-8b")
+    work = loaded(shape, phase="decode", dp=1, micro_batch=4, seq_len=1000, new_tokens=3)
+    read = 2 * (shape.parameters() - 128256 * 4096) + 4 * 1000 * 32 * 2 * 2 * 8 * 128
+    assert free(work).sim_time_us == pytest.approx(3 * read / (0.7 * 3350e3), rel=0.01)
+    assert work.tokens == 12
+
+
+def test_latency_shows_in_decode_and_bandwidth_in_prefill():
+    def slowdowns(phase):
+        work = loaded(model("llama3-70b"), phase=phase, tp=8)
+        base, late, narrow = (
+            simulated(work, **o).sim_time_us for o in ({}, {"latency": 11}, {"lanes": 2})
+        )
+        return late / base - 1, narrow / base - 1
+
+    (decode_late, decode_narrow), (prefill_late, prefill_narrow) = map(
+        slowdowns, ("decode", "prefill")
+    )
+    assert decode_late > 5 * decode_narrow
+    assert prefill_narrow > 5 * prefill_late
+
+
+def test_a_pipeline_decodes_a_sequence_no_faster_but_more_at_once():
+    alone, waiting, full = (
+        free(
+            loaded(SMALL, phase="decode", dp=1, pp=pp, microbatches=m, new_tokens=50)
+        ).tokens_per_sec
+        for pp, m in ((1, 1), (4, 1), (4, 4))
+    )
+    assert (waiting / alone, full / alone) == pytest.approx((1, 4), rel=0.05)
+
+
+def test_memory_follows_the_zero_and_megatron_papers():
+    shape = model("llama3-8b")
+    for zero, each in enumerate((16, 4 + 12 / 64, 2 + 14 / 64, 16 / 64)):
+        memory = generated(shape, dp=64, zero=zero).memory_bytes
+        state = sum(memory.values()) - memory["activations"]
+        assert state == pytest.approx(each * shape.parameters(), rel=1e-4)
+    # 34 s b h / t for each layer, less two dropout masks; the first stage holds 96 layers' worth.
+    memory = generated(model("gpt3-175b"), tp=8, pp=8).memory_bytes
+    assert memory["activations"] == 32 * 2048 * 12288 // 8 * 96
+
+
+def test_a_model_that_does_not_fit_gets_a_warning():
+    assert generated(model("llama3-70b"), tp=8, pp=2, dp=9).warnings == ()
+    (warning,) = generated(model("llama3-70b"), tp=8).warnings
+    assert "does not fit in HBM" in warning
+    assert warning.endswith("Try more --tp, --dp or --pp.")
+    (warning,) = generated(model("llama3-70b"), dp=64, recompute=True).warnings
+    assert warning.endswith("Try --zero 3, or more --tp or --pp.")
+
+
+@settings(max_examples=60)
+@given(
+    sparse=st.booleans(),
+    degrees=st.fixed_dictionaries(
+        {k: st.sampled_from([1, 2, 3]) for k in ("pp", "dp", "interleave")}
+    ),
+    split=st.fixed_dictionaries({k: st.sampled_from([1, 2]) for k in ("tp", "ep", "cp")}),
+    switches=st.fixed_dictionaries({k: st.booleans() for k in ("sequence_parallel", "tp_overlap")}),
+    phase=st.sampled_from(["train", "train", "train", "prefill", "decode"]),
+    zero=st.integers(0, 3),
+    mode=st.sampled_from(MODES),
+)
+def test_any_job_runs_to_its_end_and_no_faster_than_its_gpus(
+    sparse, degrees, split, switches, phase, zero, mode
+):
+    shape = model("deepseek-v3", layers=("dense",) + ("sparse",) * 8) if sparse else gpt(9, H, 16)
+    options = degrees | split | switches | {"phase": phase, "zero": zero, "new_tokens": 2}
+    options["ep"] = options["ep"] if sparse else 1
+    options["whole_experts"] = options["ep"] > 1 and zero % 2 == 1
+    options["dp"] *= options["ep"]
+    for name, kept in (
+        ("zero", phase == "train"),
+        ("interleave", phase == "train" and degrees["pp"] > 1),
+        ("new_tokens", phase == "decode"),
+        ("cp", phase != "decode"),
+    ):
+        options = {key: value for key, value in options.items() if kept or key != name}
+    work = loaded(shape, steps=2, microbatches=degrees["pp"], **options)
+    assume(work.ranks > 1)
+    result = simcore.simulate(pod(work.ranks), work, mode=mode)
+    assert result.iterations == 2
+    assert 0 < result.mfu < 0.65 * 1.3  # MFU counts the half of attention that is masked
+
+
+@pytest.mark.parametrize("run", PUBLISHED, ids=lambda run: f"{run.name} on {run.gpu}")
+def test_a_published_step_time_has_the_error_that_the_docs_state(run):
+    simulated_s = run.simulated_s()
+    error = 100 * (simulated_s / run.step_s - 1)
+    row = f"| {run.name} | `{run.gpu}` | {run.step_s:.3g} | {simulated_s:.3g} | {error:+.0f} % |"
+    assert row.replace("| -", "| −") in (ROOT / "docs" / "fidelity.md").read_text()
+    assert abs(error) < 40
