@@ -27,17 +27,17 @@ class Expected:
 
     @classmethod
     def of(cls, result: Result) -> "Expected":
-        times = b"".join(own.astype("<i8").tobytes() for own in timings_of(result))
+        times = b"".join(spans.astype("<i8").tobytes() for spans in timings_of(result))
         return cls(figures_of(result), times)
 
     def compare(self, result: Result) -> Difference | None:
-        ops = [own.shape[1] for own in timings_of(result)]
+        ops = [spans.shape[1] for spans in timings_of(result)]
         times = np.frombuffer(self.times, "<i8")
         iterations, spare = divmod(len(times), 2 * sum(ops))
         if spare:  # the case has been edited, and has other operations now
             return compare(self.figures, None, result)
         by_rank = np.split(times, 2 * iterations * np.cumsum(ops[:-1]))
-        timings = [own.reshape(iterations, n, 2) for own, n in zip(by_rank, ops, strict=True)]
+        timings = [rows.reshape(iterations, n, 2) for rows, n in zip(by_rank, ops, strict=True)]
         return compare(self.figures, timings, result)
 
 
@@ -82,5 +82,5 @@ def write(record: dict[str, Expected]) -> None:
         for name, expected in record.items():
             archive.writestr(zipfile.ZipInfo(name), expected.times, zipfile.ZIP_LZMA)
     write_whole(FOLDER / _TIMINGS, image.getbuffer())
-    lines = (f"{json.dumps(name)}: {json.dumps(own.figures)}" for name, own in record.items())
+    lines = (f"{json.dumps(name)}: {json.dumps(case.figures)}" for name, case in record.items())
     write_whole(FOLDER / _DIGESTS, ("{\n" + ",\n".join(lines) + "\n}\n").encode())

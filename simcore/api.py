@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import operator
 import os
+import time
 from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 from simcore import presets, validation
-from simcore.errors import InputError, LimitError, Violation
+from simcore.errors import InputError, LimitError, Violation, option
 from simcore.io.documents import Document, read_document
 from simcore.limits import MAX_REAL_TIME_S, MAX_SEEDS, MAX_TIME_PS
 from simcore.model.mapping import Mapping, read_mapping
@@ -57,29 +58,37 @@ def load_workload(
     element_bytes: int | None = None,
     host_pace: bool = True,
     replicate: bool = False,
+    pod: Pod | None = None,
 ) -> Workload:
     """Read a workload file or its content as a dict, a trace, or a bundled workload by name.
 
     `element_bytes` is the width of an element, for traces whose sizes count elements: by default 2.
     For PyTorch profiles, `host_pace=False` drops the time that the hosts took to launch the work,
     and `replicate` lets one rank's profile stand for every rank.
+    A workload that leaves its rank count open is built for `pod`, or else when it is simulated.
     """
     from simcore.model.check_workload import checked
 
-    workload = _read_workload(source, element_bytes, host_pace, replicate)
-    for option, given, its_format, cause in (
-        ("--element-bytes", element_bytes is not None, "chakra", "gives its sizes in bytes"),
-        ("--no-host-pace", not host_pace, "kineto", "is no PyTorch profile"),
-        ("--replicate", replicate, "kineto", "is no PyTorch profile"),
+    started = time.perf_counter()
+    gpus = pod.gpu_total if pod and not validation.validate(pod) else None
+    workload = _read_workload(source, gpus, element_bytes, host_pace, replicate)
+    for name, given, its_format, cause in (
+        (option("element_bytes"), element_bytes is not None, "chakra", "gives its sizes in bytes"),
+        (option("host_pace", False), not host_pace, "kineto", "is no PyTorch profile"),
+        (option("replicate", True), replicate, "kineto", "is no PyTorch profile"),
     ):
         if given and workload.format != its_format:
             subject = workload.name if isinstance(source, dict) else source
-            raise InputError(f"{subject} {cause}, so {option} does not apply.", "Leave it out.")
-    return checked(workload)
+            raise InputError(f"{subject} {cause}, so {name} does not apply.", "Leave it out.")
+    return checked(workload).changed(reading_s=time.perf_counter() - started)
 
 
 def _read_workload(
-    source: StrPath | dict[str, Any], element_bytes: int | None, host_pace: bool, replicate: bool
+    source: StrPath | dict[str, Any],
+    gpus: int | None,
+    element_bytes: int | None,
+    host_pace: bool,
+    replicate: bool,
 ) -> Workload:
     from simcore.bindings import read_trace
     from simcore.workloads.builder import build_workload
@@ -99,7 +108,7 @@ def _read_workload(
             f"{source}: there is no such file, folder, trace or bundled workload.",
             f"Check the path, or use one of {', '.join(presets.workload_names())}.",
         )
-    return build_workload(document)
+    return build_workload(document, gpus)
 
 
 def validate(
@@ -208,9 +217,10 @@ def replay(
 
 def load_result(path: StrPath) -> Result:
     """Read a file that `Result.save` wrote."""
+    from simcore.results.result import Result
     from simcore.results.result_file import read_result
 
-    return read_result(path)
+    return read_result(path, Result)
 
 
 def placement(mapping: MappingLike) -> Mapping | Literal["linear"] | None:
@@ -225,9 +235,11 @@ def stop_ps(until: str) -> int:
     try:
         time_ps = round(parse_time(until))
     except ValueError as error:
-        raise InputError(f"--until: {error}.") from None
+        raise InputError(f"{option('until')}: {error}.") from None
     if time_ps <= 0:
-        raise InputError(f"--until cannot be {until}.", "Give a time after zero, such as 500ms.")
+        raise InputError(
+            f"{option('until')} cannot be {until}.", "Give a time after zero, such as 500ms."
+        )
     if time_ps > MAX_TIME_PS:
-        raise LimitError(f"--until {until} would overflow the clock.", "Use 640h or less.")
+        raise LimitError(f"{option('until', until)} would overflow the clock.", "Use 640h or less.")
     return time_ps

@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 from simcore.cli import simrun as command
+from simcore.cli.options import as_flag
+from simcore.errors import spelling_options
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in simrun: idle threads spin
 settings.register_profile(
@@ -42,6 +44,13 @@ def pytest_make_parametrize_id(val, argname):
 def pytest_xdist_auto_num_workers():
     """One more than the cores, since the service's tests often wait."""
     return min(os.cpu_count() + 1, 8)
+
+
+@pytest.fixture
+def flags():
+    """Messages spell options as the command line does."""
+    with spelling_options(as_flag):
+        yield
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def validate(
         Violation(finding.code, finding.message, finding.details, remediation(finding, draft))
         for finding in findings(draft).values()
     ]
-    readable = all(each.details.get("field") != "node.hbm_GiB" for each in violations)
+    readable = all(found.details.get("field") != "node.hbm_GiB" for found in violations)
     if need and readable and (overfull := hbm_violation(pod, need)):
         violations.append(overfull)
     return [*violations, *placement_violations(draft, mapping)]

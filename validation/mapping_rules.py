@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any, Literal
 
-from simcore.errors import InputError, Violation
+from simcore.errors import InputError, Violation, option
 from simcore.io.record_errors import shown
 from simcore.limits import MAX_RANKS
 from simcore.model.mapping import Mapping
@@ -12,7 +12,6 @@ from simcore.validation.remedies import completed, listed
 from simcore.validation.rules import PODS, Draft, reported
 
 _SHOWN = 8
-_LINEAR = "--mapping linear"
 
 
 def placement_violations(
@@ -31,32 +30,34 @@ def placement_violations(
         details = {"ranks": ranks, "gpus": gpus or None, "problem": problem, **more}
         return Violation("VAL_MAPPING_REQUIRED", message, details, remediation)
 
+    linear = option("mapping", "linear")
     counts = f"The {'workload' if draft.ranks else 'mapping'} has {ranks} ranks"
     counts += f" and the pod {gpus} GPUs"
     if 0 < gpus < ranks:
         yield violation("too_few_gpus", counts, _grow(draft, ranks, mapping is not None))
     elif mapping is None and ranks < gpus:
-        fix = f"Pass {_LINEAR} to use the first {ranks} GPUs, or --mapping FILE to choose them."
+        chosen = option("mapping", "FILE")
+        fix = f"Pass {linear} to use the first {ranks} GPUs, or {chosen} to choose them."
         yield violation("no_mapping", f"{counts}, and no mapping was given", fix)
     if not isinstance(mapping, Mapping) or ranks > MAX_RANKS:
         return
 
     if len(mapping) > ranks:
         message = f"The mapping lists {len(mapping)} ranks, but the workload has {ranks}"
-        fix = f"Cut the mapping to its first {ranks} items. Or pass {_LINEAR}."
+        fix = f"Cut the mapping to its first {ranks} items. Or pass {linear}."
         yield violation("extra_ranks", message, fix, listed=len(mapping))
     wrong, taken = _wrong_ranks(mapping, ranks, gpus if gpus >= ranks else MAX_RANKS)
     free = (gpu for gpu in count() if gpu not in taken)
     for problem, causes in wrong.items():
         first = list(causes)[:_SHOWN]
-        more = f"; {len(causes) - _SHOWN} more ranks likewise" * (len(causes) > _SHOWN)
+        more = f"; {len(causes) - _SHOWN} more ranks likewise" if len(causes) > _SHOWN else ""
         moves = " and ".join(f"rank {rank} on GPU {next(free)}" for rank in first)
         yield violation(
             problem,
             f"In the mapping, {'; '.join(causes[rank] for rank in first)}{more}",
-            f"Pass {_LINEAR}, or correct each of the {len(causes)} ranks."
+            f"Pass {linear}, or correct each of the {len(causes)} ranks."
             if more
-            else f"In the mapping, put {moves}. Or pass {_LINEAR}.",
+            else f"In the mapping, put {moves}. Or pass {linear}.",
             count=len(causes),
             at_ranks=first,
             actual=[reported(mapping[rank]) for rank in first if rank < len(mapping)],
@@ -85,12 +86,13 @@ def _wrong_ranks(
 def _grow(draft: Draft, ranks: int, mapped: bool) -> str:
     if ranks > MAX_RANKS:
         return f"Use at most {draft.gpus} ranks; no pod has more than {MAX_RANKS} GPUs."
-    each = draft.count("node.gpu_count")
-    nodes = -(-ranks // each)
+    per_node = draft.count("node.gpu_count")
+    nodes = -(-ranks // per_node)
     changes = {"nodes": nodes}
-    if nodes * each > MAX_RANKS:
+    if nodes * per_node > MAX_RANKS:
         changes = {"nodes": 1, "node.gpu_count": ranks}
     if PODS in draft.values and (pods := -(-ranks // draft.pod_gpus)) * draft.pod_gpus <= MAX_RANKS:
         changes = {PODS: pods}
     spare = not mapped and draft.changed(changes).gpus > ranks
-    return f"Set {listed(completed(draft, changes))}{f', and pass {_LINEAR}' * spare}."
+    mapping = f", and pass {option('mapping', 'linear')}" if spare else ""
+    return f"Set {listed(completed(draft, changes))}{mapping}."

@@ -2,7 +2,7 @@
 
 import math
 
-from simcore.errors import Violation
+from simcore.errors import CodedWarning, Violation
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
 from simcore.units import format_size
@@ -25,11 +25,13 @@ def hbm_violation(pod: Pod, need: MemoryNeed) -> Violation | None:
     )
 
 
-def hbm_warnings(pod: Pod, need: MemoryNeed) -> list[str]:
+def hbm_warnings(pod: Pod, need: MemoryNeed) -> list[CodedWarning]:
     """For a run that goes ahead although it does not fit, or although that is not known."""
     if overfull := hbm_violation(pod, need):
-        return [f"{overfull.message}. {overfull.remediation}"]
+        text = f"{overfull.message}. {overfull.remediation}"
+        return [CodedWarning("HBM_EXCEEDED", text, **overfull.details)]
     if need.size_bytes and need.fits(pod) is None:
         size = format_size(need.size_bytes)
-        return [f"{pod.name} has no node.hbm_GiB, so the {size} that a rank needs may not fit."]
+        text = f"{pod.name} has no node.hbm_GiB, so the {size} that a rank needs may not fit."
+        return [CodedWarning("HBM_UNKNOWN", text, required=need.size_bytes)]
     return []

@@ -47,7 +47,8 @@ class Span:
     @property
     def allowed(self) -> str:
         low = "above 0, up" if self.low is None else f"from {written(self.low)}"
-        return f"a {'whole ' * self.whole}number {low} to {written(self.high)} {self.unit}".strip()
+        noun = "whole number" if self.whole else "number"
+        return f"a {noun} {low} to {written(self.high)} {self.unit}".strip()
 
     def __str__(self) -> str:
         return self.allowed
@@ -75,7 +76,7 @@ class Choice:
 
     def __str__(self) -> str:
         *others, last = map(written, self.allowed)
-        return f"{', '.join(others)}{' or ' * bool(others)}{last} {self.unit}".strip()
+        return f"{', '.join(others)}{' or ' if others else ''}{last} {self.unit}".strip()
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ class Draft:
         for index in range(len(self.values["faults"])):
             start = self.values.get(f"faults[{index}].from_us")
             start = start if is_number(start) and 0 <= start < LATEST_US else 0
-            own = {
+            spans = {
                 "gpu": Span(0, (gpus or LARGEST) - 1, (0,), whole=True),
                 "lanes": Span(1, lanes or LARGEST, (1,), whole=True),
                 "speed": Span(0.001, 1, (0.5,)),
@@ -96,7 +96,7 @@ class Draft:
                 "from_us": Span(0, LATEST_US, (0,), unit="us"),
                 "until_us": Span(start + 0.001, LATEST_US + 1, (start + 1,), unit="us"),
             }
-            ranges |= {f"faults[{index}].{key}": span for key, span in own.items()}
+            ranges |= {f"faults[{index}].{key}": span for key, span in spans.items()}
         return ranges
 
 
@@ -135,12 +135,14 @@ def fields_in_range(draft: Draft) -> Iterator[Finding]:
         if absent or allowed.holds(value):
             continue
         fixes = [{field: near} for near in (*_fitting(draft, field), *allowed.near(value))]
+        if field in EXTENDED and EXTENDED[field].holds(value):
+            fixes.append(_EXTEND)
         yield Finding(
             field,
             "VAL_PARAM_RANGE",
             f"{field} is {shown(value).removesuffix('.0')}; it must be {allowed}",
             {"field": field, "actual": reported(value), "allowed": allowed.allowed},
-            fixes + [_EXTEND] * (field in EXTENDED and EXTENDED[field].holds(value)),
+            fixes,
         )
 
 
@@ -154,21 +156,25 @@ def _fitting(draft: Draft, field: str) -> list[int]:
 
 def gpus_in_range(draft: Draft) -> Iterator[Finding]:
     allowed = GPUS["extended" if draft.extended else "standard"]
-    gpus, each = draft.pod_gpus, draft.count("node.gpu_count")
+    gpus, per_node = draft.pod_gpus, draft.count("node.gpu_count")
     if not gpus or allowed.holds(gpus) or (draft.extended and gpus == 1 < draft.gpus):
         return
     (bound,) = allowed.near(min(gpus, LARGEST))
-    nodes = -(-bound // each) if gpus < bound else bound // each
-    fixes = [{"nodes": count} for count in (*_fitting(draft, "nodes"), nodes) if count]
+    nodes = -(-bound // per_node) if gpus < bound else bound // per_node
+    fixes: list[Changes] = [
+        {"nodes": count} for count in (*_fitting(draft, "nodes"), nodes) if count
+    ]
+    if not nodes:
+        fixes.append({"nodes": 1, "node.gpu_count": bound})
+    if GPUS["extended"].holds(gpus):
+        fixes.append(_EXTEND)
     yield Finding(
         "gpu_total",
         "VAL_PARAM_RANGE",
         f"The pod has {gpus} GPUs (nodes × node.gpu_count); "
         f"it must have {allowed.low} to {allowed.high}",
         {"field": "gpu_total", "actual": gpus, "allowed": allowed.allowed},
-        fixes
-        + [{"nodes": 1, "node.gpu_count": bound}] * (not nodes)
-        + [_EXTEND] * GPUS["extended"].holds(gpus),
+        fixes,
     )
 
 
@@ -223,14 +229,16 @@ def radix_fits(draft: Draft) -> Iterator[Finding]:
     places = radix // ports_per_link * links_per_port
     needed = -(-gpus // links_per_port) * ports_per_link
     if places < gpus and needed <= LARGEST:  # beyond that, the GPUs or lanes are out of range
+        note = f"Each link takes {ports_per_link} switch ports." if ports_per_link > 1 else ""
+        if links_per_port > 1:
+            note = f"Each switch port holds {links_per_port} links."
         yield Finding(
             "radix",
             "VAL_RADIX_EXCEEDED",
             f"Switch radix {places} < required {gpus}",
             {"required": gpus, "actual": places},
             [{"switch.radix": needed}, {"switch.breakout": True}, {"link.lanes": port_lanes}],
-            f"Each link takes {ports_per_link} switch ports." * (ports_per_link > 1)
-            + f"Each switch port holds {links_per_port} links." * (links_per_port > 1),
+            note,
         )
 
 

@@ -87,7 +87,7 @@ def _overall(run: Result) -> dict[str, float | None]:
 
 
 def _ops(run: Result) -> dict[tuple[str, str], dict[str, Any]]:
-    tails = statistics.percentiles_by_name(run.workload, run._timeline, run._completions)
+    tails = statistics.percentiles_by_name(run.workload, run.timeline, run.completions_ps)
     return {
         (key := (op["name"], op["type"])): op | {f"{p}_us": tails[key][p] for p in _TAILS}
         for op in run.ops

@@ -45,7 +45,7 @@ def check(junit: str | None, force: bool, as_json: bool, comm: "Intracomm | None
 def update(as_json: bool, comm: "Intracomm | None") -> None:
     """Record the corpus anew, after a deliberate change to the model."""
     from simcore.golden import corpus, record
-    from simcore.results.result import MODEL_VERSION
+    from simcore.results.figures import MODEL_VERSION
 
     if not (outcomes := corpus.update(comm)):
         return
@@ -58,14 +58,14 @@ def update(as_json: bool, comm: "Intracomm | None") -> None:
     if "changed" in statuses:
         say(
             "If the model moved these answers, and not an edit to the cases, the change must raise "
-            f"MODEL_VERSION in simcore/results/result.py. It is {MODEL_VERSION} now.",
+            f"MODEL_VERSION in simcore/results/figures.py. It is {MODEL_VERSION} now.",
             error=as_json,
         )
 
 
 def _report(outcomes: list["Outcome"], *, as_json: bool) -> bool:
     """Print what differs from the record, and return whether nothing does."""
-    from simcore.results.result import MODEL_VERSION
+    from simcore.results.figures import MODEL_VERSION
 
     differing = [outcome for outcome in outcomes if outcome.status != "same"]
     if as_json:

@@ -27,7 +27,7 @@ def replay(path: str, as_json: bool, comm: "Intracomm | None") -> None:
         return
     pairs = zip(saved.seeds, result.seeds, strict=True)
     found = [(compare(figures_of(old), timings_of(old), new), old, new) for old, new in pairs]
-    difference, saved, result = next((each for each in found if each[0]), found[0])
+    difference, saved, result = next((seed for seed in found if seed[0]), found[0])
     if saved.model_version != result.model_version:
         say(
             f"{path} is of model version {saved.model_version}; this simcore has version "

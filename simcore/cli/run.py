@@ -1,11 +1,10 @@
-import time
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from simcore.cli import options
 from simcore.cli.show import report
-from simcore.cli.terminal import progress_bar, warn
+from simcore.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -55,10 +54,8 @@ def run(
     target = None
     if output is not None and (comm is None or comm.rank == 0):
         target = Guard("run", force, (pod_file, source, mapping)).file(output)
-    started = time.perf_counter()
     pod = options.read_pod(pod_file, overrides)
-    workload = api.load_workload(source, **reading)
-    reading_s = time.perf_counter() - started
+    workload = api.load_workload(source, pod=pod, **reading)
     with progress_bar() as progress:
         result = api.simulate(
             pod,
@@ -75,13 +72,8 @@ def run(
         )
     if result is None:
         return
-    result.wall_s["preprocessing"] += reading_s
     if target:
         from simcore.results.result_file import write_result
 
         write_result(result, target)
-    if algorithm != "auto":
-        from simcore.analysis.sweep.ineffective_fields import cannot_matter
-
-        warn(cannot_matter(["algorithm"], workload, result.workload.ranks).values())
     report(result, as_json=as_json)

@@ -28,15 +28,13 @@ def report(result: "Result", *, as_json: bool) -> None:
     if as_json:
         print_json(result.to_dict())
         return
+    seeds = f" of {len(result.seeds):,}" if len(result.seeds) > 1 else ""
     say(
         f"{result.workload.name} on {result.pod.name}: {counted(result.workload.ranks, 'rank')} on "
         f"{result.pod.gpu_total} GPUs, {SOFTWARE[result.pod.software]}, {result.mode}, "
-        f"{result.engine} engine, seed {result.seed}"
-        + f" of {len(result.seeds):,}" * (len(result.seeds) > 1)
-        + "\n"
+        f"{result.engine} engine, seed {result.seed}{seeds}\n"
     )
-    if result.bottlenecks:
-        say(f"{click.wrap_text(result.bottlenecks.verdict, 100)}\n")
+    say(f"{click.wrap_text(result.bottlenecks.verdict, 100)}\n")
     print_facts(_headline(result) | _causes(result))
     _print_slowest(result)
     say()
@@ -60,8 +58,8 @@ def _headline(result: "Result") -> dict[str, str]:
     if result.recorded_us is not None:
         facts["Recorded time"] = f"{format_time(result.recorded_us)} an iteration"
     if result.tokens_per_sec is not None:
-        each = f"{result.tokens_per_sec_per_gpu:,.0f}"
-        facts["Tokens/s"] = f"{result.tokens_per_sec:,.0f} ({each} a GPU)"
+        per_gpu = f"{result.tokens_per_sec_per_gpu:,.0f}"
+        facts["Tokens/s"] = f"{result.tokens_per_sec:,.0f} ({per_gpu} a GPU)"
     if result.mfu is not None:
         facts["MFU"] = f"{result.mfu:.1%}"
     if result.memory_bytes is not None:
@@ -80,8 +78,9 @@ def _headline(result: "Result") -> dict[str, str]:
 def _causes(result: "Result") -> dict[str, str]:
     from simcore.units import format_size, format_time
 
-    if not (found := result.bottlenecks) or not result.sim_time_us:
+    if not result.sim_time_us:
         return {}
+    found = result.bottlenecks
     parts = sorted(found.critical_path_us.items(), key=lambda part: -part[1])
     shares = [(name.replace("hbm", "HBM"), us / result.sim_time_us) for name, us in parts]
     facts = {

@@ -41,9 +41,9 @@ def _indented(value: object, margin: str) -> str:
     """JSON with a line for each item, except that a row of numbers stays on one."""
     inner = margin + "  "
     if isinstance(value, dict) and value:
-        items = [f"{json.dumps(str(key))}: {_indented(each, inner)}" for key, each in value.items()]
+        items = [f"{json.dumps(str(key))}: {_indented(item, inner)}" for key, item in value.items()]
     elif isinstance(value, list | tuple) and value and not isinstance(value[0], int | float):
-        items = [_indented(each, inner) for each in value]
+        items = [_indented(item, inner) for item in value]
     else:
         return json.dumps(value, allow_nan=False)
     opening, closing = "{}" if isinstance(value, dict) else "[]"
@@ -51,7 +51,7 @@ def _indented(value: object, margin: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def print_facts(facts: dict[str, str]) -> None:

@@ -23,7 +23,7 @@ def validate(
 ) -> None:
     """Check a pod, and that a workload fits it."""
     from simcore import api
-    from simcore.errors import ValidationError, WorkloadError
+    from simcore.errors import ValidationError, WorkloadError, warnings_json
 
     pod = options.read_pod(pod_file, overrides)
     warnings: tuple[str, ...] = ()
@@ -32,7 +32,7 @@ def validate(
         from simcore.run.simulation import Simulation
 
         try:
-            workload = api.load_workload(source, **reading)
+            workload = api.load_workload(source, pod=pod, **reading)
         except WorkloadError as error:
             raise ValidationError([*api.validate(pod), *error.violations]) from None
         placement = api.placement(mapping)
@@ -47,10 +47,12 @@ def validate(
         raise ValidationError(violations)
 
     if as_json:
-        print_json({"valid": True, "errors": [], "gpu_total": pod.gpu_total, "warnings": warnings})
+        print_json(
+            {"valid": True, "errors": [], "gpu_total": pod.gpu_total} | warnings_json(warnings)
+        )
         return
     warn(warnings)
-    link, pods = pod.link, f" in {pod.pod_total} pods" * (pod.pod_total > 1)
+    link, pods = pod.link, f" in {pod.pod_total} pods" if pod.pod_total > 1 else ""
     say(
         f"{pod.name} is valid: {pod.gpu_total} GPUs{pods}, each with "
         f"{counted(pod.switches, 'link')} of {link.lanes} × {link.lane_rate_gbps:g} Gb/s "

@@ -50,9 +50,9 @@ def hierarchical(inside: Builder, layout: Layout) -> StepTable:
     for size, plan in tables.items():  # one class carries them all, at the loads of the largest
         scale = max(plan.loads) / max(largest.loads)
         inner[size]["blocks"] = inner[size]["blocks"] * float(scale)
-    for own in ranks:
-        rows = inner[len(own)].copy()
-        rows["src"], rows["dst"] = own[rows["src"]], own[rows["dst"]]
+    for domain in ranks:
+        rows = inner[len(domain)].copy()
+        rows["src"], rows["dst"] = domain[rows["src"]], domain[rows["dst"]]
         pieces.append(rows)
     return StepTable(total, _PARTS, np.concatenate(pieces), False, largest.loads)
 

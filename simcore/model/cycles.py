@@ -15,12 +15,11 @@ def refuse_cycles(workload: Workload) -> None:
     for graph, (rank, *_) in workload.users.items():
         if not (many and _is_acyclic(graph)) and (cycle := find_cycle(graph)):
             steps = [workload.describe(rank, op) for op in cycle[:_SHOWN]]
-            more = f"{len(cycle) - _SHOWN} more, the last of which waits for " * (
-                len(cycle) > _SHOWN
-            )
+            if len(cycle) > _SHOWN:
+                steps.append(f"{len(cycle) - _SHOWN} more, the last of which")
             raise WorkloadError(
                 f"{workload.name}: rank {rank} has a dependency cycle: "
-                f"{' waits for '.join(steps)} waits for {more}{steps[0]}.",
+                f"{' waits for '.join(steps)} waits for {steps[0]}.",
                 "Remove one of these dependencies.",
             )
 

@@ -1,7 +1,7 @@
 """Matches communication across ranks.
 
-A *meeting* is one collective on one group, or one send with its receive. Each rank that takes
-part has a *seat* in it.
+A *match* is one collective on one group, or one send with its receive. Each rank's operation in it
+is a *participant*.
 """
 
 from dataclasses import dataclass
@@ -18,20 +18,20 @@ from simcore.model.workload import Algorithm, Indices, Ints, OpType, Workload
 
 @dataclass(frozen=True, eq=False)
 class Matching:
-    """Meeting m has the seats `first[m]:first[m] + size[m]`, in group order or source first.
+    """Match m has the participants `first[m]:first[m] + size[m]`, in group order or source first.
 
     There can be millions, so what else their operations say is left to `Workload.column`.
     """
 
     first: Indices
     size: Indices
-    type: NDArray[np.int8]  # the OpType of its first seat
-    rank: Indices  # of each seat
-    op: Indices  # of each seat: the operation's index on its rank
+    type: NDArray[np.int8]  # the OpType of its first participant
+    rank: Indices  # of each participant
+    op: Indices  # of each participant: the operation's index on its rank
 
     @property
     def first_participants(self) -> tuple[Indices, Indices]:
-        """Rank and operation of each meeting's first seat."""
+        """Rank and operation of each match's first participant."""
         return self.rank[self.first], self.op[self.first]
 
 
@@ -41,12 +41,12 @@ def match(workload: Workload) -> Matching:
     Raises `WorkloadError` where a rank lacks its part or disagrees with the others.
     """
     rank, op, kind, use = _communication(workload)
-    members, turns = _sort_by_channel(workload, rank, op, kind, use)
-    # A channel's seats lie by position and then by turn; a meeting's are those of one turn.
-    size = np.repeat(members, turns)
+    members, lengths = _sort_by_channel(workload, rank, op, kind, use)
+    # A channel's participants lie by position, then by sequence number. A match has one number.
+    size = np.repeat(members, lengths)
     first = np.cumsum(size, dtype=np.int32) - size
-    order = _within(size) * np.repeat(turns, members * turns)
-    order += np.repeat(first - _within(turns) * (size - 1), size)
+    order = _within(size) * np.repeat(lengths, members * lengths)
+    order += np.repeat(first - _within(lengths) * (size - 1), size)
     _reorder(order, rank, op, kind)
     matching = Matching(first, size, kind[first], rank, op)
     _refuse_disagreement(workload, matching, kind)
@@ -68,21 +68,25 @@ def _within(lengths: Indices) -> Indices:
 def _sort_by_channel(
     workload: Workload, rank: Indices, op: Indices, kind: NDArray[np.int8], use: Indices
 ) -> tuple[Indices, Indices]:
-    """Sort `rank`, `op` and `kind`, and return each channel's count of members and of turns.
+    """Sort `rank`, `op` and `kind`, and return each channel's count of members and of matches.
 
-    A channel is a group or a (source, destination, tag). Each member must take every turn.
+    A channel is a group or a (source, destination, tag). Each member must take part in every match.
     """
     keys, members = _keys(workload, rank, op, kind, use)
     _reorder(np.lexsort(keys[::-1]), rank, op, kind, *keys)  # stable, so file order survives
     start, count = (column.astype(np.int32) for column in runs(*keys))
     first, present = runs(*(key[start] for key in keys[:-1]))
-    members, turns = members[keys[0][start[first]]], np.minimum.reduceat(count, first)
-    turns[present < members] = 0
-    for channel in np.flatnonzero(turns != np.maximum.reduceat(count, first)):
-        own = first[channel] + np.arange(present[channel])
-        seats = start[own[count[own] > turns[channel]]] + turns[channel]
-        _refuse_missing(workload, rank[seats], int(op[seats[0]]), int(turns[channel]))
-    return members, turns
+    members, lengths = members[keys[0][start[first]]], np.minimum.reduceat(count, first)
+    lengths[present < members] = 0
+    for channel in np.flatnonzero(lengths != np.maximum.reduceat(count, first)):
+        present_members = first[channel] + np.arange(present[channel])
+        participants = (
+            start[present_members[count[present_members] > lengths[channel]]] + lengths[channel]
+        )
+        _refuse_missing(
+            workload, rank[participants], int(op[participants[0]]), int(lengths[channel])
+        )
+    return members, lengths
 
 
 def _communication(workload: Workload) -> tuple[Indices, Indices, NDArray[np.int8], Indices]:
@@ -102,53 +106,55 @@ def _communication(workload: Workload) -> tuple[Indices, Indices, NDArray[np.int
     rank = np.repeat(np.arange(workload.ranks, dtype=np.int32), counts)
     op, kind, use = np.empty_like(rank), np.empty(len(rank), np.int8), np.empty_like(rank)
     first = np.cumsum(counts) - counts
-    first_partner = np.cumsum([0, *(len(own.partners) for own in workload.per_rank)])
+    first_partner = np.cumsum([0, *(len(rank.partners) for rank in workload.per_rank)])
     for graph, ranks in workload.users.items():
         found = np.flatnonzero(graph.ops["type"] >= OpType.SEND.value)
-        seats, types = first[ranks, None] + np.arange(len(found)), graph.ops["type"][found]
-        op[seats], kind[seats] = found, types
+        participants, types = first[ranks, None] + np.arange(len(found)), graph.ops["type"][found]
+        op[participants], kind[participants] = found, types
         way = np.minimum(types - OpType.SEND.value, 2)
-        use[seats] = 3 * (first_partner[ranks, None] + graph.ops["partner"][found]) + way
+        use[participants] = 3 * (first_partner[ranks, None] + graph.ops["partner"][found]) + way
     return rank, op, kind, use
 
 
 def _keys(
     workload: Workload, rank: Indices, op: Indices, kind: NDArray[np.int8], use: Indices
 ) -> tuple[list[NDArray[np.integer]], Indices]:
-    """Each seat's line, tag if any has one, and position; and the members of each line.
+    """Each participant's endpoints, tag if any has one, and position; and each endpoints' members.
 
-    A line is a group or a (source, destination). Only the first seat of each use is looked at.
+    Endpoints are a group or a (source, destination). Each use is looked at only once.
     """
     earliest = np.full(use.max(initial=0) + 1, len(use), np.int32)
     np.minimum.at(earliest, use, np.arange(len(use), dtype=np.int32))
-    seats = np.sort(earliest[earliest < len(use)])
-    own, ranks = rank[seats].astype(np.int64), workload.ranks
+    firsts = np.sort(earliest[earliest < len(use)])
+    holder, ranks = rank[firsts].astype(np.int64), workload.ranks
     partner = np.concatenate([r.partners for r in workload.per_rank], dtype=np.int64)
-    partner = partner[use[seats] // 3]
-    paired, receives = kind[seats] <= OpType.RECEIVE, kind[seats] == OpType.RECEIVE
+    partner = partner[use[firsts] // 3]
+    paired, receives = kind[firsts] <= OpType.RECEIVE, kind[firsts] == OpType.RECEIVE
     for i in np.flatnonzero(paired & ((partner < 0) | (partner >= ranks))):
         raise WorkloadError(
-            f"{workload.name}: rank {own[i]}'s {workload.describe(own[i], op[seats[i]])} has "
-            f"rank {partner[i]} as its peer, but the last rank is {ranks - 1}.",
+            f"{workload.name}: rank {holder[i]}'s {workload.describe(holder[i], op[firsts[i]])} "
+            f"has rank {partner[i]} as its peer, but the last rank is {ranks - 1}.",
             "Check that every rank's trace is there.",
         )
     position = receives.astype(np.int64)
-    position[~paired] = _positions(workload, own[~paired], op[seats[~paired]], partner[~paired])
-    pair = np.where(receives, partner * ranks + own, own * ranks + partner)
+    position[~paired] = _positions(workload, holder[~paired], op[firsts[~paired]], partner[~paired])
+    pair = np.where(receives, partner * ranks + holder, holder * ranks + partner)
     groups = len(workload.groups)
-    lines, line = np.unique(np.where(paired, groups + pair, partner), return_inverse=True)
+    endpoints, endpoint_of = np.unique(
+        np.where(paired, groups + pair, partner), return_inverse=True
+    )
 
-    def of_seats(values: Ints) -> NDArray[np.integer]:
+    def of_participants(values: Ints) -> NDArray[np.integer]:
         """In as few bits as they need: up to 16, NumPy sorts in linear time."""
         by_use = np.zeros(len(earliest), np.min_scalar_type(values.max(initial=0)))
-        by_use[use[seats]] = values
+        by_use[use[firsts]] = values
         return by_use[use]
 
-    keys = [of_seats(line), of_seats(position)]
+    keys = [of_participants(endpoint_of), of_participants(position)]
     if paired.any() and (tag := workload.column("tag", rank, op)).any():
         tag[kind > OpType.RECEIVE] = 0
         keys.insert(1, tag)
-    return keys, np.array([*map(len, workload.groups), 2], np.int32)[np.minimum(lines, groups)]
+    return keys, np.array([*map(len, workload.groups), 2], np.int32)[np.minimum(endpoints, groups)]
 
 
 def _positions(workload: Workload, rank: Ints, op: Indices, group: Ints) -> Ints:
@@ -172,11 +178,11 @@ def _positions(workload: Workload, rank: Ints, op: Indices, group: Ints) -> Ints
 
 
 def _listed(ranks: NDArray[np.integer]) -> str:
-    return f"[{', '.join(map(str, ranks[:8].tolist()))}{', ...' * (len(ranks) > 8)}]"
+    return f"[{', '.join(map(str, ranks[:8].tolist()))}{', ...' if len(ranks) > 8 else ''}]"
 
 
-def _refuse_missing(workload: Workload, present: Indices, op: int, turn: int) -> NoReturn:
-    """Only the ranks `present` take this turn; `op` is the first one's."""
+def _refuse_missing(workload: Workload, present: Indices, op: int, sequence: int) -> NoReturn:
+    """Only the ranks `present` have this sequence number; `op` is the first one's."""
     rank = int(present[0])
     row = workload.per_rank[rank].graph.ops[op]
     partner = workload.per_rank[rank].partners[row["partner"]]
@@ -194,17 +200,17 @@ def _refuse_missing(workload: Workload, present: Indices, op: int, turn: int) ->
             f"{subject} is on the group {_listed(group)}, which lists a rank twice.",
             "Correct the group's list of ranks.",
         )
-    lack = f"has only {turn} on that group" if 0 <= absent[0] < workload.ranks else "is missing"
+    lack = f"has only {sequence} on that group" if 0 <= absent[0] < workload.ranks else "is missing"
     raise WorkloadError(
-        f"{subject} is collective number {turn + 1} of the group {_listed(group)}, "
+        f"{subject} is collective number {sequence + 1} of the group {_listed(group)}, "
         f"but rank {absent[0]} {lack}.",
         f"Check that rank {absent[0]}'s trace is complete and from the same run.",
     )
 
 
 def _refuse_disagreement(workload: Workload, matching: Matching, kind: NDArray[np.int8]) -> None:
-    def view(seat: int, key: str) -> str:
-        rank, op = int(matching.rank[seat]), matching.op[seat]
+    def view(participant: int, key: str) -> str:
+        rank, op = int(matching.rank[participant]), matching.op[participant]
         value = int(workload.per_rank[rank].graph.ops[key][op])
         if key == "algorithm":
             extra = f" with algorithm {Algorithm(value).label}"
@@ -220,10 +226,10 @@ def _refuse_disagreement(workload: Workload, matching: Matching, kind: NDArray[n
         if key in free:
             wrong &= kind[1:] != free[key].value
         if wrong.any():
-            seat = int(wrong.argmax()) + 1
-            lead = matching.first[np.searchsorted(matching.first, seat, "right") - 1]
+            participant = int(wrong.argmax()) + 1
+            first = matching.first[np.searchsorted(matching.first, participant, "right") - 1]
             raise WorkloadError(
                 f"{workload.name}: ranks disagree on the {key.replace('bytes', 'size')} of one "
-                f"operation: {view(lead, key)}, but {view(seat, key)}.",
+                f"operation: {view(first, key)}, but {view(participant, key)}.",
                 "Check that the traces are complete and from the same run.",
             )

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 from simcore.io import coercion
 from simcore.io.documents import Document, find_key, parse_document, read_document
 from simcore.io.records import Record, Version, parse_record
@@ -106,8 +106,8 @@ class Fault(Record):
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
-        of_gpu = self.gpu is not None, self.lanes is not None or self.speed is not None
-        if of_gpu != (self.rail_down is None,) * 2:
+        of_gpu, has_effect = self.gpu is not None, (self.lanes, self.speed) != (None, None)
+        if not of_gpu == has_effect == (self.rail_down is None):
             raise ValueError(
                 "this is neither a GPU's fault nor a rail's\n"
                 "Give `gpu` with `lanes` or `speed`, or give `rail_down` alone."
@@ -178,7 +178,7 @@ class Pod(Record):
 
 
 def read_pod(path: str | PathLike[str], overrides: Sequence[str] = ()) -> Pod:
-    """Read a pod file, then apply `--set` strings such as `link.lanes=2`. Does not validate."""
+    """Read a pod file, then apply overrides such as `link.lanes=2`. Does not validate."""
     pod = parse_record(Pod, read_document(path))
     if "name" not in pod.model_fields_set or pod.name in (None, ""):
         pod = with_fields(pod, {"name": Path(path).stem})
@@ -186,7 +186,9 @@ def read_pod(path: str | PathLike[str], overrides: Sequence[str] = ()) -> Pod:
 
 
 def with_overrides(pod: Pod, overrides: Sequence[str]) -> Pod:
-    return with_fields(pod, dict(map(_parse_override, overrides)), "--set") if overrides else pod
+    return (
+        with_fields(pod, dict(map(_parse_override, overrides)), option("set")) if overrides else pod
+    )
 
 
 def with_fields(pod: Pod, fields: Mapping[str, object], source: str = "with_fields") -> Pod:
@@ -227,8 +229,9 @@ def _parse_override(override: str) -> tuple[str, object]:
     name, _, text = (part.strip() for part in override.partition("="))
     if not (name and text):
         raise InputError(
-            f"--set {override!r} needs a field and a value.", "Write it as in --set link.lanes=2."
+            f"{option('set')} {override!r} needs a field and a value.",
+            f"Write it as in {option('set', 'link.lanes=2')}.",
         )
     if text[0] in "\"'[{":
-        return name, parse_document(text, f"--set {name}").data
+        return name, parse_document(text, option("set", name)).data
     return name, plain_value(text)

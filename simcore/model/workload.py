@@ -136,6 +136,7 @@ class Workload:
     hbm_GiB: float | None = None  # of the GPU that it was written for
     recorded_ps: int | None = None  # of a profile: how long one iteration of it really took
     warnings: tuple[str, ...] = ()
+    reading_s: float = 0.0  # the real time that loading it took
     # Set where the source leaves the rank count to the pod; `per_rank` is then the fewest that fit.
     resize: Callable[[int], "Workload"] | None = field(default=None)
 
@@ -184,6 +185,16 @@ class Workload:
             total += len(graph.ops)
         return first_op
 
+    @property
+    def has_flops(self) -> bool:
+        """Whether any compute is left for the pod to time from its FLOPs."""
+        ranks = (self.per_rank[rank] for rank in set(self.twins()))
+        return any(rank.graph.ops["flops"][rank.duration_ps == NONE].any() for rank in ranks)
+
+    @property
+    def leaves_algorithm_open(self) -> bool:
+        return any(_left_open(graph.ops).any() for graph in self.users)
+
     def ranks_on(self, gpus: int) -> int:
         """Its rank count on a pod of `gpus`."""
         return max(gpus, self.ranks) if self.resize else self.ranks
@@ -199,15 +210,18 @@ class Workload:
         graphs = {}
         for graph in self.users:
             ops = graph.ops.copy()
-            left_open = (ops["type"] >= COLLECTIVES[0]) & (ops["algorithm"] == Algorithm.AUTO)
-            ops["algorithm"][left_open] = algorithm
+            ops["algorithm"][_left_open(ops)] = algorithm
             graphs[graph] = replace(graph, ops=ops)
-        preferred = replace(
-            self, per_rank=tuple(replace(r, graph=graphs[r.graph]) for r in self.per_rank)
+        return self.changed(
+            per_rank=tuple(replace(r, graph=graphs[r.graph]) for r in self.per_rank)
         )
-        if "matching" in vars(self):  # the same operations meet, and still agree
-            vars(preferred)["matching"] = self.matching
-        return preferred
+
+    def changed(self, **fields: Any) -> "Workload":
+        """A copy whose operations still match as before, so that they are not matched again."""
+        copy = replace(self, **fields)
+        if "matching" in vars(self):
+            vars(copy)["matching"] = self.matching
+        return copy
 
     def describe(self, rank: int, op: int) -> str:
         """An operation as messages name it."""
@@ -216,6 +230,11 @@ class Workload:
 
     def __repr__(self) -> str:
         return f"<Workload {self.name!r}: {self.ranks} ranks>"
+
+
+def _left_open(ops: NDArray[np.void]) -> NDArray[np.bool_]:
+    """The collectives that name no algorithm."""
+    return np.asarray((ops["type"] >= COLLECTIVES[0]) & (ops["algorithm"] == Algorithm.AUTO))
 
 
 def share_rows(ranks: Iterable[Rank]) -> tuple[Rank, ...]:

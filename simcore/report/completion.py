@@ -19,7 +19,9 @@ _PERCENTILES = {"p50": 0.5, "p95": 0.05, "p99": 0.01}  # the share that takes lo
 
 def section(runs: dict[str, Result]) -> Section:
     """Of one run, or of several by their labels."""
-    every = {label: np.sort(run._completions[run._completions >= 0]) for label, run in runs.items()}
+    every = {
+        label: np.sort(run.completions_ps[run.completions_ps >= 0]) for label, run in runs.items()
+    }
     samples = {label: own for label, own in every.items() if own.any()}
     if not samples:
         return Section(_TOPIC, "No communication that takes time has ended")

@@ -129,7 +129,7 @@ def _first_end_ps(run: Result) -> int:
 
 def _ranks(run: Result) -> list[int]:
     """The last to finish, one with a fault, and others evenly spread."""
-    ends = run._timeline.iteration_end_ps[0]
+    ends = run.timeline.iteration_end_ps[0]
     last = int(np.where(ends < 0, np.iinfo(np.int64).max, ends).argmax())
     faulty = {fault.gpu for fault in run.pod.faults}
     wanted = [last, *[rank for rank, gpu in enumerate(run.mapping) if gpu in faulty][:1]]

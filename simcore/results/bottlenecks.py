@@ -61,19 +61,37 @@ class Bottlenecks:
 
     @property
     def verdict(self) -> str:
-        if self._overfull:
-            return f"{self._overfull.message}; no real run would reach these figures."
-        if (limit := self.limit) is None:
-            return "No verdict: nothing that takes time has ended."
-        path = self.critical_path_ps
-        whole = self._sim_time_ps - path[UNFINISHED]
-        name, bound = LIMITS[limit]
-        verdict = f"{bound}: {name} is {path[limit] / whole:.0%} of the critical path"
-        if path[UNFINISHED] > whole / 4:
-            verdict += f", which covers only {whole / self._sim_time_ps:.0%} of the run"
-        return f"{verdict}; {self._advice((path['link'] + path['queueing']) / whole)}."
+        return f"{self.headline}; {self.advice}." if self.advice else f"{self.headline}."
 
-    def _advice(self, on_links: float) -> str:
+    @property
+    def headline(self) -> str:
+        """The first half of the verdict: what limits the run."""
+        if self._overfull:
+            return self._overfull.message
+        if (limit := self.limit) is None:
+            return "No verdict: nothing that takes time has ended"
+        name, bound = LIMITS[limit]
+        path, whole = self.critical_path_ps, self._path_ps
+        headline = f"{bound}: {name} is {path[limit] / whole:.0%} of the critical path"
+        if path[UNFINISHED] > whole / 4:
+            headline += f", which covers only {whole / self._sim_time_ps:.0%} of the run"
+        return headline
+
+    @property
+    def advice(self) -> str | None:
+        """The second half: what more lanes would save."""
+        if self._overfull:
+            return "no real run would reach these figures"
+        if self.limit is None:
+            return None
+        path = self.critical_path_ps
+        return self._lanes_advice((path["link"] + path["queueing"]) / self._path_ps)
+
+    @property
+    def _path_ps(self) -> int:
+        return self._sim_time_ps - self.critical_path_ps[UNFINISHED]
+
+    def _lanes_advice(self, on_links: float) -> str:
         if on_links >= 0.01 and any(map(self._slowed_links, self._pod.faults)):
             return "links are degraded, so compare with a run without the faults"
         hardware, runtime = Hardware.of(self._pod), self._pod.runtime
@@ -86,7 +104,7 @@ class Bottlenecks:
             return "more lanes will not help"
         if self.network:  # what overlaps with the links is on no path
             return f"twice the lanes would save up to {saving:.0%}, less if the NICs then limit it"
-        hbm = ", and then HBM is the limit" * (left > 0.5)
+        hbm = ", and then HBM is the limit" if left > 0.5 else ""
         return f"twice the lanes would save about {saving:.0%}{hbm}"
 
     def _slowed_links(self, fault: Fault) -> bool:
@@ -144,7 +162,9 @@ class Bottlenecks:
 
     def to_dict(self) -> dict[str, Any]:
         times_us = (self._recording.activity_ps.T / 1e6).tolist()
-        percents = {key: np.rint(100 * own).astype(int).tolist() for key, own in self.busy.items()}
+        percents = {
+            key: np.rint(100 * share).astype(int).tolist() for key, share in self.busy.items()
+        }
         return {
             **{key: getattr(self, key) for key in _SHORT},
             "per_gpu": {
@@ -160,4 +180,3 @@ class Bottlenecks:
 
 
 _SHORT = ("verdict", "limit", "critical_path_us", "communication_us", "deepest_queue", "network")
-KEYS = (*_SHORT, "per_gpu", "utilisation_over_time", "traffic_matrix")

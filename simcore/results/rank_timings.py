@@ -21,13 +21,13 @@ class Timeline:
     @classmethod
     def of(cls, timings: list[Timings]) -> "Timeline":
         """Empties `timings` as it goes, so that only one rank's are ever held twice."""
-        iterations = max(1, *(len(own.spans_ps) for own in timings))
+        iterations = max(1, *(len(rank.spans_ps) for rank in timings))
         ends = [
             # A rank with nothing to do has finished every iteration.
-            _padded(own.iteration_end_ps, iterations, -1 if own.spans_ps.shape[1] else 0)
-            for own in timings
+            _padded(rank.iteration_end_ps, iterations, -1 if rank.spans_ps.shape[1] else 0)
+            for rank in timings
         ]
-        traffic = np.array([own.traffic for own in timings], TRAFFIC)
+        traffic = np.array([rank.traffic for rank in timings], TRAFFIC)
         spans = [_padded(timings.pop().spans_ps, iterations, -1) for _ in ends]
         return cls(spans[::-1], np.stack(ends, axis=1), traffic)
 

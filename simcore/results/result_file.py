@@ -3,37 +3,44 @@
 import io
 import os
 import time
-from dataclasses import fields, replace
+from dataclasses import replace
 from os import PathLike
+from typing import Any, TypeVar
 
 import h5py
 import numpy as np
 
 from simcore import __version__
-from simcore.errors import InputError
+from simcore.errors import InputError, read_warnings
 from simcore.io.markers import Writer
 from simcore.io.overwrite import Output
 from simcore.model.arrays import pieces_of
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod
-from simcore.model.workload import Workload
 from simcore.results.datasets import get_json, get_text, put, put_attributes, put_json
+from simcore.results.figures import RunFigures
 from simcore.results.rank_timings import Timeline
 from simcore.results.recording import Recording
-from simcore.results.result import Result
 from simcore.results.workload_datasets import read_workload, write_workload
 
 FORMAT = "simcore-result"
 FORMAT_VERSION = 1
 
 _RECORDED = ("utilisation_over_time", "traffic_matrix")  # bulky, and in `recording` as arrays
+# The datasets of `recording`, which are part of the format.
+_RECORDING = (
+    *("path_ps", "activity_ps", "queue_ps", "matrix_bytes", "bin_end_ps", "busy_ps"),
+    "nic_traffic",
+)
+
+_Result = TypeVar("_Result", bound=RunFigures)
 
 
-def write_result(result: Result, output: Output) -> None:
+def write_result(result: RunFigures, output: Output) -> None:
     output.write(result_image(result, output.guard.writer))
 
 
-def result_image(result: Result, writer: Writer) -> memoryview:
+def result_image(result: RunFigures, writer: Writer) -> memoryview:
     """The file's content. A subcommand's names its `writer`, so that no other replaces it."""
     started = time.perf_counter()
     # Built in memory: HDF5 can crash the process when a write fails under it. From version 1.10
@@ -53,8 +60,8 @@ def result_image(result: Result, writer: Writer) -> memoryview:
             put_attributes(file, writer=writer)
         put_json(file, "pod", result.pod.model_dump(mode="json"))
         put(file, "mapping", np.array(result.mapping.gpus, "<i4"))
-        put(file, "algorithms", result._algorithms)
-        put(file, "protocols", result._protocols)
+        put(file, "algorithms", result.algorithms)
+        put(file, "protocols", result.protocols)
         write_workload(file.create_group("workload"), result.workload)
 
         groups = [_write_seed(file, run) for run in result.seeds]
@@ -66,22 +73,22 @@ def result_image(result: Result, writer: Writer) -> memoryview:
     return image.getbuffer()
 
 
-def _write_seed(file: h5py.File, result: Result) -> h5py.Group:
-    timeline, run = result._timeline, file.create_group(f"seeds/{result.seed}")
+def _write_seed(file: h5py.File, result: RunFigures) -> h5py.Group:
+    timeline, run = result.timeline, file.create_group(f"seeds/{result.seed}")
     put_attributes(run, seed=result.seed, digest=result.digest)
-    bounds = np.cumsum([0, *(own.size // 2 for own in timeline.spans_ps)])
+    bounds = np.cumsum([0, *(of_rank.size // 2 for of_rank in timeline.spans_ps)])
     put(run, "rank_bounds", bounds)
     spans = run.create_dataset("start_end_ps", (bounds[-1], 2), "<i8")  # the digest guards it
-    for first, own in zip(bounds, timeline.spans_ps, strict=False):
-        spans[first : first + own.size // 2] = own.reshape(-1, 2)
+    for first, of_rank in zip(bounds, timeline.spans_ps, strict=False):
+        spans[first : first + of_rank.size // 2] = of_rank.reshape(-1, 2)
     put(run, "iteration_end_ps", timeline.iteration_end_ps)
     put(run, "traffic", timeline.traffic)
-    for name, values in vars(result._recording).items() if result._recording else ():
-        put(run, f"recording/{name}", values)
+    for name in _RECORDING:
+        put(run, f"recording/{name}", getattr(result.recording, name))
     return run
 
 
-def read_result(path: str | PathLike[str]) -> Result:
+def read_result(path: str | PathLike[str], kind: type[_Result]) -> _Result:
     """Raises `InputError` for a file that is missing, foreign, damaged or of a newer format."""
     fix = "Give a file that `simrun run -o` wrote."
     if not os.path.isfile(path):
@@ -98,47 +105,43 @@ def read_result(path: str | PathLike[str]) -> Result:
                     f"{path} has format version {version}; this simcore reads {FORMAT_VERSION}.",
                     "Upgrade simcore.",
                 )
-            return _read(file)
+            return _read(file, kind)
     except (OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
             f"{path} is damaged or cut short: {error}.", "Copy it again, or repeat the run."
         ) from None
 
 
-def _read(file: h5py.File) -> Result:
-    workload = read_workload(file["workload"])
-    seeds = sorted(file["seeds"], key=int)
-    first, *later = (_read_seed(file, file["seeds"][seed], workload) for seed in seeds)
-    return replace(first, _later_seeds=tuple(later)) if later else first
+def _read(file: h5py.File, kind: type[_Result]) -> _Result:
+    until_ps = int(file.attrs["until_ps"])
+    shared = {
+        "pod": Pod(**get_json(file, "pod")),
+        "workload": read_workload(file["workload"]),
+        "mapping": Mapping(file["mapping"][()].tolist()),
+        "until_ps": until_ps if until_ps > 0 else None,
+        "model_version": int(file.attrs["model_version"]),
+        **{name: get_text(file, name) for name in ("mode", "engine")},
+        **{name: file[name][()] for name in ("algorithms", "protocols")},
+    }
+    seeds = (file["seeds"][seed] for seed in sorted(file["seeds"], key=int))
+    first, *later = (_read_seed(run, kind, shared) for run in seeds)
+    return replace(first, later_seeds=tuple(later)) if later else first
 
 
-def _read_seed(file: h5py.File, run: h5py.Group, workload: Workload) -> Result:
-    summary = get_json(run, "summary")
-    names = [field.name for field in fields(Recording)] if summary.get("verdict") else []
-    recorded = {name: run["recording"][name][()] for name in names}
-    ends = run["iteration_end_ps"][()]
+def _read_seed(run: h5py.Group, kind: type[_Result], shared: dict[str, Any]) -> _Result:
+    summary, ends = get_json(run, "summary"), run["iteration_end_ps"][()]
     by_rank = pieces_of(run["start_end_ps"][()], run["rank_bounds"][()])
     spans = [
-        own.reshape(len(ends), len(rank.graph.ops), 2)
-        for own, rank in zip(by_rank, workload.per_rank, strict=True)
+        rows.reshape(len(ends), len(rank.graph.ops), 2)
+        for rows, rank in zip(by_rank, shared["workload"].per_rank, strict=True)
     ]
-    algorithms = file["algorithms"][()]
-    until_ps = int(file.attrs["until_ps"])
-    result = Result(
-        Pod(**{"runtime": None} | get_json(file, "pod")),
-        workload,
-        Mapping(file["mapping"][()].tolist()),
-        get_text(file, "mode"),
-        get_text(file, "engine"),
-        int(run.attrs["seed"]),
-        until_ps if until_ps > 0 else None,
-        tuple(summary["warnings"]),
-        algorithms,
-        file["protocols"][()] if "protocols" in file else np.zeros_like(algorithms),
-        Timeline(spans, ends, run["traffic"][()]),
-        summary["wall_s"],
-        int(file.attrs["model_version"]),
-        Recording(**recorded) if recorded else None,
+    result = kind(
+        **shared,
+        seed=int(run.attrs["seed"]),
+        warnings=read_warnings(summary),
+        timeline=Timeline(spans, ends, run["traffic"][()]),
+        recording=Recording(**{name: run["recording"][name][()] for name in _RECORDING}),
+        wall_s=summary["wall_s"],
     )
     if result.digest != get_text(run, "digest"):
         raise ValueError("its timings do not match its digest")

@@ -23,7 +23,7 @@ _CHUNK = 1 << 16  # timings looked at in one go, so that the figures need little
 
 
 def completions(matching: Matching, timeline: Timeline) -> Ints:
-    """Iteration × meeting, -1 if unfinished.
+    """Iteration × match, -1 if unfinished.
 
     A collective lasts from first rank in to last rank out; a send, from its start to its receipt.
     """
@@ -31,13 +31,13 @@ def completions(matching: Matching, timeline: Timeline) -> Ints:
     sends = np.flatnonzero(matching.type == OpType.SEND)
     by_rank = np.argsort(matching.rank.astype(np.int16), kind="stable")  # in linear time
     bounds = np.searchsorted(matching.rank[by_rank], np.arange(1, len(timeline.spans_ps)))
-    seats = [(own, matching.op[own]) for own in np.split(by_rank, bounds)]
+    participants = [(places, matching.op[places]) for places in np.split(by_rank, bounds)]
     durations = np.empty((iterations, len(first)), np.int64)
     stride = _CHUNK // (len(by_rank) + 1) + 1
     for chunk in (slice(low, low + stride) for low in range(0, iterations, stride)):
         spans = np.empty((len(durations[chunk]), len(by_rank), 2), np.int64)
-        for own, (places, ops) in zip(timeline.spans_ps, seats, strict=True):
-            spans[:, places] = own[chunk, ops]
+        for of_rank, (places, ops) in zip(timeline.spans_ps, participants, strict=True):
+            spans[:, places] = of_rank[chunk, ops]
         start, end = spans[..., 0], spans[..., 1]
         began = np.minimum.reduceat(start, first, axis=1)
         ended = np.maximum.reduceat(end, first, axis=1)
@@ -104,12 +104,13 @@ def by_name(
     keys += [(name, OpType.COMPUTE) for name in range(len(workload.names))]
     counts, total_ps = totals.count, totals.high * 2.0**32 + totals.low
     earliest = totals.earliest.tolist()
-    used = defaultdict(list)
-    spoken: defaultdict[int, list[str]] = defaultdict(list)
+    algorithms_used = defaultdict(list)
+    protocols_used: defaultdict[int, list[str]] = defaultdict(list)
     for row, algorithm in distinct(group, algorithms)[0]:
-        used[row].append(Algorithm(algorithm).label)
+        algorithms_used[row].append(Algorithm(algorithm).label)
     for row, protocol in distinct(group, protocols)[0]:
-        spoken[row] += [Protocol(protocol).label] * (protocol != Protocol.NONE)
+        if protocol != Protocol.NONE:
+            protocols_used[row].append(Protocol(protocol).label)
     return [
         {
             "name": workload.names[keys[row][0]],
@@ -117,8 +118,8 @@ def by_name(
             "count": int(counts[row]),
             "mean_us": float(total_ps[row] / counts[row] / 1e6),
             "max_us": int(totals.longest[row]) / 1e6,
-            "algorithms": used[row] if keys[row][1] != OpType.SEND else [],
-            "protocols": spoken[row],
+            "algorithms": algorithms_used[row] if keys[row][1] != OpType.SEND else [],
+            "protocols": protocols_used[row],
         }
         for row in sorted(np.flatnonzero(counts).tolist(), key=lambda i: (earliest[i], keys[i]))
     ]
@@ -143,8 +144,8 @@ def percentiles_by_name(
     keys, group = distinct(name, kind)
     samples = (durations_ps[:, columns] for columns in members(group))
     return {
-        (workload.names[key[0]], OpType(key[1]).label): percentiles(own[own >= 0])
-        for key, own in zip(keys, samples, strict=True)
+        (workload.names[key[0]], OpType(key[1]).label): percentiles(sample[sample >= 0])
+        for key, sample in zip(keys, samples, strict=True)
     }
 
 

@@ -7,13 +7,15 @@ import h5py
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from simcore.errors import read_warnings, warnings_json
 from simcore.model.arrays import joined, pieces_of, unique_objects
 from simcore.model.workload import OP, Graph, Rank, Workload
 from simcore.results.datasets import get_json, put, put_json
 
-_ABOUT: tuple[str, ...] = ("name", "format", "names", "streams", "repeat", "tokens", "warnings")
-_ABOUT += ("model_flops", "peak_tflops", "recorded_ps")  # older files lack these
-_ABOUT += ("memory_bytes", "hbm_GiB")  # and those of 0.1.0 these
+_ABOUT = (
+    *("name", "format", "names", "streams", "repeat", "tokens", "model_flops", "peak_tflops"),
+    *("recorded_ps", "memory_bytes", "hbm_GiB"),  # files of 0.1.0 lack the last two
+)
 
 
 def write_workload(group: h5py.Group, workload: Workload) -> None:
@@ -24,7 +26,8 @@ def write_workload(group: h5py.Group, workload: Workload) -> None:
 
     graphs, graph_of = unique_objects([rank.graph for rank in workload.per_rank])
     durations, durations_of = unique_objects([rank.duration_ps for rank in workload.per_rank])
-    put_json(group, "about", {key: getattr(workload, key) for key in _ABOUT})
+    about = {key: getattr(workload, key) for key in _ABOUT}
+    put_json(group, "about", about | warnings_json(workload.warnings))
     put(group, "graph_of", graph_of)
     put(group, "durations_of", durations_of)
     put_list("ops", [graph.ops for graph in graphs], OP)
@@ -48,5 +51,8 @@ def read_workload(group: h5py.Group) -> Workload:
         per_rank=tuple(Rank(graphs[g], durations[d], partners) for g, d, partners in ranks),
         groups=tuple(get_list("groups")),
         matrices=tuple(flat.reshape(int(np.sqrt(len(flat))), -1) for flat in get_list("matrices")),
-        **about | {key: tuple(about[key]) for key in ("names", "streams", "warnings")},
+        warnings=read_warnings(about),
+        names=tuple(about.pop("names")),
+        streams=tuple(about.pop("streams")),
+        **{key: about[key] for key in _ABOUT if key in about},
     )

@@ -23,27 +23,26 @@ def refuse_deadlock(workload: Workload, timings: Sequence[Timings], *, idle: boo
 
     Unless the run fell `idle`, transfers may be under way, and only waits that are certain count.
     """
-    stuck = [rank for rank, own in enumerate(timings) if own.unfinished]
+    stuck = [rank for rank, timing in enumerate(timings) if timing.unfinished]
     waits = _Waits(workload, timings, idle)
-    for rank in sorted(stuck, key=waits.last_move_ps)[:1]:
-        if cycle := waits.cycle_from(rank):
-            lines = [
-                f"  rank {r}: {workload.describe(r, op)} {reason}" for (r, op), reason in cycle
-            ]
-            more = [f"  and {len(lines) - _SHOWN} more waits"] * (len(lines) > _SHOWN)
-            since = format_time(max(waits.last_move_ps(r) for (r, _), _ in cycle) / 1e6)
-            raise DeadlockError(
-                "\n".join([f"{workload.name}: deadlock after {since}:", *lines[:_SHOWN], *more]),
-                "Issue these operations in the same order on every rank, or remove the dependency "
-                "or the shared stream between them.",
-            )
-        assert not idle, "ranks that wait with nothing left to happen wait in a cycle"
+    if not stuck or not (cycle := waits.cycle_from(min(stuck, key=waits.last_move_ps))):
+        assert not (stuck and idle), "ranks that wait with nothing left to happen wait in a cycle"
+        return
+    lines = [f"  rank {r}: {workload.describe(r, op)} {reason}" for (r, op), reason in cycle]
+    if len(lines) > _SHOWN:
+        lines[_SHOWN:] = [f"  and {len(lines) - _SHOWN} more waits"]
+    since = format_time(max(waits.last_move_ps(r) for (r, _), _ in cycle) / 1e6)
+    raise DeadlockError(
+        "\n".join([f"{workload.name}: deadlock after {since}:", *lines]),
+        "Issue these operations in the same order on every rank, or remove the dependency "
+        "or the shared stream between them.",
+    )
 
 
 class _Waits:
     def __init__(self, workload: Workload, timings: Sequence[Timings], idle: bool) -> None:
         self.workload, self.timings, self.idle = workload, timings, idle
-        self._seats: dict[int, Ints] = {}
+        self._participants: dict[int, Ints] = {}
 
     def last_move_ps(self, rank: int) -> int:
         return int(self.timings[rank].spans_ps[-2:].max())
@@ -96,23 +95,23 @@ class _Waits:
         start, end = self.timings[rank].spans_ps[-1].T
         ops = np.flatnonzero((start >= 0) & (end < 0))
         if self.idle and not len(ops):
-            ops = self.workload.matching.op[self._seats_of(rank)].astype(np.intp)
+            ops = self.workload.matching.op[self._participants_on(rank)].astype(np.intp)
         return [(rank, op) for op in ops.tolist()]
 
     def _absent(self, rank: int, op: int) -> Iterator[_Node]:
         """Those who share this communication and have not started it."""
         matching, iteration = self.workload.matching, len(self.timings[rank].spans_ps) - 1
-        own = self._seats_of(rank)
-        meeting = np.searchsorted(matching.first, own[matching.op[own] == op][0], "right") - 1
-        seats = matching.first[meeting] + np.arange(matching.size[meeting])
+        on_rank = self._participants_on(rank)
+        match = np.searchsorted(matching.first, on_rank[matching.op[on_rank] == op][0], "right") - 1
+        participants = matching.first[match] + np.arange(matching.size[match])
         for peer, its_op in zip(
-            matching.rank[seats].tolist(), matching.op[seats].tolist(), strict=True
+            matching.rank[participants].tolist(), matching.op[participants].tolist(), strict=True
         ):
             spans = self.timings[peer].spans_ps
             if iteration >= len(spans) or spans[iteration, its_op, 0] < 0:
                 yield peer, its_op
 
-    def _seats_of(self, rank: int) -> Ints:
-        if rank not in self._seats:
-            self._seats[rank] = np.flatnonzero(self.workload.matching.rank == rank)
-        return self._seats[rank]
+    def _participants_on(self, rank: int) -> Ints:
+        if rank not in self._participants:
+            self._participants[rank] = np.flatnonzero(self.workload.matching.rank == rank)
+        return self._participants[rank]

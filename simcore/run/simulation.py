@@ -10,16 +10,17 @@ import numpy as np
 from simcore.compile.calibrated_range import Case, caveats, network_caveat
 from simcore.compile.compiler import compile_program
 from simcore.engine.timings import TRAFFIC
-from simcore.errors import LimitError, ValidationError
+from simcore.errors import CodedWarning, LimitError, ValidationError, option
 from simcore.limits import MAX_REAL_TIME_S, MAX_TIMINGS
 from simcore.model.arrays import distinct, members
 from simcore.model.check_workload import checked
 from simcore.model.mapping import Mapping
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
-from simcore.model.workload import NONE, Algorithm, Workload
+from simcore.model.workload import Algorithm, Workload
+from simcore.results.figures import MODEL_VERSION
 from simcore.results.rank_timings import Timeline
 from simcore.results.recording import Recording
-from simcore.results.result import MODEL_VERSION, Result
+from simcore.results.result import Result
 from simcore.run.deadlock import refuse_deadlock
 from simcore.run.executor import Team
 from simcore.run.forecast import Forecast
@@ -44,11 +45,12 @@ class Simulation:
         algorithm: Algorithm = Algorithm.AUTO,
         model_version: int = MODEL_VERSION,
     ) -> None:
-        started = time.perf_counter()
+        started, reading_s = time.perf_counter(), workload.reading_s
         if violations := validate(pod, workload.ranks_on(pod.gpu_total), mapping):
             raise ValidationError(violations)
         if workload.resize:
             workload = checked(workload.for_gpus(pod.gpu_total))
+        asked = _algorithm_warnings(workload, algorithm)
         workload = workload.preferring(algorithm)
         self.pod, self.workload, self.mode, self.until_ps = pod, workload, mode, until_ps
         self.mapping = mapping if isinstance(mapping, Mapping) else Mapping(range(workload.ranks))
@@ -60,10 +62,10 @@ class Simulation:
             until_ps=until_ps,
             model_version=model_version,
         )
-        self.warnings = (*workload.warnings, *_warnings(pod, workload, mode))
+        self.warnings = (*workload.warnings, *_warnings(pod, workload, mode), *asked)
         if pod.scale_out and self.compiled.program.classes["relay_ps"].any():
             self.warnings += (network_caveat(pod.scale_out),)
-        self._preprocessing_s = time.perf_counter() - started
+        self._preprocessing_s = reading_s + time.perf_counter() - started
 
     def run(
         self,
@@ -80,14 +82,14 @@ class Simulation:
         if not by_gpu:
             return None
         timings = [by_gpu[gpu] for gpu in self.mapping]
-        nics = np.array([own.traffic for own in by_gpu[self.pod.gpu_total :]], TRAFFIC)
+        nics = np.array([nic.traffic for nic in by_gpu[self.pod.gpu_total :]], TRAFFIC)
         by_gpu.clear()
         most = self.compiled.program.iterations
-        for own in timings:
-            if endless and len(own.iteration_end_ps) == most and not own.unfinished:
-                raise too_many_iterations(most, int(own.iteration_end_ps[-1]))
+        for rank in timings:
+            if endless and len(rank.iteration_end_ps) == most and not rank.unfinished:
+                raise too_many_iterations(most, int(rank.iteration_end_ps[-1]))
         refuse_deadlock(self.workload, timings, idle=idle)
-        records = [own.record for own in timings]
+        records = [rank.record for rank in timings]
         timeline = Timeline.of(timings)
         end_ps = self.until_ps or int(timeline.iteration_end_ps.max())
         finished = (timeline.iteration_end_ps >= 0).sum(axis=0)
@@ -96,28 +98,29 @@ class Simulation:
         )
         warnings = self.warnings
         if not len(timeline.finished_ps()):
-            warnings += (
-                "No iteration ended on every rank before --until, so there is no tokens/s. "
-                "Transfers still under way count in no figure, utilisation included.",
+            text = (
+                f"No iteration ended on every rank before {option('until')}, so there is no "
+                "tokens/s. Transfers still under way count in no figure, utilisation included."
             )
+            warnings += (CodedWarning("NO_ITERATION", text),)
         return Result(
-            self.pod,
-            self.workload,
-            self.mapping,
-            self.mode,
-            engine,
-            seed,
-            self.until_ps,
-            warnings,
-            self.compiled.algorithms,
-            self.compiled.protocols,
-            timeline,
-            {
+            pod=self.pod,
+            workload=self.workload,
+            mapping=self.mapping,
+            mode=self.mode,
+            engine=engine,
+            seed=seed,
+            until_ps=self.until_ps,
+            warnings=warnings,
+            algorithms=self.compiled.algorithms,
+            protocols=self.compiled.protocols,
+            timeline=timeline,
+            recording=recording,
+            wall_s={
                 "preprocessing": self._preprocessing_s,
                 "engine": time.perf_counter() - started,
                 "publish": 0.0,
             },
-            _recording=recording,
         )
 
     def run_seeds(
@@ -145,10 +148,12 @@ class Simulation:
         if first is None or not later:
             return first
         wall_s = first.wall_s | {"engine": sum(run.wall_s["engine"] for run in runs if run)}
-        same = "The workload has no jitter, so every seed gives the same timings."
-        warnings = first.warnings + (same,) * (not self.compiled.program.jitters.any())
+        warnings = first.warnings
+        if not self.compiled.program.jitters.any():
+            text = "The workload has no jitter, so every seed gives the same timings."
+            warnings += (CodedWarning("NO_JITTER", text),)
         return replace(
-            first, wall_s=wall_s, warnings=warnings, _later_seeds=tuple(filter(None, later))
+            first, wall_s=wall_s, warnings=warnings, later_seeds=tuple(filter(None, later))
         )
 
     def _forecast(self, engine: str, seeds: int = 1) -> Forecast:
@@ -169,33 +174,38 @@ class Simulation:
         self.compiled = replace(self.compiled, program=fewer)
 
 
+def _algorithm_warnings(workload: Workload, algorithm: Algorithm) -> list[CodedWarning]:
+    if algorithm == Algorithm.AUTO or workload.leaves_algorithm_open:
+        return []
+    text = (
+        "algorithm cannot change the time: no collective of the workload leaves its algorithm open."
+    )
+    return [CodedWarning("ALGORITHM_WITHOUT_EFFECT", text, algorithm=algorithm.label)]
+
+
 def _warnings(pod: Pod, workload: Workload, mode: str) -> list[str]:
-    warnings = hbm_warnings(pod, workload.memory_need)
-    if workload.ranks < pod.gpu_total:
-        warnings.append(
-            f"The workload leaves {pod.gpu_total - workload.ranks} of the pod's {pod.gpu_total} "
-            "GPUs idle."
-        )
-    different = (workload.per_rank[rank] for rank in set(workload.twins()))
-    if pod.node.tflops is None and any(
-        rank.graph.ops["flops"][rank.duration_ps == NONE].any() for rank in different
-    ):
-        warnings.append(
+    warnings: list[str] = [*hbm_warnings(pod, workload.memory_need)]
+    if idle := pod.gpu_total - workload.ranks:
+        text = f"The workload leaves {idle} of the pod's {pod.gpu_total} GPUs idle."
+        warnings.append(CodedWarning("IDLE_GPUS", text, idle=idle, gpus=pod.gpu_total))
+    if pod.node.tflops is None and workload.has_flops:
+        text = (
             f"Compute is given as FLOPs and the pod has no node.tflops, so {DEFAULT_TFLOPS:g} "
             "TFLOP/s is assumed."
         )
+        warnings.append(CodedWarning("TFLOPS_ASSUMED", text, tflops=DEFAULT_TFLOPS))
     return warnings + caveats(pod, _extremes(workload), pull=mode == "pull")
 
 
 def _extremes(workload: Workload) -> Iterator[Case]:
-    """The smallest and the largest of each kind of meeting: a calibration covers a range."""
+    """The smallest and the largest of each kind of match: a calibration covers a range."""
     matching = workload.matching
-    size, wishes = (
+    size, requested = (
         workload.column(key, *matching.first_participants) for key in ("bytes", "algorithm")
     )
-    kinds, kind_of = distinct(matching.type, matching.size, wishes)
+    kinds, kind_of = distinct(matching.type, matching.size, requested)
     yield from sorted(
-        (kind, ranks, int(extreme), wish)
-        for (kind, ranks, wish), own in zip(kinds, members(kind_of), strict=True)
-        for extreme in (size[own].min(), size[own].max())
+        (kind, ranks, int(extreme), algorithm)
+        for (kind, ranks, algorithm), matches in zip(kinds, members(kind_of), strict=True)
+        for extreme in (size[matches].min(), size[matches].max())
     )

@@ -148,15 +148,16 @@ def _refuse_name(statement: Statement, name: str, statements: Sequence[Statement
     places = {other.name: other.place for other in reversed(statements)}
     if name in places:
         which = "is itself" if name == statement.name else f"comes later ({places[name]})"
+        in_block = ", for the first pass of the block to wait for" if statement.times > 1 else ""
         statement.refuse(
             f"{subject}, which {which}; that is a dependency cycle, since `after` only looks above",
-            f"Remove it from `after`, or put an operation named {name[:80]!r} above"
-            f"{', for the first pass of the block to wait for' * (statement.times > 1)}.",
+            f"Remove it from `after`, or put an operation named {name[:80]!r} above{in_block}.",
         )
     above = {other.name.lower(): other.name for other in statements[: statements.index(statement)]}
     fix = "Remove `after`: no operation is above this one."
-    for nearest in get_close_matches(name[:80].lower(), above, n=1, cutoff=0):
-        several = "; several go in a list, as in [a, b]" * ("," in name)
+    if above:
+        (nearest,) = get_close_matches(name[:80].lower(), above, n=1, cutoff=0)
+        several = "; several go in a list, as in [a, b]" if "," in name else ""
         fix = f"The nearest name above is {above[nearest]!r}{several}."
     statement.refuse(f"{subject}, an unknown operation", fix)
 

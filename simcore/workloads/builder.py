@@ -26,12 +26,12 @@ from simcore.model.workload import (
 from simcore.workloads.blocks import Script, Statement, check_repeat, write_out
 from simcore.workloads.checks import check
 from simcore.workloads.file_schema import WorkloadFile
-from simcore.workloads.ranks import assign_roles, fewest_ranks
-from simcore.workloads.subgraph import Cutter
+from simcore.workloads.ranks import assign_ranks, fewest_ranks
+from simcore.workloads.subgraph import SubgraphBuilder
 
 MAX_TOKENS = 2**63 - 1
 MAX_WEIGHTED_SIZES = 2**24  # in all the different matrices that weights stand for
-_Cut = tuple[Ints, Ints, NDArray[np.int32]]  # each operation's statement, and the edges
+_Subgraph = tuple[Ints, Ints, NDArray[np.int32]]  # each operation's statement, and the edges
 _JOIN = "(join)"
 _FIGURES = (
     ("tokens", 0, MAX_TOKENS),
@@ -54,8 +54,8 @@ class _Draft:
     weights: dict[int, list[float]]  # of the compute statements that have them
 
 
-def build_workload(document: Document) -> Workload:
-    """The workload that a document describes; without `ranks`, on the fewest that fit."""
+def build_workload(document: Document, gpus: int | None = None) -> Workload:
+    """The workload that a document describes. Without `ranks`, on `gpus` or the fewest that fit."""
     file = parse_record(WorkloadFile, document)
     check_repeat(file.repeat, document.place(("repeat",)))
     for key, low, high in _FIGURES:
@@ -70,8 +70,8 @@ def build_workload(document: Document) -> Workload:
     draft = _draft(file, document, script)
     if file.ranks is not None:
         return _for_ranks(draft, file.ranks)
-    fewest = _for_ranks(draft, fewest_ranks(script.statements))
-    return replace(fewest, resize=partial(_for_ranks, draft))
+    workload = _for_ranks(draft, max(fewest_ranks(script.statements), gpus or 0))
+    return workload if gpus else replace(workload, resize=partial(_for_ranks, draft))
 
 
 def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
@@ -149,50 +149,56 @@ def _for_ranks(draft: _Draft, ranks: int) -> Workload:
             f"{draft.place}: ranks {ranks} is {'below 1' if ranks < 1 else 'past the limit'}.",
             f"Use 1 to {MAX_RANKS:,}.",
         )
-    roles = assign_roles(draft.script.statements, ranks)
-    keys = [parts[:2].tobytes() for parts in roles.parts]  # equal where only partners differ
-    classes = dict(zip(keys, roles.parts, strict=True))
-    # Ranks with the same casts have the same dependencies, whatever their places in them.
+    participation = assign_ranks(draft.script.statements, ranks)
+    keys = [
+        parts[:2].tobytes() for parts in participation.parts
+    ]  # equal where only partners differ
+    classes = dict(zip(keys, participation.parts, strict=True))
+    # Ranks with the same rank sets have the same dependencies, whatever their places in them.
     kinds = len({parts[0].tobytes() for parts in classes.values()})
-    times = np.bincount(roles.cast, [statement.times for statement in draft.script.statements])
+    times = np.bincount(
+        participation.rank_set, [statement.times for statement in draft.script.statements]
+    )
     rows = sum(int(times[parts[0]].sum()) for parts in classes.values())
     if max(kinds * len(draft.script.source), rows) > MAX_TIMINGS:
         raise LimitError(
             f"{draft.place}: {len(classes):,} ranks that differ, times {len(draft.script.source):,}"
             f" operations with blocks written out, is past the limit of {MAX_TIMINGS:,}.",
-            "Lower the `repeat` of the blocks; the file's own `repeat` does not count here.",
+            "Lower the `repeat` of the blocks; the file's rows_taken `repeat` does not count here.",
         )
-    cutter = Cutter(draft.script.dag)
+    subgraphs = SubgraphBuilder(draft.script.dag)
 
     @lru_cache(maxsize=1)  # ranks of one kind mostly come together
-    def cut(takes_part: bytes) -> _Cut:
-        kept, dag = cutter.cut(np.frombuffer(takes_part, bool)[draft.script.source])
+    def cut(takes_part: bytes) -> _Subgraph:
+        kept, dag = subgraphs.cut(np.frombuffer(takes_part, bool)[draft.script.source])
         return draft.script.source[kept], dag.after_start, dag.after.astype(np.int32)
 
-    shared = share_rows(_rank(draft, cut, roles.cast, parts) for parts in classes.values())
+    shared = share_rows(
+        _rank(draft, cut, participation.rank_set, parts) for parts in classes.values()
+    )
     built = dict(zip(classes, shared, strict=True))
     per_rank = tuple(
         replace(built[key], partners=partner[partner != NONE].astype(np.int32))
-        for key, (_, _, partner) in zip(keys, roles.parts, strict=True)
+        for key, (_, _, partner) in zip(keys, participation.parts, strict=True)
     )
     joins = any((rank.graph.ops["type"] == OpType.HOST).any() for rank in shared)
-    names = draft.header.names + (_JOIN,) * joins
-    return replace(draft.header, per_rank=per_rank, groups=roles.groups, names=names)
+    names = (*draft.header.names, _JOIN) if joins else draft.header.names
+    return replace(draft.header, per_rank=per_rank, groups=participation.groups, names=names)
 
 
-def _rank(draft: _Draft, cut: Callable[[bytes], _Cut], cast: Ints, parts: Ints) -> Rank:
-    """A rank that has these `Roles.parts`, less its partners."""
-    own_casts, position, partner = parts
-    part = np.full(len(cast), NONE)
-    part[own_casts] = np.arange(len(own_casts))
-    takes_part = part[cast] != NONE
-    part = part[cast[takes_part]]
+def _rank(draft: _Draft, cut: Callable[[bytes], _Subgraph], rank_set: Ints, parts: Ints) -> Rank:
+    """A rank that has these `Participation.parts`, less its partners."""
+    rank_sets, position, partner = parts
+    part = np.full(len(rank_set), NONE)
+    part[rank_sets] = np.arange(len(rank_sets))
+    takes_part = part[rank_set] != NONE
+    part = part[rank_set[takes_part]]
 
-    own = draft.rows[takes_part]
-    own["partner"] = np.where(partner == NONE, NONE, np.cumsum(partner != NONE) - 1)[part]
-    own["type"][(own["type"] == OpType.SEND) & (position[part] == 1)] = OpType.RECEIVE
-    for index in np.flatnonzero(own["matrix"] != NONE):
-        own["bytes"][index] = draft.header.matrices[own["matrix"][index]][
+    rows_taken = draft.rows[takes_part]
+    rows_taken["partner"] = np.where(partner == NONE, NONE, np.cumsum(partner != NONE) - 1)[part]
+    rows_taken["type"][(rows_taken["type"] == OpType.SEND) & (position[part] == 1)] = OpType.RECEIVE
+    for index in np.flatnonzero(rows_taken["matrix"] != NONE):
+        rows_taken["bytes"][index] = draft.header.matrices[rows_taken["matrix"][index]][
             position[part[index]]
         ].sum()
 
@@ -202,15 +208,15 @@ def _rank(draft: _Draft, cut: Callable[[bytes], _Cut], cast: Ints, parts: Ints) 
         if takes_part[statement]:
             index = places[statement]
             weight = weights[position[part[index]]]
-            own["flops"][index] *= weight
-            own["bytes"][index] = round(own["bytes"][index] * weight)
+            rows_taken["flops"][index] *= weight
+            rows_taken["bytes"][index] = round(rows_taken["bytes"][index] * weight)
             if durations_ps[index] != NONE:
                 durations_ps[index] = round(durations_ps[index] * weight)
 
     # Of the other statements nothing stays but joins, which share one more row.
-    rows = blank_ops(len(own) + 1)
-    rows[:-1], rows["type"][-1], rows["name"][-1] = own, OpType.HOST, len(draft.header.names)
+    rows = blank_ops(len(rows_taken) + 1)
+    rows[:-1], rows["type"][-1], rows["name"][-1] = rows_taken, OpType.HOST, len(draft.header.names)
     duration_ps = np.append(durations_ps, 0)
     statements, after_start, after = cut(takes_part.tobytes())
-    row = np.where(takes_part, places, len(own))[statements]
+    row = np.where(takes_part, places, len(rows_taken))[statements]
     return Rank(Graph(rows.take(row), after_start, after), duration_ps[row], np.empty(0, np.int32))

@@ -63,7 +63,7 @@ def _check_members(statement: Statement) -> None:
         if times > 1 and statement.kind == OpType.SEND:
             statement.refuse(f"goes from rank {rank} to itself", "Make `src` and `dst` differ.")
         if times > 1:
-            overlap = ", but groups may not overlap" * bool(entry.groups)
+            overlap = ", but groups may not overlap" if entry.groups else ""
             statement.refuse(f"lists rank {rank} more than once{overlap}", "List each rank once.")
 
 

@@ -79,7 +79,8 @@ def _one_of(members: Mapping[_Member, str]) -> PlainValidator:
         letters = "".join(filter(str.isalnum, str(value))).upper()
         if letters not in by_letters:
             guess = nearest(str(value), labels)
-            fix = f"Did you mean {guess!r}? " * bool(guess) + f"Write one of {', '.join(labels)}."
+            fix = f"Write one of {', '.join(labels)}."
+            fix = f"Did you mean {guess!r}? {fix}" if guess else fix
             raise ValueError(f"{shown(value)} is not known\n{fix}")
         return by_letters[letters]
 
@@ -201,7 +202,7 @@ class Entry(Record):
         None,
         description="Collective: disjoint groups, each in ring order. Default: one of all ranks.",
     )
-    algorithm: Annotated[Algorithm, _one_of({each: each.label for each in Algorithm})] | None = (
+    algorithm: Annotated[Algorithm, _one_of({known: known.label for known in Algorithm})] | None = (
         Field(None, description="Collective: how it is carried out. Default: auto.")
     )
     root: Whole | None = Field(None, description="An index into the group. Default: 0.")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from simcore.errors import CodedWarning, warnings_json
 from simcore.model.workload import COLLECTIVES, NONE, Ints, OpType, Workload
 
 _COPIES = ("Memcpy", "Memset")  # as a profile names them; they take time, but are no compute
@@ -38,10 +39,11 @@ def inventory(workload: Workload) -> dict[str, Any]:
 
     warnings = list(workload.warnings)
     if workload.resize:
-        warnings.append(
+        text = (
             "The workload takes its rank count from the pod. These totals are for "
-            f"{workload.ranks} rank{'s' * (workload.ranks > 1)}, the fewest that fit."
+            f"{workload.ranks} {'rank' if workload.ranks == 1 else 'ranks'}, the fewest that fit."
         )
+        warnings.append(CodedWarning("FEWEST_RANKS", text, ranks=workload.ranks))
     return {
         "name": workload.name,
         "format": workload.format,
@@ -66,7 +68,7 @@ def inventory(workload: Workload) -> dict[str, Any]:
         },
         "sends": {"count": count[OpType.SEND], "bytes": size[OpType.SEND]},
         "receives": {"count": count[OpType.RECEIVE], "bytes": size[OpType.RECEIVE]},
-        "warnings": warnings,
+        **warnings_json(warnings),
     }
 
 

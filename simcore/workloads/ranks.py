@@ -13,16 +13,16 @@ from simcore.model.workload import NONE, Ints, OpType
 from simcore.workloads.blocks import Statement
 from simcore.workloads.file_schema import Entry, Tiling
 
-_ALONE = (OpType.COMPUTE, OpType.HOST)
+_LOCAL = (OpType.COMPUTE, OpType.HOST)
 
 
 @dataclass(frozen=True, eq=False)
-class Roles:
-    """Who does what. Statements that involve the same ranks in the same way share a *cast*."""
+class Participation:
+    """Who does what. Statements that involve the same ranks in the same way share a *rank set*."""
 
-    cast: Ints  # of each statement
+    rank_set: Ints  # of each statement
     groups: tuple[NDArray[np.int32], ...]
-    # For each rank, a column (cast, position, partner) for each cast that it is in. The position
+    # For each rank, a column (rank set, position, partner) for each set that it is in. The position
     # is 1 at the receiving end of a send, the place in the group where members differ, and else 0.
     parts: list[Ints]
 
@@ -57,25 +57,25 @@ def fewest_ranks(statements: Sequence[Statement]) -> int:
     return fewest
 
 
-def assign_roles(statements: Sequence[Statement], ranks: int) -> Roles:
+def assign_ranks(statements: Sequence[Statement], ranks: int) -> Participation:
     """Raises `WorkloadError` where an operation does not fit `ranks` ranks."""
     groups: dict[bytes, int] = {}
-    casts: dict[Hashable, int] = {}
-    cast, tables = [], []
+    rank_sets: dict[Hashable, int] = {}
+    rank_set, tables = [], []
     for statement in statements:
         entry = statement.entry
-        who = statement.kind in _ALONE, repr((entry.ranks, entry.groups)), id(statement.scope)
+        who = statement.kind in _LOCAL, repr((entry.ranks, entry.groups)), id(statement.scope)
         key = who, entry.src, entry.dst, entry.shift, entry.root, statement.side
-        if key not in casts:
-            casts[key] = len(casts)
-            _refuse_strangers(statement, ranks)
+        if key not in rank_sets:
+            rank_sets[key] = len(rank_sets)
+            _refuse_outside_ranks(statement, ranks)
             members, position, partner = _members(statement, ranks, groups)
-            tables.append(np.stack(np.broadcast_arrays(members, casts[key], position, partner)))
-        cast.append(casts[key])
+            tables.append(np.stack(np.broadcast_arrays(members, rank_sets[key], position, partner)))
+        rank_set.append(rank_sets[key])
     table = np.concatenate(tables, axis=1)
     table = table[:, np.argsort(table[0], kind="stable")]
-    return Roles(
-        np.array(cast),
+    return Participation(
+        np.array(rank_set),
         tuple(np.frombuffer(group, np.int32) for group in groups),
         np.split(table[1:], np.searchsorted(table[0], np.arange(1, ranks)), axis=1),
     )
@@ -87,7 +87,7 @@ def _members(
     """Rank, position and partner of all who take part. Adds new groups to `known`."""
     entry = statement.entry
     everyone = np.array(statement.scope) if statement.scope else np.arange(ranks)
-    if statement.kind in _ALONE and not statement.side:
+    if statement.kind in _LOCAL and not statement.side:
         return np.array(entry.ranks) if entry.ranks else everyone, 0, NONE
     if entry.shift is not None:
         if not 0 < abs(entry.shift) < ranks:
@@ -101,9 +101,9 @@ def _members(
         return ends, np.arange(2), ends[::-1]
     groups = _groups(statement, everyone)
     sizes = [len(group) for group in groups]
-    _refuse_misfit(statement, set(sizes))
+    _refuse_group_size(statement, set(sizes))
     position = np.arange(sum(sizes)) % sizes[0] if statement.side else 0
-    if statement.kind in _ALONE:
+    if statement.kind in _LOCAL:
         return np.concatenate(groups), position, NONE
     ids = [known.setdefault(group.astype(np.int32).tobytes(), len(known)) for group in groups]
     return np.concatenate(groups), position, np.repeat(ids, sizes)
@@ -123,7 +123,7 @@ def _groups(statement: Statement, everyone: Ints) -> list[Ints]:
     return list(tiles.swapaxes(1, 2).reshape(-1, groups.size))
 
 
-def _refuse_strangers(statement: Statement, ranks: int) -> None:
+def _refuse_outside_ranks(statement: Statement, ranks: int) -> None:
     if outside := statement.scope and set(named_ranks(statement.entry)) - set(statement.scope):
         statement.refuse(
             f"names rank {min(outside)}, which is not among the `ranks` of its block",
@@ -136,7 +136,7 @@ def _refuse_strangers(statement: Statement, ranks: int) -> None:
         )
 
 
-def _refuse_misfit(statement: Statement, sizes: set[int]) -> None:
+def _refuse_group_size(statement: Statement, sizes: set[int]) -> None:
     entry = statement.entry
     if entry.root and entry.root >= (least := min(sizes)):
         statement.refuse(
@@ -144,10 +144,10 @@ def _refuse_misfit(statement: Statement, sizes: set[int]) -> None:
             f"`root` is an index into the group, not a rank: use 0 to {least - 1}.",
         )
     if (side := statement.side) and (others := sizes - {side}):
-        has, each = f"a {side} x {side} matrix", "the matrix a row"
+        has, missing = f"a {side} x {side} matrix", "the matrix a row"
         if not entry.matrix:
-            has, each = f"{side} weights", "a weight"
+            has, missing = f"{side} weights", "a weight"
         statement.refuse(
             f"has {has} for a group of {min(others)}",
-            f"Give {each} for each member, or use `groups` or `ranks` of {side}.",
+            f"Give {missing} for each member, or use `groups` or `ranks` of {side}.",
         )

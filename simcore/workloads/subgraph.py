@@ -30,7 +30,7 @@ class Dag:
         return cls(after_start, edges & 0xFFFFFFFF)
 
 
-class Cutter:
+class SubgraphBuilder:
     """Makes any number of subgraphs of one DAG."""
 
     def __init__(self, dag: Dag) -> None:
@@ -47,8 +47,8 @@ class Cutter:
         if wanted.all():
             return self._index, self._dag
         awaited = self._skip_chains(wanted)[self._dag.after]
-        own = wanted[self._waiter]
-        waiter, target = self._waiter[own], awaited[own]
+        kept_edge = wanted[self._waiter]
+        waiter, target = self._waiter[kept_edge], awaited[kept_edge]
         direct = wanted[target]
         forked = ~direct & (self._degree[target] > 1)
         edges = np.stack([waiter[direct], target[direct]], axis=1)

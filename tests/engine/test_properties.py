@@ -80,7 +80,7 @@ cases = given(
 def test_bytes_are_conserved_and_nothing_beats_its_bandwidth(on, drawn, mode, engine, repeat):
     result = run(*(op for op, _ in drawn), on=on, repeat=repeat, mode=mode, engine=engine)
     flows = repeat * sum(flows for _, flows in drawn)
-    counted = result._timeline.traffic
+    counted = result.timeline.traffic
     assert counted["sent_bytes"].tolist() == flows.sum(axis=1).tolist()
     assert counted["received_bytes"].tolist() == flows.sum(axis=0).tolist()
     assert result.bytes_moved == flows.sum()

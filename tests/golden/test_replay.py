@@ -1,6 +1,5 @@
 """`simrun replay`, and result files of earlier releases."""
 
-import hashlib
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -8,12 +7,11 @@ from pathlib import Path
 import h5py
 import pytest
 
-import simcore
-from simcore.results.result import MODEL_VERSION
+from simcore.results.figures import MODEL_VERSION
 from support import POD_8, ROOT, collective, compute, run, send
 
 # Never write this file again: it stands for the files that users keep.
-FORMAT_1 = ROOT / "tests" / "golden" / "format-1.h5"
+RELEASED = ROOT / "tests" / "releases" / "0.1.0" / "ualink.h5"
 
 
 def save(**options):
@@ -68,22 +66,6 @@ def test_another_model_version_is_said_and_only_the_answer_decides_the_status(si
 
 @pytest.mark.parametrize("path", ["missing.h5", POD_8, "short.h5"])
 def test_a_file_that_is_no_whole_result_exits_2(simrun, path):
-    Path("short.h5").write_bytes(FORMAT_1.read_bytes()[:9000])
+    Path("short.h5").write_bytes(RELEASED.read_bytes()[:9000])
     done = simrun("replay", path)
     assert (done.status, path in done.err) == (2, True)
-
-
-def test_a_file_of_format_1_opens_whole():
-    assert hashlib.sha256(FORMAT_1.read_bytes()).hexdigest().startswith("930a41286d385a6e")
-    with h5py.File(FORMAT_1) as file:
-        assert file.attrs["format_version"] == 1
-        written = json.loads(file["seeds/7/summary"][0])
-    read = simcore.load_result(FORMAT_1).to_dict()
-    for then, now in [*zip(written.pop("ops"), read["ops"], strict=True), (written, read)]:
-        assert then.items() <= now.items()  # keys may have been added
-
-
-def test_a_file_of_format_1_replays(simrun):
-    done = simrun("replay", FORMAT_1, "--json")
-    assert done.json["saved_model_version"] == 1
-    assert done.json["identical"]

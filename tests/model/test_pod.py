@@ -9,6 +9,8 @@ from simcore.errors import InputError
 from simcore.model.pod import LinkPattern, Pod, read_pod, with_fields
 from simcore.validation import validate
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 POD_8 = EXAMPLES / "pod-8.yaml"
 

@@ -15,6 +15,8 @@ from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod, with_fields
 from simcore.validation import validate
 
+pytestmark = pytest.mark.usefixtures("flags")
+
 LABELLED = read_document(Path(simcore.validation.__file__).with_name("labelled_pods.yaml")).data
 BASE = Pod(**LABELLED["base"])
 CASES = LABELLED["cases"]

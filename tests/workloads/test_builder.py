@@ -10,7 +10,7 @@ from simcore.io.documents import Document, parse_document, read_document
 from simcore.model.cycles import refuse_cycles
 from simcore.model.matching import match
 from simcore.model.workload import NONE, Algorithm, OpType
-from simcore.workloads import subgraph
+from simcore.workloads import builder, subgraph
 from simcore.workloads.builder import build_workload
 from simcore.workloads.file_schema import WorkloadFile
 
@@ -280,3 +280,10 @@ def test_every_rank_matches_a_naive_expansion(widest, data):
         assert observed(workload, rank) == reference(ops, rank)
     match(workload)
     refuse_cycles(workload)
+
+
+def test_a_command_builds_a_workload_without_ranks_once_for_its_pod(simrun, monkeypatch):
+    built, build = [], builder._for_ranks
+    monkeypatch.setattr(builder, "_for_ranks", lambda *both: built.append(both[1]) or build(*both))
+    assert simrun("run", "ualink-72", "moe").status == 0
+    assert built == [72]

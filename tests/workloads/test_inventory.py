@@ -33,6 +33,7 @@ def test_totals_are_over_ranks_and_iterations():
         "ranks": 4,
         "repeat": 3,
         "tokens": 3 * 100,
+        "warning_codes": [],
         "memory_bytes": None,
         "hbm_GiB": None,
         "ops": 3 * (4 + 2 + 3 + 4 + 4 + 2),

@@ -12,7 +12,7 @@ from simcore.analysis.sweep.grid import Point, plain
 from simcore.analysis.sweep.job import Job
 from simcore.errors import SimcoreError
 from simcore.model.workload import Workload
-from simcore.results.result import MODEL_VERSION
+from simcore.results.figures import MODEL_VERSION
 
 
 def of_sweep(base: Point, job: Job, until_ps: int | None) -> dict[str, str]:

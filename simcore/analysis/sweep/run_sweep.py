@@ -21,7 +21,7 @@ from simcore.analysis.sweep.ranking import (
 from simcore.analysis.sweep.sweep_json import FORMAT, FORMAT_VERSION
 from simcore.errors import InputError, LimitError, ProcessError
 from simcore.io.overwrite import Guard
-from simcore.results.result import MODEL_VERSION
+from simcore.results.figures import MODEL_VERSION
 from simcore.validation import HBM_EXCEEDED
 
 _MOST_WARNINGS = 10  # of the runs; each point keeps its own

@@ -69,7 +69,7 @@ class Submission:
             violations = validation.validate(pod, ranks, api.placement(request.mapping))
             refuse_invalid(call, violations, begun_s, request.pod_id)
             need = MemoryNeed(*map(workload.summary.get, ("memory_bytes", "hbm_GiB")))
-            self.warnings = validation.hbm_warnings(pod, need)
+            self.warnings = [*validation.hbm_warnings(pod, need)]
             self.name = request.name or f"{workload.name} on {pod.name}"[:200]
 
     def _check_options(self) -> None:

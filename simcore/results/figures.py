@@ -1,0 +1,209 @@
+"""The figures of one run, which follow from its inputs and its timings."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.errors import warnings_json
+from simcore.model.mapping import Mapping
+from simcore.model.pod import Pod
+from simcore.model.workload import Ints, Workload
+from simcore.results import statistics
+from simcore.results.bottlenecks import Bottlenecks
+from simcore.results.rank_timings import Timeline
+from simcore.results.recording import Recording
+from simcore.validation import hbm_violation
+
+# Goes up with every deliberate change to the timings that a given input yields.
+MODEL_VERSION = 2
+
+_MOST_POINTS = 200
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RunFigures:
+    """All of a `Result` but its file."""
+
+    pod: Pod
+    workload: Workload
+    mapping: Mapping
+    mode: str
+    engine: str
+    seed: int
+    until_ps: int | None
+    warnings: tuple[str, ...]
+    algorithms: NDArray[np.int8]  # of each match
+    protocols: NDArray[np.int8]  # likewise
+    timeline: Timeline
+    recording: Recording
+    wall_s: dict[str, float]
+    model_version: int = MODEL_VERSION
+    later_seeds: tuple[Self, ...] = ()
+
+    @property
+    def seeds(self) -> tuple[Self, ...]:
+        """The run of each seed, in order. This one is the first."""
+        return self, *self.later_seeds
+
+    @cached_property
+    def bottlenecks(self) -> Bottlenecks:
+        """Why it took that long."""
+        pull, overfull = self.mode == "pull", hbm_violation(self.pod, self.workload.memory_need)
+        return Bottlenecks(self.recording, self.pod, self.mapping, self.sim_time_ps, pull, overfull)
+
+    @property
+    def software(self) -> str:
+        """`typical`, `calibrated`, `custom` or `ideal`."""
+        return self.pod.software
+
+    @property
+    def memory_bytes(self) -> int | None:
+        """The HBM that the fullest rank needs, if the workload says."""
+        return self.workload.memory_bytes
+
+    @property
+    def fits_hbm(self) -> bool | None:
+        """None where the need or the capacity is not stated."""
+        return self.workload.memory_need.fits(self.pod)
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 over the start and end of every operation on every rank."""
+        return self.timeline.digest()
+
+    @property
+    def sim_time_ps(self) -> int:
+        return self.until_ps or int(self.timeline.iteration_end_ps.max())
+
+    @property
+    def sim_time_us(self) -> float:
+        return self.sim_time_ps / 1e6
+
+    @cached_property
+    def iteration_end_ps(self) -> Ints:
+        """When each iteration that every rank has finished ended."""
+        return self.timeline.finished_ps()
+
+    @property
+    def iterations(self) -> int:
+        return len(self.iteration_end_ps)
+
+    @property
+    def tokens_per_sec(self) -> float | None:
+        """Of the finished iterations; None without tokens, or if they took no time."""
+        last_ps = int(self.iteration_end_ps.max(initial=0))
+        if self.workload.tokens is None or not last_ps:
+            return None
+        return self.workload.tokens * self.iterations * 10**12 / last_ps
+
+    @property
+    def tokens_per_sec_per_gpu(self) -> float | None:
+        """Over the GPUs that have a rank."""
+        return None if (total := self.tokens_per_sec) is None else total / self.workload.ranks
+
+    @property
+    def tokens_over_time(self) -> list[dict[str, float]]:
+        """`tokens_per_sec` since the point before, at the end of every k-th iteration."""
+        if self.tokens_per_sec is None or self.workload.tokens is None:
+            return []
+        stride = -(-self.iterations // _MOST_POINTS)
+        counts = [*range(stride, self.iterations, stride), self.iterations]
+        # Iterations that end in the same instant make one point.
+        done = {0: 0} | {int(self.iteration_end_ps[count - 1]): count for count in counts}
+        return [
+            {
+                "time_us": end_ps / 1e6,
+                "tokens_per_sec": self.workload.tokens
+                * (count - before)
+                * 10**12
+                / (end_ps - start_ps),
+            }
+            for (start_ps, before), (end_ps, count) in pairwise(done.items())
+        ]
+
+    @property
+    def mfu(self) -> float | None:
+        """Model FLOPs utilisation: the model's FLOPs a second, over the peak of the ranks' GPUs."""
+        flops, tflops = self.workload.model_flops, self.workload.peak_tflops
+        last_ps = int(self.iteration_end_ps.max(initial=0))
+        if flops is None or tflops is None or not last_ps:
+            return None
+        flops_per_ps = self.workload.ranks * tflops * self.pod.node.speed_factor
+        return flops * self.iterations / (flops_per_ps * last_ps)
+
+    @property
+    def recorded_us(self) -> float | None:
+        """Of a profile: how long one iteration really took."""
+        return None if (ps := self.workload.recorded_ps) is None else ps / 1e6
+
+    @property
+    def transfers(self) -> int:
+        return int(self.timeline.traffic["received_transfers"].sum())
+
+    @property
+    def bytes_moved(self) -> int:
+        return int(self.timeline.traffic["received_bytes"].sum())
+
+    @cached_property
+    def completion_us(self) -> dict[str, float | None]:
+        """`p50`, `p95`, `p99` and `max` over the communication operations."""
+        durations_ps = self.completions_ps
+        return statistics.percentiles(durations_ps[durations_ps >= 0])
+
+    @cached_property
+    def ops(self) -> list[dict[str, Any]]:
+        """By name: `name`, `type`, `count`, `mean_us`, `max_us`, `algorithms`, `protocols`."""
+        return statistics.by_name(
+            self.workload, self.timeline, self.completions_ps, self.algorithms, self.protocols
+        )
+
+    @property
+    def utilisation(self) -> dict[str, dict[str, float]]:
+        """`mean` and `max` over the ranks, of `port_out`, `port_in`, `hbm_read`, `hbm_write`."""
+        return statistics.utilisation(self.timeline, self.sim_time_ps)
+
+    def timings_ps(self, rank: int) -> Ints:
+        """A rank's iteration × operation × (start, end); -1 where not reached."""
+        spans = self.timeline.spans_ps[rank].view()
+        spans.flags.writeable = False
+        return spans
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON, as `simrun run` prints it."""
+        gpus = list(self.mapping)
+        return {
+            "pod": self.pod.name,
+            "workload": self.workload.name,
+            "gpu_total": self.pod.gpu_total,
+            "ranks": self.workload.ranks,
+            "mapping": "linear" if gpus == list(range(len(gpus))) else gpus,
+            **{key: getattr(self, key) for key in _REPORTED},
+            **warnings_json(self.warnings),
+            "wall_s": dict(self.wall_s),
+            "seeds": [{key: getattr(run, key) for key in _OF_EACH_SEED} for run in self.seeds],
+            **self.bottlenecks.to_dict(),
+        }
+
+    @cached_property
+    def completions_ps(self) -> Ints:
+        """Iteration × match; -1 where unfinished."""
+        return statistics.completions(self.workload.matching, self.timeline)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result of {self.workload.name!r} on {self.pod.name!r}: {self.sim_time_us} µs, "
+            f"digest {self.digest[:12]}>"
+        )
+
+
+_OF_EACH_SEED = ("seed", "digest", "sim_time_us", "tokens_per_sec", "completion_us")
+_REPORTED = (
+    *("software", "memory_bytes", "fits_hbm"),
+    *("mode", "engine", "seed", "model_version", "digest", "sim_time_us", "iterations"),
+    *("tokens_per_sec", "tokens_per_sec_per_gpu", "tokens_over_time", "mfu", "recorded_us"),
+    *("transfers", "bytes_moved", "completion_us", "utilisation", "ops"),
+)
