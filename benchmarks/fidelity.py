@@ -2,7 +2,7 @@
 
     ./dev python benchmarks/fidelity.py [FOLDER]
 
-That is each preset's `runtime` and `calibration`, the curves, and the tables of docs/fidelity.md.
+That is each preset's `runtime` and `calibration`, the curves, and the tables of docs/accuracy.md.
 FOLDER holds collectives.csv and logs/. `git diff` then shows whether anything moved.
 """
 
@@ -55,9 +55,9 @@ def fit_presets(data):
         fits[system] = fit = calibrate(pod, points, data=data.name, fresh=True)
         for name in (system, *HEIRS.get(system, ())):
             facts = pod_path(name).read_text("utf-8").partition("\n\n")[0].rstrip()
-            note = f"# From `simrun calibrate {system} {data.name} --fresh`; see docs/fidelity.md."
+            note = f"# From `simrun calibrate {system} {data.name} --fresh`; see docs/accuracy.md."
             pod_path(name).write_text(f"{facts}\n\n{note}\n{fitted_text(fit)}", "utf-8")
-        (ROOT / "docs" / "fidelity" / f"{system}.png").write_bytes(plot(fit, "png"))
+        (ROOT / "docs" / "accuracy" / f"{system}.png").write_bytes(plot(fit, "png"))
     return fits
 
 
@@ -137,9 +137,9 @@ def parameter_rows(fits):
 def main():
     folder = Path(sys.argv[1]) if sys.argv[1:] else ROOT.parent / "shared" / "data" / "hardware"
     if not (data := folder / "collectives.csv").is_file():
-        sys.exit(f"{data} is missing. docs/fidelity.md says where its figures were published.")
+        sys.exit(f"{data} is missing. docs/accuracy.md says where its figures were published.")
     fits = fit_presets(data)
-    page = ROOT / "docs" / "fidelity.md"
+    page = ROOT / "docs" / "accuracy.md"
     text = page.read_text("utf-8")
     for header, rows in (
         (["preset", "collective", *COLUMNS], fitted_rows(fits)),

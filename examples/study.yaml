@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schemas/pod.schema.json
-# The pod of docs/guide.md.
+# The pod of docs/getting-started.md.
 name: study
 nodes: 9
 node:

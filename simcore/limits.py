@@ -22,7 +22,7 @@ MAX_DOCUMENT_BYTES = 16 * 2**20
 MAX_DOCUMENT_DEPTH = 64
 MAX_DOCUMENT_VALUES = 4_000_000  # with aliases written out
 
-# Kubernetes manifests. `docs/manifests.md` lists these.
+# Kubernetes manifests. `docs/scenarios.md` lists these.
 MAX_MANIFESTS = 20_000  # documents, over all files
 MAX_JOB_PODS = 20_000  # of one job, over all its replicas
 MAX_PODS = 200_000  # of all jobs

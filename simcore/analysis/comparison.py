@@ -1,4 +1,4 @@
-"""Two results side by side. `docs/comparing.md` describes the document."""
+"""Two results side by side. `docs/studies.md` describes the document."""
 
 from collections.abc import Sequence
 from functools import partial

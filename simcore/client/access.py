@@ -19,7 +19,7 @@ DEFAULT_URL = "http://127.0.0.1:8000"  # that of `simrun serve`
 
 
 class Settings(TypedDict, total=False):
-    """`docs/jobs.md` explains each."""
+    """`docs/service.md` explains each."""
 
     key_file: StrPath | None
     ca_file: StrPath | None

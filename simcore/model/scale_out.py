@@ -1,4 +1,4 @@
-"""The network that joins several pods. `docs/scale-out.md` gives the model and its defaults."""
+"""The network that joins several pods. `docs/model.md` defines it, and `docs/pods.md` its keys."""
 
 from typing import Any, NamedTuple
 

@@ -32,7 +32,7 @@ UNFINISHED = "unfinished"
 
 @dataclass(frozen=True, eq=False)
 class Bottlenecks:
-    """The figures of one run. `docs/bottlenecks.md` defines them."""
+    """The figures of one run. `docs/results.md` defines them."""
 
     _recording: Recording
     _pod: Pod

@@ -28,7 +28,7 @@ def test_a_preset_meets_its_targets_states_its_error_and_is_what_the_fit_gives(n
 
     stated = pod.calibration.median_error_pct, pod.calibration.p90_error_pct
     assert stated == (round(errors.median, 1), round(errors.p90, 1))
-    assert f"| **{stated[0]}** | **{stated[1]}** |" in (ROOT / "docs" / "fidelity.md").read_text()
+    assert f"| **{stated[0]}** | **{stated[1]}** |" in (ROOT / "docs" / "accuracy.md").read_text()
     assert f"| {stated[0]} % | {stated[1]} % |" in (ROOT / "README.md").read_text()
     refitted = fit(Hardware.of(pod), points, simcore.Runtime()).runtime
     assert dict(refitted) == pytest.approx(dict(pod.runtime), rel=0.02)

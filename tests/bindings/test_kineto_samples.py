@@ -76,7 +76,7 @@ def test_the_real_step_is_as_close_as_the_docs_say():
     shortest_us = np.diff(spans_ps).min(axis=0).sum() / 10**6
     unpaced = simcore.simulate(pod, simcore.load_workload(MEGATRON, host_pace=False))
 
-    docs = (ROOT / "docs" / "fidelity.md").read_text()
+    docs = (ROOT / "docs" / "accuracy.md").read_text()
     for real, replayed, bound in (
         (step_us, result.sim_time_us, 0.1),
         (all_reduces_us, shortest_us, 0.15),

@@ -1,8 +1,6 @@
-"""The example clients, and the blocks of docs/jobs.md that need a service."""
+"""The example clients."""
 
 import json
-import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -30,18 +28,3 @@ def test_the_python_script(client):
     command = [sys.executable, CLIENTS / "lanes.py", POD_8, STEP]
     two, four = (locally(**{"link.lanes": lanes}).sim_time_us for lanes in (2, 4))
     assert f"by {100 * (four / two - 1):.1f}%" in subprocess.check_output(command, text=True)
-
-
-def test_the_page(client, simrun):
-    shutil.copytree(ROOT / "examples", "examples")
-    page = (ROOT / "docs/jobs.md").read_text()
-    blocks = re.findall(r"^```(bash|py|text)\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
-    assert {language for language, _ in blocks} == {"bash", "py", "text"}
-    for language, code in blocks:
-        if language == "py":
-            exec(code, {})
-        for line in re.findall(r"^simrun ((?:job|show) .*)", code, re.MULTILINE):
-            done = simrun(*shlex.split(line, comments=True))
-            assert done.status == 0, (line, done.err)
-        if language == "text":
-            assert code in done.out

@@ -22,7 +22,7 @@ STEP = ROOT / "examples/step.yaml"
 def test_both_clients_have_the_same_documented_methods():
     names = {name for name in dir(AsyncClient) if name[0] != "_"}
     assert names == {name for name in dir(Client) if name[0] != "_"}
-    page = (ROOT / "docs/jobs.md").read_text()
+    page = (ROOT / "docs/service.md").read_text()
     for name in names:
         assert inspect.signature(getattr(Client, name)) == inspect.signature(
             getattr(AsyncClient, name)

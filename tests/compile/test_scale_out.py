@@ -1,4 +1,4 @@
-"""Several pods on a network, against the closed forms of docs/scale-out.md."""
+"""Several pods on a network, against the closed forms of docs/model.md."""
 
 import numpy as np
 import pytest

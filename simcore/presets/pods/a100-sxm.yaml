@@ -18,7 +18,7 @@ node:
   hbm_GiB: 80             # [1]
   read_latency_us: 0.3    # assumed
   peak_tflops: 312        # dense, 16-bit [1]
-  tflops: 250             # 80 % of that, as in a Megatron profile; see docs/llm.md
+  tflops: 250             # 80 % of that, as in a Megatron profile; see docs/workloads.md
 switches: 12              # a rail for each link; the board has 6 switch chips [5]
 switch:
   radix: 16               # derived: GPUs × links / chips
@@ -37,7 +37,7 @@ scale_out:                # as in NVIDIA's DGX A100; unused until there are more
   nic_gbps: 200
   pcie_GBps: 31.5         # PCIe 4, 16 lanes
 
-# From `simrun calibrate a100-sxm collectives.csv --fresh`; see docs/fidelity.md.
+# From `simrun calibrate a100-sxm collectives.csv --fresh`; see docs/accuracy.md.
 runtime:
   launch_us: 7.74
   copy_GBps: 862.0

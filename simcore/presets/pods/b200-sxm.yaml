@@ -37,7 +37,7 @@ scale_out:                # as in NVIDIA's DGX B200; unused until there are more
   nic_gbps: 400
   pcie_GBps: 63           # PCIe 5, 16 lanes
 
-# From `simrun calibrate b200-sxm collectives.csv --fresh`; see docs/fidelity.md.
+# From `simrun calibrate b200-sxm collectives.csv --fresh`; see docs/accuracy.md.
 runtime:
   launch_us: 6.92
   copy_GBps: 1650.0

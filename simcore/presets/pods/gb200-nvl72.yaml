@@ -37,7 +37,7 @@ scale_out:                # as in NVIDIA's DGX GB200; unused until there are mor
   nic_gbps: 400
   pcie_GBps: 63           # PCIe 5, 16 lanes
 
-# From `simrun calibrate gb200-nvl72 collectives.csv --fresh`; see docs/fidelity.md.
+# From `simrun calibrate gb200-nvl72 collectives.csv --fresh`; see docs/accuracy.md.
 runtime:
   launch_us: 7.42
   copy_GBps: 1530.0

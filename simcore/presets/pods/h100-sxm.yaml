@@ -38,7 +38,7 @@ scale_out:                # as in NVIDIA's DGX H100; unused until there are more
   nic_gbps: 400
   pcie_GBps: 63           # PCIe 5, 16 lanes
 
-# From `simrun calibrate h100-sxm collectives.csv --fresh`; see docs/fidelity.md.
+# From `simrun calibrate h100-sxm collectives.csv --fresh`; see docs/accuracy.md.
 runtime:
   launch_us: 4.43
   copy_GBps: 1000.0

@@ -295,5 +295,5 @@ def test_a_published_step_time_has_the_error_that_the_docs_state(run):
     simulated_s = run.simulated_s()
     error = 100 * (simulated_s / run.step_s - 1)
     row = f"| {run.name} | `{run.gpu}` | {run.step_s:.3g} | {simulated_s:.3g} | {error:+.0f} % |"
-    assert row.replace("| -", "| −") in (ROOT / "docs" / "fidelity.md").read_text()
+    assert row.replace("| -", "| −") in (ROOT / "docs" / "accuracy.md").read_text()
     assert abs(error) < 40
