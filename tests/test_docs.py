@@ -23,6 +23,7 @@ from simcore.cli import simrun as simrun_group
 from support import POD_8, ROOT, SIMRUN
 from support.go_between import aim
 from support.kineto_files import write_profiles
+from support.programs import require
 from support.scenario_files import clique, clique_set, mpijob, text_of
 from support.serving import PATIENCE_S, serving
 
@@ -198,10 +199,13 @@ def prerequisites(page, tmp_path, monkeypatch):
     if page.name == "traces.md":
         write_profiles(tmp_path / "profiles", one_step, ranks=8)
     if page.name == "operations.md":
+        require("openssl")
         command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test"
         files = "-keyout key.pem -out chain.pem"
         subprocess.run(f"{command} {files}".split(), cwd=tmp_path, check=True, capture_output=True)
     if page.name == "service.md":
+        require("curl")
+        require("jq")
         with serving(tmp_path / "service") as served:
             aim(monkeypatch, served.url, served.admin.key)
             yield
