@@ -20,12 +20,16 @@ if TYPE_CHECKING:
 ALGORITHMS = ("auto", "ring", "direct", "halving_doubling", "tree", "switch")
 
 
+_FLAGS = {"bucket_bytes": "--bucket", "processes": "-n"}  # not named as their arguments are
+
+
 def as_flag(name: str, value: object) -> str:
     """An option as the command line takes it: `--until`, `--mapping linear`, `--no-host-pace`."""
-    flag = name.replace("_", "-")
+    words = name.replace("_", "-")
     if value is False:
-        return f"--no-{flag}"
-    return f"--{flag}" if value is None or value is True else f"--{flag} {value}"
+        return f"--no-{words}"
+    flag = _FLAGS.get(name, f"--{words}")
+    return flag if value is None or value is True else f"{flag} {value}"
 
 
 class Name(click.Choice[str]):
