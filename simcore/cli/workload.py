@@ -1,5 +1,6 @@
 import os
 import re
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from simcore.cli.terminal import counted, print_facts, print_json, say, warn
 if TYPE_CHECKING:
     from simcore.model.transformer import Transformer
     from simcore.workloads.llm.generate import Generated
+    from simcore.workloads.llm.job import Options
 
 
 _Command = Callable[..., None]
@@ -90,7 +92,8 @@ def llm(
     except ValueError as error:
         raise InputError(f"--bucket: {error}.", "Write a size such as 25MiB.") from None
     given = Options(**{key: value for key, value in settings.items() if value is not None})
-    generated = generate(_read_model(model), options.valid_pod(gpu, ()), given, (model, gpu))
+    command = _command_line(model, gpu, given)
+    generated = generate(_read_model(model), options.valid_pod(gpu, ()), given, command)
     warn(generated.warnings)
     text = with_checksum("workload llm", generated.text)
     if target:
@@ -101,6 +104,18 @@ def llm(
         click.echo(text.encode(), nl=False)
     else:
         _report(generated, output)
+
+
+def _command_line(model: str, gpu: str, given: "Options") -> str:
+    """The command that makes the same file again."""
+    from simcore.workloads.llm.job import changed
+
+    flags = [
+        options.as_flag(name, ",".join(map(str, value)) if isinstance(value, tuple) else value)
+        for name, value in changed(given).items()
+    ]
+    start = shlex.join(["simrun", "workload", "llm", "--model", model, "--gpu", gpu])
+    return " ".join([start, *flags])
 
 
 def _read_model(source: str) -> "Transformer":
@@ -126,11 +141,14 @@ def _report(generated: "Generated", output: str) -> None:
     total, active = (job.model.parameters(active=flag) / 1e9 for flag in (False, True))
     split = ", ".join(f"{name} {n}" for name, n in job.degrees.named.items() if n > 1)
     parts = ", ".join(f"{name} {format_size(size)}" for name, size in memory.items())
+    parameters = f"{total:.4g} billion"
+    if active < total:
+        parameters += f", {active:.4g} a token"
     say(f"Wrote {output}: {job.model.name}, {job.options.phase}, with {job.gpu.name}'s GPUs\n")
     print_facts(
         {
-            "Parameters": f"{total:.4g} billion" + f", {active:.4g} a token" * (active < total),
-            "Ranks": f"{job.degrees.gpus}" + f" ({split})" * bool(split),
+            "Parameters": parameters,
+            "Ranks": f"{job.degrees.gpus} ({split})" if split else str(job.degrees.gpus),
             "Tokens": f"{job.tokens:,} an iteration, in {job.microbatches} × "
             f"{counted(job.micro_batch, 'sequence')} of {job.seq_len:,} a replica",
             "HBM a GPU": f"{format_size(sum(memory.values()))} ({parts})",

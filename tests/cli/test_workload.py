@@ -44,7 +44,10 @@ def test_expert_groups_are_cut_out_of_the_data_parallel_gpus(simrun, degrees):
 def test_experts_that_outgrow_the_pod_are_warned_of(simrun):
     command = "workload", "llm", "--model", "mixtral-8x7b", "--gpu", "h100-sxm", "--json"
     command += "--phase", "decode", "--tp", 8, "--ep", 8
-    (warning,) = simrun(*command).json["warnings"]
+    document = simrun(*command).json
+    params = {"ep": 8, "dp": 8, "gpus": 64, "pod_gpus": 8}
+    assert document["warning_codes"] == [{"code": "EXPERTS_OUTGROW_POD", "params": params}]
+    (warning,) = document["warnings"]
     assert "64 GPUs where the pod has 8. With --whole-experts" in warning
     whole = simrun(*command, "--whole-experts").json
     assert (whole["ranks"], whole["warnings"]) == (8, [])

@@ -6,12 +6,10 @@ from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
 
-from simcore.errors import InputError
+from simcore.errors import CodedWarning, InputError, option
 from simcore.limits import MAX_RANKS
 from simcore.model.transformer import Transformer
 from simcore.workloads.llm.yaml_writer import Shared
-
-_WHOLE = " With --whole-experts, the experts are spread over the tp GPUs too."
 
 
 class Degrees(NamedTuple):
@@ -59,20 +57,17 @@ class Degrees(NamedTuple):
             "tensor": (tp, 1),
             "expert": (ep, etp),
             "context": (cp, tp if whole else tp * ep),
-            "data": (dp * cp, tp),  # all who hold the same weights
-            "expert_data": (
-                self.stage_gpus // (etp * ep),
-                etp * ep,
-            ),  # all who hold the same experts
+            "data": (dp * cp, tp),  # all with the same weights
+            "expert_data": (self.stage_gpus // (etp * ep), etp * ep),  # all with the same experts
         }[group]
 
 
-def settle_degrees(
+def resolve_degrees(
     model: Transformer, asked: Degrees, seq_len: int, gpus: int | None, pod_gpus: int
-) -> tuple[Degrees, list[str]]:
+) -> tuple[Degrees, list[CodedWarning]]:
     """The degrees, with a `dp` of 0 filled in, and warnings.
 
-    That fills `gpus`, or else as much of the pod as it can. Raises `InputError` with the
+    That dp fills `gpus`, or else as much of the pod as possible. Raises `InputError` with the
     nearest degrees that work.
     """
     warnings, replica = [], asked.tp * asked.cp * asked.pp
@@ -81,53 +76,62 @@ def settle_degrees(
         most = (gpus or pod_gpus) // replica
         asked = asked._replace(dp=max(most, 1) if gpus else max(most // least, 1) * least)
         if not gpus and 0 < most < least:
-            warnings.append(
-                f"--ep {asked.ep} needs --dp {least}, which makes {asked.gpus} GPUs where the pod "
-                f"has {pod_gpus}." + _WHOLE * (asked.expert_tp > 1)
+            text = (
+                f"{option('ep', asked.ep)} needs {option('dp', least)}, which makes {asked.gpus} "
+                f"GPUs where the pod has {pod_gpus}."
             )
+            if asked.expert_tp > 1:
+                text += _whole_experts_hint()
+            params = {"ep": asked.ep, "dp": least, "gpus": asked.gpus, "pod_gpus": pod_gpus}
+            warnings.append(CodedWarning("EXPERTS_OUTGROW_POD", text, **params))
     elif not asked.whole_experts and (
         asked.gpus * asked.ep == gpus != asked.gpus or (gpus is None and asked.dp % asked.ep)
     ):
-        warnings.append(
-            f"Expert groups are cut out of the data-parallel GPUs, so --dp {asked.dp} is taken as "
-            f"that many groups of {asked.ep}: --dp {asked.dp * asked.ep}."
+        dp = asked.dp * asked.ep
+        text = (
+            f"Expert groups are cut out of the data-parallel GPUs, so {option('dp', asked.dp)} is "
+            f"taken as that many groups of {asked.ep}: {option('dp', dp)}."
         )
-        asked = asked._replace(dp=asked.dp * asked.ep)
+        warnings.append(
+            CodedWarning("DP_COUNTS_EXPERT_GROUPS", text, asked=asked.dp, ep=asked.ep, dp=dp)
+        )
+        asked = asked._replace(dp=dp)
     if faults := list(_faults(model, asked, seq_len, gpus)):
         best = _nearest(model, asked, seq_len, gpus)
-        flags = [f"--{key} {n}" for key, n in best.named.items() if max(n, asked.named[key]) > 1]
-        whole = asked.ep > 1 and not any(
-            _faults(model, asked._replace(whole_experts=True), seq_len, gpus)
-        )
-        raise InputError(
-            f"{'; '.join(faults)}.",
-            f"The nearest degrees that work are {' '.join(flags)}, on {best.gpus} GPUs."
-            + _WHOLE * whole,
-        )
+        named = [option(key, n) for key, n in best.named.items() if max(n, asked.named[key]) > 1]
+        fix = f"The nearest degrees that work are {' '.join(named)}, on {best.gpus} GPUs."
+        whole = asked._replace(whole_experts=True)
+        if asked.ep > 1 and not any(_faults(model, whole, seq_len, gpus)):
+            fix += _whole_experts_hint()
+        raise InputError(f"{'; '.join(faults)}.", fix)
     return asked, warnings
+
+
+def _whole_experts_hint() -> str:
+    return f" With {option('whole_experts', True)}, the experts are spread over the tp GPUs too."
 
 
 def _faults(model: Transformer, degrees: Degrees, seq_len: int, gpus: int | None) -> Iterator[str]:
     tp, pp, dp, ep, cp, whole = degrees
     if not _splits_heads(model, tp):
-        kv = f" and {model.kv_heads} key-value heads" * (model.kv_heads != model.heads)
-        yield f"--tp {tp} does not divide the {model.heads} heads{kv} of {model.name}"
+        kv = f" and {model.kv_heads} key-value heads" if model.kv_heads != model.heads else ""
+        yield f"{option('tp', tp)} does not divide the {model.heads} heads{kv} of {model.name}"
     if max(model.experts, 1) % ep:
-        yield f"--ep {ep} does not divide the {model.experts} experts of {model.name}"
+        yield f"{option('ep', ep)} does not divide the {model.experts} experts of {model.name}"
     if dp % _least_dp(degrees):
         among = f"tp × dp, which is {tp * dp}" if whole else f"dp, which is {dp}"
-        yield f"--ep {ep} does not divide {among}"
+        yield f"{option('ep', ep)} does not divide {among}"
     if pp > len(model.layers):
-        yield f"--pp {pp} is more than the {len(model.layers)} layers of {model.name}"
+        yield f"{option('pp', pp)} is more than the {len(model.layers)} layers of {model.name}"
     if seq_len % cp:
-        yield f"--cp {cp} does not divide the sequence of {seq_len}"
+        yield f"{option('cp', cp)} does not divide the sequence of {seq_len}"
     if degrees.gpus != (gpus or min(degrees.gpus, MAX_RANKS)):
         wanted = f"not {gpus}" if gpus else f"past the limit of {MAX_RANKS}"
         yield f"tp × cp × pp × dp is {tp} × {cp} × {pp} × {dp} = {degrees.gpus} GPUs, {wanted}"
 
 
 def _least_dp(degrees: Degrees) -> int:
-    """That holds whole groups of experts."""
+    """The smallest dp that holds whole groups of experts."""
     return degrees.ep // math.gcd(degrees.ep, degrees.tp // degrees.expert_tp)
 
 
@@ -144,7 +148,7 @@ def _nearest(model: Transformer, asked: Degrees, seq_len: int, gpus: int | None)
         return sorted({1, *sorted(fitting, key=lambda value: _ratio(value, wanted))[:6]})
 
     every = range(1, MAX_RANKS + 1)
-    options = []
+    candidates = []
     for tp, pp, ep, cp in product(
         near(asked.tp, [tp for tp in every if _splits_heads(model, tp)]),
         near(asked.pp, list(every[: len(model.layers)])),
@@ -152,17 +156,18 @@ def _nearest(model: Transformer, asked: Degrees, seq_len: int, gpus: int | None)
         near(asked.cp, [cp for cp in every if seq_len % cp == 0]),
     ):
         most = (gpus or MAX_RANKS) // (tp * pp * cp)
-        option = asked._replace(tp=tp, pp=pp, ep=ep, cp=cp)
-        least = _least_dp(option)
-        option = option._replace(dp=most if gpus else max(min(asked.dp, most) // least, 1) * least)
-        if option.dp and not any(_faults(model, option, seq_len, gpus)):
-            options.append(option)
+        degrees = asked._replace(tp=tp, pp=pp, ep=ep, cp=cp)
+        least = _least_dp(degrees)
+        dp = most if gpus else max(min(asked.dp, most) // least, 1) * least
+        degrees = degrees._replace(dp=dp)
+        if dp and not any(_faults(model, degrees, seq_len, gpus)):
+            candidates.append(degrees)
 
-    def distance(option: Degrees) -> Fraction:
-        tp, pp, dp, ep, cp = map(_ratio, option[:5], asked[:5])
+    def distance(degrees: Degrees) -> Fraction:
+        tp, pp, dp, ep, cp = map(_ratio, degrees[:5], asked[:5])
         return (tp * pp * ep * cp) ** 2 * dp
 
-    return min(options, key=distance)
+    return min(candidates, key=distance)
 
 
 def _ratio(one: int, other: int) -> Fraction:

@@ -1,17 +1,15 @@
 """A workload file for training or serving a language model."""
 
-import shlex
 import textwrap
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from simcore.errors import LimitError
+from simcore.errors import CodedWarning, LimitError, option, warnings_json
 from simcore.limits import MAX_OPS_PER_RANK, MAX_TIMINGS
 from simcore.model.pod import Pod
 from simcore.model.transformer import Transformer
 from simcore.units import format_size
-from simcore.workloads.llm.job import Job, Options, changed, flag, settle
+from simcore.workloads.llm.job import LlmJob, Options, changed, resolve_job
 from simcore.workloads.llm.layers import ATTENTION_SHARE, HBM_SHARE
 from simcore.workloads.llm.stages import memory_bytes
 from simcore.workloads.llm.step import Step
@@ -20,7 +18,7 @@ from simcore.workloads.llm.yaml_writer import yaml_text
 
 @dataclass(frozen=True)
 class Generated:
-    job: Job
+    job: LlmJob
     text: str
     memory_bytes: dict[str, int]  # on a GPU of the fullest stage
     warnings: tuple[str, ...]
@@ -42,18 +40,16 @@ class Generated:
             "tflops": job.tflops,
             "memory_bytes": self.memory_bytes,
             "hbm_bytes": capacity_GiB and round(capacity_GiB * 2**30),
-            "warnings": list(self.warnings),
+            **warnings_json(self.warnings),
         }
 
 
-def generate(
-    model: Transformer, gpu: Pod, options: Options, sources: Sequence[str] = ()
-) -> Generated:
+def generate(model: Transformer, gpu: Pod, options: Options, command: str = "") -> Generated:
     """For GPUs like those of a valid pod. Raises `InputError` or `LimitError`.
 
-    `sources` are the model and the pod as the user named them.
+    `command` makes the file again, and is its first line. Without one, that line lists the options.
     """
-    job = settle(model, gpu, options)
+    job = resolve_job(model, gpu, options)
     _refuse_excess(job, job.microbatches * len(model.layers))
     items = Step(job).items()
     _refuse_excess(job, sum(item.size for item in items))
@@ -70,68 +66,69 @@ def generate(
         "memory_bytes": sum(memory.values()),
         "hbm_GiB": gpu.node.hbm_GiB,
     }
-    return Generated(
-        job, yaml_text(_comments(job, warnings, sources), header, items), memory, warnings
-    )
+    comments = _comments(job, warnings, command or _origin(job))
+    return Generated(job, yaml_text(comments, header, items), memory, warnings)
 
 
-def _refuse_excess(job: Job, ops: int) -> None:
+def _refuse_excess(job: LlmJob, ops: int) -> None:
     most = min(
         MAX_OPS_PER_RANK,
         MAX_TIMINGS // max(job.degrees.stage_gpus * job.options.steps, job.degrees.pp),
     )
     if ops > most:
-        fewer = (
-            "--microbatches"
-            + " or --new-tokens" * job.decoding
-            + " or --steps" * (job.options.steps > 1)
-        )
+        fewer = [option("microbatches")]
+        if job.decoding:
+            fewer.append(option("new_tokens"))
+        if job.options.steps > 1:
+            fewer.append(option("steps"))
         raise LimitError(
             f"One iteration would have at least {ops:,} operations over its stages, and "
             f"{most:,} is the limit for a job of this size.",
-            f"Use fewer {fewer}.",
+            f"Use fewer {' or '.join(fewer)}.",
         )
 
 
-def _overfull(job: Job, memory: dict[str, int]) -> list[str]:
+def _overfull(job: LlmJob, memory: dict[str, int]) -> list[CodedWarning]:
     capacity_GiB, needed = job.gpu.node.hbm_GiB, sum(memory.values())
     if capacity_GiB is None:
-        return [
+        text = (
             f"{job.gpu.name} has no node.hbm_GiB, so the {format_size(needed)} a GPU may not fit."
-        ]
+        )
+        return [CodedWarning("HBM_UNKNOWN", text, required=needed)]
     if needed <= capacity_GiB * 2**30:
         return []
     parts = ", ".join(f"{name} {format_size(size)}" for name, size in memory.items())
-    return [
+    text = (
         f"This does not fit in HBM: a GPU needs {format_size(needed)} ({parts}) and has "
         f"{capacity_GiB:g} GiB. Try {_advice(job, memory)}."
-    ]
+    )
+    return [CodedWarning("HBM_EXCEEDED", text, required=needed, actual=int(capacity_GiB * 2**30))]
 
 
-def _advice(job: Job, memory: dict[str, int]) -> str:
+def _advice(job: LlmJob, memory: dict[str, int]) -> str:
     """Against the largest part, and only what is not in force already."""
     largest, options = max(memory, key=memory.__getitem__), job.options
     if largest == "KV cache":
-        return "a smaller --micro-batch or a shorter --seq-len"
+        return f"a smaller {option('micro_batch')} or a shorter {option('seq_len')}"
     if largest == "activations":
-        return "--recompute, " * (not options.recompute) + "more --cp or a shorter --seq-len"
+        advice = f"more {option('cp')} or a shorter {option('seq_len')}"
+        return advice if options.recompute else f"{option('recompute', True)}, {advice}"
     level = 1 if largest == "optimiser" else 3
-    sharding = job.training and options.zero < level and job.degrees.size("data") > 1
-    degrees = [
-        "--tp",
-        *["--ep"] * (job.model.experts > 0),
-        *["--dp"] * (job.training and options.zero >= level),
-    ]
-    return f"--zero {level}, or " * sharding + f"more {', '.join(degrees)} or --pp"
+    degrees = ["tp", "ep"] if job.model.experts else ["tp"]
+    if job.training and options.zero >= level:
+        degrees.append("dp")
+    advice = f"more {', '.join(map(option, degrees))} or {option('pp')}"
+    if job.training and options.zero < level and job.degrees.size("data") > 1:
+        return f"{option('zero', level)}, or {advice}"
+    return advice
 
 
-def _comments(job: Job, warnings: tuple[str, ...], sources: Sequence[str]) -> list[str]:
-    model, gpu = map(shlex.quote, sources or (job.model.name, job.gpu.name))
-    words = [f"simrun workload llm --model {model} --gpu {gpu}"]
-    for name, value in changed(job.options).items():
-        shown = ",".join(map(str, value)) if isinstance(value, tuple) else value
-        switch = flag(name if value else f"no_{name}")
-        words.append(switch if isinstance(value, bool) else f"{flag(name)} {shown}")
+def _origin(job: LlmJob) -> str:
+    given = {"model": job.model.name, "gpu": job.gpu.name, **changed(job.options)}
+    return f"Generated with {', '.join(option(name, value) for name, value in given.items())}"
+
+
+def _comments(job: LlmJob, warnings: tuple[str, ...], first_line: str) -> list[str]:
     paragraphs = [
         f"{job.model.parameters() / 1e9:.4g} billion parameters on {job.degrees.gpus} GPUs. Each "
         f"of {job.degrees.dp} replicas takes {job.microbatches} microbatches of "
@@ -143,7 +140,7 @@ def _comments(job: Job, warnings: tuple[str, ...], sources: Sequence[str]) -> li
         *warnings,
     ]
     lines = [line for text in paragraphs for line in textwrap.wrap(_plain(text), 98)]
-    return [_plain(" ".join(words)), "", *lines]
+    return [_plain(first_line), "", *lines]
 
 
 def _plain(text: str) -> str:

@@ -1,13 +1,13 @@
-"""What a user asks for, and the job that it comes to once every default is settled."""
+"""What a user asks for, and the job that it comes to once every default is filled in."""
 
 from dataclasses import dataclass, fields
 from itertools import accumulate
 from typing import Literal
 
-from simcore.errors import InputError
+from simcore.errors import CodedWarning, InputError, option
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
 from simcore.model.transformer import Layer, Transformer
-from simcore.workloads.llm.degrees import Degrees, settle_degrees
+from simcore.workloads.llm.degrees import Degrees, resolve_degrees
 
 LONGEST_DEFAULT = 8192  # sequence; models state the longest they take, not the one they train on
 
@@ -28,7 +28,7 @@ _TRAINING_ONLY = ("zero", "recompute", "interleave", "bucket_bytes")
 
 @dataclass(frozen=True)
 class Options:
-    """As `simrun workload llm` takes them. None leaves a choice to `settle`."""
+    """As `simrun workload llm` takes them. None leaves a choice to `resolve_job`."""
 
     phase: Literal["train", "prefill", "decode"] = "train"
     tp: int = 1
@@ -58,7 +58,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Job:
+class LlmJob:
     model: Transformer
     gpu: Pod
     options: Options
@@ -87,32 +87,33 @@ class Job:
     @property
     def tokens(self) -> int:
         """In one iteration, over all ranks."""
-        each = self.options.new_tokens if self.decoding else self.seq_len
-        return self.degrees.dp * self.microbatches * self.micro_batch * each
+        per_sequence = self.options.new_tokens if self.decoding else self.seq_len
+        return self.degrees.dp * self.microbatches * self.micro_batch * per_sequence
 
     @property
     def model_flops(self) -> int:
-        each = self.model.forward_flops(self.seq_len, logits=self.options.phase != "prefill")
-        return self.tokens * each * (3 if self.training else 1)
+        per_token = self.model.forward_flops(self.seq_len, logits=self.options.phase != "prefill")
+        return self.tokens * per_token * (3 if self.training else 1)
 
 
-def settle(model: Transformer, gpu: Pod, options: Options) -> Job:
+def resolve_job(model: Transformer, gpu: Pod, options: Options) -> LlmJob:
     """Raises `InputError`, with values that would work."""
     _refuse_misuse(model, gpu, options)
     seq_len = options.seq_len or min(model.context, LONGEST_DEFAULT)
     asked = Degrees(
         options.tp, options.pp, options.dp or 0, options.ep, options.cp, options.whole_experts
     )
-    degrees, warnings = settle_degrees(model, asked, seq_len, options.gpus, gpu.gpu_total)
+    degrees, warnings = resolve_degrees(model, asked, seq_len, options.gpus, gpu.gpu_total)
     micro_batch = options.micro_batch or (32 if options.phase == "decode" else 1)
     tflops = gpu.node.tflops or DEFAULT_TFLOPS
     if options.efficiency and gpu.node.peak_tflops:
         tflops = options.efficiency * gpu.node.peak_tflops
     elif not gpu.node.tflops:
-        warnings.append(f"{gpu.name} has no node.tflops, so {tflops:g} TFLOP/s is assumed.")
+        text = f"{gpu.name} has no node.tflops, so {tflops:g} TFLOP/s is assumed."
+        warnings.append(CodedWarning("TFLOPS_ASSUMED", text, tflops=tflops))
     training = options.phase == "train"
     split = training if options.sequence_parallel is None else options.sequence_parallel
-    return Job(
+    return LlmJob(
         model,
         gpu,
         options,
@@ -127,10 +128,6 @@ def settle(model: Transformer, gpu: Pod, options: Options) -> Job:
     )
 
 
-def flag(name: str) -> str:
-    return "--" + name.removesuffix("_bytes").replace("_", "-")
-
-
 def changed(options: Options) -> dict[str, object]:
     """The options that are not at their defaults."""
     values = (
@@ -143,21 +140,21 @@ def _refuse_misuse(model: Transformer, gpu: Pod, options: Options) -> None:
     given = changed(options)
     for name, (low, high) in _RANGES.items():
         if name in given and not low <= getattr(options, name) <= high:
-            raise InputError(f"{flag(name)} cannot be {given[name]}.", f"Use {low} to {high:,}.")
+            raise InputError(f"{option(name)} cannot be {given[name]}.", f"Use {low} to {high:,}.")
     for names, applies, where in (
-        (_TRAINING_ONLY, options.phase == "train", "to --phase train"),
-        (["new_tokens"], options.phase == "decode", "to --phase decode"),
-        (["cp"], options.phase != "decode", "to --phase train and prefill"),
-        (["interleave"], options.pp > 1, "with --pp 2 or more"),
-        (["imbalance", "whole_experts"], options.ep > 1, "with --ep 2 or more"),
-        (["bucket_bytes"], options.zero < 3, "below --zero 3"),
+        (_TRAINING_ONLY, options.phase == "train", f"to {option('phase', 'train')}"),
+        (["new_tokens"], options.phase == "decode", f"to {option('phase', 'decode')}"),
+        (["cp"], options.phase != "decode", f"to {option('phase', 'train')} and prefill"),
+        (["interleave"], options.pp > 1, f"with {option('pp', 2)} or more"),
+        (["imbalance", "whole_experts"], options.ep > 1, f"with {option('ep', 2)} or more"),
+        (["bucket_bytes"], options.zero < 3, f"below {option('zero', 3)}"),
         (["ep"], model.experts > 0, f"to a model with experts, and {model.name} has none"),
-        (["efficiency"], gpu.node.peak_tflops, "where the --gpu has node.peak_tflops"),
-        (["microbatches"], not options.global_batch, "without --global-batch"),
+        (["efficiency"], gpu.node.peak_tflops, f"where the {option('gpu')} has node.peak_tflops"),
+        (["microbatches"], not options.global_batch, f"without {option('global_batch')}"),
     ):
         for name in names:
             if name in given and not applies:
-                raise InputError(f"{flag(name)} applies only {where}.", "Leave it out.")
+                raise InputError(f"{option(name)} applies only {where}.", "Leave it out.")
 
 
 def _microbatches(options: Options, degrees: Degrees, micro_batch: int) -> int:
@@ -169,12 +166,12 @@ def _microbatches(options: Options, degrees: Degrees, micro_batch: int) -> int:
     if count is None:
         return -(-8 // round_of) * round_of if options.phase == "train" else degrees.pp
     if count % (step := unit * round_of):
-        factors = ["dp", "--micro-batch"] * (unit > 1) + ["pp, as interleaving needs"] * (
-            round_of > 1
-        )
+        factors = ["dp", option("micro_batch")] if unit > 1 else []
+        if round_of > 1:
+            factors.append("pp, as interleaving needs")
         nearest = sorted({max(count // step, 1) * step, -(-count // step) * step})
         raise InputError(
-            f"{flag(name)} {count} is no multiple of {step} ({' × '.join(factors)}).",
+            f"{option(name, count)} is no multiple of {step} ({' × '.join(factors)}).",
             f"Use {' or '.join(map(str, nearest))}.",
         )
     return count // unit
@@ -186,7 +183,7 @@ def _chunks(model: Transformer, options: Options) -> tuple[tuple[Layer, ...], ..
         raise InputError(
             f"{options.pp} stages × {options.interleave} chunks is more than the {layers} layers, "
             "the embedding and the output layer.",
-            f"Use --interleave {(layers + 2) // options.pp} or less.",
+            f"Use {option('interleave', (layers + 2) // options.pp)} or less.",
         )
     # The two ends also hold the embedding and the output layer, so they are the last to get more.
     longer = [*range(1, count - 1), 0][: layers % count]
@@ -194,8 +191,8 @@ def _chunks(model: Transformer, options: Options) -> tuple[tuple[Layer, ...], ..
     sizes = options.stage_layers or even
     if len(sizes) != count or sum(sizes) != layers or min(sizes) < 0:
         raise InputError(
-            f"--stage-layers needs {count} numbers (pp × interleave) that add up to {layers}; "
-            f"it has {len(sizes)} that add up to {sum(sizes)}.",
+            f"{option('stage_layers')} needs {count} numbers (pp × interleave) that add up to "
+            f"{layers}; it has {len(sizes)} that add up to {sum(sizes)}.",
             f"An even split is {','.join(map(str, even))}.",
         )
     return tuple(

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from simcore.model.transformer import Layer
-from simcore.workloads.llm.job import Job
+from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.yaml_writer import Block, Op, Shared, block, op, wait
 
 Unit = Layer | Literal["embedding", "output"]
@@ -28,7 +28,7 @@ class _Split(NamedTuple):
 
 
 class Layers:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LlmJob) -> None:
         self.job, self.model, self.degrees = job, job.model, job.degrees
         self.tokens = job.pass_tokens
         self.activation_bytes = BYTES * self.tokens * self.model.hidden
@@ -40,8 +40,9 @@ class Layers:
         return block(_merged(self._ops(unit, backward=False)), name=f"{unit}_forward")
 
     def backward(self, unit: Unit) -> Block:
-        again = self.job.options.recompute and unit in ("dense", "sparse")
-        ops = [*self._ops(unit, backward=False) * again, *self._ops(unit, backward=True)]
+        ops = self._ops(unit, backward=True)
+        if self.job.options.recompute and unit in ("dense", "sparse"):
+            ops = [*self._ops(unit, backward=False), *ops]
         return block(_merged(ops), name=f"{unit}_backward")
 
     def compute(self, name: str, time_us: float, **more: Shared) -> Op:
@@ -58,7 +59,7 @@ class Layers:
 
     def _ops(self, unit: Unit, *, backward: bool) -> list[Op]:
         if unit == "embedding":
-            name = "embedding" + " backward" * backward
+            name = "embedding backward" if backward else "embedding"
             lookup = [self.compute(name, self.memory_us(2 * self.activation_bytes))]
             return [*self._gather(), *lookup] if backward else [*lookup, *self._sum()]
         if unit == "output":
@@ -89,7 +90,7 @@ class Layers:
             self._product_us(model.qkv_weights(tp), self.tokens),
             scores_us + self.memory_us(passed),
             self._product_us(model.output_weights(tp), self.tokens),
-            2.5 * scores_us + 2 * self.memory_us(passed),  # it works the scores out again
+            2.5 * scores_us + 2 * self.memory_us(passed),  # the backward pass recomputes the scores
             mixes_tokens=True,
         )
 
@@ -106,7 +107,7 @@ class Layers:
         return _Split(name, products_us - last_us, passes_us, last_us, 2 * passes_us)
 
     def _mlp_us(self, width: float, tokens: float, touched: float = 1) -> tuple[float, float]:
-        """Its matrix products, and its activation function."""
+        """The time of an MLP's matrix products, and that of its activation function."""
         matrices = 2 + self.model.gated
         return (
             self._product_us(matrices * self.model.hidden * width, tokens, touched),
@@ -132,14 +133,16 @@ class Layers:
 
     def _split(self, part: _Split, *, backward: bool) -> list[Op]:
         """As Megatron does it. Backward, a product becomes two: for its input and its weights."""
-        name = part.name + " backward" * backward
+        name = f"{part.name} backward" if backward else part.name
         first, last = (self.compute(name, time_us) for time_us in (part.first, part.last))
         middle = [self.compute(name, part.middle_backward if backward else part.middle)]
         if part.mixes_tokens:
             size = BYTES * self.job.micro_batch * self.job.seq_len
             size *= self.model.kv_width(self.degrees.tp)
-            kinds = ["all_gather"] + ["reduce_scatter"] * backward
-            middle = _beside([c for k in kinds for c in self._among("context", k, size)], middle)
+            exchange = self._among("context", "all_gather", size)
+            if backward:
+                exchange += self._among("context", "reduce_scatter", size)
+            middle = _beside(exchange, middle)
         hide = _beside if self.job.options.tp_overlap else None
         if not backward:
             entering = hide(self._gather(), [first]) if hide else [*self._gather(), first]
@@ -149,7 +152,7 @@ class Layers:
         return [*entering, last, *middle, *self._columns_backward(first)]
 
     def _columns_backward(self, product: Op) -> list[Op]:
-        """Its input is gathered again beside one product, and summed beside the other."""
+        """The input is gathered again beside one product, and summed beside the other."""
         return [*_beside(self._gather(), [product]), *_beside(self._sum(), [product])]
 
     def _routed(self, *, backward: bool) -> list[Op]:
@@ -169,25 +172,27 @@ class Layers:
                 combine | {"from_weights": tokens},
             )
             experts |= {"groups": self.degrees.groups("expert"), "weights": times}
-        split = self.degrees.expert_tp > 1
+        at_experts = [experts]
+        if self.degrees.expert_tp > 1:
+            gather = self._among("tensor", "all_gather", chosen_bytes)
+            at_experts = [*gather, experts, *self._among("tensor", "reduce_scatter", chosen_bytes)]
         routing_us = self._routing_us() + self.memory_us(5 * self.held_bytes)
         shared = [self.compute(f"shared experts{suffix}", passes * self._shared_us())]
-        whole = not self.job.sequence_parallel
-        return [
+        ops = [
             self.compute(f"routing{suffix}", passes * routing_us),
             *(_beside([dispatch], shared) if self.model.shared_width else [dispatch]),
-            *self._among("tensor", "all_gather", chosen_bytes) * split,
-            experts,
-            *self._among("tensor", "reduce_scatter", chosen_bytes) * split,
+            *at_experts,
             combine,
-            *self._among("tensor", "all_gather", self.activation_bytes) * whole,
         ]
+        if not self.job.sequence_parallel:
+            ops += self._among("tensor", "all_gather", self.activation_bytes)
+        return ops
 
     def _output(self, *, backward: bool) -> list[Op]:
         """Inference needs the logits of each sequence's last token only, and needs them whole."""
         job, words = self.job, -(-self.model.vocabulary // self.degrees.tp)
         tokens = self.tokens if job.training else job.micro_batch
-        name = "output" + " backward" * backward
+        name = "output backward" if backward else "output"
         product = self.compute(name, self._product_us(words * self.model.hidden, tokens))
         softmax = self.compute(name, self.memory_us(5 * BYTES * tokens * words))
         if backward:
@@ -202,7 +207,7 @@ class Layers:
 
     def _gather(self) -> list[Op]:
         needed = self.job.sequence_parallel
-        return self._among("tensor", "all_gather", self.activation_bytes) * needed
+        return self._among("tensor", "all_gather", self.activation_bytes) if needed else []
 
     def _sum(self) -> list[Op]:
         kind = "reduce_scatter" if self.job.sequence_parallel else "all_reduce"
@@ -218,30 +223,32 @@ class Layers:
 
 def _beside(communication: list[Op], computing: list[Op]) -> list[Op]:
     """Both start together, and what follows waits for both."""
-    started = [each | {"background": True} for each in communication]
-    return [*started, *computing, *[wait(*(each["name"] for each in started))] * bool(started)]
+    if not communication:
+        return computing
+    started = [collective | {"background": True} for collective in communication]
+    return [*started, *computing, wait(started)]
 
 
 def _merged(ops: Iterable[Op]) -> list[Op]:
     """Neighbouring compute of one name becomes one operation."""
     merged: list[Op] = []
-    for each in ops:
-        if merged and each["type"] == "compute" and each["name"] == merged[-1]["name"]:
-            times = each["duration_us"], merged[-1]["duration_us"]
+    for operation in ops:
+        if merged and operation["type"] == "compute" and operation["name"] == merged[-1]["name"]:
+            times = operation["duration_us"], merged[-1]["duration_us"]
             merged[-1] |= {"duration_us": sum(t for t in times if isinstance(t, float))}
         else:
-            merged.append(each)
+            merged.append(operation)
     return merged
 
 
-def _expert_loads(job: Job) -> list[float]:
+def _expert_loads(job: LlmJob) -> list[float]:
     """Each member's tokens over the mean. Unless clipped, they have just the spread asked for."""
     count, spread = job.degrees.ep, job.options.imbalance
     if count == 1 or not spread:
         return []
     draw = random.Random(job.options.seed).random  # Python keeps this one sequence for ever
     draws = [math.fsum(draw() for _ in range(12)) for _ in range(count)]
-    offsets = [each - math.fsum(draws) / count for each in draws]
+    offsets = [drawn - math.fsum(draws) / count for drawn in draws]
     deviation = math.sqrt(math.fsum(offset * offset for offset in offsets) / count)
     loads = [max(1 + spread * offset / deviation, 0) for offset in offsets]
     return [round(load * count / math.fsum(loads), 3) for load in loads]

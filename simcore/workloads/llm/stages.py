@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simcore.workloads.llm.job import Job
+from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.layers import BYTES, Unit
 
 # For each parameter, in mixed precision with Adam: a 32-bit copy and two moments.
@@ -23,31 +23,37 @@ class Weights(NamedTuple):
     expert_data: int
 
 
-def units(job: Job, chunk: int) -> list[Unit]:
-    ends: tuple[list[Unit], list[Unit]] = ["embedding"], ["output"]
-    return [*ends[0] * (chunk == 0), *job.chunks[chunk], *ends[1] * (chunk == len(job.chunks) - 1)]
+def units(job: LlmJob, chunk: int) -> list[Unit]:
+    held: list[Unit] = list(job.chunks[chunk])
+    if chunk == 0:
+        held.insert(0, "embedding")
+    if chunk == len(job.chunks) - 1:
+        held.append("output")
+    return held
 
 
-def weights(job: Job, held: list[Unit]) -> Weights:
+def stage_units(job: LlmJob, stage: int) -> list[Unit]:
+    chunks = range(stage, len(job.chunks), job.degrees.pp)
+    return [unit for chunk in chunks for unit in units(job, chunk)]
+
+
+def weights(job: LlmJob, held: list[Unit]) -> Weights:
     model, (tp, pp, _, ep, *_) = job.model, job.degrees
     table = -(-model.vocabulary // tp) * model.hidden
-    tables = held.count("embedding") + held.count("output") * (pp > 1 or not model.tied)
+    tables = held.count("embedding")
+    if pp > 1 or not model.tied:
+        tables += held.count("output")
     layers = sum(model.layer_weights(unit, tp) for unit in held if unit in ("dense", "sparse"))
     routed = model.experts // ep * model.mlp_weights(model.expert_width) // job.degrees.expert_tp
     return Weights(tables * table + layers, held.count("sparse") * routed)
 
 
-def stage_weights(job: Job, stage: int) -> Weights:
-    chunks = range(stage, len(job.chunks), job.degrees.pp)
-    return weights(job, [unit for chunk in chunks for unit in units(job, chunk)])
-
-
-def shard(job: Job, held: Weights) -> float:
-    """A GPU's share of these, if all who hold the same ones divide them."""
+def shard(job: LlmJob, held: Weights) -> float:
+    """A GPU's share of the weights, if they are sharded over the GPUs that replicate them."""
     return sum(count / job.degrees.size(group) for group, count in held._asdict().items())
 
 
-def passes(job: Job, stage: int) -> Iterator[Pass]:
+def passes(job: LlmJob, stage: int) -> Iterator[Pass]:
     """One forward, one backward (1F1B), interleaved as in Narayanan et al., 2021."""
     stages, depth = job.degrees.pp, job.options.interleave
     total, ahead = job.microbatches * depth, stages - 1 - stage
@@ -65,9 +71,9 @@ def passes(job: Job, stage: int) -> Iterator[Pass]:
             yield nth(index - warm_up, backward=True)
 
 
-def memory_bytes(job: Job, stage: int) -> dict[str, int]:
+def memory_bytes(job: LlmJob, stage: int) -> dict[str, int]:
     """What one GPU of a stage needs at its fullest, buffers and fragmentation aside."""
-    held, model, tp = stage_weights(job, stage), job.model, job.degrees.tp
+    held, model, tp = weights(job, stage_units(job, stage)), job.model, job.degrees.tp
     if not job.training:
         layers = len(job.chunks[stage])
         cached = job.microbatches * job.micro_batch * job.seq_len // job.degrees.cp
@@ -79,8 +85,8 @@ def memory_bytes(job: Job, stage: int) -> dict[str, int]:
         chunk: _kept_bytes(job, chunk) for chunk in range(stage, len(job.chunks), job.degrees.pp)
     }
     now = most = 0
-    for each in passes(job, stage):
-        now += -kept[each.chunk] if each.backward else kept[each.chunk]
+    for backward, chunk, _ in passes(job, stage):
+        now += -kept[chunk] if backward else kept[chunk]
         most = max(most, now)
     parts = ("weights", BYTES, 3), ("gradients", BYTES, 2), ("optimiser", _OPTIMISER_BYTES, 1)
     return {
@@ -89,7 +95,7 @@ def memory_bytes(job: Job, stage: int) -> dict[str, int]:
     } | {"activations": most}
 
 
-def _kept_bytes(job: Job, chunk: int) -> int:
+def _kept_bytes(job: LlmJob, chunk: int) -> int:
     """From a forward pass for its backward one, with fused attention (Korthikanti et al., 2022)."""
     model, tp = job.model, job.degrees.tp
     between = model.hidden / (tp if job.sequence_parallel else 1)

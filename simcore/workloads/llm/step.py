@@ -1,11 +1,11 @@
 """One iteration of a job: each stage's passes, the sends between them, and data parallelism."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
-from simcore.workloads.llm.job import Job
+from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.layers import BYTES, Layers, Unit
-from simcore.workloads.llm.stages import passes, shard, stage_weights, units, weights
+from simcore.workloads.llm.stages import passes, shard, stage_units, units, weights
 from simcore.workloads.llm.yaml_writer import Block, Item, Op, block, op, wait
 
 # Adam reads a gradient twice, reads and writes its three 32-bit values, and writes the weight.
@@ -14,7 +14,7 @@ _FORWARD, _BACKWARD, _TIED = 0, 1, 2  # tags
 
 
 class Step:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LlmJob) -> None:
         self.job, self.degrees, self.layers = job, job.degrees, Layers(job)
         self._forward, self._backward = cache(self.layers.forward), cache(self.layers.backward)
         self._pass = cache(self._make_pass)
@@ -27,9 +27,11 @@ class Step:
         if self.degrees.gpus > 1:
             items.append(op("gradient norm", "all_reduce", bytes=4))
         for stage in stages:
-            held = stage_weights(self.job, stage)
-            own = shard(self.job, held) if self.job.options.zero else sum(held)
-            update = self.layers.compute("optimiser", self.layers.memory_us(own * _UPDATE_BYTES))
+            held = weights(self.job, stage_units(self.job, stage))
+            updated = shard(self.job, held) if self.job.options.zero else sum(held)
+            update = self.layers.compute(
+                "optimiser", self.layers.memory_us(updated * _UPDATE_BYTES)
+            )
             items.append(update | {"ranks": self._ranks(stage)} if len(stages) > 1 else update)
         return items
 
@@ -50,8 +52,10 @@ class Step:
             gathers = zero == 3 or (zero > 0 and first and not backward)
             sums = backward and (last or zero >= 2)
             yield self._pass(chunk, backward, gathers and replicated, sums and replicated)
-        if replicated and (summed := self._names("gradients", stage)):
-            yield wait(*summed)
+        if replicated and (
+            summing := self._among("gradients", "all_reduce", stage_units(job, stage))
+        ):
+            yield wait(summing)
         if job.model.tied and pp > 1 and stage in (0, pp - 1):
             size = BYTES * -(-job.model.vocabulary // tp) * job.model.hidden
             shift = (pp - 1) * self.degrees.stage_gpus * (-1 if stage else 1)
@@ -69,9 +73,8 @@ class Step:
         count = job.microbatches * (job.options.new_tokens if job.decoding else 1)
         if loops and stage == 0:
             yield Block((forward,), job.microbatches)
-            yield from [Block((arrives, forward), count - job.microbatches)] * (
-                count > job.microbatches
-            )
+            if count > job.microbatches:
+                yield Block((arrives, forward), count - job.microbatches)
             yield Block((arrives,), job.microbatches)
         else:
             yield Block((forward, back) if loops and stage == pp - 1 else (forward,), count)
@@ -81,15 +84,24 @@ class Step:
         job = self.job
         held = units(job, chunk)[:: -1 if backward else 1]
         buckets = self._buckets(held) if gathers or sums else [held]
-        fetches = [self._among("weights", "all_gather", each) * gathers for each in buckets]
+        fetches = [
+            self._among("weights", "all_gather", bucket) if gathers else [] for bucket in buckets
+        ]
         summing = "reduce_scatter" if job.options.zero else "all_reduce"
         receive, send = self._handover(chunk, backward=backward)
         items: list[Item] = [*fetches[0], *receive]
         for bucket, fetched, ahead in zip(buckets, fetches, [*fetches[1:], []], strict=True):
-            items += [wait(*(each["name"] for each in fetched))] * bool(fetched) + ahead
+            if fetched:
+                items.append(wait(fetched))
+            items += ahead
             items += map(self._backward if backward else self._forward, bucket)
-            items += self._among("gradients", summing, bucket) * sums
-        name = ("backward" if backward else "forward") + "_gathering" * gathers + "_summing" * sums
+            if sums:
+                items += self._among("gradients", summing, bucket)
+        name = "backward" if backward else "forward"
+        if gathers:
+            name += "_gathering"
+        if sums:
+            name += "_summing"
         return block([*items, *send], name=name)
 
     def _handover(self, chunk: int, *, backward: bool) -> tuple[list[Op], list[Op]]:
@@ -101,10 +113,10 @@ class Step:
         receive = op(name, "receive", shift=-shift, bytes=size, tag=tag)
         send = op(name, "send", shift=shift, bytes=size, tag=tag, background=overlapped)
         chunks = range(len(job.chunks))
-        return [receive] * (chunk - way in chunks), [send] * (chunk + way in chunks)
+        return [receive] if chunk - way in chunks else [], [send] if chunk + way in chunks else []
 
     def _buckets(self, held: list[Unit]) -> list[list[Unit]]:
-        """Each closes after the unit that fills it. ZeRO 3 takes the units one by one."""
+        """A bucket closes after the unit that fills it. ZeRO 3 takes the units one by one."""
         least = 0 if self.job.options.zero == 3 else self.job.options.bucket_bytes
         buckets: list[list[Unit]] = [[]]
         for unit in held:
@@ -127,8 +139,3 @@ class Step:
             for group, count in weights(self.job, held)._asdict().items()
             if count and self.degrees.size(group) > 1
         ]
-
-    def _names(self, what: str, stage: int) -> list[Hashable]:
-        chunks = range(stage, len(self.job.chunks), self.degrees.pp)
-        held = [unit for chunk in chunks for unit in units(self.job, chunk)]
-        return [each["name"] for each in self._among(what, "all_reduce", held)]

@@ -36,7 +36,7 @@ class Block:
 
     @cached_property
     def size(self) -> int:
-        """Its operations, written out."""
+        """The number of operations, with every repeat expanded."""
         return self.repeat * sum(item.size for item in self.items)
 
     @cached_property
@@ -58,8 +58,8 @@ def op(name: str, kind: str, **fields: Hashable) -> Op:
     return Op((("name", name), ("type", kind), *kept))
 
 
-def wait(*names: Hashable) -> Op:
-    return Op((("type", "wait"), ("for", names)))
+def wait(started: Iterable[Op]) -> Op:
+    return Op((("type", "wait"), ("for", tuple(operation["name"] for operation in started))))
 
 
 def block(items: Iterable[Item], *, name: str | None = None, ranks: str | None = None) -> Block:
@@ -91,8 +91,9 @@ def yaml_text(comments: Iterable[str], header: Mapping[str, object], items: Iter
     ops = writer.lines(items, 1)
     lines = [f"# {comment}".rstrip() for comment in comments]
     lines += [f"{key}: {json.dumps(value)}" for key, value in header.items() if value is not None]
-    defined = [*writer.values, *writer.blocks]
-    return "\n".join([*lines, *(["", "define:", *defined] * bool(defined)), "", "ops:", *ops, ""])
+    if defined := [*writer.values, *writer.blocks]:
+        lines += ["", "define:", *defined]
+    return "\n".join([*lines, "", "ops:", *ops, ""])
 
 
 class _Writer:
@@ -107,8 +108,9 @@ class _Writer:
             if isinstance(item, Op) or item.name:
                 lines.append(margin + self._inline(item))
                 continue
-            keys = [f"ranks: {item.ranks}"] * bool(item.ranks)
-            keys += [f"repeat: {item.repeat}"] * (item.repeat > 1)
+            keys = [f"ranks: {item.ranks}"] if item.ranks else []
+            if item.repeat > 1:
+                keys.append(f"repeat: {item.repeat}")
             if len(item.items) < 5 and all(isinstance(i, Block) and i.name for i in item.items):
                 inner = ", ".join(map(self._inline, item.items))
                 lines.append(f"{margin}{{{', '.join([*keys, f'ops: [{inner}]'])}}}")
@@ -139,7 +141,9 @@ class _Writer:
     def _define(self, value: Block | Shared) -> str:
         inner = self.lines(value.items, 3) if isinstance(value, Block) else []
         namesakes = sum(other.name == value.name for other in self._names)
-        name = self._names[value] = f"{value.name}{f'_{namesakes + 1}' * bool(namesakes)}"
+        name = self._names[value] = (
+            f"{value.name}_{namesakes + 1}" if namesakes else f"{value.name}"
+        )
         if isinstance(value, Shared):
             self.values.append(f"  {name}: &{name} {value.text}")
         else:

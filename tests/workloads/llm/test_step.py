@@ -251,9 +251,9 @@ def test_a_model_that_does_not_fit_gets_a_warning():
     assert generated(model("llama3-70b"), tp=8, pp=2, dp=9).warnings == ()
     (warning,) = generated(model("llama3-70b"), tp=8).warnings
     assert "does not fit in HBM" in warning
-    assert warning.endswith("Try more --tp, --dp or --pp.")
+    assert warning.endswith("Try more `tp`, `dp` or `pp`.")
     (warning,) = generated(model("llama3-70b"), dp=64, recompute=True).warnings
-    assert warning.endswith("Try --zero 3, or more --tp or --pp.")
+    assert warning.endswith("Try `zero=3`, or more `tp` or `pp`.")
 
 
 @settings(max_examples=60)
