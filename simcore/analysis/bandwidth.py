@@ -6,28 +6,9 @@ from typing import Any
 from simcore.api import load_workload, simulate
 from simcore.bindings.nccl_tests.measurements import bus_factor
 from simcore.compile.calibrated_range import caveats, network_caveat
-from simcore.errors import InputError
-from simcore.limits import MAX_BYTES
 from simcore.model.pod import Pod
 from simcore.model.workload import Algorithm, OpType
 from simcore.results.result import Result
-from simcore.units import format_size, parse_size
-
-
-def size_range(smallest: str, largest: str, factor: int) -> list[int]:
-    """The sizes that `-b smallest -e largest -f factor` gives."""
-    try:
-        first, last = parse_size(smallest, nccl=True), parse_size(largest, nccl=True)
-    except ValueError as error:
-        raise InputError(f"-b or -e: {error}.", "Write a size such as 512, 64K or 8G.") from None
-    if first > last:
-        raise InputError(f"-b {smallest} is larger than -e {largest}.", "Raise -e or lower -b.")
-    if last > MAX_BYTES:
-        raise InputError(f"-e {largest} is too large.", f"Use {format_size(MAX_BYTES)} or less.")
-    sizes = [first]
-    while (larger := sizes[-1] * factor or 1) <= last:
-        sizes.append(larger)
-    return sizes
 
 
 def time_collective(
@@ -52,7 +33,7 @@ def time_collective(
 
 def sweep_caveats(
     pod: Pod, collective: str, sizes: Sequence[int], gpus: int, algorithm: str, mode: str
-) -> list[str]:
+) -> Sequence[str]:
     """The warnings that the runs of `measure` have, as one."""
     kind = OpType.SEND if collective == "sendrecv" else OpType[collective.upper()]
     cases = [(kind, gpus, size, Algorithm[algorithm.upper()]) for size in sizes]

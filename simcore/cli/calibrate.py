@@ -7,6 +7,7 @@ import click
 from simcore.cli import options
 from simcore.cli.collective import TYPES
 from simcore.cli.terminal import counted, print_json, print_table, progress_bar, say, warn
+from simcore.errors import InputError, warnings_json
 
 if TYPE_CHECKING:
     from simcore.analysis.calibration.calibrate import Calibrated
@@ -85,15 +86,13 @@ def calibrate(
 
         plot_output.write(draw(calibrated, Path(plot_output.path).suffix[1:].lower()))
     if as_json:
-        print_json(calibrated.to_dict() | {"warnings": warnings + outliers})
+        print_json(calibrated.to_dict() | warnings_json(warnings + outliers))
         return
     _report(calibrated)
     say(f"\nWrote {output}." if output else "\nNothing was saved; -o FILE writes the fitted pod.")
 
 
 def _outputs(output: str | None, plot: str | None, guard: "Guard") -> list["Output | None"]:
-    from simcore.errors import InputError
-
     if plot is not None and Path(plot).suffix.lower() not in _CHARTS:
         raise InputError(f"--plot {plot} names no format.", f"End it in {', '.join(_CHARTS)}.")
     if output and plot and os.path.realpath(output) == os.path.realpath(plot):
@@ -107,14 +106,14 @@ def _report(calibrated: "Calibrated") -> None:
     rows = {
         "before the fit": errors["before"],
         "after": errors["after"],
-        **{f"  {name}": each for name, each in calibrated.errors_by_collective().items()},
+        **{f"  {name}": summary for name, summary in calibrated.errors_by_collective().items()},
         "on held-out sizes": errors["held_out"],
     }
     print_table(
         ["Error in time", "median", "P90", "worst", "P90 from 64 MiB"],
         [
-            (label, *map(_percent, (each.median, each.p90, each.worst, each.p90_large)))
-            for label, each in rows.items()
+            (label, *map(_percent, (summary.median, summary.p90, summary.worst, summary.p90_large)))
+            for label, summary in rows.items()
         ],
         text_columns=1,
     )

@@ -4,6 +4,8 @@ import click
 
 from simcore.cli import options
 from simcore.cli.terminal import counted, print_json, print_table, progress_bar, say, warn
+from simcore.errors import InputError, warnings_json
+from simcore.limits import MAX_BYTES
 
 # Spelt out so that --help need not import NumPy; a test holds them to the model's.
 TYPES = (
@@ -42,12 +44,11 @@ def collective(
     TYPE is all_reduce, all_gather, reduce_scatter, all_to_all, broadcast, reduce, gather, scatter,
     barrier or sendrecv. In sizes, K, M and G are powers of 2.
     """
-    from simcore.analysis.bandwidth import measure, size_range, sweep_caveats
-    from simcore.errors import InputError
+    from simcore.analysis.bandwidth import measure, sweep_caveats
     from simcore.model.pod import SOFTWARE
     from simcore.units import format_size
 
-    sizes = [0] if kind == "barrier" else size_range(minbytes, maxbytes, stepfactor)
+    sizes = [0] if kind == "barrier" else _size_range(minbytes, maxbytes, stepfactor)
     pod = options.valid_pod(pod_file, overrides)
     gpus = gpus or pod.gpu_total
     if gpus > pod.gpu_total:
@@ -66,7 +67,7 @@ def collective(
     warn(warnings := sweep_caveats(pod, kind, sizes, gpus, algorithm, mode))
     if as_json:
         about = {"pod": pod.name, "software": pod.software, "type": kind}
-        print_json({**about, **settings, "rows": rows, "warnings": warnings})
+        print_json({**about, **settings, "rows": rows, **warnings_json(warnings)})
         return
     say(
         f"{kind} on {counted(gpus, 'GPU')} of {pod.name}, {SOFTWARE[pod.software]}, {mode}, "
@@ -84,3 +85,21 @@ def collective(
         ],
         text_columns=0,
     )
+
+
+def _size_range(smallest: str, largest: str, factor: int) -> list[int]:
+    """The sizes that `-b smallest -e largest -f factor` gives."""
+    from simcore.units import format_size, parse_size
+
+    try:
+        first, last = parse_size(smallest, nccl=True), parse_size(largest, nccl=True)
+    except ValueError as error:
+        raise InputError(f"-b or -e: {error}.", "Write a size such as 512, 64K or 8G.") from None
+    if first > last:
+        raise InputError(f"-b {smallest} is larger than -e {largest}.", "Raise -e or lower -b.")
+    if last > MAX_BYTES:
+        raise InputError(f"-e {largest} is too large.", f"Use {format_size(MAX_BYTES)} or less.")
+    sizes = [first]
+    while (larger := sizes[-1] * factor or 1) <= last:
+        sizes.append(larger)
+    return sizes

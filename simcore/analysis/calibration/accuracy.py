@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simcore.analysis.bandwidth import time_collective
-from simcore.analysis.calibration.points import Point
+from simcore.analysis.calibration.points import MeasuredPoint
 from simcore.model.pod import Pod
 
 LARGE_B = 63 * 2**20  # "64 MiB and up", allowing for sizes rounded down to whole elements
@@ -23,7 +23,7 @@ class Errors:
     p90_large: float | None  # from 64 MiB up
 
     @classmethod
-    def of(cls, points: Sequence[Point], simulated_us: Sequence[float]) -> "Errors":
+    def of(cls, points: Sequence[MeasuredPoint], simulated_us: Sequence[float]) -> "Errors":
         error = 100 * np.abs(np.divide(simulated_us, [point.time_us for point in points]) - 1)
         large = error[[point.case.size_bytes >= LARGE_B for point in points]]
         median, p90, worst = np.percentile(error, [50, 90, 100]).tolist()
@@ -32,7 +32,7 @@ class Errors:
 
 
 def simulated_us(
-    pod: Pod, points: Sequence[Point], tick: Callable[[], None] = lambda: None
+    pod: Pod, points: Sequence[MeasuredPoint], tick: Callable[[], None] = lambda: None
 ) -> list[float]:
     """The engine's time for each point. `tick` is called after each run."""
     times = {}

@@ -7,10 +7,10 @@ from typing import Any
 
 from simcore.analysis.calibration.accuracy import LARGE_B, Errors, simulated_us
 from simcore.analysis.calibration.fit import Fit, fit
-from simcore.analysis.calibration.points import Case, Point, curves
+from simcore.analysis.calibration.points import MeasuredCase, MeasuredPoint, curves
 from simcore.compile.calibrated_range import fingerprint
 from simcore.compile.hardware import Hardware
-from simcore.errors import MeasurementError
+from simcore.errors import CodedWarning, MeasurementError
 from simcore.model.pod import Pod, with_fields
 from simcore.model.runtime import BOUNDS, Calibration, Measured, Runtime
 from simcore.units import format_size
@@ -26,7 +26,7 @@ class Calibrated:
     pod: Pod
     start: Runtime
     fit: Fit
-    points: Sequence[Point]
+    points: Sequence[MeasuredPoint]
     before_us: list[float]
     after_us: list[float]
     held_out_us: list[float]  # each from a fit to the other half of the sizes
@@ -42,23 +42,28 @@ class Calibrated:
             for name in sorted({point.case.collective for point in self.points})
         }
 
-    def outliers(self) -> list[str]:
+    def outliers(self) -> list[CodedWarning]:
         """A warning that names the measurements which the fit has all but ignored."""
-        missed = dict.fromkeys(
-            f"{point.case.collective} of {format_size(point.case.size_bytes)} on {point.case.gpus}"
-            for point, time_us in zip(self.points, self.after_us, strict=True)
-            if not 0.5 < time_us / point.time_us < 2
-        )
-        listed = "; ".join(f"{case} GPUs" for case in list(missed)[:5])
-        more = f"; and {len(missed) - 5} more" * (len(missed) > 5)
-        return [f"The fit is off by more than a factor of 2 for {listed}{more}."] * bool(missed)
+        missed = {
+            f"{case.collective} of {format_size(case.size_bytes)} on {case.gpus} GPUs": case
+            for (case, measured_us), time_us in zip(self.points, self.after_us, strict=True)
+            if not 0.5 < time_us / measured_us < 2
+        }
+        if not missed:
+            return []
+        listed = list(missed)[:5]
+        cases = [missed[name]._asdict() for name in listed]
+        if len(missed) > 5:
+            listed.append(f"and {len(missed) - 5} more")
+        text = f"The fit is off by more than a factor of 2 for {'; '.join(listed)}."
+        return [CodedWarning("FIT_OUTLIERS", text, cases=cases, count=len(missed))]
 
     def to_dict(self) -> dict[str, Any]:
         errors = self.errors_by_collective()
         return {
             "pod": self.pod.name,
-            "error_pct": {stage: asdict(each) for stage, each in self.errors().items()},
-            "error_pct_by_collective": {name: asdict(each) for name, each in errors.items()},
+            "error_pct": {stage: asdict(summary) for stage, summary in self.errors().items()},
+            "error_pct_by_collective": {name: asdict(summary) for name, summary in errors.items()},
             "start": dict(self.start),
             "runtime": dict(self.fit.runtime),
             "undetermined": list(self.fit.undetermined),
@@ -73,7 +78,7 @@ class Calibrated:
 
 def calibrate(
     pod: Pod,
-    points: Sequence[Point],
+    points: Sequence[MeasuredPoint],
     *,
     data: str,
     fresh: bool = False,
@@ -104,7 +109,7 @@ def calibrate(
 
     # Neighbouring sizes fall in different halves, and curves start in each half by turns.
     odd = {
-        Case(*curve, size)
+        MeasuredCase(*curve, size)
         for turn, (curve, sizes) in enumerate(curves(points).items())
         for size in sizes[turn % 2 :: 2]
     }
@@ -137,11 +142,11 @@ def calibrate(
 
 def predicted_us(
     pod: Pod,
-    points: Sequence[Point],
+    points: Sequence[MeasuredPoint],
     start: Runtime,
-    hidden: Callable[[Case], bool],
+    hidden: Callable[[MeasuredCase], bool],
     tick: Callable[[], None] = lambda: None,
-) -> dict[Point, float]:
+) -> dict[MeasuredPoint, float]:
     """The engine's times for the `hidden` points, after a fit to the others."""
     seen = [point for point in points if not hidden(point.case)]
     unseen = [point for point in points if hidden(point.case)]
@@ -150,14 +155,15 @@ def predicted_us(
 
 
 def _misfits(
-    points: Sequence[Point], times_us: list[float], errors: Errors, best: Fit
+    points: Sequence[MeasuredPoint], times_us: list[float], errors: Errors, best: Fit
 ) -> Iterator[str]:
     """A robust fit passes over a whole bad run, so each curve and its large end are judged too."""
-    parts: dict[str, list[tuple[Point, float]]] = {}
+    parts: dict[str, list[tuple[MeasuredPoint, float]]] = {}
     for point, time_us in zip(points, times_us, strict=True):
         curve = f"{point.case.collective} on {point.case.gpus} GPUs"
-        for name in [curve] + [f"{curve} from 64 MiB"] * (point.case.size_bytes >= LARGE_B):
-            parts.setdefault(name, []).append((point, time_us))
+        parts.setdefault(curve, []).append((point, time_us))
+        if point.case.size_bytes >= LARGE_B:
+            parts.setdefault(f"{curve} from 64 MiB", []).append((point, time_us))
     for name, rows in parts.items():
         if len(rows) > 1 and (off := Errors.of(*zip(*rows, strict=True)).median) > _WORST_CURVE:
             yield f"the best is off by {off:.0f} % in the median for {name}"

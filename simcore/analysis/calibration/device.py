@@ -58,7 +58,7 @@ def is_confirmed(series: Series, pod: Pod) -> bool:
     """Whether names show the series to be the pod's, so that a low bandwidth is a finding."""
     model = _pod_model(pod)
     if model in gpu_models.PRESETS and pod.gpu_GBps > _wire_GBps(gpu_models.PRESETS[model]):
-        return False  # the pod's links are not that GPU's, as after --set
+        return False  # the pod's links are not that GPU's, as after an override
     if series.device == pod.name:  # the output of `simrun collective`
         return True
     return bool(model) and model == _series_model(series) and not _CARD.search(series.device or "")
@@ -84,7 +84,9 @@ def _least_share(collective: str, ranks: int, size: int) -> int:
     ranks = 2 if collective == "sendrecv" else ranks
     rows = LEAST_SHARE[max(fewest for fewest in LEAST_SHARE if fewest <= ranks)]
     size_MiB = size / 2**20 * min(1, _MOST_GPUS / ranks)  # more GPUs have smaller shards
-    reached = sum(0.98 * each <= size_MiB for each in SIZES_MIB)  # sizes are rounded to elements
+    reached = sum(
+        0.98 * step_MiB <= size_MiB for step_MiB in SIZES_MIB
+    )  # sizes are rounded to elements
     shares = {name: (0, *row[:reached])[-1] for name, row in rows.items()}
     return shares.get(collective, min(shares.values()))
 

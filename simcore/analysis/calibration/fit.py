@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-from simcore.analysis.calibration.points import Case, Point, curves
+from simcore.analysis.calibration.points import MeasuredCase, MeasuredPoint, curves
 from simcore.compile.hardware import Hardware
 from simcore.compile.software import Floats, Software
 from simcore.model.runtime import BOUNDS, Runtime
@@ -37,11 +37,11 @@ _ORDERED = np.array(
 _LATENCIES = ("launch_us", "ll_step_us", "ll_efficiency", "ll128_step_us", "p2p_latency_us")
 _SMALL_B = 2**20
 
-_OUTLIER = 0.1  # the further an error is beyond this, the less it counts
+_OUTLIER = 0.1  # the scale of the Cauchy loss: errors beyond it count less
 _LEAST_NOISE = 0.03  # no machine follows the model more closely, however steady its times are
 _PULL = 0.005 / _PRECISION  # towards the start, so that what the data leave open stays near it
 _ORDER = 3  # the weight of a breach of `_ORDERED`
-_ENTANGLED = 2  # so vague before any other was pinned that its value rests on theirs
+_ENTANGLED = 2  # a standard error above this, with all parameters free, shows correlation
 _STARTS = 24
 _DIGITS = 3
 
@@ -60,7 +60,7 @@ class Fit:
         return next((note for note, names in notes.items() if name in names), "")
 
 
-def fit(hardware: Hardware, points: Sequence[Point], start: Runtime) -> Fit:
+def fit(hardware: Hardware, points: Sequence[MeasuredPoint], start: Runtime) -> Fit:
     """The same points and start always give the same values."""
     problem = _Problem(hardware, points, start)
     has_small = any(point.case.size_bytes <= _SMALL_B for point in points)
@@ -71,16 +71,16 @@ def fit(hardware: Hardware, points: Sequence[Point], start: Runtime) -> Fit:
     rough = min((problem.solve(guess, free, 1e-3) for guess in guesses), key=lambda best: best[0])
     least, best = problem.solve(rough[1], free)
 
-    # Give the parameters back their old values one by one, the vaguest first, where that fits too.
+    # Reset parameters to their start one by one, largest standard error first, if the fit holds.
     noise, untried = problem.noise(best), free.copy()
-    entangled = problem.vagueness(best, free, noise) > _ENTANGLED
-    while (vagueness := problem.vagueness(best, free, noise) * untried).max() > 1:
+    entangled = problem.standard_errors(best, free, noise) > _ENTANGLED
+    while (errors := problem.standard_errors(best, free, noise) * untried).max() > 1:
         fewer = free.copy()
-        fewer[vagueness.argmax()] = untried[vagueness.argmax()] = False
+        fewer[errors.argmax()] = untried[errors.argmax()] = False
         cost, without = problem.solve(best, fewer)
         if cost <= least + 3 * noise**2:
             free, best, least = fewer, without, cost
-    vague = problem.vagueness(best, free, noise) > 1
+    vague = problem.standard_errors(best, free, noise) > 1
     _, best = problem.solve(best, free, pull=np.where(vague, _PULL, _PULL / 20))
 
     values = {
@@ -97,9 +97,11 @@ def fit(hardware: Hardware, points: Sequence[Point], start: Runtime) -> Fit:
 
 
 class _Problem:
-    def __init__(self, hardware: Hardware, points: Sequence[Point], start: Runtime) -> None:
+    def __init__(self, hardware: Hardware, points: Sequence[MeasuredPoint], start: Runtime) -> None:
         self.hardware, self.curves = hardware, curves(points)
-        cases = [Case(*curve, size) for curve, sizes in self.curves.items() for size in sizes]
+        cases = [
+            MeasuredCase(*curve, size) for curve, sizes in self.curves.items() for size in sizes
+        ]
         place = {case: index for index, case in enumerate(cases)}
         self.case_of = np.array([place[point.case] for point in points])
         self.log_ps = np.log([point.time_us * 1e6 for point in points])
@@ -157,13 +159,13 @@ class _Problem:
         errors = self.residuals(logs[None])[0, : len(self.log_ps)]
         return max(1.5 * float(np.median(np.abs(errors))), _LEAST_NOISE)
 
-    def vagueness(self, logs: Floats, free: Mask, noise: float) -> Floats:
+    def standard_errors(self, logs: Floats, free: Mask, noise: float) -> Floats:
         """Each free parameter's standard error, in units of `_PRECISION`; 0 for the others.
 
         It is large if the parameter hardly moves the times, or if others can move them alike.
         """
         effects = self.jacobian(logs, free)[: len(self.log_ps)] * _PRECISION[free] / noise
         covariance = np.linalg.inv(effects.T @ effects + np.eye(free.sum()) / 100)
-        vagueness = np.zeros(len(free))
-        vagueness[free] = np.sqrt(covariance.diagonal())
-        return vagueness
+        errors = np.zeros(len(free))
+        errors[free] = np.sqrt(covariance.diagonal())
+        return errors

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from os import PathLike
 from typing import NamedTuple
 
 from simcore.analysis.calibration import device
 from simcore.bindings.nccl_tests import read_series
 from simcore.bindings.nccl_tests.measurements import Series, bus_factor
-from simcore.errors import InputError, MeasurementError
+from simcore.errors import CodedWarning, InputError, MeasurementError, option
 from simcore.limits import MAX_BYTES
 from simcore.model.pod import Pod
 from simcore.model.workload import COLLECTIVES, OpType
@@ -29,7 +28,7 @@ _SPANS_HOSTS = re.compile(r"\bGB\d{3}")  # the GPUs whose NVLink reaches other h
 _LAUNCH_BOUND_B = 2**24  # from this size on, a collective outlasts its launches
 
 
-class Case(NamedTuple):
+class MeasuredCase(NamedTuple):
     """What one point measures."""
 
     collective: str
@@ -38,9 +37,8 @@ class Case(NamedTuple):
     size_bytes: int
 
 
-@dataclass(frozen=True)
-class Point:
-    case: Case
+class MeasuredPoint(NamedTuple):
+    case: MeasuredCase
     time_us: float
 
 
@@ -52,27 +50,32 @@ def gather(
     system: str | None = None,
     one_domain: bool = False,
     any_device: bool = False,
-) -> tuple[list[Point], list[str]]:
+) -> tuple[list[MeasuredPoint], list[CodedWarning]]:
     """The usable points, and warnings. Raises `MeasurementError` if a file has none.
 
     `one_domain` is the user's word that the hosts of a run share a scale-up fabric, and
     `any_device` that the runs are of this pod, whatever their device and their bandwidth say.
     """
-    points, warnings = [], []
+    points: list[MeasuredPoint] = []
+    warnings: list[CodedWarning] = []
     for path in paths:
         found = _of_system(read_series(path, collective=collective), path, system, pod.name)
         judged = [(series, list(_objections(series, pod, one_domain))) for series in found]
         mismatched = not any_device and _add_mismatches(judged, pod)
-        faults = [f"{series.source}: {'; '.join(why)}." for series, why in judged if why]
+        faults = [(series.source, "; ".join(why)) for series, why in judged if why]
         if len(faults) == len(found):
             fix = f"Give complete, error-free runs that stayed inside one {pod.name}."
             if mismatched:
-                fix = "Start from that machine's pod. If this is its pod, give --any-device."
-            raise MeasurementError("\n".join(faults[:10]), fix)
-        warnings += [f"Left out {fault}" for fault in faults]
+                override = option("any_device", True)
+                fix = f"Start from that machine's pod. If this is its pod, give {override}."
+            lines = (f"{source}: {why}." for source, why in faults[:10])
+            raise MeasurementError("\n".join(lines), fix)
+        warnings += [
+            CodedWarning("SERIES_LEFT_OUT", f"Left out {source}: {why}.", source=source, reason=why)
+            for source, why in faults
+        ]
         for series in (series for series, why in judged if not why):
-            warnings += [f"{series.source}: {text}." for text in series.warnings]
-            warnings += [f"{path}: {text}." for text in _doubts(series, pod)]
+            warnings += _warnings(series, str(path))
             points += _points(series)
     points = _thinned(points, warnings)
     if len(sizes := {point.case.size_bytes for point in points}) < FEWEST_SIZES:
@@ -84,7 +87,7 @@ def gather(
     return points, list(dict.fromkeys(warnings))
 
 
-def curves(points: Sequence[Point]) -> dict[tuple[str, int, str], list[int]]:
+def curves(points: Sequence[MeasuredPoint]) -> dict[tuple[str, int, str], list[int]]:
     """The sizes, in order, of each collective, GPU count and algorithm."""
     sizes: dict[tuple[str, int, str], list[int]] = {}
     for case in sorted({point.case for point in points}):
@@ -100,11 +103,11 @@ def _of_system(
     if not systems or (len(systems) == 1 and system is None):
         return found
     wanted = system or pod_name
-    if own := [series for series in found if (series.system or "").lower() == wanted.lower()]:
-        return own
+    if chosen := [series for series in found if (series.system or "").lower() == wanted.lower()]:
+        return chosen
     raise InputError(
         f"{path} has no rows of the system {wanted!r}.",
-        f"Choose with --system: {', '.join(systems[:20])}.",
+        f"Choose with {option('system')}: {', '.join(systems[:20])}.",
     )
 
 
@@ -136,7 +139,7 @@ def _objections(series: Series, pod: Pod, one_domain: bool) -> Iterator[str]:
     elif hosts > 1 and not (one_domain or _SPANS_HOSTS.search(series.device or "")):
         yield (
             f"it ran on {hosts} hosts, so it crossed a network such as InfiniBand (if they share "
-            "one scale-up fabric, say so with --one-domain)"
+            f"one scale-up fabric, say so with {option('one_domain', True)})"
         )
     elif series.gpus and series.collective in _SIMULATED and not series.flaws:
         yield from _implausible(series, pod)
@@ -147,8 +150,8 @@ def _objections(series: Series, pod: Pod, one_domain: bool) -> Iterator[str]:
     if series.gpus is None or series.gpus < 2:
         yield "it has one rank" if series.gpus else "it does not show its number of ranks"
     if series.collective is None:
-        maybe = f" ({' or '.join(series.candidates)})" * bool(series.candidates)
-        yield f"it does not name its collective{maybe}, so give that with --collective"
+        maybe = f" ({' or '.join(series.candidates)})" if series.candidates else ""
+        yield f"it does not name its collective{maybe}, so give that with {option('collective')}"
     elif series.collective not in _SIMULATED:
         yield f"simcore has no {series.collective}"
     if _algorithm(series) is None:
@@ -174,22 +177,32 @@ def _implausible(series: Series, pod: Pod) -> Iterator[str]:
     floors = _SLOWEST_ACROSS_HOSTS if (series.hosts or 1) > 1 else _SLOWEST
     least = max((floors[size] for size in floors if size <= max(rates, default=0)), default=0)
     if best > 1.02 * most:
-        hint = collective == "all_reduce" and best <= 2 * pod.gpu_GBps
-        yield f"it reaches {against}, so it is from a faster machine" + hint * (
-            ", or from one whose switch reduces (switch.reduction)"
-        )
+        cause = f"it reaches {against}, so it is from a faster machine"
+        if collective == "all_reduce" and best <= 2 * pod.gpu_GBps:
+            cause += ", or from one whose switch reduces (switch.reduction)"
+        yield cause
     elif gpus > 1 and best < least * pod.gpu_GBps:
         yield f"it reaches only {against}, so it seems to have crossed a network or PCIe"
 
 
-def _doubts(series: Series, pod: Pod) -> Iterator[str]:
+def _warnings(series: Series, path: str) -> Iterator[CodedWarning]:
+    """Of a series that is used: its reader's warnings, and what the fit assumes or leaves out."""
+    for warning in series.warnings:
+        coded = warning if isinstance(warning, CodedWarning) else CodedWarning("UNCODED", warning)
+        text = f"{series.source}: {warning}."
+        yield CodedWarning(coded.code, text, **coded.params | {"source": series.source})
     if (series.hosts or 1) > 1:
-        yield f"its {series.hosts} hosts are taken to share one scale-up fabric"
+        text = f"{path}: its {series.hosts} hosts are taken to share one scale-up fabric."
+        yield CodedWarning("ONE_DOMAIN_ASSUMED", text, source=path, hosts=series.hosts)
     if any(0 < size < _smallest(series) for size in series.sizes):
-        yield (
-            f"one thread launches {series.gpus_per_thread} GPUs in turn, so sizes below "
+        yield CodedWarning(
+            "LAUNCH_BOUND_SIZES",
+            f"{path}: one thread launches {series.gpus_per_thread} GPUs in turn, so sizes below "
             f"{format_size(_LAUNCH_BOUND_B)} time that thread and are left out; to fit them, run "
-            "a process for each GPU, as training does (mpirun, with -g 1)"
+            "a process for each GPU, as training does (mpirun, with -g 1).",
+            source=path,
+            gpus_per_thread=series.gpus_per_thread,
+            below_bytes=_LAUNCH_BOUND_B,
         )
 
 
@@ -205,19 +218,19 @@ def _algorithm(series: Series) -> str | None:
     return _FORCED.get(series.algorithm)
 
 
-def _points(series: Series) -> list[Point]:
+def _points(series: Series) -> list[MeasuredPoint]:
     algorithm = _algorithm(series)
     assert series.collective
     assert series.gpus
     assert algorithm
     return [
-        Point(Case(series.collective, series.gpus, algorithm, size), time_us)
+        MeasuredPoint(MeasuredCase(series.collective, series.gpus, algorithm, size), time_us)
         for size, time_us in zip(series.sizes, series.times_us, strict=True)
         if size >= _smallest(series)
     ]
 
 
-def _thinned(points: list[Point], warnings: list[str]) -> list[Point]:
+def _thinned(points: list[MeasuredPoint], warnings: list[CodedWarning]) -> list[MeasuredPoint]:
     """Keeps sizes that are spread evenly over the decades, and always the two ends."""
     kept = set()
     for curve, sizes in curves(points).items():
@@ -225,11 +238,14 @@ def _thinned(points: list[Point], warnings: list[str]) -> list[Point]:
             factor = (sizes[-1] / sizes[0]) ** (1 / (MOST_SIZES - 1))
             chosen = sizes[:1]
             for size in sizes[1:-1]:
-                chosen += [size] * (size > chosen[-1] * factor)
-            warnings.append(
-                f"Only {len(chosen) + 1} of the {len(sizes):,} sizes of {curve[0]} on {curve[1]} "
-                "GPUs are used."
-            )
-            sizes = [*chosen, sizes[-1]]
-        kept |= {Case(*curve, size) for size in sizes}
+                if size > chosen[-1] * factor:
+                    chosen.append(size)
+            chosen.append(sizes[-1])
+            collective, gpus, _ = curve
+            used, given = len(chosen), len(sizes)
+            text = f"Only {used} of the {given:,} sizes of {collective} on {gpus} GPUs are used."
+            params = {"collective": collective, "gpus": gpus, "used": used, "given": given}
+            warnings.append(CodedWarning("SIZES_THINNED", text, **params))
+            sizes = chosen
+        kept |= {MeasuredCase(*curve, size) for size in sizes}
     return [point for point in points if point.case in kept]
