@@ -1,8 +1,8 @@
 """Two results side by side. `docs/studies.md` describes the document."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from simcore.analysis import differences
 from simcore.analysis.intervals import Pairing, change
@@ -13,19 +13,32 @@ from simcore.units import format_time
 
 _TAILS = ("p50", "p95", "p99")
 _OF_AN_OP = ("mean_us", *(f"{tail}_us" for tail in _TAILS))
-_METRICS = (
-    *("sim_time_us", "iteration_us", "tokens_per_sec"),
-    *(f"completion_{tail}_us" for tail in _TAILS),
-)
+METRICS = {
+    "sim_time_us": "Simulated time",
+    "iteration_us": "An iteration",
+    "tokens_per_sec": "Tokens/s",
+    **{f"completion_{tail}_us": f"Completion {tail}" for tail in _TAILS},
+}
 _MOST_NAMED = 3  # differing fields in the summary
 
 _Figures = Sequence[dict[str, Any]]  # for each seed
 
 
+class Comparison(NamedTuple):
+    headline: str  # with `evidence`, the two halves of the document's summary
+    evidence: str
+    document: dict[str, Any]
+
+
 def compare(a: Result, b: Result) -> dict[str, Any]:
-    """How B differs from the baseline A: the document that `simrun compare --json` prints."""
+    """How B differs from the baseline A: the document that `simrun compare` prints as JSON."""
     if not (isinstance(a, Result) and isinstance(b, Result)):
         raise TypeError("compare takes two Results, as from simulate and load_result")
+    return compare_labelled(a, b, "B").document
+
+
+def compare_labelled(a: Result, b: Result, label: str) -> Comparison:
+    """`label` is what the sentences call the second result. The baseline is always A."""
     by_seed = [{run.seed: run for run in side.seeds} for side in (a, b)]
     pairing = Pairing.of(*map(list, by_seed))
     runs = [by_seed[0][seed] for seed in pairing.a], [by_seed[1][seed] for seed in pairing.b]
@@ -33,36 +46,40 @@ def compare(a: Result, b: Result) -> dict[str, Any]:
     jittered = [differences.has_jitter(side.workload) for side in (a, b)]
     between = partial(change, paired=pairing.paired, jittered=jittered)
 
-    def changes(keys: Sequence[str], sides: Sequence[_Figures]) -> dict[str, Any]:
-        return {key: between(*([own.get(key) for own in side] for side in sides)) for key in keys}
+    def changes(keys: Iterable[str], sides: Sequence[_Figures]) -> dict[str, Any]:
+        return {
+            key: between(*([figures.get(key) for figures in side] for side in sides))
+            for key in keys
+        }
 
     ops = [[_ops(run) for run in side] for side in runs]
-    paths = [
-        [run.bottlenecks.critical_path_us if run.bottlenecks else {} for run in side]
-        for side in runs
-    ]
-    unequal = differences.mismatches(a, b)
+    paths = [[run.bottlenecks.critical_path_us for run in side] for side in runs]
+    unequal = differences.mismatches(a, b, label)
     document = {
-        "unranked": differences.why_unranked({"A": a, "B": b}),
+        "unranked": differences.why_unranked({"A": a, label: b}),
         "a": _side(a, runs[0]),
         "b": _side(b, runs[1]),
         "paired": pairing.paired,
-        "metrics": changes(_METRICS, [[_overall(run) for run in side] for side in runs]),
+        "metrics": changes(METRICS, [[_overall(run) for run in side] for side in runs]),
         "ops": [
             {
                 "name": key[0],
                 "type": key[1],
-                "metrics": changes(_OF_AN_OP, [[own.get(key, {}) for own in side] for side in ops]),
+                "metrics": changes(
+                    _OF_AN_OP, [[by_name.get(key, {}) for by_name in side] for side in ops]
+                ),
             }
-            for key in dict.fromkeys(key for side in ops for own in side for key in own)
+            for key in dict.fromkeys(key for side in ops for by_name in side for key in by_name)
         ],
         "critical_path_us": changes([*LIMITS, UNFINISHED], paths),
         "pod_differences": differences.pod_differences(a, b),
-        "mismatches": [*unequal.values(), *_seed_mismatch(a, b, pairing, any(jittered))],
+        "mismatches": [*unequal.values(), *_seed_mismatch(a, b, label, pairing, any(jittered))],
     }
-    joint = "; the" if document["unranked"] else ", but the"
-    caveat = f"{joint} runs also differ in {', '.join(unequal)}" if unequal else ""
-    return {"summary": f"{_finding(a, b, document, any(jittered))}{caveat}."} | document
+    headline, evidence = _finding(a, b, label, document, any(jittered))
+    if unequal:
+        joint = "; the" if document["unranked"] else ", but the"
+        evidence += f"{joint} runs also differ in {', '.join(unequal)}"
+    return Comparison(headline, f"{evidence}.", {"summary": f"{headline}: {evidence}."} | document)
 
 
 def _side(result: Result, compared: list[Result]) -> dict[str, Any]:
@@ -76,14 +93,19 @@ def _side(result: Result, compared: list[Result]) -> dict[str, Any]:
         "seeds": [run.seed for run in result.seeds],
         "seeds_compared": [run.seed for run in compared],
         "until_us": result.until_ps and result.until_ps / 1e6,
-        "verdict": compared[0].bottlenecks.verdict if compared[0].bottlenecks else None,
+        "verdict": compared[0].bottlenecks.verdict,
     }
 
 
+def iteration_us(run: Result) -> float | None:
+    """The mean time of the iterations that ended."""
+    return int(run.iteration_end_ps.max()) / run.iterations / 1e6 if run.iterations else None
+
+
 def _overall(run: Result) -> dict[str, float | None]:
-    each_us = int(run.iteration_end_ps.max()) / run.iterations / 1e6 if run.iterations else None
     tails = (run.completion_us[tail] for tail in _TAILS)
-    return dict(zip(_METRICS, (run.sim_time_us, each_us, run.tokens_per_sec, *tails), strict=True))
+    figures = run.sim_time_us, iteration_us(run), run.tokens_per_sec, *tails
+    return dict(zip(METRICS, figures, strict=True))
 
 
 def _ops(run: Result) -> dict[tuple[str, str], dict[str, Any]]:
@@ -94,7 +116,7 @@ def _ops(run: Result) -> dict[tuple[str, str], dict[str, Any]]:
     }
 
 
-def _seed_mismatch(a: Result, b: Result, pairing: Pairing, jittered: bool) -> list[str]:
+def _seed_mismatch(a: Result, b: Result, label: str, pairing: Pairing, jittered: bool) -> list[str]:
     ours, theirs = ([run.seed for run in side.seeds] for side in (a, b))
     if ours == theirs:
         return []
@@ -106,7 +128,7 @@ def _seed_mismatch(a: Result, b: Result, pairing: Pairing, jittered: bool) -> li
         effect = "They are compared unpaired, which widens the intervals"
     else:
         effect = "Part of each change is chance"
-    return [f"The seeds differ: {span(ours)} in A, {span(theirs)} in B. {effect}."]
+    return [f"The seeds differ: {span(ours)} in A, {span(theirs)} in {label}. {effect}."]
 
 
 def span(seeds: list[int]) -> str:
@@ -124,13 +146,17 @@ def ranking_metric(runs: Sequence[Result]) -> str:
     return "sim_time_us"
 
 
-def _finding(a: Result, b: Result, document: dict[str, Any], jittered: bool) -> str:
+def _finding(
+    a: Result, b: Result, label: str, document: dict[str, Any], jittered: bool
+) -> tuple[str, str]:
+    """The claim, and the evidence or the reason for it."""
     figure = document["metrics"][metric := ranking_metric((a, b))]
-    name_a, name_b = (_name(side, document) for side in "ab")
-    if document["unranked"]:
-        return f"{name_b} cannot be ranked against {name_a}: {document['unranked']}"
-    if idle := " or ".join(side.upper() for side in "ab" if figure[side] is None):
-        return f"{name_b} cannot be ranked against {name_a}: no iteration ended in {idle}"
+    labels = {"a": "A", "b": label}
+    name_a, name_b = (_name(side, labels[side], document) for side in labels)
+    idle = " or ".join(labels[side] for side in labels if figure[side] is None)
+    if document["unranked"] or idle:
+        reason = document["unranked"] or f"no iteration ended in {idle}"
+        return f"{name_b} cannot be ranked against {name_a}", reason
     delta, interval = figure["delta_pct"], figure["ci95_pct"]
     amount = "" if delta is None else f"{percent(abs(delta))} "
     if metric == "tokens_per_sec":
@@ -144,43 +170,44 @@ def _finding(a: Result, b: Result, document: dict[str, Any], jittered: bool) -> 
         claim = "is not measurably faster or slower than"
     elif delta == 0:
         claim = "is as fast as"
-    workload = f" on {a.workload.name}" * (a.workload.name == b.workload.name)
+    workload = f" on {a.workload.name}" if a.workload.name == b.workload.name else ""
     counts = [len(document[side]["seeds_compared"]) for side in "ab"]
     if interval and interval[0] < interval[1]:
         low, high = (percent(bound, "+") for bound in interval)
         seeds = f"{counts[0]} paired" if document["paired"] else f"{counts[0]} and {counts[1]}"
         evidence += f" (95 % confidence: {low} to {high} in {unit}, from {seeds} seeds)"
     elif not interval and jittered:
-        evidence += f" ({'one seed: ' * (min(counts) == 1)}no confidence interval)"
-    return f"{name_b} {claim} {name_a}{workload}: {evidence}"
+        cause = "one seed: " if min(counts) == 1 else ""
+        evidence += f" ({cause}no confidence interval)"
+    return f"{name_b} {claim} {name_a}{workload}", evidence
 
 
-def _name(side: str, document: dict[str, Any]) -> str:
+def _name(side: str, label: str, document: dict[str, Any]) -> str:
     """What sets a side apart, for a reader who has only the summary."""
-    differences = document["pod_differences"]
+    changed, traits = document["pod_differences"], []
     if document["a"]["pod"] != document["b"]["pod"]:
-        differences = [each for each in differences if each["field"] == "mode"]
-        labels = [document[side]["pod"]]
-    else:
-        labels = []
-    labels += [_setting(each["field"], each[side]) for each in differences[:_MOST_NAMED]]
-    labels += [f"and {len(differences) - _MOST_NAMED} more"] * (len(differences) > _MOST_NAMED)
-    return side.upper() + f" ({', '.join(labels)})" * bool(labels)
+        changed = [entry for entry in changed if entry["field"] == "mode"]
+        traits.append(document[side]["pod"])
+    traits += [_setting(entry["field"], entry[side]) for entry in changed[:_MOST_NAMED]]
+    if len(changed) > _MOST_NAMED:
+        traits.append(f"and {len(changed) - _MOST_NAMED} more")
+    return f"{label} ({', '.join(traits)})" if traits else label
 
 
 def _setting(field: str, value: object) -> str:
     if field == "runtime":
         return "ideal" if value is None else "with software"
+    if isinstance(value, list) and value:
+        return f"1 {field.removesuffix('s')}" if len(value) == 1 else f"{len(value)} {field}"
     if value is None or isinstance(value, list | dict):
-        count = f"{len(value)} " if isinstance(value, list) and value else ""
-        return f"{count}{field.removesuffix('s' * (count == '1 '))}" if value else f"no {field}"
+        return field if value else f"no {field}"
     return f"{field}={setting_text(value)}"
 
 
 def setting_text(value: object) -> str:
-    """A field's value, as `--set` takes it."""
+    """A field's value, as an override of it is written."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {setting_text(own)}" for key, own in value.items()) + "}"
+        return "{" + ", ".join(f"{key}: {setting_text(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return f"[{', '.join(map(setting_text, value))}]"
     return str(value).lower().removesuffix(".0")
@@ -192,3 +219,22 @@ def percent(value: float, sign: str = "") -> str:
         return "0 %"
     digits = ".1f" if abs(value) >= 10 else ".2f" if abs(value) >= 0.1 else ".2g"
     return f"{value:{sign},{digits}} %"
+
+
+def delta_text(change: dict[str, Any]) -> str:
+    """Empty if the change has no percentage."""
+    return "" if change["delta_pct"] is None else percent(change["delta_pct"], "+")
+
+
+def interval_text(change: dict[str, Any]) -> str:
+    """Empty if the change has no confidence interval."""
+    if not change["ci95_pct"]:
+        return ""
+    low, high = (percent(bound, "+") for bound in change["ci95_pct"])
+    return f"{low.removesuffix(' %')} to {high}"
+
+
+def moved_us(op: dict[str, Any]) -> float:
+    """How far an operation's mean moved. A side that lacks the operation counts as 0."""
+    mean = op["metrics"]["mean_us"]
+    return float(abs((mean["b"] or 0) - (mean["a"] or 0)))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simcore.errors import option
 from simcore.model.workload import COLLECTIVES, NONE, Graph, Workload
 from simcore.results.result import Result
 from simcore.units import format_time
@@ -24,8 +25,9 @@ def pod_differences(a: Result, b: Result) -> list[dict[str, Any]]:
     )
     changed = [key for key in used_a if used_a[key] != used_b.get(key, used_a[key])]
     for fields, used in ((ours, used_a), (theirs, used_b)):
-        each = (name for key in changed for name in used[key])
-        fields["algorithm"] = ", ".join(dict.fromkeys(each))
+        fields["algorithm"] = ", ".join(
+            dict.fromkeys(name for key in changed for name in used[key])
+        )
     return list(_differences(ours, theirs, ""))
 
 
@@ -40,7 +42,7 @@ def _differences(a: dict[str, Any], b: dict[str, Any], prefix: str) -> Iterator[
             yield {"field": prefix + key, "a": ours, "b": theirs}
 
 
-def mismatches(a: Result, b: Result) -> dict[str, str]:
+def mismatches(a: Result, b: Result, label: str) -> dict[str, str]:
     """A sentence for each thing but the seeds that a fair comparison would hold equal."""
     found = {}
     if how := _workload_difference(a, b):
@@ -48,18 +50,20 @@ def mismatches(a: Result, b: Result) -> dict[str, str]:
     for rank, (ours, theirs) in enumerate(zip(a.mapping, b.mapping, strict=False)):
         if ours != theirs:
             found["mapping"] = (
-                f"The mappings differ: rank {rank} is on GPU {ours} in A and on GPU {theirs} in B."
+                f"The mappings differ: rank {rank} is on GPU {ours} in A "
+                f"and on GPU {theirs} in {label}."
             )
             break
-    for label, of_a, of_b in (
+    for aspect, of_a, of_b in (
         ("engine", a.engine, b.engine),
         ("model version", a.model_version, b.model_version),
     ):
         if of_a != of_b:
-            found[label] = f"The {label}s differ: {of_a} in A, {of_b} in B."
+            found[aspect] = f"The {aspect}s differ: {of_a} in A, {of_b} in {label}."
     if a.until_ps != b.until_ps:
         stops = [format_time(run.until_ps / 1e6) if run.until_ps else "none" for run in (a, b)]
-        found["--until"] = f"The times given to --until differ: {stops[0]} in A, {stops[1]} in B."
+        until = option("until")
+        found[until] = f"The times given to {until} differ: {stops[0]} in A, {stops[1]} in {label}."
     return found
 
 
@@ -108,8 +112,8 @@ def _content(workload: Workload) -> dict[str, list[bytes]]:
         partners = rank.partners[uses["partner"]].astype(np.int64)
         collective = uses["type"] >= COLLECTIVES[0]
         partners[collective] = groups[partners[collective]]
-        own = {"durations": _hash(rank.duration_ps), "groups and peers": _hash(partners)}
-        by_rank.append(shared[rank.graph] | own)
+        of_rank = {"durations": _hash(rank.duration_ps), "groups and peers": _hash(partners)}
+        by_rank.append(shared[rank.graph] | of_rank)
     return {key: [rank[key] for rank in by_rank] for key in by_rank[0]}
 
 

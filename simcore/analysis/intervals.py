@@ -19,10 +19,10 @@ class Pairing:
 
     @classmethod
     def of(cls, a: list[int], b: list[int]) -> Self:
-        """Pairs cancel the jitter that they share, which is worth leaving other seeds out for.
+        """Pairing cancels the jitter that two runs share, which is worth dropping other seeds.
 
-        It is not where few seeds pair. All count then, as if independent, which errs on the wide
-        side. The choice never looks at the timings: that would spoil the coverage.
+        Where few seeds pair, all count as independent samples, which widens the interval. The
+        choice never looks at the timings: that would spoil the coverage.
         """
         shared, fewest = sorted({*a} & {*b}), min(len(a), len(b))
         enough = len(shared) >= max(min(fewest, 2), fewest / 2)
@@ -57,7 +57,7 @@ def change(
 
 
 def _is_stuck(values: list[float]) -> bool:
-    """Whether most seeds agree. Jitter may still move it in rare ones, by an unknown amount."""
+    """Whether most seeds give one value. Jitter may move it in rare seeds, by an unknown amount."""
     return max(Counter(values).values()) > len(values) / 2
 
 
@@ -89,11 +89,11 @@ def _fieller(a: list[float], b: list[float], paired: bool) -> tuple[float, float
 
 
 def _mean(values: list[float]) -> float:
-    """Exact where all are equal."""
+    """Exact where all values are equal."""
     return values[0] + math.fsum(value - values[0] for value in values) / len(values)
 
 
 def _covariance(x: list[float], y: list[float]) -> float:
-    """Of the two means."""
+    """The covariance of the two sample means."""
     mean_x, mean_y, n = _mean(x), _mean(y), len(x)
     return math.fsum((u - mean_x) * (v - mean_y) for u, v in zip(x, y, strict=True)) / (n * n - n)

@@ -8,7 +8,7 @@ import click
 
 from simcore.cli import options
 from simcore.cli.terminal import counted, print_json, say, warn
-from simcore.errors import InputError
+from simcore.errors import CodedWarning, InputError, warnings_json
 from simcore.limits import MAX_RANKS
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def _refuse(given: bool, message: str) -> None:
 
 
 def _is_result(source: str) -> bool:
-    """Or is meant to be one."""
+    """By its signature, or by a suffix that says a result was meant."""
     if source.lower().endswith((".h5", ".hdf5")):
         return True
     if not os.path.isfile(source):
@@ -123,17 +123,16 @@ def _to_file(result: "Result", form: str, target: "Output", as_json: bool) -> No
     warnings = list(writer.caveats(spans))
     if as_json:
         counts = {"operations": spans.count, "unfinished": spans.unfinished, "bytes": size}
-        print_json(
-            {"format": form, "path": path, "seed": result.seed, **counts, "warnings": warnings}
-        )
+        about = {"format": form, "path": path, "seed": result.seed}
+        print_json({**about, **counts, **warnings_json(warnings)})
         return
     warn(warnings)
     say(
         f"Wrote {path}: {counted(spans.count, 'operation')} on "
         f"{counted(result.workload.ranks, 'GPU')}, seed {result.seed}, {format_size(size)}."
-        + "\nOpen it at https://ui.perfetto.dev."
-        * (form == "perfetto")
     )
+    if form == "perfetto":
+        say("Open it at https://ui.perfetto.dev.")
 
 
 def _with_ranks(workload: "Workload", ranks: int | None) -> "Workload":
@@ -168,12 +167,13 @@ def _to_chakra(workload: "Workload", folder: Path, guard: "Guard", as_json: bool
     trace = Export(workload)
     warnings = [*workload.warnings, *caveats(trace)]
     if trace.groups and "empty" in str(folder):
-        warnings.append('ASTRA-sim ignores a group file that has "empty" anywhere in its path.')
+        text = 'ASTRA-sim ignores a group file that has "empty" anywhere in its path.'
+        warnings.append(CodedWarning("GROUP_FILE_IGNORED", text, path=str(folder / GROUP_FILE)))
     size = write_together(folder, trace.files(prefix), partial(displaced, folder, prefix, guard))
     if as_json:
         counts = {"ranks": workload.ranks, "iterations": trace.iterations, "nodes": trace.nodes}
         paths = {"prefix": str(folder / prefix), "group_file": str(folder / GROUP_FILE)}
-        print_json({"format": "chakra", **paths, **counts, "bytes": size, "warnings": warnings})
+        print_json({"format": "chakra", **paths, **counts, "bytes": size} | warnings_json(warnings))
         return
     warn(warnings)
     say(

@@ -6,7 +6,7 @@ import click
 
 from simcore.cli import options
 from simcore.cli.terminal import print_json, say, warn
-from simcore.errors import InputError
+from simcore.errors import InputError, warnings_json
 
 if TYPE_CHECKING:
     from simcore.report.page import Page
@@ -39,7 +39,7 @@ def report(paths: tuple[str, ...], output: str, force: bool, as_json: bool) -> N
     target.write(content := page.html().encode())
     warn(page.warnings)
     if as_json:
-        facts = {"kind": page.kind, "verdict": page.verdict, "warnings": page.warnings}
+        facts = {"kind": page.kind, "verdict": page.verdict, **warnings_json(page.warnings)}
         print_json({"output": output, "bytes": len(content), **facts})
     else:
         say(f"{page.verdict}\n\nWrote {output} ({format_size(len(content))}).")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
     from simcore.analysis.sweep.job import Runner
+    from simcore.analysis.sweep.sweep_json import PointResult, SweepDocument
 
 _MOST_ROWS = 60  # a longer table shows the front alone
 _MOST_ERRORS = 10
@@ -94,15 +95,18 @@ def sweep(
     \b
     simrun sweep ualink-144 llm-144 --vary link.lanes=1,2,4 --vary mode=push,pull -o lanes
     """
+    import msgspec
+
     from simcore import api
     from simcore.analysis.sweep.axes import parse_vary
     from simcore.analysis.sweep.cost import Prices
     from simcore.analysis.sweep.grid import build_grid
-    from simcore.analysis.sweep.job import Job
+    from simcore.analysis.sweep.job import SweepJob
     from simcore.analysis.sweep.points_file import read_points
     from simcore.analysis.sweep.ranking import Target
-    from simcore.analysis.sweep.run_sweep import Sweep, was_killed
+    from simcore.analysis.sweep.run_sweep import Sweep
     from simcore.analysis.sweep.sweep_files import check_destination
+    from simcore.errors import ProcessError
     from simcore.io.overwrite import Guard
 
     if comm is not None and comm.rank:
@@ -115,17 +119,18 @@ def sweep(
     pod = options.read_pod(pod_file, overrides)
     grid = build_grid(pod, [*map(read_points, points), *map(parse_vary, vary)], mode, algorithm)
     judging = Prices.parse(prices, cost_unit), None if target is None else Target.parse(target)
-    job = Job(api.load_workload(source, **reading), placement=api.placement(mapping), **shared)
+    job = SweepJob(api.load_workload(source, **reading), placement=api.placement(mapping), **shared)
     planned = Sweep(job, grid, *judging)
     warn(planned.warnings)
     with _progress(output) as progress:
         document = planned.run(_runner(processes, comm), output, guard, progress)
-    warn(document["warnings"][len(planned.warnings) :])
+    warn(document.warnings[len(planned.warnings) :])
     if as_json:
-        print_json(document)
+        print_json(msgspec.to_builtins(document))
     else:
         _print(document)
-    if document["recommended"] is None or any(map(was_killed, document["points"])):
+    killed = any(point.has_error(ProcessError.code) for point in document.points)
+    if document.recommended is None or killed:
         sys.exit(1)
     return None
 
@@ -163,59 +168,59 @@ def _progress(output: str | None) -> Iterator[Callable[[int, int], None]]:
         raise
 
 
-def _print(document: dict[str, Any]) -> None:
-    from simcore.analysis.sweep.ranking import cell, subject
+def _print(document: "SweepDocument") -> None:
+    from simcore.analysis.sweep.ranking import cell, subject, time_metric
     from simcore.units import format_time
 
-    points, fields = document["points"], document["fields"]
-    ran = {index: point for index, point in enumerate(points) if point["valid"]}
-    shown = {index: point for index, point in ran.items() if point["pareto"]}
+    points, fields = document.points, document.fields
+    ran = {index: point for index, point in enumerate(points) if point.valid}
+    shown = {index: point for index, point in ran.items() if point.pareto}
     shown = shown if len(ran) > _MOST_ROWS else ran
     columns: dict[str, tuple[str, Callable[[Any], str]]] = {
-        "iteration_us" if document["until_us"] else "sim_time_us": (
-            "iteration" if document["until_us"] else "time",
-            format_time,
-        ),
+        time_metric(document.until_us): ("iteration" if document.until_us else "time", format_time),
         "tokens_per_sec": ("tokens/s", "{:,.0f}".format),
-        "cost": (document["cost_unit"], "{:,.10g}".format),
+        "cost": (document.cost_unit, "{:,.10g}".format),
         "limit": ("limit", str),
     }
-    if not any(point["tokens_per_sec"] for point in points):
+    if not any(point.tokens_per_sec for point in points):
         del columns["tokens_per_sec"]
     rows = [
         [
-            *map(cell, point["values"].values()),
-            *("-" if point[key] is None else own(point[key]) for key, (_, own) in columns.items()),
-            "chosen" if index == document["recommended"] else "yes" if point["pareto"] else "no",
+            *map(cell, point.values.values()),
+            *(
+                "-" if (value := getattr(point, key)) is None else write(value)
+                for key, (_, write) in columns.items()
+            ),
+            "chosen" if index == document.recommended else "yes" if point.pareto else "no",
         ]
         for index, point in shown.items()
     ]
-    say(f"{document['workload']} on {document['pod']}: {subject(document)}\n")
+    say(f"{document.workload} on {document.pod}: {subject(document)}\n")
     if rows:
         titles = [title for title, _ in columns.values()]
         print_table([*fields, *titles, "Pareto"], rows, text_columns=len(fields))
         if hidden := len(ran) - len(shown):
             say(f"Off the front: {counted(hidden, 'point')}, which --json and -o list.")
         say()
-    _print_errors([point for point in points if not point["valid"]])
-    say(document["verdict"])
+    _print_errors([point for point in points if not point.valid])
+    say(document.verdict)
 
 
-def _print_errors(points: list[dict[str, Any]]) -> None:
+def _print_errors(points: list["PointResult"]) -> None:
     """Points with the very same errors are listed together."""
     from simcore.analysis.sweep.ranking import label
 
     labels: dict[str, list[str]] = {}
     for point in points:
         text = "\n".join(
-            f"  {error['code']}: {error['message']}\n    {error['remediation']}".rstrip()
-            for error in point["errors"]
+            f"  {error.code}: {error.message}\n    {error.remediation}".rstrip()
+            for error in point.errors
         )
-        labels.setdefault(text, []).append(label(point["values"]))
+        labels.setdefault(text, []).append(label(point.values))
     left = len(points)
-    for text, own in list(labels.items())[:_MOST_ERRORS]:
-        for each in own[:_MOST_ERRORS]:
-            say(f"Not run: {each}")
+    for text, names in list(labels.items())[:_MOST_ERRORS]:
+        for name in names[:_MOST_ERRORS]:
+            say(f"Not run: {name}")
             left -= 1
         say(f"{text}\n")
     if left:

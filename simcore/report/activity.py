@@ -28,13 +28,14 @@ _RESOURCES = {
 }
 
 
-def overlap(run: Result, found: Bottlenecks) -> Section:
+def overlap(run: Result) -> Section:
+    found = run.bottlenecks
     exposed_us, hidden_us = found.communication_us["exposed"], found.communication_us["overlapped"]
     if not exposed_us + hidden_us:
         return Section("Overlap", "There is no communication to hide")
-    each = found.to_dict()["per_gpu"]
+    per_gpu = found.to_dict()["per_gpu"]
     keys = "compute_us", "overlapped_us", "exposed_us"
-    compute, hidden, exposed = (np.array(each[key]) for key in keys)
+    compute, hidden, exposed = (np.array(per_gpu[key]) for key in keys)
     neither = (run.sim_time_us - compute - exposed).round(6).clip(0)
     times = np.c_[compute - hidden, hidden, exposed, neither]
     bars = {"Mean": times.mean(axis=0)} | {
@@ -45,17 +46,17 @@ def overlap(run: Result, found: Bottlenecks) -> Section:
     def draw(figure: Figure) -> None:
         axes, left = figure.subplots(), np.zeros(len(bars))
         columns = np.array(list(bars.values())).T
-        for (label, (colour, hatch)), own in zip(_STATES.items(), columns, strict=True):
+        for (label, (colour, hatch)), widths in zip(_STATES.items(), columns, strict=True):
             axes.barh(
-                range(len(bars)), own, 0.66, left, fc=colour, hatch=hatch, ec=PAPER, label=label
+                range(len(bars)), widths, 0.66, left, fc=colour, hatch=hatch, ec=PAPER, label=label
             )
-            left = left + own
+            left = left + widths
         rows(axes, list(bars))
         axes.set_xlim(0, run.sim_time_us)
         time_axis(axes.xaxis, "time", run.sim_time_us)
         legend(figure)
 
-    cells = [(state, *(time(own[at]) for own in bars.values())) for at, state in enumerate(_STATES)]
+    cells = [(state, *(time(bar[at]) for bar in bars.values())) for at, state in enumerate(_STATES)]
     return Section(
         "Overlap",
         f"{share(exposed_us, exposed_us + hidden_us)} of communication is exposed, "
@@ -75,7 +76,9 @@ def utilisation(found: Bottlenecks) -> Section:
         axes = figure.subplots()
         for row, key in enumerate(_RESOURCES):
             floor = row + _BAND / 2
-            mean, most = (floor - _BAND * own for own in (busy[key].mean(0), busy[key].max(0)))
+            mean, most = (
+                floor - _BAND * shares for shares in (busy[key].mean(0), busy[key].max(0))
+            )
             axes.axhspan(floor - _BAND, floor, fc=RULE, alpha=0.45)
             area = axes.fill_between(edges, np.r_[mean[0], mean], floor, step="pre", fc=BLUE)
             area.set(alpha=0.65, label=None if row else "mean")
@@ -87,7 +90,7 @@ def utilisation(found: Bottlenecks) -> Section:
         time_axis(axes.xaxis, "simulated time", edges[-1])
         legend(figure)
 
-    overall = {key: own @ np.diff(edges) / edges[-1] for key, own in busy.items()}
+    overall = {key: shares @ np.diff(edges) / edges[-1] for key, shares in busy.items()}
     cells = [
         (label, *map(share, (overall[key].mean(), overall[key].max(), busy[key].max())))
         for key, label in _RESOURCES.items()

@@ -19,7 +19,7 @@ _DASHES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 3)))
 
 
 def round_ticks(axis: Axis) -> None:
-    """As many as the figure has room for. By the axes' room they would change after the layout."""
+    """The tick count follows the figure's width, since the axes' width changes in the layout."""
     figure = cast(Figure, axis.figure)
     most = 4 if axis is axis.axes.xaxis and is_narrow(figure) else 7
     axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]))

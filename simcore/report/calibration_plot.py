@@ -47,7 +47,10 @@ def plot(calibrated: Calibrated, kind: str) -> bytes:
         above[0].set_ylabel("bus bandwidth (GB/s)")
         above[0].set_ylim(bottom=0)
         below[0].set_ylabel("error in time (%)")
-        labels = [f"{gpus} GPUs" + f", {forced}" * (forced != "auto") for gpus, forced in series]
+        labels = [
+            f"{gpus} GPUs" if forced == "auto" else f"{gpus} GPUs, {forced}"
+            for gpus, forced in series
+        ]
         columns = int(figure.get_figwidth() / (0.6 + 0.07 * max(map(len, labels))))
         figure.legend(
             [legend[key] for key in series], labels, loc="outside lower center", ncols=columns

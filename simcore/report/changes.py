@@ -5,21 +5,13 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from simcore.analysis.comparison import percent
+from simcore.analysis.comparison import METRICS, delta_text, interval_text, moved_us
+from simcore.errors import option
 from simcore.report.axes import legend, line, round_ticks, rows
 from simcore.report.page import Section, Table
 from simcore.report.svg import Chart
 from simcore.report.theme import INK
 from simcore.report.words import NOTHING, compact, number, short, time
-
-_METRICS = {
-    "sim_time_us": "Simulated time",
-    "iteration_us": "An iteration",
-    "tokens_per_sec": "Tokens/s",
-    "completion_p50_us": "Completion p50",
-    "completion_p95_us": "Completion p95",
-    "completion_p99_us": "Completion p99",
-}
 
 Documents = dict[str, dict[str, Any]]  # by the label of the run that is compared with A
 
@@ -29,23 +21,22 @@ def _value(key: str, value: float | None) -> str:
 
 
 def _delta(change: dict[str, Any]) -> str:
-    return NOTHING if change["delta_pct"] is None else percent(change["delta_pct"], "+")
+    return delta_text(change) or NOTHING
 
 
 def _interval(change: dict[str, Any]) -> str:
-    bounds = (percent(bound, "+") for bound in change["ci95_pct"] or ())
-    return " to ".join(bounds).replace(" % to", " to") or NOTHING
+    return interval_text(change) or NOTHING
 
 
 def figures(document: dict[str, Any], label: str) -> list[tuple[str, str, str]]:
     return [
         (
-            _METRICS[key],
-            _delta(own),
-            f"{_value(key, own['a'])} in A, {_value(key, own['b'])} in {label}",
+            METRICS[key],
+            _delta(change),
+            f"{_value(key, change['a'])} in A, {_value(key, change['b'])} in {label}",
         )
         for key in ("iteration_us", "tokens_per_sec", "completion_p50_us", "completion_p99_us")
-        if (own := document["metrics"][key])["delta_pct"] is not None
+        if (change := document["metrics"][key])["delta_pct"] is not None
     ]
 
 
@@ -53,10 +44,10 @@ def overall(documents: Documents, drawn: list[str], best: str) -> Section:
     metrics = {label: document["metrics"] for label, document in documents.items()}
     keys = [
         key
-        for key in _METRICS
-        if any(own[key]["delta_pct"] is not None for own in metrics.values())
+        for key in METRICS
+        if any(changes[key]["delta_pct"] is not None for changes in metrics.values())
     ]
-    if all(own["iteration_us"] == own["sim_time_us"] for own in metrics.values()):
+    if all(changes["iteration_us"] == changes["sim_time_us"] for changes in metrics.values()):
         keys = [key for key in keys if key != "iteration_us"]
     if not keys:
         return Section("Changes", "The runs have no figure in common")
@@ -81,7 +72,7 @@ def overall(documents: Documents, drawn: list[str], best: str) -> Section:
                     axes.plot(delta, y, **style)
                     if interval := metrics[label][key]["ci95_pct"]:
                         axes.plot(interval, [y, y], "|-", color=INK, lw=1.2, ms=10)
-        rows(axes, [_METRICS[key] for key in keys])
+        rows(axes, [METRICS[key] for key in keys])
         round_ticks(axes.xaxis)
         axes.set_xlabel("change from A (%)")
         if (most := axes.get_xlim()[1]) > 500:  # one huge change would flatten the others
@@ -92,25 +83,30 @@ def overall(documents: Documents, drawn: list[str], best: str) -> Section:
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: compact(value)))
         legend(figure)
 
-    own = metrics[best]
+    of_best = metrics[best]
     cells = [
-        (_METRICS[key], *(_value(key, own[key][side]) for side in "ab"), _delta(own[key]))
+        (METRICS[key], *(_value(key, of_best[key][side]) for side in "ab"), _delta(of_best[key]))
         for key in keys
     ]
     tables = [Table(f"{best} against A", ("Figure", "A", best, "Change"), cells)]
-    sampled = any(each[key]["ci95_pct"] for each in metrics.values() for key in keys)
-    others = [("Changes from A", _delta)] * (len(metrics) > 1)
-    for caption, write in others + [("95 % confidence intervals", _interval)] * sampled:
-        every = [(label, *(write(each[key]) for key in keys)) for label, each in metrics.items()]
-        columns = "Run", *(_METRICS[key] for key in keys)
+    sampled = any(changes[key]["ci95_pct"] for changes in metrics.values() for key in keys)
+    writers = {"Changes from A": _delta} if len(metrics) > 1 else {}
+    if sampled:
+        writers["95 % confidence intervals"] = _interval
+    for caption, write in writers.items():
+        every = [
+            (label, *(write(changes[key]) for key in keys)) for label, changes in metrics.items()
+        ]
+        columns = "Run", *(METRICS[key] for key in keys)
         tables.append(Table(caption, columns, every, most=len(every)))
-    largest = max(keys, key=lambda key: abs(own[key]["delta_pct"] or 0))
-    finding = f"{_METRICS[largest]} moves most in {best}, by {_delta(own[largest])}"
+    largest = max(keys, key=lambda key: abs(of_best[key]["delta_pct"] or 0))
+    finding = f"{METRICS[largest]} moves most in {best}, by {_delta(of_best[largest])}"
     note = "For times, less is better; for tokens/s, more. "
     if sampled:
         note += "Whiskers are 95 % confidence intervals over the seeds."
     else:
-        note += "There is no confidence interval: that takes several seeds a side (run --seeds)."
+        note += "There is no confidence interval: that takes several seeds a side "
+        note += f"(run {option('seeds')})."
     return Section(
         "Changes",
         finding if metrics[best][largest]["delta_pct"] else f"No figure changes in {best}",
@@ -123,11 +119,6 @@ def overall(documents: Documents, drawn: list[str], best: str) -> Section:
 
 
 def by_operation(document: dict[str, Any], label: str) -> Section:
-    def moved_us(op: dict[str, Any]) -> float:
-        return float(
-            abs((op["metrics"]["mean_us"]["b"] or 0) - (op["metrics"]["mean_us"]["a"] or 0))
-        )
-
     ops, cells = sorted(document["ops"], key=moved_us, reverse=True), []
     for op in ops:
         mean, *tails = op["metrics"].values()
@@ -135,7 +126,8 @@ def by_operation(document: dict[str, Any], label: str) -> Section:
         cells.append((short(op["name"]), op["type"], *figures, *map(_delta, tails)))
     finding = f"No operation's mean changes in {label}"
     if ops and moved_us(ops[0]):
-        name, _, before, after = (cell.replace(NOTHING, "none") for cell in cells[0][:4])
+        name, _, *means = cells[0][:4]
+        before, after = ("none" if text == NOTHING else text for text in means)
         finding = f"The mean of {name} moves most: {before} in A, {after} in {label}"
     columns = "Name", "Type", "Mean in A", f"Mean in {label}", "Change", "95 % interval"
     table = Table("By name, largest move first", (*columns, "p50", "p95", "p99"), cells, 2)

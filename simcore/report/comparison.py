@@ -1,14 +1,13 @@
 """The page of several runs, each against the first."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from string import ascii_uppercase
-from typing import Any
 
 import numpy as np
 
-from simcore.analysis.comparison import compare, ranking_metric, setting_text
+from simcore.analysis.comparison import Comparison, compare_labelled, ranking_metric, setting_text
 from simcore.analysis.differences import why_unranked
+from simcore.errors import CodedWarning
 from simcore.report import (
     changes,
     completion,
@@ -20,21 +19,23 @@ from simcore.report import (
     traffic,
 )
 from simcore.report.page import Page, Section, Table
-from simcore.report.run import UNRECORDED
 from simcore.report.theme import SERIES
-from simcore.report.words import NOTHING, plural, sentence, short
+from simcore.report.words import plural, sentence, short
 from simcore.results.result import Result
 
 LABELS = ascii_uppercase
-
-_EVIDENCE = re.compile(r": (?=\S+ \S+ against |no iteration ended)")
 
 
 def comparison_page(files: Sequence[tuple[str, Result]]) -> Page:
     """For each result, the name of its file too."""
     named = dict(zip(LABELS, files, strict=False))
     runs = {label: run for label, (_, run) in named.items()}
-    documents = {label: compare(runs["A"], run) for label, run in runs.items() if label != "A"}
+    comparisons = {
+        label: compare_labelled(runs["A"], run, label)
+        for label, run in runs.items()
+        if label != "A"
+    }
+    documents = {label: comparison.document for label, comparison in comparisons.items()}
     by_tokens = ranking_metric(list(runs.values())) == "tokens_per_sec"
 
     def slowness(label: str) -> tuple[bool, float]:
@@ -46,16 +47,10 @@ def comparison_page(files: Sequence[tuple[str, Result]]) -> Page:
 
     ranked = sorted(documents, key=slowness)
     best, drawn = ranked[0], {label: runs[label] for label in sorted(["A", *ranked][: len(SERIES)])}
-    summary, headline, details, is_ranked = _verdict(runs, documents[best], best)
+    summary, headline, details, is_ranked = _verdict(runs, comparisons[best], best)
     if len(runs) > len(drawn):
         details.append(f"The charts show A and the {len(drawn) - 1} fastest others.")
-    warnings = [
-        _relabelled(text, key) for key, own in documents.items() for text in own["mismatches"]
-    ]
-    for text in dict.fromkeys(text for run in runs.values() for text in run.warnings):
-        warnings.append(f"{', '.join(key for key in runs if text in runs[key].warnings)}: {text}")
-    warnings += [f"{label} {UNRECORDED}" for label, run in runs.items() if not run.bottlenecks]
-    paths = {key: run.bottlenecks.critical_path_us for key, run in drawn.items() if run.bottlenecks}
+    paths = {label: run.bottlenecks.critical_path_us for label, run in drawn.items()}
     if any(len(run.seeds) > 1 for run in runs.values()):
         details.append("Changes are between means over seeds. Other charts show the first seed.")
     pair = {label: runs[label] for label in ("A", best)}
@@ -66,14 +61,14 @@ def comparison_page(files: Sequence[tuple[str, Result]]) -> Page:
         short(headline, 240),
         details,
         changes.figures(documents[best], best) if is_ranked else [],
-        warnings,
+        list(_warnings(runs, documents)),
         [
             _differences(named, documents),
             changes.overall(documents, [label for label in drawn if label != "A"], best),
             *_pods(pair),
             throughput.section(drawn),
             completion.section(drawn),
-            *([critical_path.section(paths)] if "A" in paths and len(paths) > 1 else []),
+            critical_path.section(paths),
             *(
                 timeline.section(run, f"Timeline of {label}", pair.values())
                 for label, run in pair.items()
@@ -86,7 +81,7 @@ def comparison_page(files: Sequence[tuple[str, Result]]) -> Page:
 
 
 def _verdict(
-    runs: dict[str, Result], document: dict[str, Any], best: str
+    runs: dict[str, Result], comparison: Comparison, best: str
 ) -> tuple[str, str, list[str], bool]:
     """The sentence, its headline, the details under that, and whether it ranks the runs."""
     # A further run that does not fit is passed over. One that is unfairly fast spoils the ranking.
@@ -96,44 +91,46 @@ def _verdict(
     if reason := why_unranked(rivals):
         headline = "The runs cannot be ranked"
         return f"{headline}: {reason}.", headline, [f"{sentence(reason)}."], False
-    summary = best + _relabelled(document["summary"][1:], best)
-    headline, *details = _EVIDENCE.split(summary, maxsplit=1)
+    details = [comparison.evidence]
     if len(rivals) > 2:
         details.append(f"{best} is the fastest of the {len(rivals) - 1} compared with A.")
     if overfull := [key for key in runs if key not in rivals]:
         details.append(f"Not ranked, as the workload does not fit in HBM: {', '.join(overfull)}.")
-    return summary, headline, details, True
+    return comparison.document["summary"], comparison.headline, details, True
 
 
-def _relabelled(text: str, label: str) -> str:
-    """`compare` calls every second run B."""
-    return re.sub(r"\b(in|in A or) B\b", rf"\1 {label}", text)
+def _warnings(runs: dict[str, Result], documents: changes.Documents) -> Iterator[CodedWarning]:
+    for label, document in documents.items():
+        for text in document["mismatches"]:
+            yield CodedWarning("RUNS_MISMATCH", text, runs=["A", label])
+    for warning in dict.fromkeys(warning for run in runs.values() for warning in run.warnings):
+        coded = warning if isinstance(warning, CodedWarning) else CodedWarning("UNCODED", warning)
+        labels = [label for label, run in runs.items() if warning in run.warnings]
+        text = f"{', '.join(labels)}: {warning}"
+        yield CodedWarning(coded.code, text, **coded.params | {"runs": labels})
 
 
 def _differences(named: dict[str, tuple[str, Result]], documents: changes.Documents) -> Section:
     differing = {
         label: [
-            (short(each["field"]), *(short(setting_text(each[side]), 120) for side in "ab"))
-            for each in document["pod_differences"]
+            (short(entry["field"]), *(short(setting_text(entry[side]), 120) for side in "ab"))
+            for entry in document["pod_differences"]
         ]
         for label, document in documents.items()
     }
-    fields = list(dict.fromkeys(row[0] for own in differing.values() for row in own))
+    fields = list(dict.fromkeys(row[0] for rows in differing.values() for row in rows))
     table = Table("What differs", ("Field", "In A", "In B"), differing["B"], 3, 60)
     if len(documents) > 1:
         changed = [
-            (label, "; ".join(f"{field} {a} → {b}" for field, a, b in own) or "nothing")
-            for label, own in differing.items()
+            (label, "; ".join(f"{field} {a} → {b}" for field, a, b in rows) or "nothing")
+            for label, rows in differing.items()
         ]
         table = Table("What differs from A", (), changed, most=len(LABELS))
     finding = f"The runs differ in {', '.join(fields[:4])}"
-    finding += f" and {plural(len(fields) - 4, 'more field')}" * (len(fields) > 4)
+    if len(fields) > 4:
+        finding += f" and {plural(len(fields) - 4, 'more field')}"
     sides = [
-        (
-            f"{label}: {short(name)}",
-            short(run.pod.name),
-            run.bottlenecks.verdict if run.bottlenecks else NOTHING,
-        )
+        (f"{label}: {short(name)}", short(run.pod.name), run.bottlenecks.verdict)
         for label, (name, run) in named.items()
     ]
     return Section(
@@ -154,8 +151,7 @@ def _pods(pair: dict[str, Result]) -> list[Section]:
 
 
 def _traffic(pair: dict[str, Result]) -> list[Section]:
-    found = {label: run.bottlenecks for label, run in pair.items() if run.bottlenecks}
-    matrices = [own.traffic_bytes for own in found.values()]
-    if len(found) == 2 and np.array_equal(matrices[0], matrices[1]):
-        return [traffic.section(found["A"], pair["A"].pod, f"Traffic of {' and '.join(pair)}")]
-    return [traffic.section(own, pair[key].pod, f"Traffic of {key}") for key, own in found.items()]
+    a, b = pair.values()
+    if np.array_equal(a.bottlenecks.traffic_bytes, b.bottlenecks.traffic_bytes):
+        return [traffic.section(a, f"Traffic of {' and '.join(pair)}")]
+    return [traffic.section(run, f"Traffic of {label}") for label, run in pair.items()]

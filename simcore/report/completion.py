@@ -22,11 +22,11 @@ def section(runs: dict[str, Result]) -> Section:
     every = {
         label: np.sort(run.completions_ps[run.completions_ps >= 0]) for label, run in runs.items()
     }
-    samples = {label: own for label, own in every.items() if own.any()}
+    samples = {label: times_ps for label, times_ps in every.items() if times_ps.any()}
     if not samples:
         return Section(_TOPIC, "No communication that takes time has ended")
-    least = min(own[own > 0][0] for own in samples.values()) / 1e6
-    most = max(own[-1] for own in samples.values()) / 1e6
+    least = min(times_ps[times_ps > 0][0] for times_ps in samples.values()) / 1e6
+    most = max(times_ps[-1] for times_ps in samples.values()) / 1e6
     log = most > 50 * least
     limits = (least / 1.3, most * 1.3) if log else (0, most * 1.05)
 
@@ -71,7 +71,8 @@ def section(runs: dict[str, Result]) -> Section:
         caption = f"Of {plural(len(samples[label]), 'operation')}"
         table = Table(caption, ("Percentile", "Time", "Of the median"), rows)
     else:
-        low, *_, high = sorted([*tails] * 2, key=lambda label: tails[label]["p99"] or 0)
+        by_tail = sorted(tails, key=lambda label: tails[label]["p99"] or 0)
+        low, high = by_tail[0], by_tail[-1]
         best, worst = time(tails[low]["p99"]), time(tails[high]["p99"])
         finding = f"The tail (p99) is {best}"
         finding += (

@@ -2,6 +2,7 @@
 
 from matplotlib.figure import Figure
 
+from simcore.errors import option
 from simcore.report.axes import rows, time_axis
 from simcore.report.page import Section, Table
 from simcore.report.svg import Chart, is_narrow
@@ -10,7 +11,6 @@ from simcore.report.words import sentence, share, time
 from simcore.results.bottlenecks import LIMITS, UNFINISHED
 
 _TOPIC = "Critical path"
-_NAMES = {part: name for part, (name, _) in LIMITS.items()} | {UNFINISHED: "cut off by --until"}
 _NOTE = (
     "The chain of operations that set the end of the run. Its parts add up to the simulated "
     "time, so shortening anything else gains nothing."
@@ -19,8 +19,10 @@ _NOTE = (
 
 def section(paths_us: dict[str, dict[str, float]]) -> Section:
     """The parts of one run's path, or of several by their labels."""
+    names = {part: name for part, (name, _) in LIMITS.items()}
+    names[UNFINISHED] = f"cut off by {option('until')}"
     paths = list(paths_us.values())
-    parts = [part for part in _NAMES if any(path[part] for path in paths)]
+    parts = [part for part in names if any(path[part] for path in paths)]
     parts.sort(key=lambda part: (part == UNFINISHED, -paths[0][part]))
     if parts in ([], [UNFINISHED]):
         return Section(_TOPIC, "Nothing that takes time has ended")
@@ -38,32 +40,32 @@ def section(paths_us: dict[str, dict[str, float]]) -> Section:
             labels = [share(us, whole) if alone else f"{label}  {time(us)}" for us in times]
             axes.bar_label(bars, labels, padding=5, size=12 if alone else 11)
         brief = [part.replace("hbm", "HBM") for part in drawn]
-        names = brief if is_narrow(figure) else [_NAMES[part] for part in drawn]
-        rows(axes, list(map(sentence, names)))
+        ticks = brief if is_narrow(figure) else [names[part] for part in drawn]
+        rows(axes, list(map(sentence, ticks)))
         axes.set_xlim(0, most * (1.55 if is_narrow(figure) else 1.2))
         axes.grid(False)
         time_axis(axes.xaxis, "time on the path", most)
 
-    cells = [[sentence(_NAMES[part]), *(time(path[part]) for path in paths)] for part in parts]
+    cells = [[sentence(names[part]), *(time(path[part]) for path in paths)] for part in parts]
     cells.append(["All", *(time(sum(path.values())) for path in paths)])
     if alone:
         first, *others = (part for part in parts if part != UNFINISHED)
-        finding = f"{sentence(_NAMES[first])} takes {time(paths[0][first])} of {time(whole)}"
-        for second in others[:1]:
-            finding += f"; next is {_NAMES[second]}, with {time(paths[0][second])}"
+        finding = f"{sentence(names[first])} takes {time(paths[0][first])} of {time(whole)}"
+        if others:
+            finding += f"; next is {names[others[0]]}, with {time(paths[0][others[0]])}"
         for row, us in zip(cells, [*(paths[0][part] for part in parts), whole], strict=True):
             row.append(share(us, whole))
     else:
         change, label, part = max(
             (
-                (own[part] - paths[0][part], key, part)
-                for key, own in paths_us.items()
+                (path[part] - paths[0][part], key, part)
+                for key, path in paths_us.items()
                 for part in parts
             ),
-            key=lambda each: abs(each[0]),
+            key=lambda entry: abs(entry[0]),
         )
         way = "longer" if change > 0 else "shorter"
-        finding = f"{sentence(_NAMES[part])} changes most: {time(abs(change))} {way} in {label}"
+        finding = f"{sentence(names[part])} changes most: {time(abs(change))} {way} in {label}"
         finding = finding if change else "The critical paths are the same"
     table = Table("Time on the path", ("Part", *(("Time", "Share") if alone else paths_us)), cells)
     height = 60 + len(drawn) * (16 + 16 * len(paths))

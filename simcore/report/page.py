@@ -25,9 +25,9 @@ class Table:
 
     @property
     def is_slim(self) -> bool:
-        """Whether it fits beside a chart. Headers and pairs can wrap."""
+        """Whether the table fits beside a chart. Headers and pairs can wrap."""
         columns = zip(*self.rows[: self.most], strict=True)
-        return not self.columns or sum(max(map(len, own)) + 3 for own in columns) <= 66
+        return not self.columns or sum(max(map(len, column)) + 3 for column in columns) <= 66
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Page:
     kind: str
     subject: str
     verdict: str  # the sentence that the other commands print
-    headline: str  # its start; `details` go on from there
+    headline: str  # the verdict's first part; `details` give the rest
     details: Sequence[str]
     figures: Sequence[tuple[str, str, str]]  # label, value, remark
     warnings: Sequence[str]

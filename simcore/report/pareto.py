@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from simcore.report.axes import count_axis, legend
 from simcore.report.page import Section, Table
-from simcore.report.points import Points
+from simcore.report.ranked_points import RankedPoints
 from simcore.report.svg import Chart, width_of
 from simcore.report.theme import BLUE, GREY, ORANGE, PAPER
 from simcore.report.words import number, plural, sentence
@@ -13,40 +13,43 @@ _HEIGHT = 360
 _MOST_ROWS = 14
 
 
-def section(points: Points) -> Section:
+def section(points: RankedPoints) -> Section:
     metric, chosen = points.metric, points.chosen
-    tied = [point for point in points.ranked if point["pareto"]] or points.ranked[:1]
+    tied = [point for point in points.ranked if point.pareto] or points.ranked[:1]
     # Of points that tie, the first stands for all.
-    front = sorted({own["cost"]: own for own in tied[::-1]}.values(), key=lambda own: own["cost"])
+    by_cost = {point.figure("cost"): point for point in tied[::-1]}
+    front = [by_cost[cost] for cost in sorted(by_cost)]
     last = len(front) - 1
     listed = {round(last * step / (_MOST_ROWS - 2)) for step in range(_MOST_ROWS - 1)}
     listed |= {index for index, point in enumerate(front) if point is chosen}
-    right = 1.1 * max(point["cost"] for point in points.ranked) or 1
-    cheapest = front[0]["cost"]
+    right = 1.1 * max(point.figure("cost") for point in points.ranked) or 1
+    cheapest = front[0].figure("cost")
     left = 0 if cheapest > right / 14 else -right / 14  # room for the first number
-    top = 1.12 * max(point[metric] for point in points.ranked) or 1
+    top = 1.12 * max(point.figure(metric) for point in points.ranked) or 1
 
     def draw(figure: Figure) -> None:
         axes, width = figure.subplots(), width_of(figure) - 70
 
         def spot(cost: float, value: float, pixels: float) -> tuple[int, int]:
-            return round(cost / (right - left) * width / pixels), round(
-                value / top * (_HEIGHT - 80) / pixels
-            )
+            x, y = cost / (right - left) * width, value / top * (_HEIGHT - 80)
+            return round(x / pixels), round(y / pixels)
 
         def mark(places: list[tuple[float, float]], shape: str, **style: object) -> None:
             # Marks that would cover each other are drawn once, which bounds the page.
             if distinct := {spot(*place, 4): place for place in places}:
-                axes.plot(*zip(*distinct.values(), strict=True), shape, clip_on=False)[0].update(
-                    style
-                )
+                (marks,) = axes.plot(*zip(*distinct.values(), strict=True), shape, clip_on=False)
+                marks.update(style)
 
-        steps = [(point["cost"], point[metric]) for point in front]
-        others = [(own["cost"], own[metric]) for own in points.ranked if not own["pareto"]]
+        steps = [(point.figure("cost"), point.figure(metric)) for point in front]
+        others = [
+            (point.figure("cost"), point.figure(metric))
+            for point in points.ranked
+            if not point.pareto
+        ]
         mark(others, "o", mec=GREY, mfc="none", ms=6, label="beaten")
         mark(steps, "s-", color=BLUE, ds="steps-post", ms=7, label="Pareto front")
-        if chosen and chosen.get(metric) is not None:
-            star = [(chosen["cost"], chosen[metric])]
+        if chosen and getattr(chosen, metric) is not None:
+            star = [(chosen.figure("cost"), chosen.figure(metric))]
             mark(star, "*", color=ORANGE, mec=PAPER, ms=21, label="recommended")
         taken = (-99, -99)
         for index in sorted(listed):  # on the side of the front where no point can lie
@@ -68,21 +71,23 @@ def section(points: Points) -> Section:
 
     cheap, fast = front[0], front[-1]
     finding = f"The fastest is also the cheapest: {points.phrase(fast)}"
-    finding += f" for {number(fast['cost'])} {points.cost_unit}"
+    finding += f" for {number(fast.cost)} {points.cost_unit}"
     if last:
-        more = f"{number(fast['cost'] - cheap['cost'])} more {points.cost_unit}"
+        more = f"{number(fast.figure('cost') - cheap.figure('cost'))} more {points.cost_unit}"
         finding = f"Going from {points.figure(cheap)} to {points.phrase(fast)} costs {more}"
     note = (
         f"The front holds {len(tied):,} of {plural(len(points.ranked), 'point')}: no other is as "
         "fast for less, or faster for as much. The numbers are those of the table"
     )
-    note += ", where points that tie have one row" * (len(front) < len(tied))
-    note += ", which lists an even sample" * (len(listed) < len(front))
+    if len(front) < len(tied):
+        note += ", where points that tie have one row"
+    if len(listed) < len(front):
+        note += ", which lists an even sample"
     cells = [
         (
-            f"{index + 1}{' ★' * (point is chosen)}",
+            f"{index + 1} ★" if point is chosen else str(index + 1),
             *points.cells(point, points.varied),
-            number(point["cost"]),
+            number(point.cost),
             points.figure(point),
         )
         for index, point in enumerate(front)

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
 
+from simcore.errors import CodedWarning, option
 from simcore.model.workload import NONE, OpType
 from simcore.report.spans import Span, Spans
 
 OPENING = '{"otherData":{"generator":"simcore",'
 
 
-class _Lanes:
+class _StreamTracks:
     """The tracks of one stream. Perfetto takes no slices that overlap in part on one track."""
 
     def __init__(self) -> None:
@@ -44,22 +45,24 @@ def text(spans: Spans) -> Iterator[str]:
     yield "\n]}\n"
 
 
-def caveats(spans: Spans) -> Iterator[str]:
+def caveats(spans: Spans) -> Iterator[CodedWarning]:
     """Once `text` has been read."""
-    if spans.unfinished:
-        yield f"Operations unfinished at --until are cut there and marked: {spans.unfinished:,}."
-    if spans.result.bottlenecks is None:
-        yield "This result was saved without utilisation over time. Run it again to get counters."
+    if unfinished := spans.unfinished:
+        yield CodedWarning(
+            "UNFINISHED_OPERATIONS",
+            f"Operations unfinished at {option('until')} are cut there and marked: {unfinished:,}.",
+            count=unfinished,
+        )
 
 
 def _events(spans: Spans) -> Iterator[str]:
-    """Each has a comma before it."""
+    """Every event begins with a comma."""
     result = spans.result
     # Perfetto takes the id 0 for the idle task, and wants each thread's id to be its own.
     unused = count(result.pod.gpu_total + 1)
     names, types = list(map(json.dumps, result.workload.names)), [kind.label for kind in OpType]
     streams = [*result.workload.streams, "host", "no stream"]
-    stop_ps, busy = result.sim_time_ps, result.bottlenecks.busy if result.bottlenecks else {}
+    stop_ps, busy = result.sim_time_ps, result.bottlenecks.busy
 
     def slice_of(span: Span) -> str:
         iteration, op, name, kind, stream, size, peer, start_ps, end_ps = span
@@ -79,20 +82,21 @@ def _events(spans: Spans) -> Iterator[str]:
         )
 
     for rank, gpu in enumerate(result.mapping):
-        pid, tracks = gpu + 1, defaultdict[int, _Lanes](_Lanes)
+        pid, tracks = gpu + 1, defaultdict[int, _StreamTracks](_StreamTracks)
         yield _label("process", pid, pid, f"GPU {gpu} (rank {rank})", gpu)
         for piece in spans.of(rank):
             yield "".join(map(slice_of, piece))
         order = count()
-        for stream, lanes in sorted(tracks.items()):
-            for lane, tid in enumerate(lanes.tids, 1):
-                label = streams[stream] + f" ({lane})" * (lane > 1)
+        for stream, of_stream in sorted(tracks.items()):
+            for number, tid in enumerate(of_stream.tids, 1):
+                label = f"{streams[stream]} ({number})" if number > 1 else streams[stream]
                 yield _label("thread", pid, tid, label, next(order))
-        if result.bottlenecks:
-            percents = {key: [*(100 * own[rank]).round(1).tolist(), 0] for key, own in busy.items()}
-            for index, time_us in enumerate([0, *result.bottlenecks.bin_end_us.round(3).tolist()]):
-                values = {key: own[index] for key, own in percents.items()}
-                yield _event(ph="C", pid=pid, tid=pid, name="busy %", ts=time_us, args=values)
+        percents = {
+            key: [*(100 * shares[rank]).round(1).tolist(), 0] for key, shares in busy.items()
+        }
+        for index, time_us in enumerate([0, *result.bottlenecks.bin_end_us.round(3).tolist()]):
+            values = {key: series[index] for key, series in percents.items()}
+            yield _event(ph="C", pid=pid, tid=pid, name="busy %", ts=time_us, args=values)
 
 
 def _label(kind: str, pid: int, tid: int, name: str, order: int) -> str:

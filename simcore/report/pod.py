@@ -32,15 +32,20 @@ def section(pod: Pod, used: Collection[int], topic: str = "Pod") -> Section:
     if pod.pod_total > 1:
         finding = f"{pod.gpu_total:,} GPUs in {pod.pod_total:,} pods, joined by a network"
         note = "The first pod is drawn; traffic between pods goes through NICs. A square is a GPU"
-    note += "; a hollow one has no rank" * (len(used) < pod.gpu_total)
-    note += "; a cross marks a fault" * any(fault.gpu is not None for fault in pod.faults)
-    note += "; a dashed switch is or goes down" * any(fault.gpu is None for fault in pod.faults)
+    if pod.faults:
+        finding += f"; {plural(len(pod.faults), 'fault')}"
+    if len(used) < pod.gpu_total:
+        note += "; a hollow one has no rank"
+    if any(fault.gpu is not None for fault in pod.faults):
+        note += "; a cross marks a fault"
+    if any(fault.gpu is None for fault in pod.faults):
+        note += "; a dashed switch is or goes down"
     if pod.node.gpu_count > _MOST_IN_A_NODE:
         note += f"; the first {_MOST_IN_A_NODE} of a node are drawn"
     description = f"{plural(pod.pod_nodes[0], 'node')}, each linked to {switches}"
     return Section(
         topic,
-        finding + f"; {plural(len(pod.faults), 'fault')}" * bool(pod.faults),
+        finding,
         f"{note}.",
         Chart(description, _HEIGHT, lambda figure: _draw(figure, pod, set(used))),
         [
@@ -58,7 +63,9 @@ def _facts(pod: Pod) -> list[tuple[str, str]]:
             f"Calibrated as {short(fit.pod)} on {plural(fit.measurements, 'measurement')}: error "
             f"{fit.median_error_pct:.1f}% in the median, {fit.worst_error_pct:.1f}% at worst"
         )
-    speed = f", speed × {node.speed_factor:g}" * (node.speed_factor != 1)
+    speed = f", speed × {node.speed_factor:g}" if node.speed_factor != 1 else ""
+    reducing = ", reducing" if switch.reduction else ""
+    header = f" + {link.header_B} B header" if link.header_B else ""
     network = []
     if (given := pod.scale_out) and pod.pod_total > 1:
         nics = f"{plural(given.nics or node.gpu_count, 'NIC')} × {given.nic_gbps:g} Gb/s a node"
@@ -67,10 +74,10 @@ def _facts(pod: Pod) -> list[tuple[str, str]]:
         *network,
         ("Nodes", f"{sum(pod.pod_nodes):,} × {plural(node.gpu_count, 'GPU')}{speed}"),
         ("Link", f"{plural(link.lanes, 'lane')} × {link.lane_rate_gbps:g} Gb/s"),
-        ("Switches", f"{pod.switches} × radix {switch.radix}" + ", reducing" * switch.reduction),
+        ("Switches", f"{pod.switches} × radix {switch.radix}{reducing}"),
         ("Delays", f"{link.delay_ns:g} ns a wire, {switch.fwd_delay_ns:g} ns a switch"),
         ("HBM", f"{number(node.hbm_bw_gbps)} GB/s, {time(node.read_latency_us)} to read"),
-        ("Line", f"{node.cache_line_B} B" + f" + {link.header_B} B header" * bool(link.header_B)),
+        ("Line", f"{node.cache_line_B} B{header}"),
         ("Software", software),
     ]
 
@@ -106,19 +113,19 @@ def _draw(figure: Figure, pod: Pod, used: set[int]) -> None:
     axes.set_axis_off()
     down = {fault.rail_down for fault in pod.faults if fault.rail_down is not None}
     faulty = {fault.gpu for fault in pod.faults if fault.gpu is not None}
-    count, each = pod.pod_nodes[0], min(pod.node.gpu_count, _MOST_IN_A_NODE)
-    room = int(width / max(34, 12 * math.sqrt(each)))
+    count, per_node = pod.pod_nodes[0], min(pod.node.gpu_count, _MOST_IN_A_NODE)
+    room = int(width / max(34, 12 * math.sqrt(per_node)))
     nodes = _places(
         count, max(room, 3), {gpu // pod.node.gpu_count for gpu in faulty} & {*range(count)}
     )
     pitch = width / len(nodes)
     squares: dict[tuple[bool, bool], list[tuple[float, float]]] = {}
     side, columns = max(
-        (min((pitch - 10) / across, (_NODE_HEIGHT - 8) / math.ceil(each / across), 34), across)
-        for across in range(1, each + 1)
-        if each % across == 0 or each > 16
+        (min((pitch - 10) / across, (_NODE_HEIGHT - 8) / math.ceil(per_node / across), 34), across)
+        for across in range(1, per_node + 1)
+        if per_node % across == 0 or per_node > 16
     )
-    lines = math.ceil(each / columns)
+    lines = math.ceil(per_node / columns)
     ends, bottom = [], _NODE_Y + lines * side + 8
     for place, node in enumerate(nodes):
         x = (place + 0.5) * pitch
@@ -128,15 +135,11 @@ def _draw(figure: Figure, pod: Pod, used: set[int]) -> None:
         _box(axes, x, _NODE_Y, columns * side + 6, bottom - _NODE_Y, fc="none", ec=GREY)
         axes.text(x, bottom + 14, str(node), ha="center", color=MUTED, size=11)
         across_x = [x + (column - (columns - 1) / 2) * side for column in range(columns)]
-        ends += across_x if lines == 1 and len(nodes) * each <= 18 else [x]
-        for index in range(each):
-            gpu, y = (
-                node * pod.node.gpu_count + index,
-                _NODE_Y + 4 + (index // columns + 0.5) * side,
-            )
-            squares.setdefault((gpu in faulty, gpu in used), []).append(
-                (across_x[index % columns], y)
-            )
+        ends += across_x if lines == 1 and len(nodes) * per_node <= 18 else [x]
+        for index in range(per_node):
+            gpu = node * pod.node.gpu_count + index
+            centre = across_x[index % columns], _NODE_Y + 4 + (index // columns + 0.5) * side
+            squares.setdefault((gpu in faulty, gpu in used), []).append(centre)
     for (fault, busy), points in squares.items():
         colour, (xs, ys) = ORANGE if fault else BLUE, zip(*points, strict=True)
         axes.plot(xs, ys, "s", ms=side * 0.72, mec=colour, mfc=colour if busy else "none")
@@ -158,7 +161,9 @@ def _draw_rails(axes: Axes, rails: list[int | None], down: set[int], ends: list[
             alpha = 0.45 if len(rails) * len(ends) < 100 else 0.25
             axes.add_collection(LineCollection(links, color=colour, ls=dashes, lw=0.8, alpha=alpha))
             _box(axes, x, _RAIL_Y - 28, min(pitch - 6, 110), 28, fc=TINT, ec=colour, ls=dashes)
-            label = "switch " * (pitch > 120) + str(rail) + " down" * (rail in down and pitch > 60)
+            label = f"switch {rail}" if pitch > 120 else str(rail)
+            if rail in down and pitch > 60:
+                label += " down"
         axes.text(x, _RAIL_Y - 10, label, ha="center")
 
 

@@ -10,13 +10,14 @@ _LONGEST_POD = 20_000
 
 
 def section(runs: dict[str, tuple[str, Result]]) -> Section:
-    """By label, the name of a result's file and the result."""
+    """By label, the name of a result's file and the result. A lone run has an empty label."""
     tables, listings = [], {}
     for label, (name, run) in runs.items():
-        tables.append(Table(f"{label}: " * (len(runs) > 1) + short(name), (), _facts(name, run)))
+        caption = f"{label}: {short(name)}" if label else short(name)
+        tables.append(Table(caption, (), _facts(name, run)))
         pod = run.pod.model_dump_json(indent=2, exclude_defaults=True)
         if len(pod) <= _LONGEST_POD:
-            listings["The pod file" + f" of {label}" * (len(runs) > 1)] = pod
+            listings[f"The pod file of {label}" if label else "The pod file"] = pod
     return Section(
         "Reproduce",
         "A result file holds all that is needed to run it again",
@@ -30,13 +31,19 @@ def _facts(name: str, run: Result) -> list[tuple[str, str]]:
     gpus = list(run.mapping)
     mapping = "linear"
     if gpus != list(range(len(gpus))):
-        mapping = "GPUs " + ", ".join(map(str, gpus[:12])) + ", …" * (len(gpus) > 12)
+        mapping = "GPUs " + ", ".join(map(str, gpus[:12]))
+        if len(gpus) > 12:
+            mapping += ", …"
     settings = f"{run.mode}, {run.engine} engine, model version {run.model_version}, "
-    settings += f"seed {run.seed}" + f" to {run.seeds[-1].seed}" * (len(run.seeds) > 1)
-    settings += f", until {time(run.sim_time_us)}" * bool(run.until_ps)
+    settings += f"seed {run.seed}"
+    if len(run.seeds) > 1:
+        settings += f" to {run.seeds[-1].seed}"
+    if run.until_ps:
+        settings += f", until {time(run.sim_time_us)}"
+    path = f"./{name}" if name.startswith("-") else name
     ranks = plural(run.workload.ranks, "rank")
     return [
-        ("Command", f"simrun replay {shlex.quote('./' * name.startswith('-') + name)}"),
+        ("Command", f"simrun replay {shlex.quote(path)}"),
         ("Workload", f"{short(run.workload.name)}, {ranks}; mapping: {mapping}"),
         ("Settings", settings),
         ("Digest", run.digest),

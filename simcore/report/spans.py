@@ -26,7 +26,7 @@ class Span(NamedTuple):
 
 @dataclass
 class Spans:
-    """Counts what it has given out."""
+    """A result's spans by rank, with counts of those yielded so far."""
 
     result: Result
     count: int = 0
@@ -34,17 +34,17 @@ class Spans:
 
     def of(self, rank: int) -> Iterator[Iterator[Span]]:
         """What began on a rank, by its start. Bare joins, which are no work, are left out."""
-        own, timings_ps = self.result.workload.per_rank[rank], self.result.timings_ps(rank)
-        ops, kind = own.graph.ops, own.graph.ops["type"]
+        of_rank, timings_ps = self.result.workload.per_rank[rank], self.result.timings_ps(rank)
+        ops, kind = of_rank.graph.ops, of_rank.graph.ops["type"]
         peer, direct = np.full(len(ops), NONE), np.isin(kind, (OpType.SEND, OpType.RECEIVE))
-        peer[direct] = own.partners[ops["partner"][direct]]
+        peer[direct] = of_rank.partners[ops["partner"][direct]]
         size = np.where(kind > OpType.HOST, ops["bytes"], NONE)
         fixed = ops["name"], kind, ops["stream"], size, peer
         stride = _PIECE // (len(ops) + 1) + 1
         for first in range(0, len(timings_ps), stride):  # a rank's iterations do not overlap
             start, end = timings_ps[first : first + stride].transpose(2, 0, 1)
             shown = (start >= 0) & ((kind != OpType.HOST) | (end != start))
-            # Of those that start together, the first to end leads: it may hold up the others.
+            # Operations that start together are ordered by their ends: one may block the next.
             order = np.argwhere(shown)[np.lexsort((end[shown].view(np.uint64), start[shown]))]
             self.count += len(order)
             self.unfinished += int((end[shown] < 0).sum())

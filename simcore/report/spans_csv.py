@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from simcore.errors import CodedWarning, option
 from simcore.io.csv_files import cell
 from simcore.model.workload import NONE, OpType
 from simcore.report.spans import Spans
@@ -25,12 +26,20 @@ def text(spans: Spans) -> Iterator[str]:
             )
 
 
-def caveats(spans: Spans) -> Iterator[str]:
+def caveats(spans: Spans) -> Iterator[CodedWarning]:
     """Once `text` has been read."""
-    if spans.unfinished:
-        yield f"Operations unfinished at --until have no end or duration: {spans.unfinished:,}."
+    if unfinished := spans.unfinished:
+        yield CodedWarning(
+            "UNFINISHED_OPERATIONS",
+            f"Operations unfinished at {option('until')} have no end or duration: {unfinished:,}.",
+            count=unfinished,
+        )
     if spans.count >= _MOST_ROWS:
-        yield f"Excel and LibreOffice show only the first {_MOST_ROWS:,} rows."
+        yield CodedWarning(
+            "SPREADSHEET_ROW_LIMIT",
+            f"Excel and LibreOffice show only the first {_MOST_ROWS:,} rows.",
+            limit=_MOST_ROWS,
+        )
 
 
 def _us(time_ps: int) -> str:

@@ -45,7 +45,7 @@ _SETTINGS = {
 
 @dataclass(frozen=True)
 class Chart:
-    description: str  # for those who cannot see it
+    description: str  # the alternative text, for screen readers
     height: float  # in CSS pixels
     draw: Callable[[Figure], None]
 
@@ -65,7 +65,7 @@ def inline(chart: Chart, size: str, prefix: str) -> Markup:
         figure = Figure((WIDTHS[size] / 72, chart.height / 72), 72, layout="constrained")
         canvas = FigureCanvasSVG(figure)
         chart.draw(figure)
-        # `savefig` would draw it twice.
+        # `savefig` would draw the figure twice.
         canvas.print_svg(text := io.StringIO())  # type: ignore[no-untyped-call]
     root = ElementTree.fromstring(text.getvalue())
     for parent in list(root.iter()):
@@ -85,7 +85,7 @@ def inline(chart: Chart, size: str, prefix: str) -> Markup:
             if key != "id":
                 value = _REFERENCE.sub(lambda found: f"#{renamed(found[1])}", _themed(value))
                 element.set(_local(key), " ".join(value.split()))
-            elif element.tag not in ("g", "image"):  # nothing refers to those
+            elif element.tag not in ("g", "image"):  # nothing refers to groups or images
                 element.set(key, renamed(value))
     label = {"role": "img", "aria-label": chart.description}
     root.attrib = {"class": size, "viewBox": root.attrib["viewBox"], **label}

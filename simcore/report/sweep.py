@@ -1,75 +1,82 @@
 """The page of a sweep."""
 
-import re
 from collections import defaultdict
-from typing import Any
 
-from simcore.analysis.sweep.ranking import cell, subject
-from simcore.report import grid, pareto
+from simcore.analysis.sweep.ranking import NEAR_BEST, Target, cell, judge, subject, time_metric
+from simcore.analysis.sweep.sweep_json import PointResult, SweepDocument, coded_warnings
+from simcore.report import pareto, sweep_grid
 from simcore.report.page import Page, Section, Table
-from simcore.report.points import Point, Points
+from simcore.report.ranked_points import RankedPoints
 from simcore.report.words import NOTHING, number, plural, sentence, share, short, time
 from simcore.results.bottlenecks import LIMITS
 
 _MOST_POINTS = 60
 
 
-def sweep_page(document: dict[str, Any]) -> Page:
-    """Of what `read_sweep` gives."""
-    points = Points(document)
-    failed = [point for point in document["points"] if not point["valid"]]
+def sweep_page(document: SweepDocument) -> Page:
+    points = RankedPoints(document)
+    failed = [point for point in document.points if not point.valid]
     sections = []
     if len(points.ranked) > 1 and points.varied:
-        sections += [grid.section(points), pareto.section(points)]
-    sections += [_ran(points)] if len(failed) < len(document["points"]) else []
-    sections += [_failed(points, failed)] if failed else []
-    headline, *details = re.split(r"(?<=\.) (?=The workload |Give )", document["verdict"])
-    headline = headline.removesuffix(".")
-    if points.chosen and ": " in headline:
-        headline, _, evidence = headline.rpartition(": ")
-        details.insert(0, f"{evidence}.")
+        sections += [sweep_grid.section(points), pareto.section(points)]
+    if len(failed) < len(document.points):
+        sections.append(_ran(points))
+    if failed:
+        sections.append(_failed(points, failed))
+    headline, details = _verdict_parts(document)
     return Page(
         "sweep",
-        f"{short(document['workload'])} on {short(document['pod'])} · {subject(document)}",
-        document["verdict"],
+        f"{short(document.workload)} on {short(document.pod)} · {subject(document)}",
+        document.verdict,
         short(headline, 240),
         details,
         _figures(points, len(failed)),
-        document["warnings"],
+        coded_warnings(document),
         [*sections, _setup(points)],
     )
 
 
-def _figures(points: Points, failed: int) -> list[tuple[str, str, str]]:
+def _verdict_parts(document: SweepDocument) -> tuple[str, list[str]]:
+    """The headline and the details. A stored verdict that the points no longer give stays whole."""
+    target = Target.parse(document.target.asked) if document.target else NEAR_BEST
+    time_key = time_metric(document.until_us)
+    verdict = judge(document.points, document.metric, target, time_key, document.cost_unit)
+    if verdict.text != document.verdict:
+        return document.verdict, []
+    evidence = [f"{verdict.evidence}."] if verdict.evidence else []
+    return verdict.headline, [*evidence, *verdict.notes]
+
+
+def _figures(points: RankedPoints, failed: int) -> list[tuple[str, str, str]]:
     figures = []
     if points.ranked:
         best = points.ranked[0]
-        named = {"Recommended": points.chosen} | (
-            {} if best is points.chosen else {"Fastest": best}
-        )
+        named = {"Recommended": points.chosen, "Fastest": None if best is points.chosen else best}
         for label, point in named.items():
             if point:
-                cost = f"for {number(point['cost'])} {points.cost_unit}"
-                figures.append((label, points.figure(point), "tokens/s " * points.is_rate + cost))
-        if points.chosen and points.chosen["cost"] < best["cost"]:
-            saving = share(best["cost"] - points.chosen["cost"], best["cost"])
+                cost = f"for {number(point.cost)} {points.cost_unit}"
+                remark = f"tokens/s {cost}" if points.is_rate else cost
+                figures.append((label, points.figure(point), remark))
+        fastest_cost = best.figure("cost")
+        if points.chosen and (saved := fastest_cost - points.chosen.figure("cost")) > 0:
+            saving = share(saved, fastest_cost)
             figures.append(("Cost saved", saving, "against the fastest"))
-    count = len(points.document["points"])
+    count = len(points.document.points)
     return [*figures, ("Points that ran", f"{count - failed:,}", f"of {count:,}")]
 
 
-def _ran(points: Points) -> Section:
-    every = points.document["points"]
+def _ran(points: RankedPoints) -> Section:
+    every = points.document.points
     ranked = set(map(id, points.ranked))
-    ran = points.ranked + [point for point in every if point["valid"] and id(point) not in ranked]
-    key = "iteration_us" if points.document.get("until_us") else "sim_time_us"
+    ran = points.ranked + [point for point in every if point.valid and id(point) not in ranked]
+    key = time_metric(points.document.until_us)
     cells = [
         (
             *points.cells(point, points.varied),
-            time(point.get(key)),
-            *(number(point[own]) for own in ("tokens_per_sec", "cost", "lanes", "switch_ports")),
+            time(getattr(point, key)),
+            *map(number, (point.tokens_per_sec, point.cost, point.lanes, point.switch_ports)),
             _limit(point),
-            "recommended" if point is points.chosen else "yes" if point["pareto"] else "no",
+            "recommended" if point is points.chosen else "yes" if point.pareto else "no",
         )
         for point in ran
     ]
@@ -89,39 +96,39 @@ def _ran(points: Points) -> Section:
     return Section("Points", finding, note, tables=[table])
 
 
-def _limit(point: Point) -> str:
-    return LIMITS[point["limit"]][0] if point["limit"] in LIMITS else NOTHING
+def _limit(point: PointResult) -> str:
+    return LIMITS[point.limit][0] if point.limit in LIMITS else NOTHING
 
 
-def _failed(points: Points, failed: list[Point]) -> Section:
+def _failed(points: RankedPoints, failed: list[PointResult]) -> Section:
     by_error = defaultdict(list)
     for point in failed:
-        for error in point["errors"]:
-            by_error[error["code"], error["message"], error["remediation"]].append(point)
+        for error in point.errors:
+            by_error[error.code, error.message, error.remediation].append(point)
     cells = [
-        (*error, points.settings(own[0]) + f" and {len(own) - 1:,} more" * (len(own) > 1))
-        for error, own in by_error.items()
+        (*error, points.settings(first) + (f" and {len(others):,} more" if others else ""))
+        for error, (first, *others) in by_error.items()
     ]
     table = Table("By error", ("Code", "Cause", "Fix", "Points"), cells, 4)
     return Section("Not run", f"{plural(len(failed), 'point')} did not run", tables=[table])
 
 
-def _setup(points: Points) -> Section:
+def _setup(points: RankedPoints) -> Section:
     document, facts = points.document, []
-    for field in document["fields"]:
-        values = list(dict.fromkeys(cell(point["values"][field]) for point in document["points"]))
-        more = f" and {len(values) - 12:,} more" * (len(values) > 12)
+    for field in document.fields:
+        values = list(dict.fromkeys(cell(point.values[field]) for point in document.points))
+        more = f" and {len(values) - 12:,} more" if len(values) > 12 else ""
         facts.append((short(field), ", ".join(map(short, values[:12])) + more))
+    prices = (f"{part}={cell(price).removesuffix('.0')}" for part, price in document.prices.items())
     given = {
-        "Engine": document.get("engine"),
-        "Model version": document.get("model_version"),
-        "First seed": document.get("seed"),
-        "Seeds averaged": document["seeds"],
-        "Until": time(until) if isinstance(until := document.get("until_us"), float) else None,
-        "Target": document["target"] and document["target"]["asked"],
-        "Prices": isinstance(prices := document.get("prices"), dict)
-        and ", ".join(f"{part}={cell(price).removesuffix('.0')}" for part, price in prices.items()),
+        "Engine": document.engine,
+        "Model version": document.model_version,
+        "First seed": document.seed,
+        "Seeds averaged": document.seeds,
+        "Until": time(document.until_us) if document.until_us else "",
+        "Target": document.target.asked if document.target else "",
+        "Prices": ", ".join(prices),
     }
-    settings = [(label, short(own, 200)) for label, own in given.items() if own or own == 0]
+    settings = [(label, short(value, 200)) for label, value in given.items() if value != ""]
     tables = [Table("Values", (), facts), Table("Settings", (), settings)]
     return Section("Reproduce", f"A sweep over {plural(len(facts), 'field')}", tables=tables)

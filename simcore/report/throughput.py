@@ -2,6 +2,7 @@
 
 from matplotlib.figure import Figure
 
+from simcore.errors import option
 from simcore.report.axes import count_axis, legend, line, time_axis
 from simcore.report.page import Section, Table
 from simcore.report.svg import Chart
@@ -19,9 +20,11 @@ def section(runs: dict[str, Result]) -> Section:
         if all(run.workload.tokens is None for run in runs.values()):
             fix = "State the tokens of an iteration in the workload file to see them."
             return Section(_TOPIC, "No tokens/s: the workload counts no tokens", fix)
-        fix = "A later --until lets one end."
+        fix = f"A later {option('until')} lets one end."
         return Section(_TOPIC, "No tokens/s: no iteration that takes time has ended", fix)
-    rates = {label: [point["tokens_per_sec"] for point in own] for label, own in series.items()}
+    rates = {
+        label: [point["tokens_per_sec"] for point in points] for label, points in series.items()
+    }
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
@@ -50,17 +53,18 @@ def section(runs: dict[str, Result]) -> Section:
 def _of_one(run: Result) -> tuple[str, Table]:
     rates = [point["tokens_per_sec"] for point in run.tokens_over_time]
     finding = f"{number(run.tokens_per_sec)} tokens/s over {plural(run.iterations, 'iteration')}"
-    if len(rates) > 1:
-        spread = 1 - min(rates) / max(rates)
-        dipping, steady = f"dipping {share(spread)} below the peak", f"steady to {share(spread)}"
-        finding += f", {dipping if spread >= 0.02 else steady}" * (spread >= 1e-6)
+    spread = 1 - min(rates) / max(rates)
+    if spread >= 0.02:
+        finding += f", dipping {share(spread)} below the peak"
+    elif spread >= 1e-6:
+        finding += f", steady to {share(spread)}"
     ends_us, stride = [0, *(run.iteration_end_ps / 1e6).tolist()], -(-run.iterations // _MOST_ROWS)
     rows = []
     for done in range(0, run.iterations, stride):
         last = min(done + stride, run.iterations)
         each_us = (ends_us[last] - ends_us[done]) / (last - done)
         rate = (run.workload.tokens or 0) * 1e6 / each_us if each_us else None
-        which = f"{done + 1:,}" + f"–{last:,}" * (last > done + 1)
+        which = f"{done + 1:,}–{last:,}" if last > done + 1 else f"{last:,}"
         rows.append((which, time(ends_us[last]), time(each_us), number(rate)))
     return finding, Table("By iteration", ("Iteration", "Ended at", "Each took", "Tokens/s"), rows)
 
@@ -68,8 +72,8 @@ def _of_one(run: Result) -> tuple[str, Table]:
 def _of_several(runs: dict[str, Result], rates: dict[str, list[float]]) -> tuple[str, Table]:
     best = max(rates, key=lambda label: runs[label].tokens_per_sec or 0)
     rows = [
-        (label, *map(number, (runs[label].tokens_per_sec, min(own), max(own))))
-        for label, own in rates.items()
+        (label, *map(number, (runs[label].tokens_per_sec, min(steps), max(steps))))
+        for label, steps in rates.items()
     ]
     rate = number(runs[best].tokens_per_sec)
     leaders = [row[0] for row in rows if row[1] == rate]

@@ -56,9 +56,8 @@ class _Track:
 
 
 def section(run: Result, topic: str = "Timeline", beside: Iterable[Result] = ()) -> Section:
-    """Its scale of time is that of the runs `beside` it too."""
-    ranks = _ranks(run)
-    tracks = sorted((_Track.of(run, rank) for rank in ranks), key=lambda track: track.gpu)
+    """The time axis is long enough for the runs `beside` this one too."""
+    tracks = sorted((_Track.of(run, rank) for rank in _ranks(run)), key=lambda track: track.gpu)
     if not any(len(track.name) for track in tracks):
         return Section(topic, "No operation takes any time on the GPUs looked at")
     end_ps, span_ps = _first_end_ps(run), max(map(_first_end_ps, (run, *beside)))
@@ -75,10 +74,10 @@ def section(run: Result, topic: str = "Timeline", beside: Iterable[Result] = ())
         edges = np.linspace(0, span_ps, 2 * int(width_of(figure)))
         lanes = [
             [
-                (own.busy(~own.communicates, edges), BLUE),
-                (own.busy(own.communicates, edges), ORANGE),
+                (track.busy(~track.communicates, edges), BLUE),
+                (track.busy(track.communicates, edges), ORANGE),
             ]
-            for own in tracks
+            for track in tracks
         ]
         _strips(above, lanes, span_ps)
         for label, colour in _KINDS.items():
@@ -142,8 +141,10 @@ def _ranks(run: Result) -> list[int]:
 def _longest(tracks: list[_Track]) -> tuple[_Track, int]:
     """The longest communication or, without any, the longest operation."""
     compute_only = not any(track.communicates.any() for track in tracks)
-    lengths = [(own.end_ps - own.start_ps) * (own.communicates | compute_only) for own in tracks]
-    index = int(np.argmax([own.max(initial=0) for own in lengths]))
+    lengths = [
+        (track.end_ps - track.start_ps) * (track.communicates | compute_only) for track in tracks
+    ]
+    index = int(np.argmax([track_lengths.max(initial=0) for track_lengths in lengths]))
     return tracks[index], int(lengths[index].argmax())
 
 

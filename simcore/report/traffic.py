@@ -5,13 +5,12 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from simcore.model.pod import Pod
 from simcore.report.axes import shades
 from simcore.report.page import Section, Table
 from simcore.report.svg import Chart, is_narrow, width_of
 from simcore.report.theme import BLUE
 from simcore.report.words import share
-from simcore.results.bottlenecks import Bottlenecks
+from simcore.results.result import Result
 from simcore.units import format_size
 
 _BUSIEST = 10
@@ -24,8 +23,8 @@ _BOXES = {
 _RANGE = 2**16  # of the shades: a few stray bytes must not make all else look alike
 
 
-def section(found: Bottlenecks, pod: Pod, topic: str = "Traffic") -> Section:
-    matrix, group = found.traffic_bytes, found.gpus_per_cell
+def section(run: Result, topic: str = "Traffic") -> Section:
+    pod, matrix, group = run.pod, run.bottlenecks.traffic_bytes, run.bottlenecks.gpus_per_cell
     if not matrix.any():
         return Section(topic, "No data moved between GPUs")
     total, least, most = matrix.sum(), matrix[matrix > 0].min(), matrix.max()
@@ -56,7 +55,7 @@ def section(found: Bottlenecks, pod: Pod, topic: str = "Traffic") -> Section:
         first, *labels = map(format_size, ticks)
         bar.set_ticks(ticks, labels=[f"≤ {first}" if faintest > least else first, *labels])
         bar.minorticks_off()
-        bar.set_label("delivered" + " (log scale)" * bool(log))
+        bar.set_label("delivered (log scale)" if log else "delivered")
 
     def gpus(cell: int) -> str:
         last = min((cell + 1) * group, pod.gpu_total) - 1
@@ -82,7 +81,8 @@ def section(found: Bottlenecks, pod: Pod, topic: str = "Traffic") -> Section:
         node = np.arange(len(matrix)) * group // pod.node.gpu_count
         finding += f"; {share(matrix[node[:, np.newaxis] == node].sum(), total)} within a node"
     note = "Payload by GPU, not by rank, each direction on its own. An empty cell carried nothing."
-    note += f" A cell sums {group} × {group} GPUs." * (group > 1)
+    if group > 1:
+        note += f" A cell sums {group} × {group} GPUs."
     table = Table("The busiest pairs", ("From", "To", "Delivered", "Share"), cells, 2)
     chart = Chart("A heatmap of the bytes from each GPU to each other", _HEIGHT, draw)
     return Section(topic, finding, note, chart, [table])

@@ -31,7 +31,8 @@ def sentence(text: str) -> str:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("es" if noun.endswith("ch") else "s") * (count != 1)
+    ending = "es" if noun.endswith("ch") else "s"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}{ending}"
 
 
 def time(microseconds: float | None) -> str:

@@ -9,7 +9,7 @@ import simcore
 from simcore import compare
 from simcore.model.pod import with_fields
 from simcore.report.comparison import comparison_page
-from support import ROOT, collective, compute, pod, run, send, workload
+from support import collective, compute, pod, run, send, workload
 
 NOISY = compute(100, jitter=0.1), collective("all_reduce", "8MiB", "ring")
 
@@ -145,7 +145,7 @@ def test_a_workload_differs_by_its_content(edit, aspect):
     [
         ({"engine": "line"}, "engines differ: rate in A, line in B"),
         ({"mapping": [1, 0, *range(2, 8)]}, "rank 0 is on GPU 0 in A and on GPU 1 in B"),
-        ({"until": "1ms"}, "--until differ: none in A, 1 ms in B"),
+        ({"until": "1ms"}, "`until` differ: none in A, 1 ms in B"),
         ({"on": pod(4)}, "ranks (8 and 4)"),
         ({"seed": 1}, "seed 0 in A, seed 1 in B. Without jitter"),
     ],
@@ -158,13 +158,6 @@ def test_each_mismatch_is_called_out(options, message):
 def test_another_model_version_is_called_out():
     a = run(compute(1))
     assert "model versions" in compare(a, replace(a, model_version=0))["mismatches"][0]
-
-
-def test_a_file_without_a_critical_path_compares():
-    old = simcore.load_result(ROOT / "tests" / "golden" / "format-1.h5")
-    found = compare(old, run(compute(5)))
-    assert found["a"]["verdict"] is None
-    assert tuple(found["critical_path_us"]["compute"].values()) == (None, 5, None, None)
 
 
 def test_runs_that_take_no_time_compare():

@@ -6,7 +6,7 @@ import pytest
 import simcore
 from support import ROOT, compute, pod, run
 
-OLD = ROOT / "tests" / "golden" / "format-1.h5"
+OLD = ROOT / "tests" / "releases" / "0.1.0" / "ualink.h5"
 
 
 def test_it_prints_the_change_and_warns_on_stderr(simrun):

@@ -15,7 +15,7 @@ import simcore
 from simcore.report import perfetto, spans, spans_csv
 from support import POD_8, ROOT, collective, compute, pod, run, send, workload
 
-OLD = ROOT / "tests" / "golden" / "format-1.h5"
+OLD = ROOT / "tests" / "releases" / "0.1.0" / "ualink.h5"
 FLAGS = ("--perfetto", "--csv")
 
 
@@ -132,13 +132,6 @@ def test_a_name_stays_text(simrun, name, mark):
     assert trace(simrun, result)[0]["GPU 0 (rank 0)", name][0][2] == name
 
 
-def test_an_older_file_is_exported_without_counters(simrun):
-    tracks, counters = trace(simrun, simcore.load_result(OLD))
-    assert (len({gpu for gpu, _ in tracks}), counters) == (6, [])
-    assert "without utilisation" in simrun("export", OLD, "--perfetto", "out.json").err
-    assert simrun("export", OLD, "--csv", "out.csv").status == 0
-
-
 def test_chakra_takes_the_workload_of_a_result(simrun):
     digest = simrun("run", POD_8, "moe", "-o", "saved", "--json").json["digest"]
     assert simrun("export", "saved", "--chakra", "out").status == 0
@@ -151,7 +144,7 @@ def test_chakra_takes_the_workload_of_a_result(simrun):
         (["moe", "--perfetto", "out"], "simrun run POD moe -o"),
         ([POD_8, "--csv", "out"], "is not a result"),
         ([OLD, "--csv", "out", "--perfetto", "too"], "one format"),
-        ([OLD, "--csv", "out", "--seed", 1], "It has seed 7"),
+        ([OLD, "--csv", "out", "--seed", 99], "It has seeds 0 to 1"),
         ([OLD, "--csv", "out", "--ranks", 8], "--ranks does not apply"),
         ([OLD, "--csv", "out", "--no-host-pace"], "does not apply"),
         ([OLD, "--chakra", "out", "--seed", 7], "--seed does not apply"),

@@ -6,11 +6,12 @@ import os
 import signal
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import simcore
 from simcore.analysis.sweep import identity
-from simcore.analysis.sweep.job import Job
+from simcore.analysis.sweep.job import SweepJob
 from simcore.analysis.sweep.sweep_json import read_sweep
 from support import POD_8, collective, compute, send
 
@@ -32,7 +33,7 @@ def sweep(simrun):
 @pytest.fixture
 def runs(monkeypatch, tmp_path):
     """Gives the lanes of each point that has run, in any process, since it was last called."""
-    log, run = tmp_path / "runs.log", Job.run
+    log, run = tmp_path / "runs.log", SweepJob.run
 
     def logged(job, point):
         with log.open("a") as file:
@@ -45,7 +46,7 @@ def runs(monkeypatch, tmp_path):
         return lanes
 
     log.touch()
-    monkeypatch.setattr(Job, "run", logged)
+    monkeypatch.setattr(SweepJob, "run", logged)
     return take
 
 
@@ -66,7 +67,8 @@ def test_times_costs_and_the_choice_follow_the_closed_form(sweep):
     assert column(done.json, "limit") == ["link", "link", None, "link"]
     assert [error["code"] for error in three["errors"]] == ["VAL_PARAM_RANGE"]
     assert (done.status, done.json["target"]) == (0, {"asked": "25us", "point": 1})
-    assert read_sweep("out") == read_sweep("out/sweep.json") == done.json
+    assert read_sweep("out") == read_sweep("out/sweep.json")
+    assert msgspec.to_builtins(read_sweep("out")) == done.json
     table = list(csv.DictReader(Path("out/sweep.csv").read_text().splitlines()))
     assert [row["recommended"] for row in table] == ["false", "true", "false", "false"]
     assert float(table[0]["sim_time_us"]) == one["sim_time_us"]
@@ -118,7 +120,7 @@ def test_until_a_time_points_are_judged_by_their_pace(sweep, tokens, metric):
 )
 def test_with_nothing_to_recommend_the_answer_is_no_and_is_saved(sweep, options, verdict):
     done = sweep(*options, "-o", "out")
-    assert (done.status, read_sweep("out")["recommended"]) == (1, None)
+    assert (done.status, read_sweep("out").recommended) == (1, None)
     assert done.out.splitlines()[-1].startswith(verdict)
 
 
@@ -161,6 +163,18 @@ def test_a_field_that_makes_no_difference_is_pointed_out(sweep, vary, warning):
         warning
     )
     assert done.err.count("warning: ") == bool(warning)
+
+
+def test_warnings_keep_their_codes_through_the_journal(sweep):
+    options = "--vary=switch.radix=8,16,16", "--until=1us", "-o", "out", "--json"
+    first, resumed = (sweep(*options).json for _ in range(2))
+    assert first == resumed
+    assert first["warning_codes"][:2] == [
+        {"code": "FIELD_WITHOUT_EFFECT", "params": {"field": "switch.radix"}},
+        {"code": "REPEATED_POINTS", "params": {"count": 1}},
+    ]
+    (of_the_run,) = first["points"][0]["warning_codes"]
+    assert first["warning_codes"][2:] == [of_the_run]
 
 
 def test_a_name_stays_text_in_the_table(sweep):
@@ -251,13 +265,13 @@ def test_bad_usage_is_refused_before_anything_runs(sweep, runs, options, said):
 def test_a_killed_point_gets_a_second_try_and_then_waits_for_the_next_sweep(
     sweep, monkeypatch, deaths
 ):
-    def dying(job, point, run=Job.run):
+    def dying(job, point, run=SweepJob.run):
         if point.pod.link.lanes == 2 and (so_far := len(list(Path().glob("died*")))) < deaths:
             Path(f"died{so_far}").touch()
             os.kill(os.getpid(), signal.SIGKILL)
         return run(job, point)
 
-    monkeypatch.setattr(Job, "run", dying)
+    monkeypatch.setattr(SweepJob, "run", dying)
     first, second = (sweep(*LANES, "-o", "out", "--json") for _ in range(2))
     codes = [error["code"] for errors in column(first.json, "errors") for error in errors]
     assert (first.status, codes) == ((0, []) if deaths == 1 else (1, ["PROCESS_FAILED"]))

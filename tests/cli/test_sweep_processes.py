@@ -82,14 +82,14 @@ def launched(*command):
 def test_under_a_launcher_every_task_works_and_only_the_first_reads(simrun):
     Path("logged.py").write_text(f"""
 import os
-from simcore.analysis.sweep.job import Job
+from simcore.analysis.sweep.job import SweepJob
 from simcore.cli import main
 
-def run(job, point, real=Job.run):
+def run(job, point, real=SweepJob.run):
     open(os.path.join({str(Path.cwd())!r}, "ran" + os.environ["PMI_RANK"]), "w").close()
     return real(job, point)
 
-Job.run = run
+SweepJob.run = run
 main()
 """)
     Path("empty").mkdir()

@@ -1,11 +1,12 @@
 """A pod that says nothing pays for software, and an ideal one is never ranked against it."""
 
-import json
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import simcore
+from simcore.analysis.sweep.sweep_json import SweepDocument
 from simcore.model.pod import with_fields
 from simcore.report.comparison import comparison_page
 from simcore.report.sweep import sweep_page
@@ -91,6 +92,6 @@ def test_a_sweep_that_mixes_them_names_no_winner(simrun):
     assert (done.status, done.json["recommended"]) == (1, None)
     assert "some are ideal pods" in done.json["verdict"]
     assert all(point["sim_time_us"] and not point["pareto"] for point in done.json["points"])
-    html = sweep_page(json.loads(done.out)).html()
+    html = sweep_page(msgspec.json.decode(done.out, type=SweepDocument)).html()
     assert "4 points" in html
     assert not any(word in html for word in ("Fastest", "Best is", "Recommended"))

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 import matplotlib
+import msgspec
 import pytest
 
 import simcore
@@ -16,7 +17,7 @@ from simcore.report.comparison import comparison_page
 from simcore.report.run import run_page
 from simcore.report.svg import inline
 from simcore.report.sweep import sweep_page
-from support import ROOT, collective, compute, pod, run, send, workload
+from support import collective, compute, pod, run, send, workload
 from support.report_cases import HOSTILE, PAGES, html_of, lanes_by_rate, step, sweep_of
 
 
@@ -110,9 +111,8 @@ def test_faults_seeds_mfu_and_calibration_are_shown():
         (lambda: run(compute(0), on=pod(2)), "No verdict"),
         (lambda: run(compute(5), on=pod(2)), "No data moved"),
         (lambda: simcore.simulate(pod(2), step(), until="1ns"), "still under way"),
-        (lambda: simcore.load_result(ROOT / "tests/golden/format-1.h5"), "without its bottlenecks"),
     ],
-    ids=["no time", "no communication", "no iteration", "an old file"],
+    ids=["no time", "no communication", "no iteration"],
 )
 def test_a_page_says_what_it_lacks(make, said):
     result = make()
@@ -160,9 +160,9 @@ def test_lanes_by_rate_shows_the_fastest_over_further_fields_and_says_so():
     assert len(cells) == 9
     for lanes, rate, mode, _, _ in cells:
         times = {
-            values["mode"]: point["sim_time_us"]
-            for point in document["points"]
-            if f"{(values := point['values'])['link.lanes']}x{values['link.lane_rate_gbps']}"
+            values["mode"]: point.sim_time_us
+            for point in document.points
+            if f"{(values := point.values)['link.lanes']}x{values['link.lane_rate_gbps']}"
             == f"{lanes}x{rate}"
         }
         assert times[mode] == min(times.values())
@@ -182,17 +182,31 @@ def test_a_sweep_with_little_to_draw(options, said):
     assert said in sweep_page(sweep_of(*options)).html()
 
 
+def test_a_sweep_leads_with_its_choice_or_else_with_its_stored_sentence():
+    document = sweep_of("--vary", "name='a: b'")
+    page = sweep_page(document)
+    assert page.headline == "The cheapest point within 2% of the best is name=a: b"
+    assert f"{page.headline}: {page.details[0]}" == page.verdict == document.verdict
+    document.verdict = "Another version chose: this."
+    page = sweep_page(document)
+    assert (page.headline, page.details, page.verdict) == (document.verdict, [], document.verdict)
+
+
 def test_a_sweep_of_thousands_is_bounded_and_gridded_by_its_most_telling_fields():
     document = sweep_of("--vary", "link.lanes=2")
-    document["fields"] = ["idle", "x", HOSTILE]
-    document["points"] = points = [
-        document["points"][0]
-        | {"values": {"idle": idle, "x": x, HOSTILE: y}, "pareto": False}
-        | {"sim_time_us": 1e6 / x / y**0.5, "cost": x * y}
+    document.fields = ["idle", "x", HOSTILE]
+    document.points = points = [
+        msgspec.structs.replace(
+            document.points[0],
+            values={"idle": idle, "x": x, HOSTILE: y},
+            pareto=False,
+            sim_time_us=1e6 / x / y**0.5,
+            cost=x * y,
+        )
         for idle, x, y in itertools.product("ab", range(1, 61), range(1, 61))
     ]
     for index in pareto_front(points, "sim_time_us"):
-        points[index]["pareto"] = True
+        points[index].pareto = True
     page = sweep_page(document)
     assert "further fields (idle)" in sections(page)["Grid"].note
     assert len(page.html()) < 600_000

@@ -10,6 +10,7 @@ import msgspec
 from click.testing import CliRunner
 
 import simcore
+from simcore.analysis.sweep.sweep_json import SweepDocument
 from simcore.cli import simrun
 from simcore.model.pod import with_fields
 from simcore.report.comparison import comparison_page
@@ -46,7 +47,8 @@ def sweep_of(*options):
         ops = [compute(50), collective("all_reduce", "8MiB")]
         path.write_text(json.dumps({"name": HOSTILE, "tokens": 4096, "ops": ops}))
         command = ["sweep", POD_8, str(path), "-n", "1", "--json", *options]
-        return json.loads(CliRunner().invoke(simrun, command, catch_exceptions=False).stdout)
+        printed = CliRunner().invoke(simrun, command, catch_exceptions=False).stdout
+        return msgspec.json.decode(printed, type=SweepDocument)
 
 
 def lanes_by_rate():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 from simcore.io.documents import parse_document
 from simcore.io.record_errors import nearest, shown
 from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
@@ -53,31 +53,32 @@ def choice(place: str, items: Iterable[tuple[str, object]]) -> Choice:
     return Choice(place, values)
 
 
-def parse_vary(option: str) -> list[Choice]:
+def parse_vary(written: str) -> list[Choice]:
     """The axis of `link.lanes=1,2,4`. The values are a YAML list without its brackets."""
-    name, _, text = (part.strip() for part in option.partition("="))
+    place = option("vary")
+    name, _, text = (part.strip() for part in written.partition("="))
     if not (name and text.strip(", ")):
         raise InputError(
-            f"--vary {option!r} needs a field and values.",
-            "Write it as in --vary link.lanes=1,2,4.",
+            f"{place} {written!r} needs a field and values.",
+            f"Write it as in {option('vary', 'link.lanes=1,2,4')}.",
         )
     if grouped := re.search(r"\d+,0\d\d\b", text):
         raise InputError(
-            f"--vary {name}: {grouped[0]} would be two values.",
+            f"{place} {name}: {grouped[0]} would be two values.",
             "Commas part the values, so write each number without any.",
         )
     try:
-        values = parse_document(f"[{text}]", "--vary").data
+        values = parse_document(f"[{text}]", place).data
     except InputError:
         values = None
     if not isinstance(values, list):
         raise InputError(
-            f"--vary {name}: {shown(text)} is not a list of values.",
+            f"{place} {name}: {shown(text)} is not a list of values.",
             "Put one comma between values, and close every bracket and quote.",
         )
     if len(values) == 1 and isinstance(values[0], list) and field_name(name) != "faults":
         values = values[0] or values
-    return [choice("--vary", [(name, value)]) for value in values]
+    return [choice(place, [(name, value)]) for value in values]
 
 
 def _refuse_stray_option(place: str, name: str) -> None:
@@ -85,7 +86,7 @@ def _refuse_stray_option(place: str, name: str) -> None:
     if name in _FIXED:
         raise InputError(
             f"{place}: {name} is the same for every point of a sweep.",
-            f"Use --{name}. Pod fields, mode and algorithm can vary.",
+            f"Use {option(name)}. Pod fields, mode and algorithm can vary.",
         )
     if not is_field(name) and (guess := nearest(name, (*_SPELLINGS, *OPTIONS))) in OPTIONS:
         raise InputError(f"{place}: {name}: unknown key.", f"Did you mean {guess!r}?")

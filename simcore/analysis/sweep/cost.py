@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
 
-from simcore.errors import InputError
+from simcore.errors import CodedWarning, InputError, option
 from simcore.model.pod import Pod
 from simcore.units import exact, parse_bit_rate, quantity
 
@@ -45,7 +45,7 @@ def bandwidth_Tbps(pod: Pod) -> Fraction:
 
 @dataclass(frozen=True)
 class Prices:
-    each: dict[_Item, Fraction]  # with none, a pod costs its bandwidth
+    by_part: dict[_Item, Fraction]  # with none, a pod costs its bandwidth
     unit: str
 
     @classmethod
@@ -53,61 +53,66 @@ class Prices:
         """From options such as `lane@400=25,port=60`."""
         if not options:
             if unit is not None:
-                raise InputError("--cost-unit needs prices.", "Add --price lane=5,port=20.")
+                raise InputError(
+                    f"{option('cost_unit')} needs prices.",
+                    f"Add {option('price', 'lane=5,port=20')}.",
+                )
             return cls({}, DEFAULT_UNIT)
-        each: dict[_Item, Fraction] = {}
-        for option in options:
-            for text in option.split(","):
+        by_part: dict[_Item, Fraction] = {}
+        for written in options:
+            for text in written.split(","):
                 try:
                     item, price = _price(text)
-                    if each.setdefault(item, price) != price:
+                    if by_part.setdefault(item, price) != price:
                         raise ValueError("that part has two prices")
                 except ValueError as error:
+                    example = option("price", "lane=5,lane@400=12,port=20,switch=900,gpu=700")
                     raise InputError(
-                        f"--price {option}: {error}.",
-                        "Write as in --price lane=5,lane@400=12,port=20,switch=900,gpu=700, "
-                        "and name the unit with --cost-unit.",
+                        f"{option('price', written)}: {error}.",
+                        f"Write as in {example}, and name the unit with {option('cost_unit')}.",
                     ) from None
-        return cls(each, unit or "cost units")
+        return cls(by_part, unit or "cost units")
 
     def cost(self, pod: Pod) -> float:
         """Summed exactly, so that pods of one cost tie."""
-        if not self.each:
+        if not self.by_part:
             return float(bandwidth_Tbps(pod))
         return float(sum(count * self._of(part, pod) for part, count in parts_of(pod).items()))
 
-    def blind_spots(self, pods: Sequence[Pod]) -> list[str]:
+    def blind_spots(self, pods: Sequence[Pod]) -> list[CodedWarning]:
         """A warning for each costly difference among these pods that the prices miss."""
-        warnings: list[str] = []
-        if not self.each:
-            return warnings
+        if not self.by_part:
+            return []
+        texts = {}
         rates = sorted({pod.link.lane_rate_gbps for pod in pods})
-        if len(rates) > 1 and not any(rate for _, rate in self.each):
-            warnings.append(
+        if len(rates) > 1 and not any(rate for _, rate in self.by_part):
+            lanes = ",".join(f"lane@{rate:g}=N" for rate in rates[:4])
+            texts["link.lane_rate_gbps"] = (
                 f"A lane of {rates[-1]:g} Gb/s costs no more here than one of {rates[0]:g} Gb/s. "
-                f"Price them with --price {','.join(f'lane@{rate:g}=N' for rate in rates[:4])},"
-                "port=N."
+                f"Price them with {option('price', f'{lanes},port=N')}."
             )
-        if len({pod.gpu_total for pod in pods}) > 1 and ("gpu", None) not in self.each:
-            warnings.append("The GPU count varies, and GPUs cost nothing here. See --price gpu=N.")
+        if len({pod.gpu_total for pod in pods}) > 1 and ("gpu", None) not in self.by_part:
+            fix = option("price", "gpu=N")
+            texts["gpu_total"] = f"The GPU count varies, and GPUs cost nothing here. See {fix}."
         if len({pod.node.hbm_bw_gbps for pod in pods}) > 1:
-            warnings.append("node.hbm_bw_gbps varies, and HBM bandwidth costs nothing here.")
+            field = "node.hbm_bw_gbps"
+            texts[field] = f"{field} varies, and HBM bandwidth costs nothing here."
         if len({pod.scale_out for pod in pods}) > 1:
-            warnings.append("scale_out varies, and NICs and their network cost nothing here.")
-        return warnings
+            texts["scale_out"] = "scale_out varies, and NICs and their network cost nothing here."
+        return [CodedWarning("UNPRICED_DIFFERENCE", text, field=key) for key, text in texts.items()]
 
     def to_dict(self) -> dict[str, float]:
         return {
             part + (f"@{float(rate):g}" if rate else ""): float(price)
-            for (part, rate), price in self.each.items()
+            for (part, rate), price in self.by_part.items()
         }
 
     def _of(self, part: str, pod: Pod) -> Fraction:
         rate = getattr(pod, _RATED[part]).lane_rate_gbps if part in _RATED else 0
-        price = self.each.get((part, exact(rate)), self.each.get((part, None)))
-        if price is None and any(priced == part for priced, _ in self.each):
+        price = self.by_part.get((part, exact(rate)), self.by_part.get((part, None)))
+        if price is None and any(priced == part for priced, _ in self.by_part):
             raise InputError(
-                f"--price has no price for a {part} of {rate:g} Gb/s.",
+                f"{option('price')} has no price for a {part} of {rate:g} Gb/s.",
                 f"Add {part}@{rate:g}=N, or {part}=N for every other rate.",
             )
         return price or Fraction(0)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from simcore.analysis.sweep.axes import OPTIONS, Choice
-from simcore.errors import InputError, LimitError
+from simcore.errors import InputError, LimitError, option
 from simcore.io.records import Record
 from simcore.model.pod import Pod, with_fields
 from simcore.validation.rules import reported
@@ -39,15 +39,16 @@ def build_grid(pod: Pod, axes: Sequence[Sequence[Choice]], mode: str, algorithm:
         raise LimitError(
             f"The sweep has {count:,} points ({' × '.join(str(len(axis)) for axis in axes)}), "
             f"and the limit is {MAX_POINTS:,}.",
-            "Vary fewer values, or list the combinations that matter in a file for --points.",
+            "Vary fewer values, or list the combinations that matter in a file for "
+            f"{option('points')}.",
         )
     fields = _fields(axes)
     points: dict[str, Point] = {}
     for choices in itertools.product(*axes):
-        changes = {name: value for each in choices for name, value in each.values.items()}
+        changes = {name: value for choice in choices for name, value in choice.values.items()}
         options = {"mode": mode, "algorithm": algorithm}
         options |= {name: str(changes.pop(name)) for name in OPTIONS if name in changes}
-        places = " with ".join(dict.fromkeys(each.place for each in choices))
+        places = " with ".join(dict.fromkeys(choice.place for choice in choices))
         # In this order `faults` is replaced before `faults[0].lanes` is.
         variant = with_fields(pod, {name: changes[name] for name in sorted(changes)}, places)
         values = {name: options.get(name) or plain(_field(variant, name)) for name in fields}
@@ -59,7 +60,7 @@ def plain(value: object) -> Any:
     """A pod or a part of one as strict JSON, with whole numbers written as such."""
     if isinstance(value, Record):
         fields = type(value).model_fields
-        return {key: plain(own) for key, own in value if own != fields[key].default}
+        return {key: plain(item) for key, item in value if item != fields[key].default}
     if isinstance(value, tuple):
         return list(map(plain, value))
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
@@ -70,15 +71,18 @@ def plain(value: object) -> Any:
 def _fields(axes: Sequence[Sequence[Choice]]) -> list[str]:
     fields: list[str] = []
     for axis in axes:
-        for name in dict.fromkeys(name for each in axis for name in each.values):
+        for name in dict.fromkeys(name for choice in axis for name in choice.values):
             if name in fields:
                 raise InputError(
                     f"{name} is varied twice.",
-                    "Give all of its values in one --vary, or in the points file alone.",
+                    f"Give all of its values in one {option('vary')}, or in the points file alone.",
                 )
             fields.append(name)
     if not fields:
-        raise InputError("Nothing is varied.", "Add --vary link.lanes=1,2,4 or --points FILE.")
+        raise InputError(
+            "Nothing is varied.",
+            f"Add {option('vary', 'link.lanes=1,2,4')} or {option('points', 'FILE')}.",
+        )
     return fields
 
 

@@ -9,24 +9,24 @@ from numpy.typing import NDArray
 
 from simcore import __version__
 from simcore.analysis.sweep.grid import Point, plain
-from simcore.analysis.sweep.job import Job
+from simcore.analysis.sweep.job import SweepJob
 from simcore.errors import SimcoreError
 from simcore.model.workload import Workload
 from simcore.results.figures import MODEL_VERSION
 
 
-def of_sweep(base: Point, job: Job, until_ps: int | None) -> dict[str, str]:
-    """By the names that a message gives them. The points, the prices and the target are free."""
+def of_sweep(base: Point, job: SweepJob, until_ps: int | None) -> dict[str, str]:
+    """A digest of each input that all points share. Points, prices and the target may change."""
     parts = {
         "pod": plain(base.pod),
         "workload": _of_workload(job.workload),
-        "--mode": base.mode,
-        "--algorithm": base.algorithm,
-        "--seed": job.seed,
-        "--seeds": job.seeds,
-        "--engine": job.engine,
-        "--mapping": repr(job.placement),
-        "--until": until_ps,
+        "mode": base.mode,
+        "algorithm": base.algorithm,
+        "seed": job.seed,
+        "seeds": job.seeds,
+        "engine": job.engine,
+        "mapping": repr(job.placement),
+        "until": until_ps,
         "model version": MODEL_VERSION,
         "version of simcore": __version__,
     }

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from simcore.analysis.sweep.ranking import Row
-from simcore.errors import SimcoreError
+from simcore.analysis.sweep.sweep_json import PointResult
+from simcore.errors import CodedWarning, SimcoreError
 from simcore.model.workload import COLLECTIVES, NONE, Algorithm, OpType, Workload
 
 _ONLY_VALIDITY = ("node.gpu_ports", "switch.radix", "link.type", "limits", "version")
@@ -13,29 +13,35 @@ _PORTS = ("switch.per_port_lanes", "switch.breakout", "switch.lane_rate_gbps")
 _FABRIC = ("link", "switch", "switches", "scale_out", "runtime", "mode", "algorithm")
 
 
-def cannot_matter(fields: Sequence[str], workload: Workload, gpus: int) -> dict[str, str]:
+def cannot_matter(fields: Sequence[str], workload: Workload, gpus: int) -> dict[str, CodedWarning]:
     """A warning for each field that no run of this workload on up to `gpus` depends on."""
     with suppress(SimcoreError):  # the points of that size will say so
         workload = workload.for_gpus(gpus)
     return {
-        field: f"{field} cannot change the time: {reason}."
+        field: CodedWarning(
+            "FIELD_WITHOUT_EFFECT", f"{field} cannot change the time: {reason}.", field=field
+        )
         for field in fields
         if (reason := _reason(field, workload))
     }
 
 
-def did_not_matter(fields: Sequence[str], rows: Sequence[Row]) -> Iterator[str]:
+def did_not_matter(fields: Sequence[str], rows: Sequence[PointResult]) -> Iterator[CodedWarning]:
     """A warning for each of these fields that alone set points apart, and never their timings."""
-    ran = [row for row in rows if row["iteration_us"] is not None]
+    ran = [row for row in rows if row.iteration_us is not None]
     for field in fields:
-        timings: dict[str, set[tuple[float, float]]] = {}
+        timings: dict[str, set[tuple[float | None, float | None]]] = {}
         values: dict[str, set[str]] = {}
         for row in ran:
-            others = json.dumps([row["values"][other] for other in fields if other != field])
-            timings.setdefault(others, set()).add((row["sim_time_us"], row["iteration_us"]))
-            values.setdefault(others, set()).add(json.dumps(row["values"][field]))
+            others = json.dumps([row.values[other] for other in fields if other != field])
+            timings.setdefault(others, set()).add((row.sim_time_us, row.iteration_us))
+            values.setdefault(others, set()).add(json.dumps(row.values[field]))
         if max(map(len, values.values()), default=0) > 1 and max(map(len, timings.values())) == 1:
-            yield f"{field} did not change the time at any point of this sweep."
+            yield CodedWarning(
+                "FIELD_CHANGED_NOTHING",
+                f"{field} did not change the time at any point of this sweep.",
+                field=field,
+            )
 
 
 def _reason(field: str, workload: Workload) -> str | None:

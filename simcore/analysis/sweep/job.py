@@ -2,23 +2,23 @@
 
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from statistics import mean
-from typing import Any, Literal
+from typing import Literal
 
 from simcore import api
+from simcore.analysis.comparison import iteration_us
 from simcore.analysis.sweep.grid import Point
-from simcore.errors import SimcoreError, Violation
+from simcore.analysis.sweep.sweep_json import Outcome
+from simcore.errors import SimcoreError, Violation, warnings_json
 from simcore.model import mapping
 from simcore.model.workload import Workload
 
-Outcome = dict[str, Any]  # `errors`, `warnings` and the FIGURES
-FIGURES = ("sim_time_us", "tokens_per_sec", "iterations", "iteration_us", "limit")
 TICK_S = 0.5
 
 
 @dataclass(frozen=True)
-class Job:
+class SweepJob:
     workload: Workload
     seed: int = 0
     seeds: int = 1
@@ -42,28 +42,34 @@ class Job:
             ).seeds
         except SimcoreError as error:
             return failed(error.violations)
-        limits = Counter(run.bottlenecks.limit for run in runs if run.bottlenecks)
-        return {
-            "errors": [],
-            "warnings": list(dict.fromkeys(text for run in runs for text in run.warnings)),
-            "sim_time_us": _mean(run.sim_time_us for run in runs),
-            "tokens_per_sec": _mean(run.tokens_per_sec for run in runs),
-            "iterations": _mean(run.iterations for run in runs),
-            "iteration_us": _mean(
-                int(run.iteration_end_ps[-1]) / run.iterations / 1e6 if run.iterations else None
-                for run in runs
-            ),
-            "limit": limits.most_common(1)[0][0],
-        }
+        limits = Counter(run.bottlenecks.limit for run in runs)
+        warnings = dict.fromkeys(warning for run in runs for warning in run.warnings)
+        return Outcome(
+            errors=[],
+            **warnings_json(warnings),
+            sim_time_us=_mean(run.sim_time_us for run in runs),
+            tokens_per_sec=_mean(run.tokens_per_sec for run in runs),
+            iterations=_mean(run.iterations for run in runs),
+            iteration_us=_mean(map(iteration_us, runs)),
+            limit=limits.most_common(1)[0][0],
+        )
 
 
 # Yields each point's index and outcome as it ends, and None after TICK_S without one.
 Finished = Generator[tuple[int, Outcome] | None, None, None]
-Runner = Callable[[Job, Mapping[int, Point]], Finished]
+Runner = Callable[[SweepJob, Mapping[int, Point]], Finished]
 
 
 def failed(violations: Iterable[Violation]) -> Outcome:
-    return {"errors": list(map(asdict, violations)), "warnings": [], **dict.fromkeys(FIGURES)}
+    return Outcome(
+        errors=list(violations),
+        warnings=[],
+        sim_time_us=None,
+        tokens_per_sec=None,
+        iterations=None,
+        iteration_us=None,
+        limit=None,
+    )
 
 
 def _mean(figures: Iterable[float | None]) -> float | None:

@@ -14,12 +14,14 @@ from io import FileIO
 from pathlib import Path
 from typing import Any
 
-from simcore.analysis.sweep.job import Outcome
-from simcore.analysis.sweep.sweep_json import JOURNAL_NAME
-from simcore.errors import InputError
+import msgspec
+
+from simcore.analysis.sweep.sweep_json import JOURNAL_NAME, Outcome
+from simcore.errors import InputError, option
 
 _FIRST_LINE = b"simcore-sweep journal\n"
 _IDENTITY = "sweep"
+_OPTIONS = ("mode", "algorithm", "seed", "seeds", "engine", "mapping", "until")  # of the identity
 
 
 class Journal:
@@ -27,23 +29,29 @@ class Journal:
         self._file, self._path = file, path
         file.seek(0)
         content = file.readall()
-        self.outcomes: dict[str, Any] = dict(_entries(content))
-        earlier = self.outcomes.pop(_IDENTITY, None)
-        differing = [name for name in identity if earlier and earlier.get(name) != identity[name]]
-        if not (earlier and self.outcomes) or (differing and force):
-            self.outcomes = {}
+        entries = dict(_entries(content))
+        # 0.1.0 stored the options' names with leading dashes.
+        earlier = {name.lstrip("-"): part for name, part in entries.pop(_IDENTITY, {}).items()}
+        differing = [
+            option(name) if name in _OPTIONS else name
+            for name in identity
+            if earlier.get(name) != identity[name]
+        ]
+        if not (earlier and entries) or (differing and force):
+            entries = {}
             file.truncate(0)
             self._append(_FIRST_LINE + _line(_IDENTITY, identity))
         elif differing:
             raise InputError(
                 f"{path.parent} holds a sweep with another {' and another '.join(differing)}.",
-                "Choose another folder, or replace that sweep with --force.",
+                f"Choose another folder, or replace that sweep with {option('force')}.",
             )
         elif not content.endswith(b"\n"):
             self._append(b"\n")
+        self.outcomes = msgspec.convert(entries, dict[str, Outcome])
 
     def add(self, key: str, outcome: Outcome) -> None:
-        self._append(_line(key, outcome))
+        self._append(_line(key, msgspec.to_builtins(outcome)))
 
     def _append(self, content: bytes) -> None:
         try:
@@ -58,7 +66,7 @@ class Journal:
 
 @contextmanager
 def open_journal(folder: Path, identity: dict[str, str], force: bool) -> Iterator[Journal]:
-    """Holds the folder against other sweeps. The system drops the lock when this process dies."""
+    """Locks the folder against other sweeps. The system drops the lock when this process dies."""
     with FileIO(path := folder / JOURNAL_NAME, "a+") as file:
         try:
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -14,8 +14,8 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from simcore.analysis.sweep.grid import Point
-from simcore.analysis.sweep.job import TICK_S, Finished, Job, failed
-from simcore.errors import ProcessError
+from simcore.analysis.sweep.job import TICK_S, Finished, SweepJob, failed
+from simcore.errors import ProcessError, option
 
 _STOPS = {signal.SIGINT, signal.SIGTERM}
 _KILLED = ProcessError(
@@ -28,8 +28,8 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_locally(processes: int, job: Job, points: Mapping[int, Point]) -> Finished:
-    """A point whose process dies gets a second try at the end, with the memory to itself."""
+def run_locally(processes: int, job: SweepJob, points: Mapping[int, Point]) -> Finished:
+    """A point whose process dies gets a second try at the end, with no other point running."""
     lost: list[int] = []
     yield from _share(processes, job, points, points, lost)
     lost_again: list[int] = []
@@ -39,7 +39,11 @@ def run_locally(processes: int, job: Job, points: Mapping[int, Point]) -> Finish
 
 
 def _share(
-    processes: int, job: Job, points: Mapping[int, Point], indices: Iterable[int], lost: list[int]
+    processes: int,
+    job: SweepJob,
+    points: Mapping[int, Point],
+    indices: Iterable[int],
+    lost: list[int],
 ) -> Finished:
     waiting = deque(indices)
     workers: dict[Connection, BaseProcess] = {}
@@ -47,7 +51,7 @@ def _share(
 
     def hand_out(pipe: Connection) -> None:
         holding[pipe] = waiting.popleft()
-        with suppress(OSError):  # it has died, which the next `recv` shows
+        with suppress(OSError):  # the worker has died, which the next `recv` shows
             pipe.send(holding[pipe])
 
     try:
@@ -75,7 +79,7 @@ def _share(
 
 
 def _start(
-    job: Job, points: Mapping[int, Point], workers: dict[Connection, BaseProcess]
+    job: SweepJob, points: Mapping[int, Point], workers: dict[Connection, BaseProcess]
 ) -> Connection:
     # Signals wait until the worker is on the list, and has set its own handlers.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
@@ -89,7 +93,8 @@ def _start(
         workers[ours] = worker
     except OSError as error:
         raise ProcessError(
-            f"Process {len(workers) + 1} cannot be started: {error.strerror}.", "Lower -n."
+            f"Process {len(workers) + 1} cannot be started: {error.strerror}.",
+            f"Lower {option('processes')}.",
         ) from None
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
@@ -103,7 +108,7 @@ def _end(pipe: Connection, worker: BaseProcess) -> None:
     pipe.close()
 
 
-def _serve(job: Job, points: Mapping[int, Point], pipe: Connection) -> None:
+def _serve(job: SweepJob, points: Mapping[int, Point], pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)

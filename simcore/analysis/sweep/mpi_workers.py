@@ -1,24 +1,29 @@
 """Runs points on the tasks of an MPI launcher, through `mpi4py.futures`.
 
-That leaves the first task to hand out work, which would idle half of a two-task job. So it also
-runs points, in a thread. Only the first task reads files; the others get the job from it.
+That library has the first task only hand out work, which would idle half of a two-task job, so the
+first task also runs points in a thread. It alone reads files, and sends the job to the others.
 """
 
 import signal
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from contextvars import copy_context
+from functools import partial
 
 from mpi4py import MPI
 from mpi4py.futures import MPICommExecutor
 
 from simcore.analysis.sweep.grid import Point
-from simcore.analysis.sweep.job import TICK_S, Finished, Job, Outcome, failed
+from simcore.analysis.sweep.job import TICK_S, Finished, SweepJob, failed
+from simcore.analysis.sweep.sweep_json import Outcome
 from simcore.errors import ProcessError
 from simcore.run.executor import team_of
 
-_jobs: list[Job] = []  # this task's, which would be too large to send with every point
+_Submit = Callable[[Point], Future[Outcome]]
+
+_jobs: list[SweepJob] = []  # this task's, which would be too large to send with every point
 
 
 def serve(comm: MPI.Intracomm) -> None:
@@ -27,28 +32,30 @@ def serve(comm: MPI.Intracomm) -> None:
         pass
 
 
-def run_on_tasks(comm: MPI.Intracomm, job: Job, points: Mapping[int, Point]) -> Finished:
+def run_on_tasks(comm: MPI.Intracomm, job: SweepJob, points: Mapping[int, Point]) -> Finished:
     waiting = deque(points)
-    running: dict[Future[Outcome], tuple[int, Executor]] = {}
-    with _executor(comm, job) as others, ThreadPoolExecutor(1) as own:
+    running: dict[Future[Outcome], tuple[int, _Submit]] = {}
+    with _executor(comm, job) as others, ThreadPoolExecutor(1) as thread:
         _keep(job)
-        idle = [*[others] * (comm.size - 1), own]
+        idle: list[_Submit] = [lambda point: others.submit(_run, point)] * (comm.size - 1)
+        # A new thread has an empty context, and would spell options unlike the other tasks.
+        idle.append(lambda point: thread.submit(copy_context().run, partial(_run, point)))
         while waiting or running:
             while waiting and idle:
-                index, executor = waiting.popleft(), idle.pop()
-                running[executor.submit(_run, points[index])] = index, executor
+                index, submit = waiting.popleft(), idle.pop()
+                running[submit(points[index])] = index, submit
             done, _ = wait(running, TICK_S, FIRST_COMPLETED)
             if not done:
                 yield None
             for future in done:
-                index, executor = running.pop(future)
-                idle.append(executor)
+                index, submit = running.pop(future)
+                idle.append(submit)
                 yield index, future.result()
 
 
 @contextmanager
-def _executor(comm: MPI.Intracomm, job: Job | None) -> Iterator[Executor]:
-    with team_of(comm):  # the others wait here, and learn of it if the first fails before
+def _executor(comm: MPI.Intracomm, job: SweepJob | None) -> Iterator[Executor]:
+    with team_of(comm):  # the other tasks wait here, and learn of an error in the first
         pass
     # Unwinding would wait for the running points. The journal is safe at any moment.
     before = {stop: signal.signal(stop, signal.SIG_DFL) for stop in (signal.SIGINT, signal.SIGTERM)}
@@ -60,7 +67,7 @@ def _executor(comm: MPI.Intracomm, job: Job | None) -> Iterator[Executor]:
             signal.signal(stop, handler)
 
 
-def _keep(job: Job) -> None:
+def _keep(job: SweepJob) -> None:
     _jobs[:] = [job]
 
 

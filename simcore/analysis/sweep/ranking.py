@@ -6,14 +6,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from simcore.errors import InputError
+from simcore.analysis.sweep.sweep_json import Metric, PointResult, SweepDocument
+from simcore.errors import InputError, option
 from simcore.model.pod import SOFTWARE
 from simcore.results.bottlenecks import LIMITS
 from simcore.units import format_time, parse_time, quantity
-
-Row = Mapping[str, Any]  # a point of the document
+from simcore.validation import HBM_EXCEEDED
 
 _TOKENS = re.compile(r"(.*?)\s*([kmg]?)\s*(?:tok(?:ens?)?(?:/|_per_)s(?:ec)?|tps)", re.IGNORECASE)
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
@@ -41,7 +41,7 @@ class Target:
         except (ValueError, OverflowError):
             pass
         raise InputError(
-            f"--target {asked!r} is not a target.",
+            f"{option('target')} {asked!r} is not a target.",
             "Give a rate (150000tokens/s, 1.5Mtok/s), a time (250ms), a margin (5%), or best, "
             "which is within 2% of the best point.",
         )
@@ -50,20 +50,44 @@ class Target:
 NEAR_BEST = Target.parse("best")
 
 
-def mixes_software(rows: Sequence[Row]) -> bool:
+class Verdict(NamedTuple):
+    recommended: int | None  # the index of a point
+    headline: str
+    evidence: str = ""  # the recommended point's figures
+    notes: tuple[str, ...] = ()  # further sentences
+
+    @property
+    def text(self) -> str:
+        first = f"{self.headline}: {self.evidence}." if self.evidence else f"{self.headline}."
+        return " ".join((first, *self.notes))
+
+
+_MIXED = Verdict(
+    None,
+    "The points cannot be ranked: some are ideal pods, and the others pay for software",
+    notes=("Give runtime=null to all of them, or to none.",),
+)
+
+
+def mixes_software(rows: Sequence[PointResult]) -> bool:
     """Whether ideal pods ran beside real ones, which they would beat for no hardware's sake."""
-    return len({row.get("software") == "ideal" for row in rows if row["valid"]}) > 1
+    return len({row.software == "ideal" for row in rows if row.valid}) > 1
 
 
-def subject(document: Mapping[str, Any]) -> str:
+def subject(document: SweepDocument) -> str:
     """How many points a sweep has, and with what software. A sweep of 0.1.0 does not say that."""
-    kinds = dict.fromkeys(point.get("software") for point in document["points"])
-    count = len(document["points"])
+    kinds = dict.fromkeys(point.software or "" for point in document.points)
+    count = len(document.points)
     software = " or ".join(SOFTWARE[kind] for kind in kinds if kind in SOFTWARE)
     return ", ".join(filter(None, (f"{count:,} point{'' if count == 1 else 's'}", software)))
 
 
-def pareto_front(rows: Sequence[Row], metric: str) -> set[int]:
+def time_metric(until: object) -> Metric:
+    """The time that sets points apart. With `until`, all simulate the same time."""
+    return "iteration_us" if until else "sim_time_us"
+
+
+def pareto_front(rows: Sequence[PointResult], metric: Metric) -> set[int]:
     """The points that no other matches on both counts and beats on one. Exact ties all stay."""
     front, fastest = set(), math.inf
     for (_, slowness), tied in groupby(_cheapest_first(rows, metric), lambda entry: entry[:2]):
@@ -73,37 +97,49 @@ def pareto_front(rows: Sequence[Row], metric: str) -> set[int]:
     return front
 
 
-def recommend(
-    rows: Sequence[Row], metric: str, target: Target, time: str, unit: str
-) -> tuple[int | None, str]:
-    """The cheapest point that meets the target, and that as a sentence.
+def judge(
+    rows: Sequence[PointResult], metric: Metric, target: Target, time: Metric, unit: str
+) -> Verdict:
+    """Recommends the cheapest point that meets the target.
 
-    Of equally cheap ones it is the fastest, and then the first. `time` is the figure that a time
-    is held against.
+    Of equally cheap ones that is the fastest, and then the first. `time` is the figure that a
+    target time is held against.
     """
+    verdict = _MIXED if mixes_software(rows) else _recommend(rows, metric, target, time, unit)
+    if overfull := sum(row.has_error(HBM_EXCEEDED) for row in rows):
+        note = f"The workload does not fit in HBM at {overfull:,} of {len(rows):,} points."
+        return verdict._replace(notes=(*verdict.notes, note))
+    return verdict
+
+
+def _recommend(
+    rows: Sequence[PointResult], metric: Metric, target: Target, time: Metric, unit: str
+) -> Verdict:
     if not (ranked := _cheapest_first(rows, metric)):
-        if any(row["valid"] for row in rows):
-            return None, "No point finished an iteration before --until."
-        return None, "No point ran: each is listed with its errors."
+        if any(row.valid for row in rows):
+            return Verdict(None, f"No point finished an iteration before {option('until')}")
+        return Verdict(None, "No point ran: each is listed with its errors")
     best = rows[min(ranked, key=lambda entry: entry[1])[2]]
-    key = {"tokens": "tokens_per_sec", "time": time, "margin": metric}[target.kind]
+    keys: dict[str, Metric] = {"tokens": "tokens_per_sec", "time": time, "margin": metric}
+    key = keys[target.kind]
     bound, aim = target.amount, f"that reaches {_figure(key, target.amount)}"
     if target.kind == "margin":
         share = -target.amount if key == "tokens_per_sec" else target.amount
-        bound, aim = best[key] * (1 + share / 100), f"within {target.amount:g}% of the best"
-    able = [row for row in rows if row[key] is not None] or [best]
+        bound, aim = best.figure(key) * (1 + share / 100), f"within {target.amount:g}% of the best"
     for _, _, index in ranked:
         row = rows[index]
-        if row[key] is not None and _slowness(key, row[key]) <= _slowness(key, bound):
-            limit = f", limited by {LIMITS[row['limit']][0]}" if row["limit"] else ""
-            return index, (
-                f"The cheapest point {aim} is {label(row['values'])}: {_figure(key, row[key])} "
-                f"for {row['cost']:,.10g} {unit}{limit}."
-            )
-    nearest = min(able, key=lambda row: _slowness(key, row[key] or 0))
-    return None, (
-        f"No point reaches {_figure(key, bound)}; the nearest is {label(nearest['values'])}, "
-        f"with {_figure(key, nearest[key] or 0)}."
+        figure = getattr(row, key)
+        if figure is not None and _slowness(key, figure) <= _slowness(key, bound):
+            evidence = f"{_figure(key, figure)} for {row.cost:,.10g} {unit}"
+            if row.limit in LIMITS:
+                evidence += f", limited by {LIMITS[row.limit][0]}"
+            return Verdict(index, f"The cheapest point {aim} is {label(row.values)}", evidence)
+    able = [row for row in rows if getattr(row, key) is not None] or [best]
+    nearest = min(able, key=lambda row: _slowness(key, getattr(row, key) or 0))
+    return Verdict(
+        None,
+        f"No point reaches {_figure(key, bound)}; the nearest is {label(nearest.values)}, "
+        f"with {_figure(key, getattr(nearest, key) or 0)}",
     )
 
 
@@ -112,15 +148,15 @@ def label(values: Mapping[str, Any]) -> str:
 
 
 def cell(value: object) -> str:
-    """A value as `--set` takes it."""
+    """A value as an override of a pod's field is written."""
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _cheapest_first(rows: Sequence[Row], metric: str) -> list[tuple[float, float, int]]:
+def _cheapest_first(rows: Sequence[PointResult], metric: Metric) -> list[tuple[float, float, int]]:
     return sorted(
-        (row["cost"], _slowness(metric, row[metric]), index)
+        (row.figure("cost"), _slowness(metric, row.figure(metric)), index)
         for index, row in enumerate(rows)
-        if row[metric] is not None
+        if row.valid and getattr(row, metric) is not None
     )
 
 
@@ -131,4 +167,4 @@ def _slowness(key: str, figure: float) -> float:
 def _figure(key: str, figure: float) -> str:
     if key == "tokens_per_sec":
         return f"{figure:,.0f} tokens/s" if figure >= 1000 else f"{figure:.4g} tokens/s"
-    return format_time(figure) + " an iteration" * (key == "iteration_us")
+    return f"{format_time(figure)} an iteration" if key == "iteration_us" else format_time(figure)

@@ -2,10 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from simcore.analysis.sweep.ranking import cell
-from simcore.analysis.sweep.sweep_json import CSV_NAME, JOURNAL_NAME, JSON_NAME
+from simcore.analysis.sweep.sweep_json import CSV_NAME, JOURNAL_NAME, JSON_NAME, SweepDocument
 from simcore.io.atomic import check_folder
 from simcore.io.csv_files import csv_text
 from simcore.io.overwrite import Guard, Output
@@ -20,8 +21,9 @@ _HEADER = (*_COLUMNS, "recommended", "errors")
 def check_destination(output: str, guard: Guard) -> None:
     """Refuse a folder in which saving would fail or lose something."""
     check_folder(output)
-    for name in (JSON_NAME, CSV_NAME, JOURNAL_NAME) if Path(output).exists() else ():
-        guard.check(Path(output, name))
+    if Path(output).exists():
+        for name in (JSON_NAME, CSV_NAME, JOURNAL_NAME):
+            guard.check(Path(output, name))
 
 
 def prepare(output: str, guard: Guard) -> Path:
@@ -30,19 +32,20 @@ def prepare(output: str, guard: Guard) -> Path:
     return folder
 
 
-def save(folder: Path, document: dict[str, Any], guard: Guard) -> None:
+def save(folder: Path, document: SweepDocument, guard: Guard) -> None:
     rows = [
         [
             *(
-                cell(own) if isinstance(own, list | dict) else own
-                for own in point["values"].values()
+                cell(value) if isinstance(value, list | dict) else value
+                for value in point.values.values()
             ),
-            *(point[key] for key in _COLUMNS),
-            index == document["recommended"],
-            "; ".join(f"{error['code']}: {error['message']}" for error in point["errors"]),
+            *(getattr(point, key) for key in _COLUMNS),
+            index == document.recommended,
+            "; ".join(f"{error.code}: {error.message}" for error in point.errors),
         ]
-        for index, point in enumerate(document["points"])
+        for index, point in enumerate(document.points)
     ]
-    table = csv_text([*document["fields"], *_HEADER], rows)
+    table = csv_text([*document.fields, *_HEADER], rows)
+    text = json.dumps(msgspec.to_builtins(document), indent=2)
     Output(folder / CSV_NAME, guard).write(table.encode())
-    Output(folder / JSON_NAME, guard).write(json.dumps(document, indent=2).encode() + b"\n")
+    Output(folder / JSON_NAME, guard).write(f"{text}\n".encode())

@@ -4,64 +4,95 @@ import json
 import os
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypedDict
 
 import msgspec
 
-from simcore.errors import InputError
+from simcore.errors import CodedWarning, InputError, Violation, read_warnings
 from simcore.io.file_types import name_of_data, name_of_magic
 
 FORMAT, FORMAT_VERSION = "simcore-sweep", 1
 JSON_NAME, CSV_NAME, JOURNAL_NAME = "sweep.json", "sweep.csv", "sweep.journal"
 
-_FIX = "Give the folder or the sweep.json that `simrun sweep -o` wrote."
+Metric = Literal["sim_time_us", "tokens_per_sec", "iteration_us"]
+
+_FIX = "Give the folder that `simrun sweep` wrote, or its sweep.json."
 _Figure = Annotated[float, msgspec.Meta(ge=0)] | None
 _Count = Annotated[int, msgspec.Meta(ge=0)] | None
 
 
-class _Error(msgspec.Struct):
+class _WarningCode(TypedDict):
     code: str
-    message: str
-    details: dict[str, Any]
-    remediation: str
+    params: dict[str, Any]
 
 
-class _Point(msgspec.Struct):
-    values: dict[str, Any]
-    valid: bool
-    errors: list[_Error]
+class Outcome(msgspec.Struct, kw_only=True):
+    """What running a point gave, as the journal holds it. The figures are means over the seeds."""
+
+    errors: list[Violation]
+    warnings: list[str]
+    warning_codes: list[_WarningCode] = []  # 0.1.0 stored none
     sim_time_us: _Figure
     tokens_per_sec: _Figure
+    iterations: int | float | None
+    iteration_us: _Figure
+    limit: str | None
+
+    def has_error(self, *codes: str) -> bool:
+        return any(error.code in codes for error in self.errors)
+
+
+class PointResult(Outcome):
+    """A point's settings, its cost and its outcome."""
+
+    values: dict[str, Any]
+    mode: str
+    algorithm: str
+    valid: bool
     pareto: bool
     cost: _Figure
     lanes: _Count
     switch_ports: _Count
     gpu_total: _Count
-    limit: str | None
-    iteration_us: _Figure = None
-    software: str | None = None
+    software: str | None = None  # 0.1.0 stored none
+
+    def figure(self, key: Metric | Literal["cost"]) -> float:
+        """A figure that the point is known to have."""
+        return float(getattr(self, key))
 
 
-class _Target(msgspec.Struct):
+class StatedTarget(msgspec.Struct):
     asked: str
     point: _Count
 
 
-class _Sweep(msgspec.Struct):
+class SweepDocument(msgspec.Struct, kw_only=True):
+    format: str
+    format_version: int
     pod: str
     workload: str
-    fields: list[str]
+    model_version: int
+    engine: str
+    seed: int
     seeds: int
+    until_us: _Figure
+    fields: list[str]
+    metric: Metric
     cost_unit: str
+    prices: dict[str, float]
     verdict: str
-    target: _Target | None
+    recommended: _Count
+    target: StatedTarget | None
     warnings: list[str]
-    points: list[_Point]
-    metric: Literal["sim_time_us", "tokens_per_sec", "iteration_us"] = "sim_time_us"
-    recommended: _Count = None
+    warning_codes: list[_WarningCode] = []  # 0.1.0 stored none
+    points: list[PointResult]
 
 
-def read_sweep(path: str | PathLike[str]) -> dict[str, Any]:
+def coded_warnings(holder: Outcome | SweepDocument) -> tuple[CodedWarning, ...]:
+    return read_warnings(msgspec.structs.asdict(holder))
+
+
+def read_sweep(path: str | PathLike[str]) -> SweepDocument:
     """The document in a sweep's folder or file. Raises `InputError` for anything else."""
     file = Path(path, JSON_NAME) if os.path.isdir(path) else Path(path)
     if not os.path.isfile(file):
@@ -80,10 +111,10 @@ def read_sweep(path: str | PathLike[str]) -> dict[str, Any]:
     try:
         if version != FORMAT_VERSION:
             raise ValueError("its format_version is wrong")
-        _check(msgspec.convert(document, _Sweep))
+        _check(sweep := msgspec.convert(document, SweepDocument))
     except (msgspec.ValidationError, ValueError) as error:
         raise _corrupt(file, error) from None
-    return document
+    return sweep
 
 
 def _parse(file: Path) -> Any:
@@ -103,8 +134,10 @@ def _parse(file: Path) -> Any:
         raise _corrupt(file, error) from None
 
 
-def _check(sweep: _Sweep) -> None:
+def _check(sweep: SweepDocument) -> None:
     """What the types cannot say."""
+    if len(sweep.warning_codes) not in (0, len(sweep.warnings)):
+        raise ValueError("its warnings and their codes differ in number")
     for index, point in enumerate(sweep.points):
         if point.values.keys() != set(sweep.fields):
             raise ValueError(f"point {index} does not have the sweep's fields")

@@ -64,7 +64,7 @@ def test_a_part_of_a_list_is_set_after_the_list():
         (["lanes=1"], "It belongs under `link`"),
         (["mode=psh"], "Did you mean 'push'?"),
         (["mdoe=push"], "Did you mean 'mode'?"),
-        (["seed=1,2"], "Use --seed"),
+        (["seed=1,2"], "Use `seed`"),
         (["node.hbm_bw_gbps=1,000"], "1,000 would be two values"),
         (["faults=[{gpu: 1"], "close every bracket"),
         (["link.lanes=1", "LINK.LANES=2"], "link.lanes is varied twice"),

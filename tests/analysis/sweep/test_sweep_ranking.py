@@ -6,16 +6,21 @@ from hypothesis import strategies as st
 
 import simcore
 from simcore.analysis.sweep.cost import Prices, parts_of
-from simcore.analysis.sweep.ranking import Target, pareto_front, recommend
-from simcore.errors import InputError
+from simcore.analysis.sweep.ranking import Target, judge, pareto_front
+from simcore.analysis.sweep.sweep_json import PointResult
+from simcore.cli.options import as_flag
+from simcore.errors import InputError, spelling_options
 from support import POD_72
 
 
 def rows(*pairs):
     """From (cost, microseconds), of an iteration of 1,000 tokens."""
     return [
-        {"values": {"n": index}, "valid": True, "cost": cost, "limit": None}
-        | {"sim_time_us": time, "tokens_per_sec": time and 1e9 / time}
+        PointResult(
+            **dict.fromkeys(PointResult.__struct_fields__)
+            | {"values": {"n": index}, "valid": True, "errors": [], "cost": cost}
+            | {"sim_time_us": time, "tokens_per_sec": time and 1e9 / time}
+        )
         for index, (cost, time) in enumerate(pairs)
     ]
 
@@ -77,7 +82,7 @@ def test_a_lane_costs_by_its_rate_and_what_has_no_price_is_free():
     ["lane", "cable=1", "lane=-1", "lane=5W", "lane=1e99", "gpu@4=1", "gpu=1,000", "gpu=1,gpu=2"],
 )
 def test_a_bad_price_is_refused(text):
-    with pytest.raises(InputError, match=f"--price {text}: "):
+    with spelling_options(as_flag), pytest.raises(InputError, match=f"--price {text}: "):
         Prices.parse([text], None)
 
 
@@ -108,9 +113,9 @@ def test_the_front_is_the_points_that_no_other_dominates(pairs):
 )
 def test_the_cheapest_that_meets_a_target_then_the_fastest_then_the_first(asked, chosen, said):
     points = rows((10, 2000), (30, 1020), (30, 1019), (30, 1019), (40, 1000))
-    index, verdict = recommend(points, "sim_time_us", Target.parse(asked), "sim_time_us", "W")
-    assert index == chosen
-    assert said in verdict
+    verdict = judge(points, "sim_time_us", Target.parse(asked), "sim_time_us", "W")
+    assert verdict.recommended == chosen
+    assert said in verdict.text
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from simcore.analysis.sweep.ranking import cell
+from simcore.analysis.sweep.sweep_json import PointResult
 from simcore.report.axes import shades
 from simcore.report.page import Section, Table
-from simcore.report.points import Point, Points
+from simcore.report.ranked_points import RankedPoints
 from simcore.report.svg import Chart, is_narrow, width_of
 from simcore.report.theme import BLUE, MUTED, ORANGE, PAPER
 from simcore.report.words import NOTHING, number, sentence, short
@@ -29,27 +30,26 @@ class _Side:
     places: dict[str, int]
 
     @classmethod
-    def of(cls, points: Points, field: str | None) -> "_Side":
+    def of(cls, points: RankedPoints, field: str | None) -> "_Side":
         if field is None:
             return cls(None, [""], {})
-        every = (point["values"][field] for point in points.document["points"])
+        every = (point.values[field] for point in points.document.points)
         values = list({cell(value): value for value in every}.values())
         if all(isinstance(value, int | float) for value in values):
             values.sort()
         texts, stride = list(map(cell, values)), -(-len(values) // _MOST_CELLS)
         return cls(field, texts[::stride], {text: at // stride for at, text in enumerate(texts)})
 
-    def place(self, point: Point) -> int:
-        return 0 if self.field is None else self.places[cell(point["values"][self.field])]
+    def place(self, point: PointResult) -> int:
+        return 0 if self.field is None else self.places[cell(point.values[self.field])]
 
     def ticks(self, room: int, letters: int) -> tuple[range, list[str]]:
         stride = -(-len(self.labels) // max(room, 1))
-        return range(0, len(self.labels), stride), [
-            short(own, letters) for own in self.labels[::stride]
-        ]
+        labels = [short(label, letters) for label in self.labels[::stride]]
+        return range(0, len(self.labels), stride), labels
 
 
-def section(points: Points) -> Section:
+def section(points: RankedPoints) -> Section:
     order = sorted(
         points.varied, key=lambda key: (key != _LANES, key != _RATE, -_effect(points, key))
     )
@@ -58,7 +58,7 @@ def section(points: Points) -> Section:
     best = {(down.place(point), across.place(point)): point for point in points.ranked[::-1]}
     values = np.full((len(down.labels), len(across.labels)), np.nan)
     for place, point in best.items():
-        values[place] = point[points.metric]
+        values[place] = point.figure(points.metric)
     height = 60 + min(56 * len(down.labels), 360)
 
     def draw(figure: Figure) -> None:
@@ -99,18 +99,15 @@ def section(points: Points) -> Section:
         note += f" Over the further fields ({others}), a cell shows its fastest point."
     if any(len(side.places) > _MOST_CELLS for side in (down, across)):
         note += " Neighbouring values share a cell, which shows the fastest of them."
-    note += " A cell without a figure has no point that ran." * (len(best) < values.size)
-    note += " The frame is on the recommended point's cell." * bool(points.chosen)
+    if len(best) < values.size:
+        note += " A cell without a figure has no point that ran."
+    if points.chosen:
+        note += " The frame is on the recommended point's cell."
     shown = [
         point for point in points.ranked if best[down.place(point), across.place(point)] is point
     ]
     cells = [
-        (
-            *points.cells(point, order),
-            number(point["cost"]),
-            points.figure(point),
-        )
-        for point in shown
+        (*points.cells(point, order), number(point.cost), points.figure(point)) for point in shown
     ]
     columns = *points.headers(order), "Cost", sentence(points.metric_name)
     finding = f"Every cell gives {points.phrase(shown[0])}"
@@ -125,9 +122,9 @@ def section(points: Points) -> Section:
     return Section(topic, finding, note, chart, [table])
 
 
-def _effect(points: Points, field: str) -> float:
+def _effect(points: RankedPoints, field: str) -> float:
     """The variance of the metric that the field's value explains."""
     groups = defaultdict(list)
     for point in points.ranked:
-        groups[cell(point["values"][field])].append(point[points.metric])
-    return pvariance([mean for own in groups.values() for mean in [fmean(own)] * len(own)])
+        groups[cell(point.values[field])].append(point.figure(points.metric))
+    return pvariance([mean for group in groups.values() for mean in [fmean(group)] * len(group)])
