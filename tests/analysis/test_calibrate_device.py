@@ -124,7 +124,7 @@ def test_a_blocking_run_is_refused():
 
 def test_gh200_hosts_are_not_taken_to_share_a_fabric():
     text = log("NVIDIA GH200 120GB", hosts=2)
-    assert "--one-domain" in refusal("ualink-72", text)
+    assert "`one_domain=True`" in refusal("ualink-72", text)
 
 
 def test_large_sizes_alone_leave_the_launch_as_it_was(simrun):
