@@ -70,16 +70,11 @@ def _print_changes(title: str, changes: dict[str, dict[str, Any]], labels: dict[
     """A key without a label stands for itself."""
     from simcore.analysis.comparison import delta_text, interval_text
 
-    rows = [
-        (
-            labels.get(key, key),
-            *_sides(key, change),
-            delta_text(change) or "-",
-            interval_text(change),
-        )
-        for key, change in changes.items()
-        if change["a"] or change["b"]
-    ]
+    rows = []
+    for key, change in changes.items():
+        if change["a"] or change["b"]:
+            figures = *_sides(key, change), delta_text(change) or "-", interval_text(change)
+            rows.append((labels.get(key, key), *figures))
     _print_filled([title, "A", "B", "change", "95 % interval"], rows)
 
 

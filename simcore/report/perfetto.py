@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
 
-from simcore.errors import CodedWarning, option
+from simcore.errors import CodedWarning
 from simcore.model.workload import NONE, OpType
 from simcore.report.spans import Span, Spans
 
@@ -47,12 +47,7 @@ def text(spans: Spans) -> Iterator[str]:
 
 def caveats(spans: Spans) -> Iterator[CodedWarning]:
     """Once `text` has been read."""
-    if unfinished := spans.unfinished:
-        yield CodedWarning(
-            "UNFINISHED_OPERATIONS",
-            f"Operations unfinished at {option('until')} are cut there and marked: {unfinished:,}.",
-            count=unfinished,
-        )
+    return spans.warnings("are cut there and marked")
 
 
 def _events(spans: Spans) -> Iterator[str]:
@@ -87,8 +82,8 @@ def _events(spans: Spans) -> Iterator[str]:
         for piece in spans.of(rank):
             yield "".join(map(slice_of, piece))
         order = count()
-        for stream, of_stream in sorted(tracks.items()):
-            for number, tid in enumerate(of_stream.tids, 1):
+        for stream in sorted(tracks):
+            for number, tid in enumerate(tracks[stream].tids, 1):
                 label = f"{streams[stream]} ({number})" if number > 1 else streams[stream]
                 yield _label("thread", pid, tid, label, next(order))
         percents = {

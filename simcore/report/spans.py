@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simcore.errors import CodedWarning, option
 from simcore.model.workload import NONE, OpType
 from simcore.results.result import Result
 
@@ -31,6 +32,12 @@ class Spans:
     result: Result
     count: int = 0
     unfinished: int = 0
+
+    def warnings(self, effect: str) -> Iterator[CodedWarning]:
+        """`effect` says what an export does with the operations that had not ended."""
+        if self.unfinished:
+            text = f"Operations unfinished at {option('until')} {effect}: {self.unfinished:,}."
+            yield CodedWarning("UNFINISHED_OPERATIONS", text, count=self.unfinished)
 
     def of(self, rank: int) -> Iterator[Iterator[Span]]:
         """What began on a rank, by its start. Bare joins, which are no work, are left out."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from simcore.errors import CodedWarning, option
+from simcore.errors import CodedWarning
 from simcore.io.csv_files import cell
 from simcore.model.workload import NONE, OpType
 from simcore.report.spans import Spans
@@ -28,18 +28,10 @@ def text(spans: Spans) -> Iterator[str]:
 
 def caveats(spans: Spans) -> Iterator[CodedWarning]:
     """Once `text` has been read."""
-    if unfinished := spans.unfinished:
-        yield CodedWarning(
-            "UNFINISHED_OPERATIONS",
-            f"Operations unfinished at {option('until')} have no end or duration: {unfinished:,}.",
-            count=unfinished,
-        )
+    yield from spans.warnings("have no end or duration")
     if spans.count >= _MOST_ROWS:
-        yield CodedWarning(
-            "SPREADSHEET_ROW_LIMIT",
-            f"Excel and LibreOffice show only the first {_MOST_ROWS:,} rows.",
-            limit=_MOST_ROWS,
-        )
+        message = f"Excel and LibreOffice show only the first {_MOST_ROWS:,} rows."
+        yield CodedWarning("SPREADSHEET_ROW_LIMIT", message, limit=_MOST_ROWS)
 
 
 def _us(time_ps: int) -> str:

@@ -37,11 +37,8 @@ def did_not_matter(fields: Sequence[str], rows: Sequence[PointResult]) -> Iterat
             timings.setdefault(others, set()).add((row.sim_time_us, row.iteration_us))
             values.setdefault(others, set()).add(json.dumps(row.values[field]))
         if max(map(len, values.values()), default=0) > 1 and max(map(len, timings.values())) == 1:
-            yield CodedWarning(
-                "FIELD_CHANGED_NOTHING",
-                f"{field} did not change the time at any point of this sweep.",
-                field=field,
-            )
+            text = f"{field} did not change the time at any point of this sweep."
+            yield CodedWarning("FIELD_CHANGED_NOTHING", text, field=field)
 
 
 def _reason(field: str, workload: Workload) -> str | None:

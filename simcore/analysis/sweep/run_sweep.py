@@ -60,9 +60,8 @@ class Sweep:
 
         pods = [point.pod for point in self._valid.values()]
         ranks = {workload.ranks_on(pod.gpu_total) for pod in pods}
-        self._without_effect = cannot_matter(
-            grid.fields, workload, max(ranks, default=workload.ranks)
-        )
+        most_ranks = max(ranks, default=workload.ranks)
+        self._without_effect = cannot_matter(grid.fields, workload, most_ranks)
         self._resized = len(ranks) > 1
         self.warnings = [*self._without_effect.values(), *prices.blind_spots(pods)]
         if self._resized:

@@ -29,9 +29,8 @@ class Step:
         for stage in stages:
             held = weights(self.job, stage_units(self.job, stage))
             updated = shard(self.job, held) if self.job.options.zero else sum(held)
-            update = self.layers.compute(
-                "optimiser", self.layers.memory_us(updated * _UPDATE_BYTES)
-            )
+            update_us = self.layers.memory_us(updated * _UPDATE_BYTES)
+            update = self.layers.compute("optimiser", update_us)
             items.append(update | {"ranks": self._ranks(stage)} if len(stages) > 1 else update)
         return items
 
@@ -52,9 +51,8 @@ class Step:
             gathers = zero == 3 or (zero > 0 and first and not backward)
             sums = backward and (last or zero >= 2)
             yield self._pass(chunk, backward, gathers and replicated, sums and replicated)
-        if replicated and (
-            summing := self._among("gradients", "all_reduce", stage_units(job, stage))
-        ):
+        summing = self._among("gradients", "all_reduce", stage_units(job, stage))
+        if replicated and summing:
             yield wait(summing)
         if job.model.tied and pp > 1 and stage in (0, pp - 1):
             size = BYTES * -(-job.model.vocabulary // tp) * job.model.hidden
