@@ -104,10 +104,9 @@ def _warnings(runs: dict[str, Result], documents: changes.Documents) -> Iterator
         for text in document["mismatches"]:
             yield CodedWarning("RUNS_MISMATCH", text, runs=["A", label])
     for warning in dict.fromkeys(warning for run in runs.values() for warning in run.warnings):
-        coded = warning if isinstance(warning, CodedWarning) else CodedWarning("UNCODED", warning)
         labels = [label for label, run in runs.items() if warning in run.warnings]
         text = f"{', '.join(labels)}: {warning}"
-        yield CodedWarning(coded.code, text, **coded.params | {"runs": labels})
+        yield CodedWarning(warning.code, text, **warning.params | {"runs": labels})
 
 
 def _differences(named: dict[str, tuple[str, Result]], documents: changes.Documents) -> Section:

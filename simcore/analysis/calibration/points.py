@@ -188,9 +188,8 @@ def _implausible(series: Series, pod: Pod) -> Iterator[str]:
 def _warnings(series: Series, path: str) -> Iterator[CodedWarning]:
     """Of a series that is used: its reader's warnings, and what the fit assumes or leaves out."""
     for warning in series.warnings:
-        coded = warning if isinstance(warning, CodedWarning) else CodedWarning("UNCODED", warning)
         text = f"{series.source}: {warning}."
-        yield CodedWarning(coded.code, text, **coded.params | {"source": series.source})
+        yield CodedWarning(warning.code, text, **warning.params | {"source": series.source})
     if (series.hosts or 1) > 1:
         text = f"{path}: its {series.hosts} hosts are taken to share one scale-up fabric."
         yield CodedWarning("ONE_DOMAIN_ASSUMED", text, source=path, hosts=series.hosts)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from simcore.analysis.sweep.sweep_json import PointResult
 from simcore.errors import CodedWarning, SimcoreError
-from simcore.model.workload import COLLECTIVES, NONE, Algorithm, OpType, Workload
+from simcore.model.workload import OpType, Workload
 
 _ONLY_VALIDITY = ("node.gpu_ports", "switch.radix", "link.type", "limits", "version")
 _PORTS = ("switch.per_port_lanes", "switch.breakout", "switch.lane_rate_gbps")
@@ -52,17 +52,12 @@ def _reason(field: str, workload: Workload) -> str | None:
         return "the simulation does not use it"
     if field.rpartition(".")[2] in ("name", "id"):
         return "it is a label"
-    ranks = [workload.per_rank[rank] for rank in set(workload.twins())]
     tables = [graph.ops for graph in workload.users]
     if field.split(".")[0] in _FABRIC and not any((t["type"] > OpType.HOST).any() for t in tables):
         return "the workload has no communication"
-    if field == "algorithm" and not any(
-        (ops["algorithm"][ops["type"] >= COLLECTIVES[0]] == Algorithm.AUTO).any() for ops in tables
-    ):
+    if field == "algorithm" and not workload.leaves_algorithm_open:
         return "no collective of the workload leaves its algorithm open"
-    if field == "node.tflops" and not any(
-        rank.graph.ops["flops"][rank.duration_ps == NONE].any() for rank in ranks
-    ):
+    if field == "node.tflops" and not workload.has_flops:
         return "the workload gives no compute as FLOPs; node.speed_factor scales stated times"
     if field == "node.speed_factor" and not any(
         (t["type"] == OpType.COMPUTE).any() for t in tables

@@ -33,7 +33,6 @@ from simcore.errors import CodedWarning, InputError, LimitError, ProcessError, o
 from simcore.io.overwrite import Guard
 from simcore.results.figures import MODEL_VERSION
 
-
 _MOST_WARNINGS = 10  # of the runs; each point keeps its own
 _MACHINE_ERRORS = ProcessError.code, LimitError.code  # with more memory, such a point may run
 

@@ -21,7 +21,7 @@ class Generated:
     job: LlmJob
     text: str
     memory_bytes: dict[str, int]  # on a GPU of the fullest stage
-    warnings: tuple[str, ...]
+    warnings: tuple[CodedWarning, ...]
 
     def to_dict(self) -> dict[str, Any]:
         job, capacity_GiB = self.job, self.job.gpu.node.hbm_GiB
@@ -128,7 +128,7 @@ def _origin(job: LlmJob) -> str:
     return f"Generated with {', '.join(option(name, value) for name, value in given.items())}"
 
 
-def _comments(job: LlmJob, warnings: tuple[str, ...], first_line: str) -> list[str]:
+def _comments(job: LlmJob, warnings: tuple[CodedWarning, ...], first_line: str) -> list[str]:
     paragraphs = [
         f"{job.model.parameters() / 1e9:.4g} billion parameters on {job.degrees.gpus} GPUs. Each "
         f"of {job.degrees.dp} replicas takes {job.microbatches} microbatches of "

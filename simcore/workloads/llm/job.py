@@ -69,7 +69,7 @@ class LlmJob:
     chunks: tuple[tuple[Layer, ...], ...]  # chunk c is on stage c mod pp
     sequence_parallel: bool
     tflops: float  # that large matrix products reach
-    warnings: tuple[str, ...]
+    warnings: tuple[CodedWarning, ...]
 
     @property
     def training(self) -> bool:
