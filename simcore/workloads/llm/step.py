@@ -45,14 +45,14 @@ class Step:
     def _training(self, stage: int) -> Iterator[Item]:
         """ZeRO gathers weights, and sums gradients, in every pass or in the first and the last."""
         job, (tp, pp, *_) = self.job, self.degrees
-        zero, replicated = job.options.zero, self.degrees.size("data") > 1
+        summing = self._among("gradients", "all_reduce", stage_units(job, stage))
+        zero, replicated = job.options.zero, bool(summing)
         for backward, chunk, microbatch in passes(job, stage):
             first, last = microbatch == 0, microbatch == job.microbatches - 1
             gathers = zero == 3 or (zero > 0 and first and not backward)
             sums = backward and (last or zero >= 2)
             yield self._pass(chunk, backward, gathers and replicated, sums and replicated)
-        summing = self._among("gradients", "all_reduce", stage_units(job, stage))
-        if replicated and summing:
+        if replicated:
             yield wait(summing)
         if job.model.tied and pp > 1 and stage in (0, pp - 1):
             size = BYTES * -(-job.model.vocabulary // tp) * job.model.hidden

@@ -111,6 +111,13 @@ def test_whole_experts_span_the_tensor_group_and_do_the_same_work():
     assert inventory(whole)["compute_us"] == pytest.approx(inventory(split)["compute_us"])
 
 
+def test_copies_of_whole_experts_sum_their_gradients_without_data_parallelism():
+    work = loaded(MIXTRAL, tp=4, ep=2, dp=1, whole_experts=True, seq_len=S, microbatches=1)
+    assert groups_of(work, 1)["expert gradients"] == [1, 3]
+    assert traffic(work)["expert gradients"] == 2 * 2 * (4 * 3 * 4096 * 14336)  # 2 layers of 4
+    assert "gradients" not in traffic(work)
+
+
 def test_a_gpu_with_many_tokens_is_bound_by_flops_while_the_others_still_read():
     shape = model("deepseek-v3", layers=("sparse",))
 
