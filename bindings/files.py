@@ -1,18 +1,22 @@
 """Reads trace files, of which any may be gzip under any name."""
 
 import gzip
+import io
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import cast
 
 from simcore.errors import InputError, LimitError
+from simcore.io.text import text_stream
 from simcore.units import format_size
 
 MAX_FILE_BYTES = 2**31  # after decompression
 HEAD_BYTES = 2**16
+GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
 
 _GZIP = b"\x1f\x8b"
-_GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
 _BLOCK_BYTES = 2**18  # stays in the cache
 
 
@@ -21,34 +25,43 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(file for file in folder.iterdir() if file.name[0] != "." and file.is_file())
 
 
+@contextmanager
+def open_content(path: Path) -> Iterator[io.BufferedReader]:
+    """The file's bytes, decompressed if it is gzip."""
+    with path.open("rb") as file:
+        is_gzip = file.peek().startswith(_GZIP)
+        yield cast(io.BufferedReader, gzip.GzipFile(fileobj=file)) if is_gzip else file
+
+
 def read_head(path: Path) -> bytes:
     """The first bytes of the content, or as many of them as are undamaged."""
-    head = bytearray()
-    with suppress(*_GZIP_ERRORS):
-        _read_into(head, path, HEAD_BYTES)
-    return bytes(head)
+    head = b""
+    with suppress(*GZIP_ERRORS), open_content(path) as stream:
+        while block := stream.read1(HEAD_BYTES - len(head)):
+            head += block
+    return head
 
 
-def read_content(path: Path, subject: str) -> bytearray:
-    """All of the content. `subject` is what messages call the file."""
+def read_content(path: Path, subject: str, *, as_utf8: bool = False) -> bytearray:
+    """All of the content. `subject` is what messages call the file.
+
+    With `as_utf8` the content is text, in which a byte that is no character becomes U+FFFD.
+    """
     content = bytearray()
     try:
-        _read_into(content, path, MAX_FILE_BYTES + 1)
-    except _GZIP_ERRORS as error:
+        with open_content(path) as stream:
+            text = text_stream(stream, "replace") if as_utf8 else None
+            while block := text.read(_BLOCK_BYTES).encode() if text else stream.read1(_BLOCK_BYTES):
+                content += block
+                if stream.tell() > MAX_FILE_BYTES:
+                    raise LimitError(
+                        f"{path}: {subject} holds more than the limit of "
+                        f"{format_size(MAX_FILE_BYTES)}.",
+                        "Trace fewer steps.",
+                    )
+    except GZIP_ERRORS as error:
         state = "truncated" if isinstance(error, EOFError) else "corrupt"
         raise InputError(
             f"{path}: {subject} is {state} gzip data.", "Copy or generate it again."
         ) from None
-    if len(content) > MAX_FILE_BYTES:
-        raise LimitError(
-            f"{path}: {subject} holds more than the limit of {format_size(MAX_FILE_BYTES)}.",
-            "Trace fewer steps.",
-        )
     return content
-
-
-def _read_into(content: bytearray, path: Path, at_most: int) -> None:
-    with path.open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP) else file
-        while block := stream.read1(min(_BLOCK_BYTES, at_most - len(content))):
-            content += block

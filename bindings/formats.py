@@ -1,6 +1,5 @@
 """Tells by its first bytes what a file is."""
 
-import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from simcore.bindings.chakra import wire
 from simcore.bindings.files import read_head
 from simcore.errors import InputError
 from simcore.io.file_types import name_of_bytes
+from simcore.io.text import to_text
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def identify(path: Path) -> Format | None:
     head = read_head(path)
     if _RECORD.match(head) and _BINARY.search(head):
         return _chakra_schema(head)
-    text = head.decode(json.detect_encoding(head), "replace").encode()
+    text = to_text(head, "replace").encode()
     for found, signature in _SIGNATURES.items():
         if re.match(signature, text, re.DOTALL):
             return found

@@ -1,11 +1,11 @@
 """Reads the text workloads of AICB, SimAI and ASTRA-sim 1."""
 
-import json
 import os
 from pathlib import Path
 
 from simcore.bindings.aicb.table import POLICIES
 from simcore.bindings.files import read_head
+from simcore.io.text import to_text
 from simcore.model.workload import Workload
 
 __all__ = ["read_aicb"]
@@ -14,7 +14,7 @@ __all__ = ["read_aicb"]
 def read_aicb(path: Path) -> Workload | None:
     """None if `path` is no such file."""
     head = read_head(path) if os.path.isfile(path) else b""
-    text = head.decode(json.detect_encoding(head), errors="replace")
+    text = to_text(head, "replace")
     if not any(word in text.upper() for word in ("HYBRID_", *POLICIES)):
         return None
     from simcore.bindings.aicb.builder import build_workload

@@ -18,7 +18,7 @@ from simcore.bindings.aicb.table import (
     Scope,
     Table,
 )
-from simcore.bindings.nccl_tests.lines import read_lines, tidy
+from simcore.bindings.nccl_tests.lines import LogLimitError, read_lines, tidy
 from simcore.bindings.nccl_tests.runs import UnreadableError
 from simcore.errors import InputError, LimitError
 from simcore.limits import MAX_BYTES, MAX_TIME_PS
@@ -99,9 +99,9 @@ def _read(path: Path) -> list[str]:
                 if size > MAX_TEXT or len(line) > MAX_LINE or len(lines) == MAX_LINES:
                     raise _too_large(path)
                 lines.append(line)
+    except LogLimitError:  # the limits for a log are wider
+        raise _too_large(path) from None
     except UnreadableError as error:
-        if "limits" in error.message:  # those for a log, which are wider
-            raise _too_large(path) from None
         raise InputError(f"{path} {error.message}.", "Copy or generate it again.") from None
     return lines
 

@@ -1,7 +1,5 @@
 """Decodes a profile's JSON as far as its header, mending what exporters get wrong."""
 
-import codecs
-import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -68,7 +66,8 @@ def read_document(path: Path, warnings: Counter[str]) -> Document:
 
 
 def _decode(path: Path, warnings: Counter[str]) -> Document:
-    content = _as_utf8(read_content(path, "the profile"))
+    # A byte that is no character can only be in a name, which need not be exact.
+    content: bytes | bytearray = read_content(path, "the profile", as_utf8=True)
     for mend in _MENDS:
         try:
             return _DECODER.decode(content)
@@ -82,19 +81,6 @@ def _decode(path: Path, warnings: Counter[str]) -> Document:
         warnings[_MENDED] += mend is _MENDS[0]
         content = mend(content)
     raise InputError(f"{path}, line {line:,}: {cause}.", EXPORT_AGAIN)
-
-
-def _as_utf8(content: bytearray) -> bytes | bytearray:
-    """A byte that is no character can only be in a name, which need not be exact."""
-    encoding = json.detect_encoding(bytes(content[:4]))
-    if encoding == "utf-8" and content.isascii():
-        return content
-    view, block = memoryview(content), 2**22
-    blocks = (bytes(view[at : at + block]) for at in range(0, len(view), block))
-    recoded = bytearray()
-    for text in codecs.iterdecode(blocks, encoding, "replace"):
-        recoded += text.encode()
-    return recoded
 
 
 def _mend_strings(content: bytes | bytearray) -> bytes:

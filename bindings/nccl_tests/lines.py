@@ -1,18 +1,16 @@
 """Streams the lines of a text file, plain or gzip: a debug log can take hundreds of megabytes."""
 
-import gzip
 import io
-import json
 import re
 import stat
 import unicodedata
-import zlib
 from collections.abc import Generator
 from pathlib import Path
 
-from simcore.bindings.files import read_head
+from simcore.bindings.files import GZIP_ERRORS, open_content, read_head
 from simcore.bindings.nccl_tests.runs import FIX, UnreadableError
 from simcore.io.file_types import name_of_magic
+from simcore.io.text import text_stream
 from simcore.units import format_size
 
 MAX_LOG_BYTES = 2**31  # after decompression
@@ -23,6 +21,10 @@ _CONTROL = re.compile(rb"[\x01-\x06\x10-\x19]")  # a terminal's transcript has t
 _BINARY_SHARE = 0.02
 # Colours, stray zeros, and mpirun's tags, which also land in the middle of a row.
 _NOISE = re.compile(r"\x1b\[[\d;?]{0,30}[A-Za-z]|[\0\ufeff]|\[[^\[\]\s]{1,80}\]<std\w{3}>:")
+
+
+class LogLimitError(UnreadableError):
+    """A file past the limits for a log."""
 
 
 def tidy(text: str) -> str:
@@ -42,14 +44,13 @@ def read_lines(path: Path) -> Generator[str]:
             )
         if status.st_size > MAX_LOG_BYTES:
             raise _too_large()
-        encoding = _encoding(read_head(path))
-        with path.open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(b"\x1f\x8b") else file
-            with io.TextIOWrapper(stream, encoding, errors="replace") as text:
-                yield from _bounded(text)
+        with open_content(path) as stream, text_stream(stream, "replace") as text:
+            _refuse_binary(read_head(path), text.encoding)
+            text.reconfigure(newline=None)
+            yield from _bounded(text)
     except FileNotFoundError:
         raise UnreadableError("does not exist", FIX) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except GZIP_ERRORS:
         raise UnreadableError("is truncated or corrupt gzip data", "Copy it again.") from None
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
@@ -58,14 +59,12 @@ def read_lines(path: Path) -> Generator[str]:
         ) from None
 
 
-def _encoding(head: bytes) -> str:
+def _refuse_binary(head: bytes, encoding: str) -> None:
     if name := name_of_magic(head):
         raise UnreadableError(f"is {name}, not a benchmark's output", FIX)
-    encoding = json.detect_encoding(head)
     has_mark = encoding in ("utf-16", "utf-32")
     if not has_mark and len(_CONTROL.findall(head)) > _BINARY_SHARE * len(head):
         raise UnreadableError("is a binary or damaged file, not a benchmark's output", FIX)
-    return encoding
 
 
 def _bounded(text: io.TextIOBase) -> Generator[str]:
@@ -80,8 +79,8 @@ def _bounded(text: io.TextIOBase) -> Generator[str]:
     raise _too_large()
 
 
-def _too_large() -> UnreadableError:
-    return UnreadableError(
+def _too_large() -> LogLimitError:
+    return LogLimitError(
         f"is past the limits for a log: {format_size(MAX_LOG_BYTES)}, {MAX_LINES:,} lines "
         f"and {format_size(MAX_LINE_BYTES)} in a line",
         "Check that it is the right file, or drop its debug lines with grep -v 'NCCL INFO'.",

@@ -22,7 +22,7 @@ def parse(text, source="f.yaml"):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     "encoding",
-    ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"],
+    ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"],
 )
 def test_any_encoding_and_line_end_gives_the_same_data_and_lines(tmp_path, encoding, newline):
     path = tmp_path / "f.yaml"
@@ -32,9 +32,11 @@ def test_any_encoding_and_line_end_gives_the_same_data_and_lines(tmp_path, encod
     assert document.place(["link", "lanes"]) == f"{path}:4"
 
 
-def test_a_windows_comment_does_not_garble_utf8_elsewhere(tmp_path):
-    (tmp_path / "f").write_bytes("# µs\n".encode("cp1252") + TEXT.encode())
-    assert read_document(tmp_path / "f").data == DATA
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_code_page_is_refused_with_its_line_and_a_remedy(tmp_path, newline):
+    (tmp_path / "f").write_bytes(f"a: 1{newline}µs: 2{newline}".encode("cp1252"))
+    with pytest.raises(InputError, match=r"f:2: the byte 0xB5 is not UTF-8\.\nSave .* as UTF-8"):
+        read_document(tmp_path / "f")
 
 
 @pytest.mark.parametrize(

@@ -21,11 +21,7 @@ _Rows = list[tuple[int, list[str]]]  # each with its line
 
 
 def read_points(path: str) -> list[Choice]:
-    try:
-        text = read_text(path)
-    except InputError as error:
-        message = error.message.replace("YAML or JSON", "YAML, JSON or CSV")
-        raise InputError(message, "Give the path of a YAML, JSON or CSV file.") from None
+    text = read_text(path, "YAML, JSON or CSV")
     name = path.lower()
     like_yaml = re.search(r"""(?m)^\s*(?:[\[{]|- |["']?\w+["']?:\s*(?:\[|$))""", text)
     if name.endswith(_DOCUMENTS) or (like_yaml and not name.endswith(_TABLES)):
