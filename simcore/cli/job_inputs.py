@@ -12,7 +12,8 @@ from simcore.cli import options
 from simcore.cli.terminal import say, warn
 from simcore.client import Client, ServiceError
 from simcore.errors import InputError, SimcoreError
-from simcore.io.text import decode_text
+from simcore.io.file_types import name_of_bytes
+from simcore.io.text import to_text
 from simcore.model.pod import Pod, with_overrides
 
 _HEAD_BYTES = 2**16
@@ -120,11 +121,12 @@ def _holds_manifests(source: str) -> bool:
     if source == "-" or (os.path.exists(path) and not (path.is_file() or path.is_dir())):
         return True
     for file in path.iterdir() if os.path.isdir(path) else [path]:
-        with suppress(OSError, InputError):
+        with suppress(OSError):
             if file.is_file():
                 with file.open("rb") as stream:
-                    if _MANIFEST.search(decode_text(stream.read(_HEAD_BYTES), file)):
-                        return True
+                    head = stream.read(_HEAD_BYTES)
+                if not name_of_bytes(head) and _MANIFEST.search(to_text(head, "replace")):
+                    return True
     return False
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +14,7 @@ from simcore.errors import InputError
 from simcore.io.atomic import check_folder, write_together
 from simcore.io.markers import listed_results, written_by
 from simcore.io.overwrite import Guard
+from simcore.io.text import to_text
 from simcore.scenario.scenario_json import FORMAT, FORMAT_VERSION
 
 if TYPE_CHECKING:
@@ -110,15 +110,14 @@ def is_scenario(path: StrPath) -> bool:
         return False
     with Path(path).open("rb") as file:
         head = file.read(512)
-    return f'"{FORMAT}"' in head.decode(json.detect_encoding(head), errors="ignore")
+    return f'"{FORMAT}"' in to_text(head, "ignore")
 
 
 def read_saved(path: StrPath) -> Saved:
     """From the folder or the file. Raises `InputError`."""
     file = Path(path, JSON_NAME) if os.path.isdir(path) else Path(path)
     try:
-        content = file.read_bytes()
-        document = msgspec.json.decode(content.decode(json.detect_encoding(content)))
+        document = msgspec.json.decode(to_text(file.read_bytes()))
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise ValueError("it is something else")
         if (version := document.get("format_version")) != FORMAT_VERSION:

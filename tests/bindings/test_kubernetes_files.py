@@ -38,7 +38,7 @@ def read(text):
     return Manifests(parse_documents(text, "jobs.yaml"))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_encodings_in_a_file_and_on_stdin(tmp_path, encoding, newline):
     content = f"# café\n---\n---\n{JOB}---\n".replace("\n", newline).encode(encoding)

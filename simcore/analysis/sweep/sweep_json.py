@@ -1,6 +1,5 @@
 """The sweep's document: its shape, and the files that hold it."""
 
-import json
 import os
 from os import PathLike
 from pathlib import Path
@@ -10,6 +9,7 @@ import msgspec
 
 from simcore.errors import CodedWarning, InputError, Violation, read_warnings
 from simcore.io.file_types import name_of_data, name_of_magic
+from simcore.io.text import to_text
 
 FORMAT, FORMAT_VERSION = "simcore-sweep", 1
 JSON_NAME, CSV_NAME, JOURNAL_NAME = "sweep.json", "sweep.csv", "sweep.journal"
@@ -123,11 +123,10 @@ def _parse(file: Path) -> Any:
             head = stream.read(512)
             if kind := name_of_magic(head):
                 raise InputError(f"{file} is {kind}, not a sweep.", _FIX)
-            encoding = json.detect_encoding(head)  # PowerShell's `>` writes UTF-16
-            start = head.decode(encoding, errors="ignore").lstrip()
+            start = to_text(head, "ignore").lstrip()
             if start and not start.startswith(("{", "[")):
                 raise InputError(f"{file} is not JSON, so it is not a sweep.", _FIX)
-            return msgspec.json.decode((head + stream.read()).decode(encoding))
+            return msgspec.json.decode(to_text(head + stream.read()))
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror}.", _FIX) from None
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
