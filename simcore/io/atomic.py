@@ -13,6 +13,7 @@ from typing import IO
 from simcore.errors import InputError
 
 _ACL = "system.posix_acl_access"
+_HIDDEN = ".simcore-"  # starts the name of a temporary file
 
 
 def check_writable(path: str | PathLike[str]) -> None:
@@ -58,23 +59,38 @@ def write_whole(path: str | PathLike[str], content: bytes | memoryview) -> None:
 def replacing(
     path: str | PathLike[str], before_rename: Callable[[Path], None] = lambda _: None
 ) -> Iterator[IO[bytes]]:
-    """A temporary file, which is renamed to `path` once all of it is on the disk.
-
-    `before_rename` gets the finished temporary file, and may raise to leave `path` as it is.
-    """
+    """`atomic_file` for a path that a user gave: follows a link, and raises `InputError`."""
     check_writable(path)
-    target = Path(os.path.realpath(path))
-    temporary = _temporary(target.parent)
     try:
-        with _created(temporary, target) as stream:
+        with atomic_file(Path(os.path.realpath(path)), before_rename=before_rename) as stream:
             yield stream
-        before_rename(temporary)
-        temporary.replace(target)
     except OSError as error:
         raise InputError(
             f"{path} cannot be written: {error.strerror or error}.",
             "Free some space or choose another path. An earlier file of that name is unchanged.",
         ) from None
+
+
+@contextmanager
+def atomic_file(
+    target: Path,
+    *,
+    prefix: str = _HIDDEN,
+    private: bool = False,
+    sync: bool = True,
+    before_rename: Callable[[Path], None] = lambda _: None,
+) -> Iterator[IO[bytes]]:
+    """A temporary file, which is renamed to `target` once it is whole. Raises `OSError`.
+
+    Its name starts with `prefix`. Without `sync` it may not outlast a loss of power.
+    `before_rename` gets the finished temporary file, and may raise to leave `target` as it is.
+    """
+    temporary = _temporary(target.parent, prefix)
+    try:
+        with _created(temporary, target, private=private, sync=sync) as stream:
+            yield stream
+        before_rename(temporary)
+        temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -135,20 +151,23 @@ def _rename_all(moves: list[tuple[Path, Path]]) -> None:
         raise
 
 
-def _temporary(folder: Path) -> Path:
-    return folder / f".simcore-{secrets.token_hex(6)}.tmp"
+def _temporary(folder: Path, prefix: str = _HIDDEN) -> Path:
+    return folder / f"{prefix}{secrets.token_hex(6)}.tmp"
 
 
 @contextmanager
-def _created(path: Path, target: Path) -> Iterator[IO[bytes]]:
+def _created(
+    path: Path, target: Path, *, private: bool = False, sync: bool = True
+) -> Iterator[IO[bytes]]:
     """A new file that is to replace `target`: private until it is whole and has its permissions."""
-    mode = 0o600 if os.path.isfile(target) else 0o666
+    mode = 0o600 if private or os.path.isfile(target) else 0o666
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
         yield stream
         stream.flush()
         if os.path.isfile(target):
             _copy_permissions(target, stream.fileno())
-        os.fsync(stream.fileno())
+        if sync:
+            os.fsync(stream.fileno())
 
 
 def _copy_permissions(source: Path, descriptor: int) -> None:
