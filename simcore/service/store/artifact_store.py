@@ -20,6 +20,7 @@ from typing import IO, NamedTuple
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from simcore.io.atomic import atomic_file
 from simcore.service.http_errors import Refusal
 
 _MAGIC = b"simcore artifact 1\n"
@@ -53,20 +54,14 @@ class Vault:
         blob, salt = Blob(address, digest.hexdigest(), source.tell()), secrets.token_bytes(_SALT)
         cipher, target = AESGCM(self.derive(b"key", salt)), self.path(address)
         target.parent.mkdir(exist_ok=True)
-        temporary = target.with_name(f"{address}.{secrets.token_hex(8)}.tmp")
         self.claim(address)
         source.seek(0)
-        try:  # afresh even if it is there, which mends a damaged one
-            with temporary.open("xb") as file:
-                file.write(_MAGIC + salt)
-                for index in range(blob.size // _PIECE + 1):
-                    piece = source.read(min(_PIECE, blob.size - index * _PIECE))  # a log may grow
-                    file.write(cipher.encrypt(_nonce(index, len(piece)), piece, address.encode()))
-                file.flush()
-                os.fsync(file.fileno())
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
+        # Afresh even if it is there, which mends a damaged one. The claim goes by the prefix.
+        with atomic_file(target, prefix=f"{address}.") as file:
+            file.write(_MAGIC + salt)
+            for index in range(blob.size // _PIECE + 1):
+                piece = source.read(min(_PIECE, blob.size - index * _PIECE))  # a log may grow
+                file.write(cipher.encrypt(_nonce(index, len(piece)), piece, address.encode()))
         sync_folder(target.parent)
         sync_folder(self.folder)
         return blob

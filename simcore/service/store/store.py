@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from simcore.errors import InputError
+from simcore.io.atomic import atomic_file
 from simcore.protocol import Flags
 from simcore.service.settings import Settings
 from simcore.service.store import tables, usage
@@ -52,11 +53,8 @@ class Store:
                 "Give the --database-url that goes with it, or another --data.",
             )
         if not known and not self.secret_file.exists():
-            temporary = self.secret_file.with_suffix(".tmp")
-            with open(temporary, "w", opener=lambda path, how: os.open(path, how, 0o600)) as file:
-                print(secrets.token_hex(32), file=file, flush=True)
-                os.fsync(file.fileno())
-            temporary.replace(self.secret_file)
+            with atomic_file(self.secret_file, private=True) as file:
+                file.write(f"{secrets.token_hex(32)}\n".encode())
             sync_folder(self.secret_file.parent)
         with suppress(FileNotFoundError, ValueError):
             secret = bytes.fromhex(self.secret_file.read_text())

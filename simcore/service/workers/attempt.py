@@ -17,6 +17,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from simcore.io.atomic import atomic_file
+
 INPUT, LOG, STDERR = "input/", "log.txt", "stderr.txt"
 WORKLOAD, MANIFESTS = f"{INPUT}workload/", f"{INPUT}manifests.json"
 
@@ -49,9 +51,8 @@ class Attempt:
             return None
 
     def write(self, name: str, **content: Any) -> None:
-        temporary = self.path / f"{name}.tmp"
-        temporary.write_text(json.dumps(content))
-        temporary.replace(self.path / f"{name}.json")
+        with atomic_file(self.path / f"{name}.json", sync=False) as file:
+            file.write(json.dumps(content).encode())
 
     def log(self, text: str) -> None:
         with (self.job / LOG).open("a", encoding="utf-8", errors="replace") as log:
