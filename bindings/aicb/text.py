@@ -1,6 +1,5 @@
 """Parses the text: a header, the number of rows, and the rows."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -21,6 +20,7 @@ from simcore.bindings.aicb.table import (
 from simcore.bindings.nccl_tests.lines import LogLimitError, read_lines, tidy
 from simcore.bindings.nccl_tests.runs import UnreadableError
 from simcore.errors import InputError, LimitError
+from simcore.io.csv_files import split_cells
 from simcore.limits import MAX_BYTES, MAX_TIME_PS
 from simcore.model.workload import OpType
 from simcore.units import format_size, parse_size, parse_time
@@ -121,7 +121,7 @@ def _content(lines: Iterable[str], first: int = 1) -> Iterator[tuple[int, str]]:
         # A spreadsheet pads every line to the table's width. Fewer commas are part of a number.
         for mark in ";|,":
             if line.count(mark) >= _COLUMNS - 1 and "\t" not in raw:
-                line = " ".join(next(csv.reader([line], delimiter=mark, skipinitialspace=True)))
+                line = " ".join(split_cells(line, mark))
                 break
         line = re.split(r"(?:^| )(?:#|//)", re.sub("[\"'\x1a]", "", line), maxsplit=1)[0]
         if line := " ".join(line.split()).strip(",; "):
@@ -179,10 +179,11 @@ def _row(fields: list[str], policy: str, *, first: bool) -> Row:
     if extra > 0 and fields[extra + 1] == "-1":  # a name with spaces
         fields[: extra + 1] = [" ".join(fields[: extra + 1])]
     if len(fields) != width:
+        last = ", then its policy" if policy == CUSTOMIZED else ""
         raise ValueError(
             f"the row has {len(fields)} columns, not {width}",
             "A row is a name, -1, three times `nanoseconds COLLECTIVE bytes`, and an update time"
-            f"{', then its policy' * (policy == CUSTOMIZED)}. Check that the file is complete.",
+            f"{last}. Check that the file is complete.",
         )
     model, data = POLICIES[_policy(fields[-1]) if policy == CUSTOMIZED else policy]
     if first and "DLRM" in policy:  # the embedding

@@ -1,6 +1,5 @@
 """Reads CSV: rccl-tests' export or a table of times, as a program or a spreadsheet saved it."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from itertools import islice
 from simcore.bindings.nccl_tests import records
 from simcore.bindings.nccl_tests.lines import tidy
 from simcore.bindings.nccl_tests.runs import Run, UnreadableError, check_limits
+from simcore.io.csv_files import DELIMITERS, CsvError, read_rows, split_cells
 from simcore.units import parse_size
 
 _LONGEST_HEADER = 10_000
@@ -21,23 +21,23 @@ _Table = list[tuple[str, dict[str, str]]]
 
 
 @dataclass(frozen=True)
-class Header:
+class TableHeader:
     line: int
     delimiter: str
     columns: tuple[str, ...]
 
 
-def find_header(head: Sequence[str]) -> Header | None:
+def find_header(head: Sequence[str]) -> TableHeader | None:
     for number, line in enumerate(head, 1):
         # A printed header whose spaces became tabs is still a log's.
-        for delimiter in ",;" if line.startswith("#") and "busbw" in line else ",;\t|":
-            titles = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter), [])
+        for delimiter in ",;" if line.startswith("#") and "busbw" in line else DELIMITERS:
+            titles = split_cells(line[:_LONGEST_HEADER], delimiter)
             if records.has_sizes_and_times(columns := _columns(titles)):
-                return Header(number, delimiter, columns)
+                return TableHeader(number, delimiter, columns)
     return None
 
 
-def read_runs(lines: Iterable[str], header: Header) -> list[Run]:
+def read_runs(lines: Iterable[str], header: TableHeader) -> list[Run]:
     table = list(_read_table(lines, header))
     mark = _decimal_mark(table, header.delimiter)
     for place, record in table:
@@ -57,15 +57,13 @@ def _columns(titles: Iterable[str]) -> tuple[str, ...]:
     return tuple(columns)
 
 
-def _read_table(lines: Iterable[str], header: Header) -> Iterator[tuple[str, dict[str, str]]]:
-    reader = csv.reader(
-        islice(lines, header.line, None), delimiter=header.delimiter, skipinitialspace=True
-    )
+def _read_table(lines: Iterable[str], header: TableHeader) -> Iterator[tuple[str, dict[str, str]]]:
+    rows = read_rows(islice(lines, header.line, None), header.delimiter, header.line + 1)
     needed = max(at for at, name in enumerate(header.columns) if name[:1] not in ("", "2", "_"))
     try:
-        for number, cells in enumerate(reader):
+        for number, (line, cells) in enumerate(rows):
             check_limits(0, number)
-            place, columns = f"line {header.line + reader.line_num}", header.columns
+            place, columns = f"line {line}", header.columns
             cells = [tidy(cell) for cell in cells]
             if _is_remark(cells):
                 continue
@@ -79,9 +77,9 @@ def _read_table(lines: Iterable[str], header: Header) -> Iterator[tuple[str, dic
                     f"{header.delimiter!r}.",
                 )
             yield place, dict(zip(columns, cells, strict=False))
-    except csv.Error as error:
+    except CsvError as error:
         raise UnreadableError(
-            f"is not valid CSV at line {header.line + reader.line_num}: {error}",
+            f"is not valid CSV at line {error.line}: {error.cause}",
             "Check its quotation marks.",
         ) from None
 

@@ -95,6 +95,7 @@ TABLE = "switches,link.lanes\n4,2\n2,1\n"
         ("p.txt", TABLE.replace(",", "\t").encode("utf-16")),
         ("P.CSV", b'sep=;\nLanes, by rail;;\n;;\nSwitches; LINK.LANES;\n"4";" 2";\n;;\n2.0;1;\n'),
         ("p.csv", b"switches;link.lanes;Notes\n4,0;2;wide\n2;1,00\n"),
+        ("p.csv", b"Description,switches,link.lanes,My remarks (2)\nwide,4,2,ok\nthin,2,1\n"),
         ("p.csv", b",switches,link.lanes\n0,4,2\n1,2,1\n"),
         ("p.csv", b"#,switches,link.lanes\n1,4,2\n# narrow\n2,2,1\n"),
         ("p.yaml", b"- {switches: 4, link.lanes: 2}\n-\n- Switches: '2'\n  link: {lanes: 1}\n"),
