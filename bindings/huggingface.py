@@ -1,12 +1,13 @@
 """Reads the shape of a model from a Hugging Face `config.json`."""
 
 import re
+from collections.abc import Iterator
 from fractions import Fraction
 from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
 
-from simcore.errors import InputError
+from simcore.errors import CodedWarning, InputError
 from simcore.io.documents import Document, find_key, read_document
 from simcore.io.file_types import name_of_data
 from simcore.io.record_errors import shown
@@ -73,7 +74,7 @@ def read_config(path: str | PathLike[str]) -> Transformer:
         tied=config.flag("tie_word_embeddings", family in _TIED),
         biased=family in _PLAIN_MLP - _UNBIASED,
         positions=context * (family in _LEARNED_POSITIONS),
-        warnings=_warnings(config, family),
+        warnings=tuple(_warnings(config, family)),
         **latent | mixture,
     )
 
@@ -171,19 +172,29 @@ def _layers(config: _Config, count: int, *, sparse: bool) -> tuple[Layer, ...]:
     )
 
 
-def _warnings(config: _Config, family: str) -> tuple[str, ...]:
-    warnings = []
+def _warnings(config: _Config, family: str) -> Iterator[CodedWarning]:
     if family not in _KNOWN:
-        warnings.append(
-            f"The model type {shown(config.get('model_type'))} is not known, so its layers are "
-            "taken to be like Llama's. Check the parameter count."
+        model_type = shown(config.get("model_type"))
+        yield CodedWarning(
+            "MODEL_TYPE_UNKNOWN",
+            f"The model type {model_type} is not known, so its layers are "
+            "taken to be like Llama's. Check the parameter count.",
+            model_type=family,
         )
     if config.get("sliding_window") and config.flag("use_sliding_window", True):
-        warnings.append("The model's sliding window is ignored: all attention is over all tokens.")
+        yield CodedWarning(
+            "MODEL_SLIDING_WINDOW",
+            "The model's sliding window is ignored: all attention is over all tokens.",
+        )
     if "linear_attention" in str(config.get("layer_types")):
-        warnings.append("The model's linear attention is taken to be full attention.")
+        yield CodedWarning(
+            "MODEL_LINEAR_ATTENTION", "The model's linear attention is taken to be full attention."
+        )
     if config.inside:
-        warnings.append("Only the language model of this multimodal one is used.")
+        yield CodedWarning(
+            "MODEL_MULTIMODAL", "Only the language model of this multimodal one is used."
+        )
     if config.get("quantization_config"):
-        warnings.append("The model's quantisation is ignored: all numbers have 16 bits.")
-    return tuple(warnings)
+        yield CodedWarning(
+            "MODEL_QUANTISED", "The model's quantisation is ignored: all numbers have 16 bits."
+        )

@@ -29,13 +29,15 @@ def trace_files(path: Path, *, replicate: bool = False) -> list[Path] | None:
         # The reader takes the first, or GROUP_FILE for an export.
         return [
             *trace.files,
-            *(own for own in groups if own == groups[0] or own.name == GROUP_FILE),
+            *(file for file in groups if file == groups[0] or file.name == GROUP_FILE),
         ]
     if not (profiles := find_profiles(path)):
         return None
     if path.is_dir():
         return profiles.files
-    return [own.profile.path for own in read_members(profiles, Counter(), whole=not replicate)]
+    return [
+        member.profile.path for member in read_members(profiles, Counter(), whole=not replicate)
+    ]
 
 
 def workload_files(folder: Path) -> list[Path]:

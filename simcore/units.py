@@ -37,7 +37,7 @@ def quantity(value: object) -> tuple[Fraction, str]:
     text = str(value).strip()
     parts = _QUANTITY.fullmatch(text) if len(text) <= 100 else None
     if parts is None:
-        hint = "; write it without commas, with a point for decimals" * ("," in text)
+        hint = "; write it without commas, with a point for decimals" if "," in text else ""
         raise ValueError(f"{text[:40]!r} is not a number{hint}")
     return Fraction(parts[1]), parts[2]
 

@@ -9,7 +9,7 @@ from simcore.bindings.aicb.caveats import caveats, gathers_shards
 from simcore.bindings.aicb.groups import Degrees
 from simcore.bindings.aicb.loops import Action, steps
 from simcore.bindings.aicb.table import PHASES, WEIGHT, Row, Scope, Table
-from simcore.errors import LimitError
+from simcore.errors import CodedWarning, LimitError
 from simcore.limits import MAX_BYTES, MAX_RANKS, MAX_TIMINGS
 from simcore.model.workload import NONE, Graph, Ints, OpType, Rank, Workload, blank_ops
 
@@ -46,19 +46,18 @@ def _for_ranks(table: Table, degrees: Degrees, ranks: int, *, settled: bool = Tr
 
     groups: list[np.ndarray] = []
     partners = np.empty((len(program.scopes), ranks), np.int32)
-    for scope, own in zip(program.scopes, partners, strict=True):
-        own[tilings[scope]] = len(groups) + np.arange(len(tilings[scope]))[:, None]
+    for scope, partner_of_rank in zip(program.scopes, partners, strict=True):
+        partner_of_rank[tilings[scope]] = len(groups) + np.arange(len(tilings[scope]))[:, None]
         groups += list(tilings[scope])
 
     warnings = list(caveats(table, program.done))
     if program.lonely and settled:
-        warnings.append(
-            f"Collectives on a group of one rank move nothing: {program.lonely:,} a rank."
-        )
+        text = f"Collectives on a group of one rank move nothing: {program.lonely:,} a rank."
+        warnings.append(CodedWarning("AICB_GROUP_OF_ONE", text, count=program.lonely))
     return Workload(
         name=table.path.name.removesuffix(".gz").removesuffix(".txt"),
         format="aicb",
-        per_rank=tuple(Rank(graph, duration_ps, own) for own in partners.T.copy()),
+        per_rank=tuple(Rank(graph, duration_ps, row) for row in partners.T.copy()),
         names=tuple(program.names),
         streams=tuple(program.streams),
         groups=tuple(groups),

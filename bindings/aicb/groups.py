@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.bindings.aicb.table import Scope, Table
-from simcore.errors import InputError, WorkloadError
+from simcore.errors import InputError, WorkloadError, option
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Degrees:
                 f"Set all_gpus to {nearest}."
                 if stated
                 else f"Use a pod of {nearest} GPUs, or add `all_gpus: {below or self.fewest}` to "
-                "that line and pass --mapping linear.",
+                f"that line and pass {option('mapping', 'linear')}.",
             )
 
     def groups(self, scope: Scope, ranks: int) -> NDArray[np.int32]:

@@ -5,20 +5,26 @@ import hashlib
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.bindings.chakra.ids import Places
+from simcore.bindings.chakra.ids import IdIndex
 from simcore.bindings.chakra.trace import Mask, Producer, Tables, Trace
+from simcore.bindings.warning_counts import WarningKind
 from simcore.errors import WorkloadError
 from simcore.model.workload import Graph, Ints
+
+_DANGLING = WarningKind(
+    "TRACE_DANGLING_DEPENDENCIES",
+    "Control dependencies on nodes that do not exist are ignored ({count:,} in all).",
+)
 
 
 def stated_edges(trace: Trace) -> Ints:
     """Rows of (waiter, awaited), as places in the file."""
-    places = Places(trace.nodes["id"])
-    repeated = np.arange(len(trace)) == places.first_repeated
+    ids = IdIndex(trace.nodes["id"])
+    repeated = np.arange(len(trace)) == ids.first_repeated
     trace.refuse(repeated, "has the id of an earlier node", "Give each node its own id.")
 
     def resolve(deps: NDArray[np.uint64]) -> tuple[Ints, Mask]:
-        edges = places.resolve(deps)
+        edges = ids.resolve(deps)
         return edges, edges[:, 1] >= 0
 
     data, known = resolve(trace.data_deps)
@@ -29,8 +35,7 @@ def stated_edges(trace: Trace) -> Ints:
             "Check that the file is not truncated, or remove the dependency.",
         )
     control, known = resolve(trace.ctrl_deps)
-    dangling = "Control dependencies on nodes that do not exist are ignored ({:,} in all)."
-    trace.tables.warnings[dangling] += int((~known).sum())
+    trace.tables.warnings[_DANGLING] += int((~known).sum())
     if trace.producer is Producer.PYTORCH:
         return data  # ctrl_deps hold the call tree there, which closes cycles
     return np.concatenate([data, control[known]])

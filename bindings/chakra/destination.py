@@ -8,10 +8,10 @@ from simcore.bindings.chakra.fileset import is_trace
 from simcore.bindings.chakra.header import GROUP_FILE
 from simcore.bindings.files import files_in
 from simcore.bindings.formats import KINETO, identify
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 from simcore.io.atomic import check_folder
 from simcore.io.markers import written_by
-from simcore.io.overwrite import FORCE, Guard
+from simcore.io.overwrite import Guard
 
 _LONGEST_PREFIX = 64
 
@@ -55,5 +55,5 @@ def _traces(folder: Path) -> list[Path]:
 def _another_trace(file: Path) -> InputError:
     return InputError(
         f"{file} belongs to another trace. Nothing was changed.",
-        f"Choose a new or empty folder, or write into this one with {FORCE}.",
+        f"Choose a new or empty folder, or write into this one with {option('force', True)}.",
     )

@@ -86,7 +86,7 @@ def _by_rank(name: str, prefix: str, files: list[Path]) -> FileSet:
     last = max(by_rank)
     absent = (str(rank) for rank in range(last) if rank not in by_rank)
     if shown := list(islice(absent, _SHOWN + 1)):
-        missing = f"rank{'s' * (len(shown) > 1)} {_listed(shown)}"
+        missing = f"{'ranks' if len(shown) > 1 else 'rank'} {_listed(shown)}"
         raise _lacks(folder / prefix, missing, f"there is {by_rank[last].name}")
     if len(files) > MAX_RANKS:
         raise LimitError(
@@ -104,4 +104,4 @@ def _lacks(trace: Path, missing: str, evidence: str) -> InputError:
 
 
 def _listed(items: list[str]) -> str:
-    return ", ".join(items[:_SHOWN]) + ", ..." * (len(items) > _SHOWN)
+    return ", ".join(items[:_SHOWN]) + (", ..." if len(items) > _SHOWN else "")

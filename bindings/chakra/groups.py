@@ -14,6 +14,7 @@ from simcore.bindings.chakra.header import GROUP_FILE
 from simcore.bindings.chakra.pytorch import COMMS_RECORD
 from simcore.bindings.chakra.trace import Mask, Tables, Trace
 from simcore.bindings.formats import identify
+from simcore.bindings.warning_counts import WarningKind
 from simcore.errors import InputError
 from simcore.io.documents import read_document
 
@@ -21,7 +22,10 @@ _EVERYONE = "0"
 _METADATA = b"## process_group:init ##"
 _RECORDED_SIZE = re.compile(rb"\], (?:-?\d+, -?\d+, )?(\d{1,9})\]\Z")  # the call's last argument
 _EXAMPLE = 'Write each group with its distinct ranks, as in {"1": [0, 1], "2": [2, 3]}.'
-_INFERRED = "Groups that no group file lists are taken to be the ranks that use them ({:,} in all)."
+_INFERRED = WarningKind(
+    "TRACE_GROUPS_INFERRED",
+    "Groups that no group file lists are taken to be the ranks that use them ({count:,} in all).",
+)
 
 
 def group_files(files: FileSet) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-class Places:
+class IdIndex:
     def __init__(self, ids: NDArray[np.uint64]) -> None: ...
     @property
     def first_repeated(self) -> int: ...

@@ -10,7 +10,7 @@ import numpy as np
 cdef uint64_t MULTIPLIER = int.from_bytes(os.urandom(8), "little") | 1
 
 
-cdef class Places:
+cdef class IdIndex:
     """The place of each id in a file. `first_repeated` is where an id first recurs, or -1."""
 
     cdef const uint64_t[::1] ids

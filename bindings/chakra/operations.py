@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from simcore.bindings.chakra.trace import Mask, NodeType, Producer, Trace
 from simcore.bindings.chakra.wire import ABSENT, ATTRIBUTES, UNREADABLE
+from simcore.bindings.warning_counts import WarningKind
 from simcore.errors import LimitError
 from simcore.limits import MAX_BYTES, MAX_TIME_PS
 from simcore.model.workload import NONE, Ints, OpType, blank_ops
@@ -106,13 +107,17 @@ def _count_unsimulated(trace: Trace) -> None:
     moves = (stated >= NodeType.SEND) & (trace.nodes["comm_size"] > 0)
     memory = (stated == NodeType.MEMORY_LOAD) | (stated == NodeType.MEMORY_STORE)
     unknown = (stated == NodeType.INVALID) | (stated > NodeType.COLLECTIVE)
-    for what, found in (
-        ("Nodes of an invalid or unknown type", unknown),
-        ("Memory load and store nodes", memory),
-        ("Communication nodes marked is_cpu_op", moves & ~unknown & _on_cpu(trace)),
+    for code, what, found in (
+        ("TRACE_UNKNOWN_NODES", "Nodes of an invalid or unknown type", unknown),
+        ("TRACE_MEMORY_NODES", "Memory load and store nodes", memory),
+        (
+            "TRACE_CPU_COMMUNICATION",
+            "Communication nodes marked is_cpu_op",
+            moves & ~unknown & _on_cpu(trace),
+        ),
     ):
-        warning = f"{what} keep their dependencies but move no data ({{:,}} in all)."
-        trace.tables.warnings[warning] += int(found.sum())
+        template = f"{what} keep their dependencies but move no data ({{count:,}} in all)."
+        trace.tables.warnings[WarningKind(code, template)] += int(found.sum())
 
 
 def _on_cpu(trace: Trace) -> Mask:
@@ -142,11 +147,11 @@ def _streams(trace: Trace, types: NDArray[np.int8]) -> Ints:
         stated = np.where(stated == ABSENT, trace.nodes["tid"], stated)  # as schema 1.0.1 has it
     else:
         defaults["host"] = _on_cpu(trace)
-    own = (types != OpType.HOST) & (stated != ABSENT)
-    numbers, which = np.unique(stated[own], return_inverse=True)
+    on_stream = (types != OpType.HOST) & (stated != ABSENT)
+    numbers, which = np.unique(stated[on_stream], return_inverse=True)
     indexes = [table.setdefault(f"stream {number}", len(table)) for number in numbers.tolist()]
-    streams[own] = np.array(indexes, np.int64)[which]
+    streams[on_stream] = np.array(indexes, np.int64)[which]
     for name, nodes in defaults.items():
-        if (nodes & ~own).any():
-            streams[nodes & ~own] = table.setdefault(name, len(table))
+        if (nodes & ~on_stream).any():
+            streams[nodes & ~on_stream] = table.setdefault(name, len(table))
     return streams

@@ -37,7 +37,7 @@ def difference(first: Stated, other: Stated) -> str | None:
         if first.get(key) != other.get(key):
             return key.decode()
     try:
-        one, two = (datetime.fromisoformat(each[b"time"].decode()) for each in (first, other))
+        one, two = (datetime.fromisoformat(stated[b"time"].decode()) for stated in (first, other))
         return "time" if abs(one - two) > _APART else None
     except (KeyError, TypeError, ValueError):
         return None

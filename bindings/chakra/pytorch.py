@@ -4,18 +4,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.bindings.chakra.trace import Trace
+from simcore.bindings.warning_counts import WarningKind
 from simcore.errors import WorkloadError
 from simcore.model.workload import Ints, OpType
 
 COMMS_RECORD = b"record_param_comms"  # a host node for each call into a process group
 
-_INFERRED = (
+_INFERRED = WarningKind(
+    "TRACE_WAITS_INFERRED",
     "A PyTorch capture has no waits between streams, so they are inferred: a collective waits for "
     "the kernel launched before it, and the kernel after a recorded wait() for the collective. "
-    "Host time is left out, so the real step may take longer."
+    "Host time is left out, so the real step may take longer.",
 )
-_NO_WAITS = (
-    "No wait() follows {:,} collectives that have their own stream, so no compute waits for them."
+_NO_WAITS = WarningKind(
+    "TRACE_NO_WAITS",
+    "No wait() follows {count:,} collectives that have their own stream, so no compute waits for "
+    "them.",
 )
 
 

@@ -16,29 +16,41 @@ from simcore.bindings.chakra.origin import TracedWorkload, difference
 from simcore.bindings.chakra.pytorch import inferred_edges
 from simcore.bindings.chakra.restore import Restorer
 from simcore.bindings.chakra.trace import Producer, Tables, Trace, read_rank
-from simcore.errors import InputError, LimitError
+from simcore.bindings.warning_counts import WarningKind, counted_warnings
+from simcore.errors import InputError, LimitError, option
 from simcore.limits import MAX_BYTES, MAX_TIMINGS
 from simcore.model.workload import Graph, Ints, OpType, Rank, Workload, share_rows
 
 MAX_ELEMENT_BYTES = 16
 DEFAULT_ELEMENT_BYTES = 2  # bf16 or fp16
 
-_ELEMENTS = (
+_ELEMENTS = WarningKind(
+    "TRACE_ELEMENT_BYTES_ASSUMED",
     "STG states sizes in elements, and each is taken as 16 bits. "
-    "For another type give --element-bytes, such as 1 for fp8 or 4 for fp32."
+    "For another type give {option}, such as 1 for fp8 or 4 for fp32.",
 )
-_NOT_ELEMENTS = "--element-bytes is ignored, because this trace states its sizes in bytes."
-_ALONE = (
+_NOT_ELEMENTS = WarningKind(
+    "TRACE_ELEMENT_BYTES_IGNORED",
+    "{option} is ignored, because this trace states its sizes in bytes.",
+)
+_ALONE = WarningKind(
+    "TRACE_ONE_RANK",
     "The trace has collectives but only one rank's file: if it had peers they are missing, "
-    "and nothing crosses the fabric."
+    "and nothing crosses the fabric.",
 )
-_IDLE = "Files with a header and no node, perhaps truncated, are idle ranks ({:,} in all)."
+_MIXED = WarningKind(
+    "TRACE_MIXED_RUNS", "{file} may be from another run: its {key} is not rank 0's."
+)
+_IDLE = WarningKind(
+    "TRACE_IDLE_RANKS",
+    "Files with a header and no node, perhaps truncated, are idle ranks ({count:,} in all).",
+)
 
 
 def read_set(files: FileSet, element_bytes: int | None) -> Workload:
     if element_bytes is not None and element_bytes not in range(1, MAX_ELEMENT_BYTES + 1):
         raise InputError(
-            f"--element-bytes is {element_bytes!r}, not a whole number from 1 to "
+            f"{option('element_bytes')} is {element_bytes!r}, not a whole number from 1 to "
             f"{MAX_ELEMENT_BYTES}.",
             "Give the width of one element, such as 2 for bf16.",
         )
@@ -63,7 +75,7 @@ def read_set(files: FileSet, element_bytes: int | None) -> Workload:
         ),
         streams=tuple(tables.streams),
         groups=members,
-        warnings=tuple(text.format(count) for text, count in tables.warnings.items() if count),
+        warnings=counted_warnings(tables.warnings),
     )
     return restorer.workload(workload) if restorer else workload
 
@@ -89,8 +101,8 @@ def _traces(files: FileSet, tables: Tables) -> Iterator[Trace]:
                 "Keep the files of one run in a folder.",
             )
         if key and not mixed:
-            mixed, name = True, path.name.replace("{", "{{").replace("}", "}}")
-            tables.warnings[f"{name} may be from another run: its {key} is not rank 0's."] += 1
+            mixed = True
+            tables.warnings[_MIXED.with_params(file=path.name, key=key)] += 1
         if nodes > MAX_TIMINGS:
             raise LimitError(
                 f"{path}: ranks 0 to {rank} have more than the limit of {MAX_TIMINGS:,} nodes.",
@@ -114,8 +126,9 @@ def _rank(
 ) -> Rank:
     warnings = trace.tables.warnings
     counts_elements = trace.producer is Producer.STG
-    warnings[_ELEMENTS] += counts_elements and not element_bytes
-    warnings[_NOT_ELEMENTS] += bool(element_bytes) and not counts_elements
+    if counts_elements != bool(element_bytes):
+        kind = _ELEMENTS if counts_elements else _NOT_ELEMENTS
+        warnings[kind.with_params(option=option("element_bytes"))] += 1
 
     width = int(element_bytes or DEFAULT_ELEMENT_BYTES) if counts_elements else 1
     ops = operations(trace, width)

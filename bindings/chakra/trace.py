@@ -14,6 +14,7 @@ from simcore.bindings.chakra import wire
 from simcore.bindings.chakra.header import ATTRIBUTE, Header, parse
 from simcore.bindings.files import read_content
 from simcore.bindings.formats import refuse_foreign
+from simcore.bindings.warning_counts import WarningCounts
 from simcore.errors import InputError, LimitError, SimcoreError, WorkloadError
 from simcore.limits import MAX_OPS_PER_RANK
 from simcore.model.workload import Ints
@@ -52,7 +53,7 @@ class Tables:
     groups: wire.Table = field(default_factory=wire.Table)
     streams: dict[str, int] = field(default_factory=dict)
     edges: dict[tuple[int, bytes], tuple[Ints, NDArray[np.int32]]] = field(default_factory=dict)
-    warnings: Counter[str] = field(default_factory=Counter)  # `{}` in a key stands for its count
+    warnings: WarningCounts = field(default_factory=Counter)
 
 
 @dataclass(frozen=True, eq=False)

@@ -168,8 +168,8 @@ class Export:
 
         shards = np.where(kind == OpType.ALL_GATHER, np.append(self._sizes, 1)[group], 1)
         comm_size = np.minimum(-(-size // shards), MAX_BYTES // shards)
-        for each, rows in all_to_alls(rank):
-            comm_size[rows] = self._even[each]
+        for exchange, rows in all_to_alls(rank):
+            comm_size[rows] = self._even[exchange]
         comm_tag = tag if self._tags is None else np.searchsorted(self._tags, tag)
 
         timed = local & (rank.duration_ps != NONE)

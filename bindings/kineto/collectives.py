@@ -6,11 +6,13 @@ from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple, NoReturn
 
 from simcore.bindings.kineto.events import KERNEL, NCCL, Call, Details, Id, Work
 from simcore.bindings.kineto.fileset import Member
-from simcore.bindings.kineto.groups import Group, Groups, numbers
+from simcore.bindings.kineto.groups import Group, GroupResolver, numbers
+from simcore.bindings.warning_counts import WarningKind
 from simcore.errors import LimitError, WorkloadError
 from simcore.limits import MAX_BYTES
 from simcore.model.workload import NONE, OpType
@@ -43,16 +45,20 @@ _SIZES = (
     "PyTorch 2.3 and later record most sizes; for the others, profile with record_shapes=True. "
     "Either needs ProfilerActivity.CPU, and collectives outside CUDA graphs."
 )
-_WORLD = (
-    "Collectives that name no group are taken to span all ranks ({:,} in all). "
-    "PyTorch 2.3 and later record groups."
+_WORLD = WarningKind(
+    "PROFILE_GROUP_ASSUMED",
+    "Collectives that name no group are taken to span all ranks ({count:,} in all). "
+    "PyTorch 2.3 and later record groups.",
 )
-_UNEXPLAINED = (
-    "NCCL kernels with no record of what they carried take no time in the replay ({:,} in all): "
-    "they were launched before the profile began, by a CUDA graph, or not through PyTorch."
+_UNEXPLAINED = WarningKind(
+    "PROFILE_KERNELS_UNEXPLAINED",
+    "NCCL kernels with no record of what they carried take no time in the replay ({count:,} in "
+    "all): they were launched before the profile began, by a CUDA graph, or not through PyTorch.",
 )
-_CUT_SPLITS = (
-    "All-to-alls whose split sizes are cut short in the profile are spread evenly ({:,} in all)."
+_CUT_SPLITS = WarningKind(
+    "PROFILE_SPLITS_CUT",
+    "All-to-alls whose split sizes are cut short in the profile are spread evenly ({count:,} in "
+    "all).",
 )
 
 
@@ -88,17 +94,17 @@ class Collectives:
     """The communication of one rank."""
 
     def __init__(self, member: Member) -> None:
-        self._member, self._profile, self._groups = member, member.profile, Groups(member)
+        self._member, self._profile, self._groups = member, member.profile, GroupResolver(member)
         self._requests: dict[Id, list[_Request]] = defaultdict(list)
         for operator in sorted(self._profile.operators, key=lambda call: (call.start, -call.end)):
             if operator.name == "nccl:coalesced":  # says nothing, and in some versions never ends
                 continue
-            own = self._requests[operator.thread]
-            if not own or operator.start >= own[-1].outer.end:
-                own.append(_Request(operator))
-            own[-1].parts.append(operator)
-        for own in self._requests.values():
-            own[:] = [request for request in own if _type_of(request.name)]
+            requests = self._requests[operator.thread]
+            if not requests or operator.start >= requests[-1].outer.end:
+                requests.append(_Request(operator))
+            requests[-1].parts.append(operator)
+        for requests in self._requests.values():
+            requests[:] = [request for request in requests if _type_of(request.name)]
         self._transfers = self._attribute()
 
     def carried_by(self, kernel: Work) -> list[Transfer]:
@@ -106,12 +112,12 @@ class Collectives:
 
     def encloses(self, call: Call) -> bool:
         """Whether PyTorch or NCCL made this call in order to launch a collective."""
-        own, before = self._before(call)
-        return before > 0 and call.start < own[before - 1].outer.end
+        requests, before = self._before(call)
+        return before > 0 and call.start < requests[before - 1].outer.end
 
     def _before(self, call: Call) -> tuple[list[_Request], int]:
-        own = self._requests[call.thread]
-        return own, bisect_right(own, call.start, key=lambda request: request.outer.start)
+        requests = self._requests[call.thread]
+        return requests, bisect_right(requests, call.start, key=lambda request: request.outer.start)
 
     def _attribute(self) -> dict[int, list[Transfer]]:
         kernels = [work for work in self._profile.work if work.kind is NCCL]
@@ -123,20 +129,19 @@ class Collectives:
         found = {}
         for kernel in kernels:
             # A group has a stream of its own, which names it for calls that do not.
-            users = [*named[kernel.stream].values()] * (kernel.stream not in computing)
-            if (
-                transfers := self._explain(kernel, users[0] if len(users) == 1 else None)
-            ) is not None:
+            users = [] if kernel.stream in computing else [*named[kernel.stream].values()]
+            transfers = self._explain(kernel, users[0] if len(users) == 1 else None)
+            if transfers is not None:
                 found[id(kernel)] = transfers
         if kernels and not found:
             self._refuse(kernels[0].name, kernels[0].start, "has no recorded size", _SIZES)
         self._profile.warnings[_UNEXPLAINED] += len(kernels) - len(found)
 
         # A rank with nothing to exchange launches no kernel, but its peers count the all-to-all.
-        for request in (r for own in self._requests.values() for r in own if not r.launched):
+        for request in chain.from_iterable(self._requests.values()):
             stated, at = request.part("record_param_comms")[1], request.outer.start
             empty = stated.elements_in == stated.elements_out == 0 and stated.group_size != 1
-            if empty and _type_of(request.name) is OpType.ALL_TO_ALL:
+            if empty and not request.launched and _type_of(request.name) is OpType.ALL_TO_ALL:
                 work = Work(request.name, NCCL, "none", at, at, NONE, None, request.outer, at)
                 self._profile.work.append(work)
                 found[id(work)] = [self._transfer(request, stated)]
@@ -144,22 +149,22 @@ class Collectives:
 
     def _explain(self, kernel: Work, owner: Details | None) -> list[Transfer] | None:
         stated = kernel.details or Details()
-        own, before = self._before(kernel.launch) if kernel.launch else ([], 0)
-        if before and kernel.launch and kernel.launch.start <= own[before - 1].outer.end:
-            if own[before - 1].launched:  # NCCL may split one request over several kernels
+        requests, before = self._before(kernel.launch) if kernel.launch else ([], 0)
+        if before and kernel.launch and kernel.launch.start <= requests[before - 1].outer.end:
+            if requests[before - 1].launched:  # NCCL may split one request over several kernels
                 return []
-            own[before - 1].launched = True
-            return [self._transfer(own[before - 1], stated, owner)]
+            requests[before - 1].launched = True
+            return [self._transfer(requests[before - 1], stated, owner)]
         if _type_of(stated.collective or ""):
             return [self._transfer(_Request(Call("", "", kernel.start, kernel.end)), stated)]
         # Coalesced requests share one kernel, which is launched after the last of them.
         first = before
-        while first and not own[first - 1].launched:
+        while first and not requests[first - 1].launched:
             first -= 1
-        for request in own[first:before]:
+        for request in requests[first:before]:
             request.launched = True
         # A group of one launches nothing.
-        waiting = [self._transfer(request, Details(), owner) for request in own[first:before]]
+        waiting = [self._transfer(request, Details(), owner) for request in requests[first:before]]
         return [transfer for transfer in waiting if len(transfer.group.members) != 1] or None
 
     def _transfer(

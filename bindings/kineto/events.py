@@ -14,7 +14,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from simcore.bindings.kineto.json_decoding import EXPORT_AGAIN, Document
+from simcore.bindings.kineto.json_decoding import EXPORT_AGAIN, ProfileJson
+from simcore.bindings.warning_counts import WarningCounts, WarningKind
 from simcore.errors import InputError
 from simcore.model.workload import NONE
 
@@ -26,11 +27,25 @@ _NCCL = re.compile(r"(void )?(nccl|rccl|msccl)")
 _OWN_COLLECTIVE = re.compile(r"cross_device_reduce|[_:]ep::|nvshmem|multimem_|_shot_all_reduce")
 _SPANS = ("nccl:", "c10d::", "record_param_comms", "ProfilerStep#", "gloo:")
 
-_UNTIMED = "GPU events that are not complete events, of phase X, are left out ({:,} in all)."
-_GLOO = "Gloo's collectives run on the hosts and are not simulated ({:,} in all)."
-_NOT_NCCL = (
+_UNTIMED = WarningKind(
+    "PROFILE_EVENTS_UNTIMED",
+    "GPU events that are not complete events, of phase X, are left out ({count:,} in all).",
+)
+_CATEGORY = WarningKind(
+    "PROFILE_UNKNOWN_CATEGORY",
+    "Events of the unknown category {category!r:.40} are left out ({count:,} in all).",
+)
+_CATEGORIES = WarningKind(
+    "PROFILE_UNKNOWN_CATEGORIES",
+    "Events of other unknown categories are left out ({count:,} in all).",
+)
+_GLOO = WarningKind(
+    "PROFILE_GLOO", "Gloo's collectives run on the hosts and are not simulated ({count:,} in all)."
+)
+_NOT_NCCL = WarningKind(
+    "PROFILE_NOT_NCCL",
     "Kernels that seem to communicate without NCCL count as compute and keep their recorded time "
-    "({:,} in all)."
+    "({count:,} in all).",
 )
 
 
@@ -126,7 +141,7 @@ class Profile:
     steps: list[Call] = field(default_factory=list)
     syncs: dict[int, Links] = field(default_factory=dict)  # by the correlation of their call
     devices: set[Id] = field(default_factory=set)
-    warnings: Counter[str] = field(default_factory=Counter)
+    warnings: WarningCounts = field(default_factory=Counter)
     start: int = 0  # of the first step, or else of the first launch
     end: int = 0  # of the last step or of the GPU's last work
 
@@ -160,7 +175,7 @@ _decode_detailed = msgspec.json.Decoder(_Detailed, strict=False).decode
 _NO_LINKS = Links()
 
 
-def read_events(path: Path, document: Document) -> Profile:
+def read_events(path: Path, document: ProfileJson) -> Profile:
     profile, base_ns = Profile(path), document.base_ns
     unknown: Counter[str | None] = Counter()
     for number, raw in enumerate(document.events or ()):
@@ -187,9 +202,8 @@ def read_events(path: Path, document: Document) -> Profile:
                 f"{path}: event {number:,} of traceEvents is malformed: {error}.", EXPORT_AGAIN
             ) from None
     for order, (category, count) in enumerate(unknown.most_common()):
-        shown = repr(category)[:40].replace("{", "{{").replace("}", "}}")
-        which = f"the unknown category {shown}" if order < 5 else "other unknown categories"
-        profile.warnings[f"Events of {which} are left out ({{:,}} in all)."] += count
+        kind = _CATEGORY.with_params(category=category) if order < 5 else _CATEGORIES
+        profile.warnings[kind] += count
     _join_launches(profile)
     return profile
 

@@ -1,7 +1,6 @@
 """Finds the profiles of one run, one for each rank. A profile's content says which rank it is."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,17 +8,23 @@ from pathlib import Path
 from simcore.bindings.files import files_in
 from simcore.bindings.formats import KINETO, identify
 from simcore.bindings.kineto.events import Profile, read_events
-from simcore.bindings.kineto.json_decoding import Job, read_document
-from simcore.errors import InputError, WorkloadError
+from simcore.bindings.kineto.json_decoding import DistributedInfo, read_document
+from simcore.bindings.warning_counts import WarningCounts, WarningKind
+from simcore.errors import InputError, WorkloadError, option
 
 _CLOCKS_AGREE_NS = 10 * 10**9  # the hosts of one job are never further apart
 _ONE_RUN = "Keep one run's profiles in the folder, or name one file of the run that you want."
-_BY_NAME = "The profiles state no rank, so it is taken from the files' names."
-_OTHER_RUNS = "Profiles of other runs or steps in the same folder are left out ({:,} in all)."
+_BY_NAME = WarningKind(
+    "PROFILE_RANK_FROM_NAME", "The profiles state no rank, so it is taken from the files' names."
+)
+_OTHER_RUNS = WarningKind(
+    "PROFILE_OTHER_RUNS",
+    "Profiles of other runs or steps in the same folder are left out ({count:,} in all).",
+)
 
 
 @dataclass(frozen=True)
-class FileSet:
+class ProfileSet:
     path: Path  # as given: the folder, or the first of `files`
     files: list[Path]
 
@@ -31,19 +36,19 @@ class FileSet:
 @dataclass(frozen=True)
 class Member:
     profile: Profile
-    job: Job
+    job: DistributedInfo
     rank: int
     ranks: int
 
 
-def find_profiles(path: Path) -> FileSet | None:
+def find_profiles(path: Path) -> ProfileSet | None:
     if path.is_dir():
         files = [file for file in files_in(path) if identify(file) is KINETO]
     elif path.is_file() and identify(path) is KINETO:
         files = [path, *(f for f in files_in(path.parent) if f != path and _is_profile(f))]
     else:
         return None
-    return FileSet(path, files) if files else None
+    return ProfileSet(path, files) if files else None
 
 
 def _is_profile(neighbour: Path) -> bool:
@@ -53,7 +58,7 @@ def _is_profile(neighbour: Path) -> bool:
         return False
 
 
-def read_members(found: FileSet, warnings: Counter[str], *, whole: bool) -> Iterator[Member]:
+def read_members(found: ProfileSet, warnings: WarningCounts, *, whole: bool) -> Iterator[Member]:
     """Each profile of the run in turn. With `whole`, a run that lacks a rank is refused."""
     named = found.path == found.files[0]
     seen: dict[int, Path] = {}
@@ -90,9 +95,9 @@ def read_members(found: FileSet, warnings: Counter[str], *, whole: bool) -> Iter
         raise _lacking(found, seen, first.ranks)
 
 
-def _read_member(path: Path, found: FileSet, warnings: Counter[str]) -> Member:
+def _read_member(path: Path, found: ProfileSet, warnings: WarningCounts) -> Member:
     document = read_document(path, warnings)
-    job = document.job or Job()
+    job = document.job or DistributedInfo()
     rank, ranks = job.rank, job.world_size
     if rank is None and ranks != 1:
         by_name = _ranks_by_name(found.files) if ranks or found.path.is_dir() else {}
@@ -123,23 +128,24 @@ def _ranks_by_name(files: list[Path]) -> dict[Path, int]:
 
 def _difference(member: Member, first: Member) -> str | None:
     """What shows that two profiles are not of the same run."""
-    own, other = member.profile, first.profile
+    profile, other = member.profile, first.profile
     if member.ranks != first.ranks:
         return f"its job has {member.ranks} ranks, not {first.ranks}"
-    if only := sorted({step.name for step in own.steps} ^ {step.name for step in other.steps}):
+    if only := sorted({step.name for step in profile.steps} ^ {step.name for step in other.steps}):
         return f"only one of them has {only[0][:40]}"
-    apart_ns = max(own.start - other.end, other.start - own.end)
-    if own.work and apart_ns > _CLOCKS_AGREE_NS:
+    apart_ns = max(profile.start - other.end, other.start - profile.end)
+    if profile.work and apart_ns > _CLOCKS_AGREE_NS:
         return f"they were recorded {apart_ns // 10**9:,} s apart"
     return None
 
 
-def _lacking(found: FileSet, seen: dict[int, Path], ranks: int) -> InputError:
+def _lacking(found: ProfileSet, seen: dict[int, Path], ranks: int) -> InputError:
     absent = [rank for rank in range(ranks) if rank not in seen]
     starts = [rank for rank in absent if rank == 0 or rank - 1 in seen]
     ends = [rank for rank in absent if rank == ranks - 1 or rank + 1 in seen]
     spans = [f"{a} to {b}" if a < b else str(a) for a, b in zip(starts, ends, strict=True)]
-    missing = f"rank{'s' * (len(absent) > 1)} {', '.join(spans[:6])}{', ...' * (len(spans) > 6)}"
+    shown = [*spans[:6], "..."] if len(spans) > 6 else spans
+    missing = f"{'ranks' if len(absent) > 1 else 'rank'} {', '.join(shown)}"
     rank, path = min(seen.items())
     unread = [
         f" {file.name} {'is of another run' if file in found.files else 'holds no profile'}."
@@ -150,5 +156,5 @@ def _lacking(found: FileSet, seen: dict[int, Path], ranks: int) -> InputError:
         f"{found.path}: the profile is missing for {missing}: {path.name} is rank {rank} of "
         f"{ranks}.{''.join(unread[:3])}",
         "Export a profile on every rank, and put them in one folder. If all ranks do the same "
-        "work, --replicate lets one stand for all.",
+        f"work, {option('replicate', True)} lets one stand for all.",
     )

@@ -22,7 +22,7 @@ def numbers(stated: str | list[int] | None) -> tuple[list[int], bool]:
     return stated or [], True
 
 
-class Groups:
+class GroupResolver:
     """The groups of one rank."""
 
     def __init__(self, member: Member) -> None:

@@ -56,9 +56,9 @@ class Host:
 
     def _overtaken(self, call: Call) -> bool:
         """Whether a busier thread went on launching kernels during the call."""
-        own = len(self._launches.get(call.thread, ()))
+        launches = len(self._launches.get(call.thread, ()))
         return any(
             bisect_right(times, call.start) < bisect_right(times, call.end - 1)
             for times in self._launches.values()
-            if len(times) > own
+            if len(times) > launches
         )

@@ -1,18 +1,21 @@
 """Decodes a profile's JSON as far as its header, mending what exporters get wrong."""
 
 import re
-from collections import Counter
 from pathlib import Path
 
 import msgspec
 
 from simcore.bindings.files import read_content
+from simcore.bindings.warning_counts import WarningCounts, WarningKind
 from simcore.errors import InputError, LimitError
 from simcore.limits import MAX_RANKS
 
 EXPORT_AGAIN = "Copy or export the profile again."
 
-_MENDED = "Profiles that are not valid JSON were mended before reading ({:,} in all)."
+_MENDED = WarningKind(
+    "PROFILE_MENDED",
+    "Profiles that are not valid JSON were mended before reading ({count:,} in all).",
+)
 # Kineto writes a name as it is, quotes and all, and always before "pid".
 _BAD_NAME = re.compile(
     rb'"name": "(?![^"\\]*+",\s*")((?:(?!"name": ")[^\n]){0,65536}?)(?=", "pid":)'
@@ -29,24 +32,24 @@ class GroupConfig(msgspec.Struct):
     ranks: list[int] | str | None = None
 
 
-class Job(msgspec.Struct):
+class DistributedInfo(msgspec.Struct):
     rank: int | None = None
     world_size: int | None = None
     pg_config: list[GroupConfig] | dict[str, GroupConfig] | None = None
 
 
-class Document(msgspec.Struct):
+class ProfileJson(msgspec.Struct):
     """Events stay undecoded, as views of the file's content."""
 
     events: list[msgspec.Raw] | None = msgspec.field(name="traceEvents", default=None)
-    job: Job | None = msgspec.field(name="distributedInfo", default=None)
+    job: DistributedInfo | None = msgspec.field(name="distributedInfo", default=None)
     base_ns: int = msgspec.field(name="baseTimeNanoseconds", default=0)
 
 
-_DECODER = msgspec.json.Decoder(Document, strict=False)
+_DECODER = msgspec.json.Decoder(ProfileJson, strict=False)
 
 
-def read_document(path: Path, warnings: Counter[str]) -> Document:
+def read_document(path: Path, warnings: WarningCounts) -> ProfileJson:
     try:
         document = _decode(path, warnings)
     except msgspec.ValidationError as error:
@@ -65,7 +68,7 @@ def read_document(path: Path, warnings: Counter[str]) -> Document:
     return document
 
 
-def _decode(path: Path, warnings: Counter[str]) -> Document:
+def _decode(path: Path, warnings: WarningCounts) -> ProfileJson:
     # A byte that is no character can only be in a name, which need not be exact.
     content: bytes | bytearray = read_content(path, "the profile", as_utf8=True)
     for mend in _MENDS:

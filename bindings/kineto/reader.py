@@ -10,21 +10,36 @@ from pathlib import Path
 
 import numpy as np
 
-from simcore.bindings.kineto.clocks import Sighting, clock_errors
+from simcore.bindings.kineto.clocks import ClockSample, clock_errors
 from simcore.bindings.kineto.collectives import Collectives, Transfer
 from simcore.bindings.kineto.events import NCCL
-from simcore.bindings.kineto.fileset import FileSet, Member, read_members
+from simcore.bindings.kineto.fileset import Member, ProfileSet, read_members
 from simcore.bindings.kineto.groups import Group, shifted
 from simcore.bindings.kineto.operations import Operations
 from simcore.bindings.kineto.replay import Replay
-from simcore.errors import LimitError, WorkloadError
+from simcore.bindings.warning_counts import WarningCounts, WarningKind, counted_warnings
+from simcore.errors import LimitError, WorkloadError, option
 from simcore.limits import MAX_OPS_PER_RANK, MAX_TIME_PS, MAX_TIMINGS
 from simcore.model.workload import Graph, Ints, OpType, Rank, Workload
 from simcore.units import format_time
 
 _MEET_AT_THE_END = (OpType.ALL_REDUCE, OpType.ALL_GATHER, OpType.REDUCE_SCATTER, OpType.BARRIER)
-_DEVICES = "Processes that drive several GPUs are replayed as one GPU each ({:,} in all)."
-_CLOCKS = "The hosts' clocks disagree, so they are set by the ends of collectives."
+_DEVICES = WarningKind(
+    "PROFILE_SEVERAL_GPUS",
+    "Processes that drive several GPUs are replayed as one GPU each ({count:,} in all).",
+)
+_STEPS = WarningKind(
+    "PROFILE_SEVERAL_STEPS", "The profile's {steps} steps, of {step_time} each, are one iteration."
+)
+_REPLICATED = WarningKind(
+    "PROFILE_REPLICATED",
+    "Rank {rank}'s profile stands for all {ranks} ranks. No rank is late, and "
+    "all-to-alls are even, so the real step may take longer.",
+)
+_CLOCKS = WarningKind(
+    "PROFILE_CLOCKS_ALIGNED",
+    "The hosts' clocks disagree, so they are set by the ends of collectives.",
+)
 
 
 @dataclass
@@ -35,7 +50,7 @@ class _Tables:
     streams: dict[str, int] = field(default_factory=dict)
     groups: dict[Group, int] = field(default_factory=dict)
     tags: dict[str, int] = field(default_factory=dict)  # a group's sends are a queue of their own
-    warnings: Counter[str] = field(default_factory=Counter)
+    warnings: WarningCounts = field(default_factory=Counter)
 
 
 @dataclass
@@ -48,12 +63,12 @@ class _Recording:
     duration_ps: Ints
     transfers: dict[int, Transfer]  # by operation
     partners: list[Group | int]
-    sightings: dict[Group, Sighting]
+    clock_samples: dict[Group, ClockSample]
     start: int
     end: int
 
 
-def read_set(found: FileSet, *, host_pace: bool, replicate: bool) -> Workload:
+def read_set(found: ProfileSet, *, host_pace: bool, replicate: bool) -> Workload:
     tables = _Tables()
     recordings: list[_Recording] = []
     for member in read_members(found, tables.warnings, whole=not replicate):
@@ -68,8 +83,8 @@ def read_set(found: FileSet, *, host_pace: bool, replicate: bool) -> Workload:
     matrices = () if replicate else _matrices(recordings)
     per_rank = _replicas(recordings[0], ranks, tables) if replicate else recordings
     if steps > 1:
-        each = format_time(recorded_ps / steps / 10**6)
-        tables.warnings[f"The profile's {steps} steps, of {each} each, are one iteration."] = 1
+        step_time = format_time(recorded_ps / steps / 10**6)
+        tables.warnings[_STEPS.with_params(steps=steps, step_time=step_time)] = 1
     return Workload(
         name=found.name,
         format="kineto",
@@ -79,7 +94,7 @@ def read_set(found: FileSet, *, host_pace: bool, replicate: bool) -> Workload:
         groups=tuple(np.array(group.members, np.int32) for group in tables.groups),
         matrices=matrices,
         recorded_ps=recorded_ps,
-        warnings=tuple(text.format(count) for text, count in tables.warnings.items() if count),
+        warnings=counted_warnings(tables.warnings),
     )
 
 
@@ -104,7 +119,7 @@ def _record(member: Member, tables: _Tables, paced: bool) -> _Recording:
         limit = f"{MAX_TIMINGS // 2:,} kernels and copies over all ranks"
     else:
         latest = max([profile.end, *(call.end for call in profile.calls)])
-        limit = "26 days" * ((latest - profile.start) * 1000 > MAX_TIME_PS)
+        limit = "26 days" if (latest - profile.start) * 1000 > MAX_TIME_PS else ""
     if limit:
         raise LimitError(
             f"{profile.path}: the profile is past the limit of {limit}.", "Profile fewer steps."
@@ -121,11 +136,11 @@ def _record(member: Member, tables: _Tables, paced: bool) -> _Recording:
         graph.ops["partner"][op] = partners.setdefault(partner, len(partners))
         if paired:
             graph.ops["tag"][op] = tables.tags.setdefault(transfer.group.name, len(tables.tags))
-    sightings: dict[Group, Sighting] = {}
+    clock_samples: dict[Group, ClockSample] = {}
     for work in (work for work in profile.work if work.kind is NCCL):
         for transfer in collectives.carried_by(work):
             if transfer.type in _MEET_AT_THE_END:
-                sightings.setdefault(transfer.group, Sighting(work.start, work.end))
+                clock_samples.setdefault(transfer.group, ClockSample(work.start, work.end))
     return _Recording(
         profile.path,
         member.rank,
@@ -133,7 +148,7 @@ def _record(member: Member, tables: _Tables, paced: bool) -> _Recording:
         np.array(operations.duration_ns, np.int64) * 1000,
         operations.transfers,
         list(partners),
-        sightings,
+        clock_samples,
         profile.start,
         profile.end,
     )
@@ -155,26 +170,28 @@ def _refuse_mismatch(recordings: list[_Recording]) -> None:
     for recording in recordings:
         for kind, size, group, *_ in recording.transfers.values():
             if kind > OpType.RECEIVE:
-                shown = kind.label + f" of {size:,} bytes" * (kind is not OpType.ALL_TO_ALL)
+                shown = (
+                    kind.label if kind is OpType.ALL_TO_ALL else f"{kind.label} of {size:,} bytes"
+                )
                 sequences.setdefault(group, {}).setdefault(recording.rank, []).append(shown)
     for group, by_rank in sequences.items():
         lead, expected = next(iter(by_rank.items()))
         for rank in group.members:
-            if (own := by_rank.get(rank, [])) != expected:
-                pairs = enumerate(zip_longest(own, expected, fillvalue="missing"), 1)
+            if (sequence := by_rank.get(rank, [])) != expected:
+                pairs = enumerate(zip_longest(sequence, expected, fillvalue="missing"), 1)
                 number, (this, that) = next(pair for pair in pairs if len(set(pair[1])) > 1)
                 raise WorkloadError(
                     f"{recordings[rank].path}: collective number {number} of "
                     f"{f'the group {group.name[:40]!r}' if group.name else 'all ranks'} is {this} "
                     f"on rank {rank}, but {that} in {recordings[lead].path.name}.",
                     "Check that the profiles are of one run, and begin and end between steps."
-                    + " PyTorch 2.3 and later tell groups apart." * (not group.name),
+                    + ("" if group.name else " PyTorch 2.3 and later tell groups apart."),
                 )
 
 
 def _align(recordings: list[_Recording], tables: _Tables, paced: bool) -> int:
     """Start each rank as late as it really did, and return the time that the run took."""
-    errors = clock_errors([recording.sightings for recording in recordings])
+    errors = clock_errors([recording.clock_samples for recording in recordings])
     tables.warnings[_CLOCKS] += any(errors)
     timed = list(zip(recordings, errors, strict=True))
     start = min(recording.start - error for recording, error in timed)
@@ -185,9 +202,8 @@ def _align(recordings: list[_Recording], tables: _Tables, paced: bool) -> int:
             "Profile fewer steps.",
         )
     for recording, error in timed:
-        recording.duration_ps[0] = (
-            min((recording.start - error - start) * 1000, recorded_ps) * paced
-        )
+        late_ps = min((recording.start - error - start) * 1000, recorded_ps)
+        recording.duration_ps[0] = late_ps if paced else 0
     return recorded_ps
 
 
@@ -207,8 +223,11 @@ def _matrices(recordings: list[_Recording]) -> tuple[Ints, ...]:
             matrix = np.array([p.row or [p.size // len(parts)] * len(parts) for p in parts])
             np.fill_diagonal(matrix, 0)
             for rank, row in zip(group.members, matrix, strict=True):
-                own = recordings[rank].graph.ops
-                own["matrix"][ops[rank]], own["bytes"][ops[rank]] = len(matrices), row.sum()
+                graph_ops = recordings[rank].graph.ops
+                graph_ops["matrix"][ops[rank]], graph_ops["bytes"][ops[rank]] = (
+                    len(matrices),
+                    row.sum(),
+                )
             matrices.append(matrix)
     return tuple(matrices)
 
@@ -228,11 +247,8 @@ def _replicas(model: _Recording, ranks: int, tables: _Tables) -> list[_Recording
                 cause = f"is in the group {partner.name[:40]!r}, whose like not every rank can have"
             raise WorkloadError(
                 f"{model.path}: rank {model.rank} cannot stand for all ranks: it {cause}.",
-                "Export a profile on every rank, and leave out --replicate.",
+                f"Export a profile on every rank, and leave out {option('replicate', True)}.",
             )
         replicas.append(replace(model, rank=rank, partners=partners))
-    tables.warnings[
-        f"Rank {model.rank}'s profile stands for all {ranks} ranks. No rank is late, and "
-        "all-to-alls are even, so the real step may take longer."
-    ] = ranks > 1
+    tables.warnings[_REPLICATED.with_params(rank=model.rank, ranks=ranks)] = ranks > 1
     return replicas

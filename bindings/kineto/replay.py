@@ -10,6 +10,7 @@ from simcore.bindings.kineto.events import COPY, KERNEL, NCCL, Call, Profile, Wo
 from simcore.bindings.kineto.host import Host
 from simcore.bindings.kineto.operations import Operations
 from simcore.bindings.kineto.streams import Streams
+from simcore.bindings.warning_counts import WarningKind
 from simcore.model.workload import NONE, OpType
 
 _COMPUTE, _HOST = int(OpType.COMPUTE), int(OpType.HOST)
@@ -18,11 +19,15 @@ _COMPUTE, _HOST = int(OpType.COMPUTE), int(OpType.HOST)
 _FULL_QUEUE = 128  # kernels and copies
 _SLOW_CALL_NS = 20_000
 
-_NO_LAUNCH = "GPU work with no recorded launch is not held to the host's pace ({:,} in all)."
-_IDLE = (
-    "On some ranks ({:,} in all) a stream stood still for over a tenth of the recorded time, for "
-    "no cause that the profile shows. The replay leaves that out. The profiler may have lost "
-    "kernels, as it can in CUDA graphs."
+_NO_LAUNCH = WarningKind(
+    "PROFILE_NO_LAUNCH",
+    "GPU work with no recorded launch is not held to the host's pace ({count:,} in all).",
+)
+_IDLE = WarningKind(
+    "PROFILE_IDLE_STREAM",
+    "On some ranks ({count:,} in all) a stream stood still for over a tenth of the recorded "
+    "time, for no cause that the profile shows. The replay leaves that out. The profiler may "
+    "have lost kernels, as it can in CUDA graphs.",
 )
 
 

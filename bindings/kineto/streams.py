@@ -10,16 +10,18 @@ from operator import attrgetter
 
 from simcore.bindings.kineto.events import KERNEL, NCCL, WAIT, Call, Id, Links, Profile, Work, place
 from simcore.bindings.kineto.operations import Operations
+from simcore.bindings.warning_counts import WarningKind
 from simcore.model.workload import NONE
 
 _ROUNDING_NS = 2_000  # older profiles have whole microseconds
 _PROMPT_NS = 20_000  # from the end of awaited work to what it releases; also the clocks' error
 _RECENT = 64  # waits or ends that are looked at one by one
 
-_INFERRED = (
+_INFERRED = WarningKind(
+    "PROFILE_WAITS_INFERRED",
     "The profile does not say which streams its waits join, so that is inferred from the order of "
     "calls and the recorded times. To record it, give the profiler experimental_config="
-    "torch.profiler._ExperimentalConfig(enable_cuda_sync_events=True)."
+    "torch.profiler._ExperimentalConfig(enable_cuda_sync_events=True).",
 )
 _END, _ISSUED = attrgetter("end"), attrgetter("issued")
 

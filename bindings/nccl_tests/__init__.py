@@ -9,7 +9,7 @@ from simcore.bindings.nccl_tests import exports, printed, tables
 from simcore.bindings.nccl_tests.lines import read_lines
 from simcore.bindings.nccl_tests.measurements import Series
 from simcore.bindings.nccl_tests.names import label
-from simcore.bindings.nccl_tests.runs import FIX, Run, UnreadableError
+from simcore.bindings.nccl_tests.runs import FIX, BenchmarkRun, UnreadableError
 from simcore.bindings.nccl_tests.series import series_of
 from simcore.errors import InputError
 
@@ -36,7 +36,7 @@ def read_series(path: str | PathLike[str], *, collective: str | None = None) -> 
     return found
 
 
-def _read_runs(path: Path) -> list[Run]:
+def _read_runs(path: Path) -> list[BenchmarkRun]:
     with closing(read_lines(path)) as rest:
         head = list(islice(rest, _HEAD_LINES))
         lines = chain(head, rest)

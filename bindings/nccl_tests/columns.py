@@ -18,14 +18,14 @@ _PLAIN = ("time", "algbw", "busbw", "#wrong")
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnLayout:
     figures: tuple[str, ...]  # the names of the columns after redop and root
     time_at: int
     has_root: bool
     time_exponent: int = 0  # 3 for milliseconds
 
 
-def read_header(line: str) -> Layout | None:
+def read_header(line: str) -> ColumnLayout | None:
     if not (found := _HEADER.search(line)):
         return None
     names = found[2].split()
@@ -34,10 +34,10 @@ def read_header(line: str) -> Layout | None:
     if not time or "algbw" not in figures or "busbw" not in figures:
         return None
     # The first version, whose columns are `bytes` and `N`, prints milliseconds.
-    return Layout(figures, figures.index(time), "root" in names, 3 if found[1] else 0)
+    return ColumnLayout(figures, figures.index(time), "root" in names, 3 if found[1] else 0)
 
 
-def read_row(text: str, layout: Layout | None, place: str) -> Row | None:
+def read_row(text: str, layout: ColumnLayout | None, place: str) -> Row | None:
     """The row that `text` starts with, if it is complete."""
     size, count, dtype, *cells = text.split()
     redop = cells.pop(0) if cells and cells[0].isalpha() else "none"  # some leave it blank
@@ -67,11 +67,11 @@ def read_row(text: str, layout: Layout | None, place: str) -> Row | None:
     )
 
 
-def _guess_layout(cells: list[str]) -> Layout:
+def _guess_layout(cells: list[str]) -> ColumnLayout:
     """For rows pasted without their header."""
     has_root = len(cells) % len(_PLAIN) == 1 or cells[:1] == ["-1"]
     halves = 2 if len(cells) > len(_PLAIN) + has_root else 1
-    return Layout(_PLAIN * halves, 0, has_root)
+    return ColumnLayout(_PLAIN * halves, 0, has_root)
 
 
 def _outcome(column: str, cell: str) -> bool | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from simcore.bindings.nccl_tests.names import COLLECTIVES, label
+from simcore.errors import CodedWarning
 from simcore.limits import MAX_BYTES
 from simcore.units import format_size, parse_size
 
@@ -37,29 +38,34 @@ _ONLY_MENTION = {  # commands that name a program without running it
     *("type", "command", "ldd", "file", "find", "grep", "pgrep", "pkill", "make", "stat", "for"),
     *("tee", "cat", "mkdir", "cd"),
 }
+_IN_LOOP = CodedWarning(
+    "COMMAND_IN_LOOP", "An nccl-tests command is in a loop, and is counted once."
+)
 _DEEPEST = 3  # scripts within scripts
 _LONGEST_VALUE = 1000
 _MOST_VARIABLES = 10_000  # uses of them in one script
 
 
 @dataclass(frozen=True)
-class Sweep:
+class SizeSweep:
     collective: str
     sizes: Sequence[int]
     runs: int  # of each size
     gpus_per_process: int
 
 
-def find_sweeps(command: Sequence[str]) -> tuple[list[Sweep], list[str]]:
+def find_sweeps(command: Sequence[str]) -> tuple[list[SizeSweep], list[CodedWarning]]:
     """The sweeps of a command with its args, and warnings. Raises `ValueError` with the cause."""
-    warnings: list[str] = []
+    warnings: list[CodedWarning] = []
     sweeps = []
     for program, *words in _invocations([str(word) for word in command], {}, warnings, 0):
         name = program.rpartition("/")[2]
         if label(name) in COLLECTIVES and label(name) != "hypercube":
             sweeps.append(_sweep(name, words, warnings))
         elif name.startswith(("hypercube", "alltoallv")):
-            warnings.append(f"{name} is not simulated.")
+            warnings.append(
+                CodedWarning("COMMAND_NOT_SIMULATED", f"{name} is not simulated.", program=name)
+            )
     return sweeps, list(dict.fromkeys(warnings))
 
 
@@ -68,7 +74,7 @@ def mentions_nccl_tests(command: Sequence[str]) -> bool:
 
 
 def _invocations(
-    words: list[str], variables: dict[str, str], warnings: list[str], depth: int
+    words: list[str], variables: dict[str, str], warnings: list[CodedWarning], depth: int
 ) -> Iterator[list[str]]:
     """Only what follows the program is its own, so mpirun's `-n` is no iteration count."""
     for index, word in enumerate(words):
@@ -82,7 +88,9 @@ def _invocations(
                 yield from _invocations(inner, variables, warnings, depth + 1)
 
 
-def _commands(script: str, variables: dict[str, str], warnings: list[str]) -> Iterator[list[str]]:
+def _commands(
+    script: str, variables: dict[str, str], warnings: list[CodedWarning]
+) -> Iterator[list[str]]:
     """The simple commands of a shell script, with the variables that it sets filled in."""
     if script.count("$") > _MOST_VARIABLES:
         raise ValueError(f"the script uses variables more than {_MOST_VARIABLES:,} times")
@@ -106,7 +114,7 @@ def _commands(script: str, variables: dict[str, str], warnings: list[str]) -> It
                 start += 1
             if words[start:] and words[start] not in _ONLY_MENTION:
                 if loops > 0 and any("_perf" in word for word in words):
-                    warnings.append("An nccl-tests command is in a loop, and is counted once.")
+                    warnings.append(_IN_LOOP)
                 yield words[start:]
             words = []
 
@@ -117,7 +125,7 @@ def _unquoted(word: str) -> str:
     return word.replace('"', "").replace("'", "")
 
 
-def _sweep(program: str, words: list[str], warnings: list[str]) -> Sweep:
+def _sweep(program: str, words: list[str], warnings: list[CodedWarning]) -> SizeSweep:
     given: dict[str, int] = {}
     rest = iter(words)
     for word in rest:
@@ -126,10 +134,22 @@ def _sweep(program: str, words: list[str], warnings: list[str]) -> Sweep:
         if letter not in _OPTIONS:
             if "$" in word and not word.startswith("-"):
                 name = found[0][:40] if (found := _UNKNOWN.search(word)) else "$"
-                warnings.append(f"{program}: what {name} stands for is not known.")
+                warnings.append(
+                    CodedWarning(
+                        "COMMAND_UNKNOWN_VARIABLE",
+                        f"{program}: what {name} stands for is not known.",
+                        program=program,
+                        variable=name,
+                    )
+                )
         elif "$" in (text := text or next(rest, "")):
             warnings.append(
-                f"{program}: the value of {flag} is a variable, so its default is used."
+                CodedWarning(
+                    "COMMAND_VARIABLE_VALUE",
+                    f"{program}: the value of {flag} is a variable, so its default is used.",
+                    program=program,
+                    flag=flag,
+                )
             )
         else:
             given[letter] = _value(program, flag, letter, text)
@@ -142,7 +162,13 @@ def _sweep(program: str, words: list[str], warnings: list[str]) -> Sweep:
     elif first > last:
         raise ValueError(f"{program}: -b is larger than -e")
     if not value["N"]:
-        warnings.append(f"{program}: -N 0 runs for ever, and is counted as one cycle.")
+        warnings.append(
+            CodedWarning(
+                "COMMAND_ENDLESS",
+                f"{program}: -N 0 runs for ever, and is counted as one cycle.",
+                program=program,
+            )
+        )
     sizes: Sequence[int] = range(first, last + 1, value["i"] or last + 1)
     if value["f"] > 1:
         sizes = [first]
@@ -150,7 +176,7 @@ def _sweep(program: str, words: list[str], warnings: list[str]) -> Sweep:
             sizes = [*sizes, larger]
     # Each size is timed out of place, then in place.
     runs = value["w"] + 2 * value["n"] * value["m"] * (value["N"] or 1)
-    return Sweep(label(program), sizes, runs, value["g"] * value["t"])
+    return SizeSweep(label(program), sizes, runs, value["g"] * value["t"])
 
 
 def _value(program: str, flag: str, letter: str, text: str) -> int:

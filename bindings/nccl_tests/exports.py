@@ -8,7 +8,7 @@ from typing import Any
 from simcore.bindings.nccl_tests import records
 from simcore.bindings.nccl_tests.lines import MAX_LINE_BYTES, tidy
 from simcore.bindings.nccl_tests.names import COLLECTIVES, label
-from simcore.bindings.nccl_tests.runs import FIX, Run, UnreadableError, check_limits, whole
+from simcore.bindings.nccl_tests.runs import FIX, BenchmarkRun, UnreadableError, check_limits, whole
 from simcore.io.file_types import name_of_data
 from simcore.units import format_size
 
@@ -22,8 +22,8 @@ def is_json(head: Sequence[str]) -> bool:
     return bool(_START.match(text)) and "# nThread" not in text
 
 
-def read_runs(lines: Iterable[str]) -> list[Run]:
-    runs: list[Run] = []
+def read_runs(lines: Iterable[str]) -> list[BenchmarkRun]:
+    runs: list[BenchmarkRun] = []
     loose: list[tuple[str, records.Record]] = []
     for number, item in enumerate(_objects(_joined(lines)), 1):
         if "config" in item and ("results" in item or "args" in item):
@@ -65,7 +65,7 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
         yield from _dicts(document if isinstance(document, list) else [document])
 
 
-def _nccl_tests_run(report: dict[str, Any], place: str) -> Run:
+def _nccl_tests_run(report: dict[str, Any], place: str) -> BenchmarkRun:
     table, cpu_time = [], False
     for number, result in enumerate(_dicts(report.get("results")), 1):
         halves = _dicts([result.get("out_of_place"), result.get("in_place")])
@@ -91,21 +91,25 @@ def _nccl_tests_run(report: dict[str, Any], place: str) -> Run:
     return run
 
 
-def _read_config(config: dict[str, Any], run: Run) -> None:
+def _read_config(config: dict[str, Any], run: BenchmarkRun) -> None:
     run.gpus_per_thread = whole(config.get("ngpus")) or 1
     run.note_aggregation(whole(config.get("aggregated_iterations")) or 1)
     if str(config.get("blocking_collectives")).lower() in ("true", "1"):
         run.note_blocking()
     # One entry for each process, however many GPUs it drives.
     if processes := [_record(device) for device in _dicts(config.get("devices"))]:
-        own = [each for each in processes if each.get("group") == processes[0].get("group")]
-        run.stated_gpus = [len(own) * run.gpus_per_thread * (whole(config.get("nthreads")) or 1)]
-        run.hosts = len({each.get("hostname") for each in own})
-        run.device = own[0].get("deviceinfo") or None
-        run.note_groups(len({each.get("group") for each in processes}))
+        members = [
+            process for process in processes if process.get("group") == processes[0].get("group")
+        ]
+        run.stated_gpus = [
+            len(members) * run.gpus_per_thread * (whole(config.get("nthreads")) or 1)
+        ]
+        run.hosts = len({process.get("hostname") for process in members})
+        run.device = members[0].get("deviceinfo") or None
+        run.note_groups(len({process.get("group") for process in processes}))
 
 
-def _simulated_run(report: dict[str, Any], place: str) -> Run:
+def _simulated_run(report: dict[str, Any], place: str) -> BenchmarkRun:
     rows = [_record(row) | {"algo": ""} for row in _dicts(report["rows"])]  # what `auto` chose
     run = _one_run([(f"row {number}", row) for number, row in enumerate(rows, 1)], place)
     run.name = label(str(report["type"])) or None
@@ -117,8 +121,8 @@ def _simulated_run(report: dict[str, Any], place: str) -> Run:
     return run
 
 
-def _one_run(table: Sequence[tuple[str, records.Record]], place: str) -> Run:
-    runs = records.group(table) or [Run(place)]
+def _one_run(table: Sequence[tuple[str, records.Record]], place: str) -> BenchmarkRun:
+    runs = records.group(table) or [BenchmarkRun(place)]
     if len(runs) > 1:
         raise UnreadableError(f"mixes the rows of several runs in {place}", FIX)
     runs[0].place = place

@@ -8,7 +8,7 @@ from functools import partial
 
 from simcore.bindings.nccl_tests.measurements import bus_factor
 from simcore.bindings.nccl_tests.names import COLLECTIVES
-from simcore.bindings.nccl_tests.runs import Row, Run
+from simcore.bindings.nccl_tests.runs import BenchmarkRun, Row
 
 _ANY_COUNT = range(1, 2**24)
 _REDUCING = {"all_reduce", "reduce_scatter", "reduce"}
@@ -39,7 +39,7 @@ def by_columns(rows: Sequence[Row]) -> list[str]:
     return [name for name in COLLECTIVES if name in possible]
 
 
-def by_ratio(run: Run, rows: Sequence[Row], names: Sequence[str]) -> dict[str, range]:
+def by_ratio(run: BenchmarkRun, rows: Sequence[Row], names: Sequence[str]) -> dict[str, range]:
     """Those of `names` that fit busbw / algbw, each with the numbers of GPUs at which it does."""
     low, high = ratio_bounds(rows) or (0, 2)
     shares = _shares(rows[-1]) if rows else 1

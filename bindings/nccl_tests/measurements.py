@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from simcore.errors import CodedWarning
+
 
 @dataclass(frozen=True)
 class Series:
@@ -22,7 +24,7 @@ class Series:
     algorithm: str | None = None  # NCCL_ALGO or the like, in lower case
     candidates: tuple[str, ...] = ()  # what the collective may be, where it is unsettled
     flaws: tuple[str, ...] = ()  # why the times must not be trusted, a clause each
-    warnings: tuple[str, ...] = ()  # worth saying, but not disqualifying
+    warnings: tuple[CodedWarning, ...] = ()  # worth saying, but not disqualifying
 
 
 def bus_factor(collective: str, ranks: int) -> float:

@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from simcore.bindings.nccl_tests.columns import ROW_START, Layout, read_header, read_row
+from simcore.bindings.nccl_tests.columns import ROW_START, ColumnLayout, read_header, read_row
 from simcore.bindings.nccl_tests.lines import tidy
 from simcore.bindings.nccl_tests.names import label, mentions
-from simcore.bindings.nccl_tests.runs import Run, UnreadableError, check_limits
+from simcore.bindings.nccl_tests.runs import BenchmarkRun, UnreadableError, check_limits
+from simcore.errors import CodedWarning
 
 _LONGEST_LINE = 2000  # the rest of a longer one is nothing that a benchmark prints
 _WIDEST_CELL = 13
@@ -53,9 +54,9 @@ class _Stage(IntEnum):
 class _Draft:
     """A run that is being read."""
 
-    run: Run = field(default_factory=lambda: Run(""))
+    run: BenchmarkRun = field(default_factory=lambda: BenchmarkRun(""))
     stage: _Stage = _Stage.BEFORE
-    layout: Layout | None = None
+    layout: ColumnLayout | None = None
     ranks: dict[int, tuple[str, str]] = field(default_factory=dict)  # group and host
     hosts: set[str] = field(default_factory=set)
     max_bytes: int | None = None
@@ -72,14 +73,16 @@ class _Draft:
         return line[: found.start()] + (cells or _LAST_CELL.findall(word))[0]
 
     def skip_torn_row(self, place: str) -> None:
-        self.run.warnings.setdefault("torn", f"{place}: a torn row was skipped")
+        self.run.warnings.setdefault(
+            "torn", CodedWarning("LOG_TORN_ROW", f"{place}: a torn row was skipped", place=place)
+        )
 
     def drop_fragment(self) -> None:
         if self.fragment:
             self.skip_torn_row(self.fragment[0])
         self.fragment = None
 
-    def finish(self) -> Run:
+    def finish(self) -> BenchmarkRun:
         self._count_ranks()
         run = self.run
         if self.stage == _Stage.CLOSED or "failure" in run.flaws:
@@ -95,7 +98,11 @@ class _Draft:
                     f"of {self.max_bytes}, with no closing line"
                 )
             else:
-                run.warnings["cut"] = f"no closing line follows {last.place}; rows may be missing"
+                run.warnings["cut"] = CodedWarning(
+                    "LOG_NO_CLOSING_LINE",
+                    f"no closing line follows {last.place}; rows may be missing",
+                    place=last.place,
+                )
         return run
 
     def _count_ranks(self) -> None:
@@ -111,7 +118,7 @@ class _Draft:
             self.run.stated_gpus.append(len(hosts))
 
 
-def read_runs(lines: Iterable[str]) -> list[Run]:
+def read_runs(lines: Iterable[str]) -> list[BenchmarkRun]:
     reader = _Reader()
     for number, line in enumerate(lines, 1):
         if not line.isspace():
@@ -121,7 +128,7 @@ def read_runs(lines: Iterable[str]) -> list[Run]:
 
 class _Reader:
     def __init__(self) -> None:
-        self.runs: list[Run] = []
+        self.runs: list[BenchmarkRun] = []
         self.rows = 0
         self.draft = _Draft()
         self.upcoming = _Draft()  # takes what is echoed between one run's rows and the next run
@@ -137,7 +144,7 @@ class _Reader:
         if line := tidy(line):
             self._read_text(line, f"line {number}")
 
-    def finish(self) -> list[Run]:
+    def finish(self) -> list[BenchmarkRun]:
         if self.draft.stage:
             # Other ranks' buffered lines may arrive after the closing line.
             self.draft.run.network = self.draft.run.network or self.upcoming.run.network

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from simcore.bindings.nccl_tests.names import label
-from simcore.bindings.nccl_tests.runs import Row, Run, check_limits, figure, passed, whole
+from simcore.bindings.nccl_tests.runs import BenchmarkRun, Row, check_limits, figure, passed, whole
 
 Record = Mapping[str, str]
 
@@ -40,9 +40,9 @@ def has_sizes_and_times(columns: Iterable[str]) -> bool:
     return "size" in names and not names.isdisjoint(TIME_EXPONENTS)
 
 
-def group(records: Iterable[tuple[str, Record]]) -> list[Run]:
+def group(records: Iterable[tuple[str, Record]]) -> list[BenchmarkRun]:
     """`records` come with their places, and with the names that `column` gives."""
-    runs: dict[object, Run] = {}
+    runs: dict[object, BenchmarkRun] = {}
     in_place: dict[object, list[Row]] = {}
     for number, (place, record) in enumerate(records):
         run, row = _start(record, place), _row(record, place)
@@ -63,10 +63,10 @@ def group(records: Iterable[tuple[str, Record]]) -> list[Run]:
     return list(runs.values())
 
 
-def _start(record: Record, place: str) -> Run:
+def _start(record: Record, place: str) -> BenchmarkRun:
     # Beside bandwidths, `algo` is the benchmark's report of NCCL's choice for that size.
     algorithm = "" if "busbw" in record else record.get("algo", "").lower()
-    run = Run(
+    run = BenchmarkRun(
         place,
         name=label(record.get("collective", "")) or None,
         system=record.get("system") or None,

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 
-from simcore.errors import InputError
+from simcore.errors import CodedWarning, InputError
 
 MAX_ROWS = 1_000_000
 MAX_RUNS = 100_000
@@ -42,7 +42,7 @@ class Row:
 
 
 @dataclass
-class Run:
+class BenchmarkRun:
     place: str
     name: str | None = None  # the collective, as the run itself states it
     mentions: set[str] = field(default_factory=set)  # collectives named in the lines before it
@@ -58,7 +58,7 @@ class Run:
     algorithm: str | None = None
     # By kind, so that a thousand bad rows make one clause, which names the first.
     flaws: dict[str, str] = field(default_factory=dict)
-    warnings: dict[str, str] = field(default_factory=dict)
+    warnings: dict[str, CodedWarning] = field(default_factory=dict)
 
     def note_aggregation(self, calls: int) -> None:
         if calls > 1:
@@ -72,7 +72,11 @@ class Run:
             if name == "ALGO":
                 self.algorithm = value.lower()
             elif name == "PROTO":
-                self.warnings["protocol"] = f"it sets NCCL_PROTO={value}, which a fit cannot know"
+                self.warnings["protocol"] = CodedWarning(
+                    "LOG_PROTOCOL_SET",
+                    f"it sets NCCL_PROTO={value}, which a fit cannot know",
+                    protocol=value,
+                )
             elif value == "0":
                 self.algorithm = self.algorithm or "^nvls"
 
@@ -84,8 +88,10 @@ class Run:
 
     def note_groups(self, groups: int) -> None:
         if groups > 1:
-            self.warnings["split"] = (
-                f"{groups} communicators ran side by side (NCCL_TESTS_SPLIT); this is one of them"
+            self.warnings["split"] = CodedWarning(
+                "LOG_SPLIT",
+                f"{groups} communicators ran side by side (NCCL_TESTS_SPLIT); this is one of them",
+                communicators=groups,
             )
 
 

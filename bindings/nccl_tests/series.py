@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from simcore.bindings.nccl_tests import inference
 from simcore.bindings.nccl_tests.measurements import Series
 from simcore.bindings.nccl_tests.names import mentions
-from simcore.bindings.nccl_tests.runs import Row, Run
-from simcore.errors import InputError
+from simcore.bindings.nccl_tests.runs import BenchmarkRun, Row
+from simcore.errors import CodedWarning, InputError, option
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,9 @@ class _Verdict:
     basis: str  # what ruled out the others
 
 
-def series_of(run: Run, source: str, file_name: str, asked: str | None) -> Iterator[Series]:
+def series_of(
+    run: BenchmarkRun, source: str, file_name: str, asked: str | None
+) -> Iterator[Series]:
     """One for each data type, operator and root that the run went through."""
     parts: dict[tuple[str | None, str | None, int | None], list[Row]] = defaultdict(list)
     for row in run.rows:
@@ -31,7 +33,9 @@ def series_of(run: Run, source: str, file_name: str, asked: str | None) -> Itera
         yield _series(run, rows, f"{source}, {part}", file_name, asked)
 
 
-def _series(run: Run, rows: list[Row], source: str, file_name: str, asked: str | None) -> Series:
+def _series(
+    run: BenchmarkRun, rows: list[Row], source: str, file_name: str, asked: str | None
+) -> Series:
     flaws, warnings = _flaws(run, rows), list(run.warnings.values())
     verdict = _identify(run, rows, file_name)
     fits = verdict.fits
@@ -41,24 +45,42 @@ def _series(run: Run, rows: list[Row], source: str, file_name: str, asked: str |
         names = names or ([asked] if asked else [])
     elif run.name:
         if asked and asked != run.name:
-            warnings.append(f"it names itself {run.name}, so --collective does not apply to it")
+            warnings.append(
+                CodedWarning(
+                    "LOG_NAMES_ITSELF",
+                    f"it names itself {run.name}, so {option('collective')} does not apply to it",
+                    collective=run.name,
+                )
+            )
     elif asked:
         if asked not in fits:
             raise InputError(
-                f"{source}: --collective {asked} contradicts {verdict.basis}, "
+                f"{source}: {option('collective', asked)} contradicts {verdict.basis}, "
                 f"by which it is {' or '.join(fits)}.",
-                "Correct --collective, or leave it out.",
+                f"Correct {option('collective')}, or leave it out.",
             )
         names = [asked]
     elif len(names) == 1:
-        warnings.append(f"it does not name its collective; {names[0]} follows from {verdict.basis}")
+        warnings.append(
+            CodedWarning(
+                "LOG_COLLECTIVE_INFERRED",
+                f"it does not name its collective; {names[0]} follows from {verdict.basis}",
+                collective=names[0],
+            )
+        )
 
     gpus = next(iter(run.stated_gpus), None)
     if fits:
         counts = {count for name in names for count in fits[name][:2]}
         gpus = counts.pop() if len(counts) == 1 else None
         if gpus and gpus not in run.stated_gpus:
-            warnings.append(f"it does not list all its ranks; {gpus} follow from its rows")
+            warnings.append(
+                CodedWarning(
+                    "LOG_RANKS_INFERRED",
+                    f"it does not list all its ranks; {gpus} follow from its rows",
+                    gpus=gpus,
+                )
+            )
     return Series(
         source=source,
         collective=names[0] if len(names) == 1 else None,
@@ -79,7 +101,7 @@ def _series(run: Run, rows: list[Row], source: str, file_name: str, asked: str |
     )
 
 
-def _identify(run: Run, rows: list[Row], file_name: str) -> _Verdict:
+def _identify(run: BenchmarkRun, rows: list[Row], file_name: str) -> _Verdict:
     fits = inference.by_ratio(run, rows, [run.name] if run.name else inference.by_columns(rows))
     basis = f"its columns and {_ratio(rows)}"
     hints = {"the lines before it": run.mentions, "the file's name": mentions(file_name)}
@@ -97,7 +119,7 @@ def _ratio(rows: list[Row]) -> str:
     return f"its busbw / algbw of {sum(bounds) / 2:.3g}" if bounds else "its sizes"
 
 
-def _flaws(run: Run, rows: list[Row]) -> list[str]:
+def _flaws(run: BenchmarkRun, rows: list[Row]) -> list[str]:
     flaws = dict(run.flaws)
     if not rows:
         flaws["rows"] = f"no complete row follows {run.place}"

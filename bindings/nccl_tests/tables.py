@@ -7,7 +7,7 @@ from itertools import islice
 
 from simcore.bindings.nccl_tests import records
 from simcore.bindings.nccl_tests.lines import tidy
-from simcore.bindings.nccl_tests.runs import Run, UnreadableError, check_limits
+from simcore.bindings.nccl_tests.runs import BenchmarkRun, UnreadableError, check_limits
 from simcore.io.csv_files import DELIMITERS, CsvError, read_rows, split_cells
 from simcore.units import parse_size
 
@@ -37,7 +37,7 @@ def find_header(head: Sequence[str]) -> TableHeader | None:
     return None
 
 
-def read_runs(lines: Iterable[str], header: TableHeader) -> list[Run]:
+def read_runs(lines: Iterable[str], header: TableHeader) -> list[BenchmarkRun]:
     table = list(_read_table(lines, header))
     mark = _decimal_mark(table, header.delimiter)
     for place, record in table:

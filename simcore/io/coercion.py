@@ -12,7 +12,7 @@ from simcore.units import parse_bit_rate, parse_byte_rate, parse_size, parse_tim
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-class Loose:
+class Coercion:
     """An annotation. `tidy` raises where it cannot read a value; `schema` guides editors."""
 
     def __init__(self, tidy: Callable[[Any], object], **schema: object) -> None:
@@ -50,17 +50,17 @@ def _text(value: object) -> object:
     return str(value).encode(errors="replace").decode()  # a file's name need not be Unicode
 
 
-def _word(*words: str) -> Loose:
+def _word(*words: str) -> Coercion:
     known = {word: word for word in words}
-    return Loose(lambda value: known[_lowered(value)], enum=list(words))
+    return Coercion(lambda value: known[_lowered(value)], enum=list(words))
 
 
 def _lowered(value: object) -> str:
     return value.strip().lower() if isinstance(value, str) else ""
 
 
-def _measure(read: Callable[[object], Fraction]) -> Loose:
-    return Loose(lambda value: float(read(value)), type=["number", "string"])
+def _measure(read: Callable[[object], Fraction]) -> Coercion:
+    return Coercion(lambda value: float(read(value)), type=["number", "string"])
 
 
 def _teraflops(value: object) -> Fraction:
@@ -81,23 +81,25 @@ def _counts(value: object) -> int | tuple[int, ...]:
     return tuple(map(_whole, value)) if isinstance(value, list | tuple) else _whole(value)
 
 
-WHOLE = Loose(_whole, type="integer")
+WHOLE = Coercion(_whole, type="integer")
 
 Count = Annotated[int, WHOLE]
 Counts = Annotated[
-    int | tuple[int, ...], Loose(_counts, type=["integer", "array"], items={"type": "integer"})
+    int | tuple[int, ...], Coercion(_counts, type=["integer", "array"], items={"type": "integer"})
 ]
-Bytes = Annotated[int, Loose(lambda value: _whole(parse_size(value)), type=["integer", "string"])]
-Factor = Annotated[float, Loose(lambda value: float(_scaled(value, x=1)), type="number")]
-Share = Annotated[float, Loose(_share, type=["number", "string"])]
+Bytes = Annotated[
+    int, Coercion(lambda value: _whole(parse_size(value)), type=["integer", "string"])
+]
+Factor = Annotated[float, Coercion(lambda value: float(_scaled(value, x=1)), type="number")]
+Share = Annotated[float, Coercion(_share, type=["number", "string"])]
 Nanoseconds = Annotated[float, _measure(lambda value: parse_time(value, "ns") / 10**3)]
 Microseconds = Annotated[float, _measure(lambda value: parse_time(value, "us") / 10**6)]
 GigabitsPerSecond = Annotated[float, _measure(parse_bit_rate)]
 GigabytesPerSecond = Annotated[float, _measure(parse_byte_rate)]
 Gibibytes = Annotated[float, _measure(_gibibytes)]
 Teraflops = Annotated[float, _measure(_teraflops)]
-Flag = Annotated[bool, Loose(lambda value: _FLAGS[_lowered(value)], type="boolean")]
-Text = Annotated[str, Loose(_text, type=["string", "number"])]
+Flag = Annotated[bool, Coercion(lambda value: _FLAGS[_lowered(value)], type="boolean")]
+Text = Annotated[str, Coercion(_text, type=["string", "number"])]
 LinkType = Annotated[Literal["a2a"], _word("a2a")]
 Transport = Annotated[Literal["infiniband", "roce", "tcp"], _word("infiniband", "roce", "tcp")]
 Limits = Annotated[Literal["standard", "extended"], _word("standard", "extended")]

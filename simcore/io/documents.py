@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from simcore.errors import InputError
 from simcore.io.file_types import name_of_data
 from simcore.io.text import read_text
-from simcore.io.tokens import Kind, Malformed, Token, plain_value, tokenize
+from simcore.io.tokens import Malformed, Token, TokenKind, plain_value, tokenize
 from simcore.limits import MAX_DOCUMENT_DEPTH, MAX_DOCUMENT_VALUES
 
 Lines = dict[str | int, tuple[int, "Lines | None"]]  # of each key or item, and of those inside it
@@ -101,15 +101,15 @@ class _Builder:
 
     def node(self, token: Token, depth: int) -> _Node:
         before = self.values
-        if token.kind is Kind.ALIAS:
+        if token.kind is TokenKind.ALIAS:
             node = self._alias(token, depth)
-        elif token.kind is Kind.MAP or token.kind is Kind.LIST:
+        elif token.kind is TokenKind.MAP or token.kind is TokenKind.LIST:
             _check_depth(token, depth + 1)
             if token.anchor:
                 self.anchors.pop(token.anchor, None)
-            node = self._map(depth + 1) if token.kind is Kind.MAP else self._list(depth + 1)
+            node = self._map(depth + 1) if token.kind is TokenKind.MAP else self._list(depth + 1)
         else:
-            node = _Node(plain_value(token.text) if token.kind is Kind.PLAIN else token.text)
+            node = _Node(plain_value(token.text) if token.kind is TokenKind.PLAIN else token.text)
         self.values += 1 + len(token.text) // 100
         if self.values > MAX_DOCUMENT_VALUES:
             raise Malformed(
@@ -118,7 +118,7 @@ class _Builder:
                 f"{MAX_DOCUMENT_VALUES:,} values",
                 "Use fewer aliases; in a workload, use `repeat` for what repeats.",
             )
-        if token.anchor and token.kind is not Kind.ALIAS:
+        if token.anchor and token.kind is not TokenKind.ALIAS:
             self.anchors[token.anchor] = node, self.values - before
         return node
 
@@ -136,7 +136,7 @@ class _Builder:
 
     def _inside(self) -> Iterator[Token]:
         for token in self.tokens:
-            if token.kind is Kind.END:
+            if token.kind is TokenKind.END:
                 return
             yield token
 
@@ -156,7 +156,7 @@ class _Builder:
         lines: Lines = {}
         height, merging = 0, False
         for key in self._inside():
-            if key.kind is not Kind.PLAIN and key.kind is not Kind.TEXT:
+            if key.kind is not TokenKind.PLAIN and key.kind is not TokenKind.TEXT:
                 raise Malformed(
                     key.line, "a key here is not a word", "Write `key: value`; fill in any {{ }}."
                 )
@@ -166,7 +166,7 @@ class _Builder:
                     f"duplicate key {key.text[:60]!r}, first given on line {lines[key.text][0]}",
                     "Remove one of the two.",
                 )
-            merging |= key.text == "<<" and key.kind is Kind.PLAIN
+            merging |= key.text == "<<" and key.kind is TokenKind.PLAIN
             value = self.node(next(self.tokens), depth)
             data[key.text] = value.data
             lines[key.text] = key.line, value.lines

@@ -15,11 +15,9 @@ from os import PathLike
 from pathlib import Path
 from typing import IO
 
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 from simcore.io import atomic
 from simcore.io.markers import Writer, written_by
-
-FORCE = "--force (in Python, force=True)"
 
 _FOREIGN: dict[Writer, str] = {  # where "not from `simrun …`" would not be the whole cause
     "run": "no result of `simrun run`",
@@ -58,7 +56,7 @@ class Guard:
             return
         raise InputError(
             f"Writing {path} would overwrite a file that is {what}.",
-            f"Choose another path, or replace it with {FORCE}.",
+            f"Choose another path, or replace it with {option('force', True)}.",
         )
 
     def file(self, path: str | PathLike[str]) -> "Output":

@@ -101,10 +101,11 @@ def explain(error: ValidationError, model: type[BaseModel], document: Document) 
     if len(problems) == 1:
         return InputError(sentence(problems[0]), problems[0].fix)
     lines = [f"  {sentence(problem)} {problem.fix}".rstrip() for problem in problems[:_SHOWN]]
-    count = f"{'at least ' * (len(details) > _EXAMINED)}{len(problems)} problems"
-    first = f"; the first {_SHOWN}" * (len(problems) > _SHOWN)
+    count = f"at least {len(problems)}" if len(details) > _EXAMINED else len(problems)
+    first = f"; the first {_SHOWN}" if len(problems) > _SHOWN else ""
     return InputError(
-        "\n".join([f"{document.source} has {count}{first}:", *lines]), "Correct each of them."
+        "\n".join([f"{document.source} has {count} problems{first}:", *lines]),
+        "Correct each of them.",
     )
 
 
@@ -187,7 +188,8 @@ def _stray(
     path = (*parent, stray.key)
     if stray.first is not None:
         line = document.line((*parent, stray.first))
-        cause = f"duplicate key, first given as {stray.first!r}" + f" on line {line}" * bool(line)
+        where = f" on line {line}" if line else ""
+        cause = f"duplicate key, first given as {stray.first!r}{where}"
         return _Problem(path, cause, "Remove one of the two; letter case does not count.")
     keys = keys_of(stray.model)
     guess = nearest(stray.key, keys)

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 
 
-class Kind(Enum):
+class TokenKind(Enum):
     PLAIN = auto()  # a scalar whose type follows from its spelling
     TEXT = auto()
     MAP = auto()
@@ -21,7 +21,7 @@ class Kind(Enum):
 
 
 class Token(NamedTuple):
-    kind: Kind
+    kind: TokenKind
     line: int
     text: str = ""
     anchor: str | None = None
@@ -44,13 +44,13 @@ _CONVERTERS = list(_CORE_SCHEMA.values())
 _LONGEST_NUMBER = 500  # Python refuses to convert or print very long integers
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:]+')
-_BRACKETS = {"{": Kind.MAP, "[": Kind.LIST, "}": Kind.END, "]": Kind.END}
+_BRACKETS = {"{": TokenKind.MAP, "[": TokenKind.LIST, "}": TokenKind.END, "]": TokenKind.END}
 _EVENTS = {
-    events.MappingStartEvent: Kind.MAP,
-    events.SequenceStartEvent: Kind.LIST,
-    events.MappingEndEvent: Kind.END,
-    events.SequenceEndEvent: Kind.END,
-    events.AliasEvent: Kind.ALIAS,
+    events.MappingStartEvent: TokenKind.MAP,
+    events.SequenceStartEvent: TokenKind.LIST,
+    events.MappingEndEvent: TokenKind.END,
+    events.SequenceEndEvent: TokenKind.END,
+    events.AliasEvent: TokenKind.ALIAS,
 }
 _STANDARD_TAG = re.compile(r"!|tag:yaml.org,2002:(str|int|float|bool|null|map|seq|merge)")
 
@@ -82,9 +82,9 @@ def json_tokens(text: str) -> Iterator[Token]:
         if word == "\n":
             line += 1
         elif word[0] == '"':
-            yield Token(Kind.TEXT, line, json.loads(word).encode(errors="replace").decode())
+            yield Token(TokenKind.TEXT, line, json.loads(word).encode(errors="replace").decode())
         else:
-            yield Token(_BRACKETS.get(word, Kind.PLAIN), line, word)
+            yield Token(_BRACKETS.get(word, TokenKind.PLAIN), line, word)
 
 
 def _lenient_json_tokens(text: str, error: json.JSONDecodeError) -> Iterator[Token]:
@@ -96,7 +96,7 @@ def _lenient_json_tokens(text: str, error: json.JSONDecodeError) -> Iterator[Tok
     )
     try:
         for token in _yaml_tokens(text):
-            if token.kind is Kind.PLAIN and re.search(r'"|//|/\*', token.text):
+            if token.kind is TokenKind.PLAIN and re.search(r'"|//|/\*', token.text):
                 raise refusal
             yield token
     except Malformed:
@@ -142,7 +142,7 @@ def _token(event: Any, line: int) -> Token:
     if kind := _EVENTS.get(type(event)):
         return Token(kind, line, "", getattr(event, "anchor", None))
     is_text = (tag == "!" or tag.endswith("str")) if tag else event.style
-    return Token(Kind.TEXT if is_text else Kind.PLAIN, line, event.value, event.anchor)
+    return Token(TokenKind.TEXT if is_text else TokenKind.PLAIN, line, event.value, event.anchor)
 
 
 def _syntax_error(error: MarkedYAMLError, text: str) -> Malformed:
@@ -153,7 +153,7 @@ def _syntax_error(error: MarkedYAMLError, text: str) -> Malformed:
     if any(lines[at].startswith("```") for at in (0, line - 1)):
         return Malformed(line, "the text is inside a Markdown code fence", "Remove the ``` lines.")
     start = error.context_mark.line + 1 if error.context_mark else line
-    context = f" ({error.context} that starts on line {start})" * (start < line)
+    context = f" ({error.context} that starts on line {start})" if start < line else ""
     return Malformed(
         line,
         f"this is not valid YAML: {error.problem}{context}",

@@ -48,7 +48,7 @@ def read_mapping(path: str | os.PathLike[str]) -> Mapping:
     source, text = os.fspath(path), tidy_text(read_text(path, "YAML, JSON or CSV"))
     # Two words with spaces between them are two cells.
     tabbed = re.sub(r"(?m)^ *+(\w++) ++(\w++) *+$", r"\1\t\2", text)
-    if table := find_table(tabbed, source, _is_header):
+    if "rank" in text.lower() and (table := find_table(tabbed, source, _is_header)):
         return Mapping(_from_table(table, source))
     if gpus := _from_numbers(text, source):
         return Mapping(gpus)

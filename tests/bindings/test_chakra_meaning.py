@@ -136,18 +136,18 @@ def test_stg_sizes_are_elements(read, width, scale):
     workload = read(nodes, nodes, header=et.STG, element_bytes=width)
     assert column(workload, "bytes") == [10 * scale, 200 * scale]
     assert column(workload, "flops") == [50, 0]
-    assert ["--element-bytes" in text for text in workload.warnings] == [True] * (width is None)
+    assert ["`element_bytes`" in text for text in workload.warnings] == [True] * (width is None)
 
 
 def test_an_element_width_is_ignored_with_a_warning_where_sizes_are_bytes(read):
     workload = read([collective(1)], [collective(1)], element_bytes=2)
     assert column(workload, "bytes") == [1024]
-    assert "--element-bytes is ignored" in workload.warnings[0]
+    assert "`element_bytes` is ignored" in workload.warnings[0]
 
 
 @pytest.mark.parametrize("width", [0, -2, 1.5, 10**30])
 def test_an_impossible_element_width_is_refused(read, width):
-    with pytest.raises(InputError, match="--element-bytes is"):
+    with pytest.raises(InputError, match="`element_bytes` is"):
         read([node(1)], header=et.STG, element_bytes=width)
 
 

@@ -186,7 +186,7 @@ def test_a_misleading_file_name_loses_to_the_rows(read):
 
 
 def test_the_option_may_not_contradict_the_rows(read):
-    with pytest.raises(InputError, match=r"all_gather contradicts .* 1\.75, .* all_reduce"):
+    with pytest.raises(InputError, match=r"all_gather.` contradicts .* 1\.75, .* all_reduce"):
         read(LOG, collective="all_gather")
 
 
@@ -194,7 +194,7 @@ def test_the_option_leaves_a_named_run_alone(read_all):
     text = "# Collective test starting: all_reduce_perf\n" + LOG + log("all_to_all", checked=False)
     named, unnamed = read_all(text, collective="AllToAll")
     assert (named.collective, unnamed.collective) == ("all_reduce", "all_to_all")
-    assert "--collective does not apply" in named.warnings[0]
+    assert "`collective` does not apply" in named.warnings[0]
 
 
 @pytest.mark.parametrize("listed", [[], [0, 1, 2], [7, 40]])
