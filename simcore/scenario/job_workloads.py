@@ -15,7 +15,7 @@ import numpy as np
 from simcore import presets
 from simcore.api import StrPath, load_workload
 from simcore.bindings.kubernetes.source_lines import source_lines, with_source_lines
-from simcore.bindings.nccl_tests.command import Sweep, find_sweeps, mentions_nccl_tests
+from simcore.bindings.nccl_tests.command import SizeSweep, find_sweeps, mentions_nccl_tests
 from simcore.cluster.durations import MOST_DAYS, parse_span
 from simcore.cluster.jobs import STARTUP
 from simcore.cluster.nodes import number
@@ -200,7 +200,7 @@ class Traffics:
             self._read[key] = load_workload(source)
         return self._read[key]
 
-    def _of_sweeps(self, sweeps: list[Sweep], notes: list[str]) -> Traffic:
+    def _of_sweeps(self, sweeps: list[SizeSweep], notes: list[str]) -> Traffic:
         if len(sweeps) > _MOST_SWEEPS:
             raise InputError(
                 f"command: it runs nccl-tests more than {_MOST_SWEEPS} times.", "Split the job."
