@@ -12,6 +12,7 @@ from simcore.errors import InputError
 
 DELIMITERS = ",;\t|"
 
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")  # #REF! is a damaged cell
 # Some spreadsheets trim a cell before they look for a formula. A name that starts with the mark
 # gets one too, so that dropping one leading ' always gives the name back.
 _FORMULA = re.compile(r"[\t\r\n']|[\s\x00-\x1f]*[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -62,7 +63,7 @@ def find_table(text: str, source: str, known: Callable[[list[str]], int]) -> Csv
             rows = [
                 (line, row)
                 for line, row in read_rows(io.StringIO(text, newline=None), delimiter)
-                if not row[0].startswith("#") or (row[0] == "#" and known(row))
+                if not _COMMENT.match(row[0]) or (row[0] == "#" and known(row))
             ]
         except CsvError as error:
             raise InputError(f"{source}:{error.line}: {error.cause}.", error.args[1]) from None

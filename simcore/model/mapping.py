@@ -61,11 +61,14 @@ def read_mapping(path: str | os.PathLike[str]) -> Mapping:
 
 def _from_numbers(text: str, source: str) -> list[str]:
     """The numbers of a text that holds nothing else but titles, comments and outer brackets."""
-    body = _TITLES.sub("", re.sub(r"#.*", "", text)).strip()
+    text = re.sub(r"#.*", "", text)
+    body = _TITLES.sub("", text).strip()
     if body.startswith("[") and body.endswith("]"):
         body = body[1:-1].replace("\n", " ")
     if not _SEPARATORS.fullmatch(_NUMBER.sub("", body)):
         return []
+    if "rank" in _columns([line.strip("\"',;") for line in text.split("\n")]):
+        raise InputError(f"{source} has a column of ranks, and none of GPUs.", _FIX)
     rows = [numbers for line in body.split("\n") if (numbers := _NUMBER.findall(line))]
     if len(rows) > 1 and all(len(row) == 2 for row in rows):
         ranks = set(range(len(rows)))
@@ -98,17 +101,17 @@ def _from_table(table: CsvTable, source: str) -> list[str]:
         )
     gpus: dict[int, str] = {}
     for line, row in table.rows:
-        cells = dict(zip(columns, row, strict=False))
-        rank, gpu = WHOLE.read(written := cells.get("rank", "")), cells.get("gpu", "")
         if not re.search(r"\d", "".join(row)):  # a rule below the header, or a note
             continue
+        cells = dict(zip(columns, row, strict=False))
+        rank = WHOLE.read(written := cells.get("rank", ""))
         if not isinstance(rank, int) or rank < 0:
             raise InputError(f"{source}:{line}: {written[:40]!r} is no rank.", _RANKS)
         if rank in gpus:
             raise InputError(f"{source}:{line}: rank {rank} is listed twice.", _RANKS)
         if any(row[len(columns) :]):
             raise InputError(f"{source}:{line}: the row has more cells than the header.", _RANKS)
-        gpus[rank] = gpu
+        gpus[rank] = cells.get("gpu", "")
     if missing := set(range(len(gpus) or 1)) - gpus.keys():
         raise InputError(f"{source} has no row for rank {min(missing)}.", _RANKS)
     return [gpus[rank] for rank in range(len(gpus))]

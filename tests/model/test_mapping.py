@@ -32,6 +32,8 @@ def test_wrong_values_are_kept_for_validation():
         ("0-7", "not a list"),
         ("ops: []", "a workload"),
         ("0,8\n1,9\n", "two columns and no header"),
+        ("rank\n0\n1\n", "a column of ranks, and none of GPUs"),
+        ("rank,gpu\n0,8\n#REF!,9\n", "m:3: '#REF!' is no rank"),
         ("rank,gpu\n", "no row for rank 0"),
         ("rank,gpu\n1,8\n2,9\n", "no row for rank 0"),
         ("rank,gpu\n0,8\n0,9\n", "m:3: rank 0 is listed twice"),
