@@ -91,7 +91,7 @@ class _Program:
                 started[index, phase] = self._start(row, phase, entry.kind, scope, front)
             elif action == Action.WAIT and (index, phase) in started:
                 last = started.pop((index, phase))
-                # It has itself waited for all of the front that came before it.
+                # The collective has already waited for the earlier operations of the front.
                 front = [op for op in front if op > last] + [last]
             else:
                 continue

@@ -138,7 +138,7 @@ def _header_line(head: list[str]) -> int | None:
 
 
 def _is_caption(line: str) -> bool:
-    """Whether it names the columns."""
+    """Whether the line names the columns."""
     return not _ROW.search(line) and not re.search(r" -?\d", line)
 
 

@@ -138,7 +138,7 @@ def read_rank(path: Path, rank: int, tables: Tables) -> Trace:
 
 
 def _read_header(content: bytearray) -> tuple[Stated, int]:
-    """Its attributes, and where the nodes start."""
+    """The header's attributes, and where the nodes start."""
     if not content:
         raise wire.DamageError("is empty")
     for record, end in wire.first_records(content, 1):

@@ -32,7 +32,7 @@ class Stream:
     communicates: bool = False
     queue: list[Work] = field(default_factory=list)  # so far
     waits_seen: int = 0
-    told: bool = False  # it has had a recorded wait since its last work
+    told: bool = False  # the stream has had a recorded wait since its last work
     awaited: dict["Stream", int] = field(default_factory=dict)  # how much of each other queue
 
     def done(self, issued: int, ended: int) -> int:
@@ -50,7 +50,7 @@ class _Wait:
 
     at: int
     follows: tuple[Stream, int] | None  # the collective launched just before, and its place
-    free: bool  # it may be for anything else
+    free: bool  # the wait may be for anything else
 
 
 class Streams:

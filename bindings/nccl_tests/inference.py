@@ -27,7 +27,7 @@ def by_columns(rows: Sequence[Row]) -> list[str]:
         if row.redop == "none":
             possible -= _REDUCING
         elif row.redop:
-            possible &= _REDUCING | {"sendrecv"}  # it prints an operator that it does not use
+            possible &= _REDUCING | {"sendrecv"}  # sendrecv prints an operator that it does not use
         if row.root is not None:
             possible = possible & _ROOTED if row.root >= 0 else possible - _ROOTED
         if row.checks == (True, None):

@@ -181,7 +181,7 @@ _MARKERS: dict[Writer, tuple[_Marker, ...]] = {
     "scenario": (_starts(rb'\{\s*"format": *"simcore-scenario"'), partial(_result, "scenario")),
     "sweep": (
         _starts(rb'\{\s*"format": *"simcore-sweep"'),
-        lambda path: _JOURNAL.startswith(_read(path, len(_JOURNAL))),  # it may be cut anywhere
+        lambda path: _JOURNAL.startswith(_read(path, len(_JOURNAL))),  # perhaps cut short
         _starts(
             rb"(.*,)?valid,sim_time_us,tokens_per_sec,iterations,iteration_us,limit,pareto,cost,"
             rb"lanes,switch_ports,gpu_total,"

@@ -37,7 +37,7 @@ class Record(BaseModel):
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 
     def stated(self) -> dict[str, Any]:
-        """Its fields, less the nulls that go without saying. `runtime: null` is not one."""
+        """The fields, less the nulls that go without saying. `runtime: null` is not one."""
         fields = type(self).model_fields
         return {
             key: value
