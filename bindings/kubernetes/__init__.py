@@ -7,12 +7,12 @@
     manifests.compute_domains  # list[ComputeDomain]
     manifests.quotas           # list[Quota]
     manifests.operator         # Operator, or None if no document configures it
-    manifests.notes            # list[str]: what was skipped or assumed, each with its place
+    manifests.warnings         # list[CodedWarning]: what was skipped or assumed, and where
     manifests.others           # list[Document]: those that are no Kubernetes objects, untouched
 
     manifests.read_job(timeline, ("events", 3, "submit"))  # a Job written inside another document
 
-`read_job` resolves references among the same documents, and adds to `notes` but not to `jobs`.
+`read_job` resolves references among the same documents, and adds to `warnings` but not to `jobs`.
 All three raise `InputError` with the file, the document, the field, the cause and the fix.
 
 On an OperatorConfiguration, the annotation `simcore.io/mnnvl-behavior: opt-in` (the default is

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from simcore.bindings.kubernetes.fields import Field
+from simcore.bindings.kubernetes.names import read_name
 from simcore.bindings.kubernetes.object_index import Catalog
 from simcore.cluster.jobs import GPU
+from simcore.io.cursor import Cursor
 from simcore.limits import MAX_RANKS
 
 GPU_CLASS = "gpu.nvidia.com"
@@ -17,12 +18,12 @@ class Claims(NamedTuple):
     compute_domain: str | None = None
 
 
-def last_set(fields: Sequence[Field]) -> Field:
+def last_set(fields: Sequence[Cursor]) -> Cursor:
     """Of a value and those that override it, the one that counts."""
     return next((field for field in reversed(fields) if field), fields[0])
 
 
-def container_gpus(resources: Sequence[Field], needs_limit: bool) -> int:
+def container_gpus(resources: Sequence[Cursor], needs_limit: bool) -> int:
     """`resources` is a container's own, then those that are merged over it."""
     for section in resources:
         if section[GPU]:
@@ -30,7 +31,9 @@ def container_gpus(resources: Sequence[Field], needs_limit: bool) -> int:
         for key, amount in (*section["limits"].items(), *section["requests"].items()):
             is_like_gpu = "gpu" in key.lower() or key.startswith("nvidia.com/mig-")
             if is_like_gpu and key.lower() != GPU:
-                amount.note(f"only {GPU} counts as a GPU, so this is left out")
+                amount.warn(
+                    "RESOURCE_NOT_COUNTED", f"only {GPU} counts as a GPU, so this is left out"
+                )
     limit = last_set([section["limits"][GPU] for section in resources])
     request = last_set([section["requests"][GPU] for section in resources])
     gpus, asked = _count(limit), _count(request)
@@ -40,14 +43,14 @@ def container_gpus(resources: Sequence[Field], needs_limit: bool) -> int:
         cause = "Kubernetes refuses a pod with a GPU request and no limit"
         if needs_limit:
             request.refuse(cause, f"Add `limits: {{{GPU}: {asked}}}`.")
-        request.note(f"{cause}; it is taken as the limit here")
+        request.warn("GPU_REQUEST_WITHOUT_LIMIT", f"{cause}; it is taken as the limit here")
     return gpus or asked
 
 
-def pod_gpus(spec: Field, running: int, needs_limit: bool) -> int:
+def pod_gpus(spec: Cursor, running: int, needs_limit: bool) -> int:
     """The most at any moment, where the ordinary containers have `running` together."""
     sidecars = peak = 0
-    for container in spec["initContainers"].each():
+    for container in spec["initContainers"].elements():
         gpus = container_gpus([container["resources"]], needs_limit)
         peak = max(peak, sidecars + gpus)
         if container["restartPolicy"].text().lower() == "always":
@@ -56,13 +59,13 @@ def pod_gpus(spec: Field, running: int, needs_limit: bool) -> int:
 
 
 def read_claims(
-    spec: Field, catalog: Catalog, namespace: str, *, known: bool, many: bool
+    spec: Cursor, catalog: Catalog, namespace: str, *, known: bool, many: bool
 ) -> Claims:
     """`known`: the pod's GPUs are plain without its claims. `many`: there are several such pods."""
-    claims = spec["resourceClaims"].each()
+    claims = spec["resourceClaims"].elements()
     _check_uses(spec, claims)
     gpus, whole_node, domain = 0, False, None
-    missing: list[str] = []
+    missing: list[tuple[str, str]] = []
     for claim in claims:
         source = claim["source"] or claim  # as up to Kubernetes 1.30
         template, shared = source["resourceClaimTemplateName"], source["resourceClaimName"]
@@ -79,9 +82,12 @@ def read_claims(
                 )
             domain = joined
             continue
-        kind, name = "ResourceClaim" + "Template" * bool(template), (template or shared).name()
+        kind, name = (
+            "ResourceClaimTemplate" if template else "ResourceClaim",
+            read_name(template or shared),
+        )
         if not (found := catalog.all(kind, namespace).get(name)):
-            missing.append(f"{kind} {name}{'' if missing else catalog.hint(kind, namespace, name)}")
+            missing.append((kind, name))
             continue
         count, takes_all = claimed_gpus(found, kind)
         if count and shared:
@@ -90,39 +96,48 @@ def read_claims(
                     "several pods would share this claim's GPUs, which is not simulated",
                     "Use a ResourceClaimTemplate, which gives each pod its own.",
                 )
-            shared.note("this claim's GPUs count as this pod's alone")
+            shared.warn("SHARED_CLAIM", "this claim's GPUs count as this pod's alone")
         gpus, whole_node = gpus + count, whole_node or takes_all
     if missing:
-        cause = f"not given for the namespace {namespace}: {', and '.join(missing)}"
+        names = [f"{kind} {name}" for kind, name in missing]
+        names[0] += catalog.hint(missing[0][0], namespace, missing[0][1])
+        cause = f"not given for the namespace {namespace}: {', and '.join(names)}"
         if not (known or gpus):
             spec["resourceClaims"].refuse(
                 f"the pod's GPU count is unknown, since this was {cause}",
                 "Give the file with each template too; that of a channel is its ComputeDomain.",
             )
-        spec["resourceClaims"].note(f"{cause}; it brings no GPUs and no ComputeDomain")
+        spec["resourceClaims"].warn(
+            "CLAIM_NOT_GIVEN",
+            f"{cause}; it brings no GPUs and no ComputeDomain",
+            namespace=namespace,
+            claims=[name for _, name in missing],
+        )
     return Claims(gpus, whole_node, domain)
 
 
-def claimed_gpus(root: Field, kind: str) -> tuple[int, bool]:
+def claimed_gpus(root: Cursor, kind: str) -> tuple[int, bool]:
     """The GPUs of a claim or template, and whether it takes all that the node has."""
     spec = root["spec"]["spec"] if kind.endswith("Template") else root["spec"]
     gpus, takes_all = 0, False
-    for request in spec["devices"]["requests"].required().each():
-        choices = request["firstAvailable"].each()
+    for request in spec["devices"]["requests"].required().elements():
+        choices = request["firstAvailable"].elements()
         wanted = choices[0] if choices else request["exactly"] or request
         if wanted["deviceClassName"].required().text().lower() != GPU_CLASS:
             continue
         if len(choices) > 1:
-            request["firstAvailable"].note("the first choice is taken")
+            request["firstAvailable"].warn("FIRST_DEVICE_TAKEN", "the first choice is taken")
         if wanted["allocationMode"].word("ExactCount", "All") == "All":
             takes_all = True
             if wanted["selectors"].value:
-                wanted["selectors"].note("these are not evaluated, so every GPU matches")
+                wanted["selectors"].warn(
+                    "NOT_SIMULATED", "these are not evaluated, so every GPU matches"
+                )
         gpus += _count(wanted["count"], default=1)
     return gpus, takes_all
 
 
-def _count(field: Field, default: int = 0) -> int:
+def _count(field: Cursor, default: int = 0) -> int:
     if field and field.number().denominator != 1:
         field.refuse(
             f"{field.raw()} is a fraction of a GPU", "Ask for whole GPUs; Kubernetes shares none."
@@ -130,15 +145,15 @@ def _count(field: Field, default: int = 0) -> int:
     return field.whole(default, least=default, most=MAX_RANKS)
 
 
-def _check_uses(spec: Field, claims: list[Field]) -> None:
+def _check_uses(spec: Cursor, claims: list[Cursor]) -> None:
     names: set[str] = set()
     for claim in claims:
-        if (name := claim["name"].name()) in names:
+        if (name := read_name(claim["name"])) in names:
             claim["name"].refuse(f"two claims are named {name}", "Rename one.")
         names.add(name)
-    for container in (*spec["containers"].each(), *spec["initContainers"].each()):
-        for use in container["resources"]["claims"].each():
-            if use["name"].name() not in names:
+    for container in (*spec["containers"].elements(), *spec["initContainers"].elements()):
+        for use in container["resources"]["claims"].elements():
+            if read_name(use["name"]) not in names:
                 use["name"].refuse(
                     f"the pod has no claim named {use['name'].text()}",
                     "List it under the pod's `resourceClaims`.",

@@ -4,7 +4,7 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from simcore.bindings.kubernetes.fields import DNS_LABEL, Field
+from simcore.bindings.kubernetes.names import DNS_LABEL, read_name
 from simcore.bindings.kubernetes.object_index import (
     Catalog,
     check_size,
@@ -13,7 +13,7 @@ from simcore.bindings.kubernetes.object_index import (
     namespace_of,
 )
 from simcore.bindings.kubernetes.pods import Template, read_pods
-from simcore.cluster.durations import SECOND
+from simcore.cluster.durations import SECOND, read_span
 from simcore.cluster.jobs import (
     CLIQUE_LABEL,
     HOST_LABEL,
@@ -24,6 +24,7 @@ from simcore.cluster.jobs import (
     Packing,
     PodSet,
 )
+from simcore.io.cursor import Cursor
 from simcore.io.record_errors import nearest, shown
 
 _LONGEST_NAMES = 45  # of a set, a group and a clique together
@@ -31,11 +32,13 @@ _LEVELS = {"host": HOST_LABEL, "numa": HOST_LABEL, "rack": CLIQUE_LABEL}
 _ORDER = "CliqueStartupType"
 
 
-def read_set(root: Field, catalog: Catalog, kind: JobKind) -> Job:
+def read_set(root: Cursor, catalog: Catalog, kind: JobKind) -> Job:
     spec, template = root["spec"], root["spec"]["template"]
     replicas = spec["replicas"].whole()
     if not spec["replicas"]:
-        spec["replicas"].note("it is not given, and the default is 0, so nothing runs")
+        spec["replicas"].warn(
+            "REPLICAS_NOT_GIVEN", "it is not given, and the default is 0, so nothing runs"
+        )
     cliques = _named(template["cliques"].required("List at least one clique."), "clique")
     groups = _named(template["podCliqueScalingGroups"], "scaling group")
     members = _members(groups, cliques)
@@ -78,20 +81,20 @@ def read_set(root: Field, catalog: Catalog, kind: JobKind) -> Job:
                 scaled.append(Gang(copy, f"{name}-{index - needed}"))
     job = catalog.job(kind, root, [Gang(tuple(base)), *scaled], template["priorityClassName"])
     delay = template["terminationDelay"]
-    if not (delay_s := delay.span() / SECOND if delay else 4 * 3600):
+    if not (delay_s := read_span(delay) / SECOND if delay else 4 * 3600):
         delay.refuse("it must be a time above 0", "Write one such as 30s, 5m or 1h30m.")
     return replace(job, replicas=replicas, termination_delay_s=delay_s)
 
 
-def _head(item: Field) -> Field:
+def _head(item: Cursor) -> Cursor:
     """Where its name and annotations are: early cliques had them under `metadata`."""
     return item if item["name"] else item["metadata"] or item
 
 
-def _named(listed: Field, noun: str) -> dict[str, Field]:
-    named: dict[str, Field] = {}
-    for item in listed.each():
-        if (name := _head(item)["name"].name()) in named:
+def _named(listed: Cursor, noun: str) -> dict[str, Cursor]:
+    named: dict[str, Cursor] = {}
+    for item in listed.elements():
+        if (name := read_name(_head(item)["name"])) in named:
             _head(item)["name"].refuse(f"another {noun} is named {name} too", "Rename one.")
         named[name] = item
     if listed.value and not named:
@@ -99,7 +102,7 @@ def _named(listed: Field, noun: str) -> dict[str, Field]:
     return named
 
 
-def _known(field: Field, cliques: dict[str, Field]) -> str:
+def _known(field: Cursor, cliques: dict[str, Cursor]) -> str:
     if (name := field.text()) not in cliques:
         close = nearest(name, cliques)
         field.refuse(
@@ -108,13 +111,13 @@ def _known(field: Field, cliques: dict[str, Field]) -> str:
     return name
 
 
-def _members(groups: dict[str, Field], cliques: dict[str, Field]) -> dict[str, list[str]]:
+def _members(groups: dict[str, Cursor], cliques: dict[str, Cursor]) -> dict[str, list[str]]:
     members: dict[str, list[str]] = {}
     homes: dict[str, str] = {}
     for group, section in groups.items():
         if section["cliques"]:
             section["cliques"].refuse("there is no such field", "Write `cliqueNames`.")
-        for item in section["cliqueNames"].each():
+        for item in section["cliqueNames"].elements():
             if (name := _known(item, cliques)) in homes:
                 item.refuse(f"{name} is in the group {homes[name]} already", "List it once.")
             homes[name] = group
@@ -124,7 +127,7 @@ def _members(groups: dict[str, Field], cliques: dict[str, Field]) -> dict[str, l
     return members
 
 
-def _check_roles(cliques: dict[str, Field]) -> None:
+def _check_roles(cliques: dict[str, Cursor]) -> None:
     roles: dict[str, str] = {}
     for name, clique in cliques.items():
         role = clique["spec"]["roleName"]
@@ -132,17 +135,20 @@ def _check_roles(cliques: dict[str, Field]) -> None:
             role.refuse(f"the clique {first} has this role too", "Give each clique its own.")
 
 
-def _start_order(template: Field, cliques: dict[str, Field]) -> dict[str, tuple[str, ...]]:
+def _start_order(template: Cursor, cliques: dict[str, Cursor]) -> dict[str, tuple[str, ...]]:
     styles = (_ORDER + style for style in ("AnyOrder", "InOrder", "Explicit"))
     style = template["cliqueStartupType"].word(*styles).removeprefix(_ORDER)
     lists = {name: clique["spec"]["startsAfter"] for name, clique in cliques.items()}
     if style != "Explicit":
         for listed in lists.values():
             if listed.value:
-                listed.note(f"this counts only with `cliqueStartupType: {_ORDER}Explicit`")
+                listed.warn(
+                    "STARTS_AFTER_IGNORED",
+                    f"this counts only with `cliqueStartupType: {_ORDER}Explicit`",
+                )
         return {name: (before,) for before, name in pairwise(cliques) if style == "InOrder"}
     order = {
-        name: tuple(_known(item, cliques) for item in listed.each())
+        name: tuple(_known(item, cliques) for item in listed.elements())
         for name, listed in lists.items()
     }
     try:
@@ -154,31 +160,31 @@ def _start_order(template: Field, cliques: dict[str, Field]) -> dict[str, tuple[
     return order
 
 
-def _clique(clique: Field, catalog: Catalog, namespace: str, name: str, copies: int) -> PodSet:
+def _clique(clique: Cursor, catalog: Catalog, namespace: str, name: str, copies: int) -> PodSet:
     spec = clique["spec"]
     count = spec["replicas"].whole(1) or 1
     if spec["replicas"] and not spec["replicas"].whole():
-        spec["replicas"].note("Grove turns 0 into 1")
+        spec["replicas"].warn("ZERO_REPLICAS_RAISED", "Grove turns 0 into 1")
     template = Template(spec["podSpec"], labels_of(_head(clique)["labels"]))
     pods = read_pods(template, catalog, namespace, name, count, copies)
     needed = spec["minAvailable"].whole(count, least=1, most=count)
     return replace(pods, ranks=pods.gpus, min_available=needed, restarts=True)
 
 
-def _annotated(pods: PodSet, around: list[Field]) -> PodSet:
+def _annotated(pods: PodSet, around: list[Cursor]) -> PodSet:
     """`around` runs from the clique outwards, and the nearest annotation of each name wins."""
     for section in reversed(around):
         if group := section["annotations"]["grove.io/mnnvl-group"]:
-            pods = replace(pods, mnnvl_group=group.name(pattern=DNS_LABEL))
+            pods = replace(pods, mnnvl_group=read_name(group, pattern=DNS_LABEL))
         if former := section["annotations"]["grove.io/auto-mnnvl"]:
             choice = former.required().word("enabled", "disabled")
             pods = replace(pods, auto_mnnvl=choice == "enabled")
         if startup := section["annotations"][STARTUP]:
-            pods = replace(pods, startup_ps=startup.span())
+            pods = replace(pods, startup_ps=read_span(startup))
     return pods
 
 
-def _packing(section: Field, scope: str) -> tuple[Packing, ...]:
+def _packing(section: Cursor, scope: str) -> tuple[Packing, ...]:
     constraint = section["topologyConstraint"]
     pack = constraint["pack"]
     wishes = (pack["required"] or constraint["packDomain"], True), (pack["preferred"], False)

@@ -10,10 +10,9 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from simcore.bindings.kubernetes.fields import RENDER, peek
 from simcore.bindings.kubernetes.source_lines import source_lines, with_source_lines
-from simcore.cluster.jobs import Origin
 from simcore.errors import InputError
+from simcore.io.cursor import RENDER, Origin, peek
 from simcore.io.documents import Document, each_document, find_key, tidy_text
 from simcore.io.record_errors import shown
 from simcore.io.text import decode_text, read_text

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from simcore.bindings.kubernetes.fields import Field, peek
 from simcore.cluster.jobs import GPU, STARTUP
+from simcore.io.cursor import Cursor, peek
 
 _CHOICES = ("grove.io/mnnvl-group", "grove.io/auto-mnnvl")
 _TRAFFIC = tuple(f"simcore.io/{key}" for key in ("workload", "iterations", "duration"))
@@ -12,7 +12,7 @@ _PARTS = ("cliques", "podcliquescalinggroups")  # of a set, with annotations of 
 _OF_POD = ("nodeselector", "affinity")
 
 
-def check_strays(root: Field, *, is_set: bool) -> None:
+def check_strays(root: Cursor, *, is_set: bool) -> None:
     """Raises `InputError` for what Kubernetes would refuse too, and notes the rest."""
     for parent, section in _sections(root):
         path = tuple(str(part).lower() for part in section.path[len(root.path) :])
@@ -23,14 +23,14 @@ def check_strays(root: Field, *, is_set: bool) -> None:
                     path == ("metadata", "annotations")
                     or peek(root.value, "metadata", "annotations", key) != value.value
                 ):
-                    value.note(remark)
+                    value.warn("ANNOTATION_IGNORED", remark)
         elif isinstance(peek(section.value, "containers"), list):
             _check_pod(parent, section)
 
 
-def _sections(field: Field) -> Iterator[tuple[Field, Field]]:
+def _sections(field: Cursor) -> Iterator[tuple[Cursor, Cursor]]:
     """Every section below it, with what holds it."""
-    children = field.each() if isinstance(field.value, list) else [c for _, c in field.items()]
+    children = field.elements() if isinstance(field.value, list) else [c for _, c in field.items()]
     for child in children:
         if isinstance(child.value, dict):
             yield field, child
@@ -40,8 +40,8 @@ def _sections(field: Field) -> Iterator[tuple[Field, Field]]:
 
 def _unread(key: str, path: tuple[str, ...], is_set: bool) -> str | None:
     if key not in ANNOTATIONS:
-        is_slip = key.startswith("grove.io") and "nvl" in key and path[-1] == "annotations"
-        return f"this is ignored; the annotation is {_CHOICES[0]}" if is_slip else None
+        is_typo = key.startswith("grove.io") and "nvl" in key and path[-1] == "annotations"
+        return f"this is ignored; the annotation is {_CHOICES[0]}" if is_typo else None
     if key in _CHOICES and not is_set:
         return "only a PodCliqueSet has this; other jobs claim a ComputeDomain themselves"
     if path[-1] == "labels":
@@ -52,8 +52,8 @@ def _unread(key: str, path: tuple[str, ...], is_set: bool) -> str | None:
     return "this is ignored here; move it to the job's `metadata.annotations`"
 
 
-def _check_pod(parent: Field, spec: Field) -> None:
-    containers = [own for own in spec["containers"].each() if isinstance(own.value, dict)]
+def _check_pod(parent: Cursor, spec: Cursor) -> None:
+    containers = [own for own in spec["containers"].elements() if isinstance(own.value, dict)]
     around = [parent] if isinstance(parent.value, dict) else []
     for section in (*around, *containers):
         for key, value in section.items():

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from simcore.bindings.kubernetes.fields import DNS_LABEL, Field
 from simcore.bindings.kubernetes.mpirun import with_ranks
+from simcore.bindings.kubernetes.names import DNS_LABEL
 from simcore.bindings.kubernetes.object_index import Catalog, labels_of, name_of, namespace_of
 from simcore.bindings.kubernetes.pods import Template, command_of, read_pods
 from simcore.cluster.jobs import Gang, Job, PodSet
+from simcore.io.cursor import Cursor
 from simcore.limits import MAX_RANKS
 
 # Where a setting of `runPolicy` may also stand directly under `spec`.
@@ -19,7 +20,7 @@ _UNDER_SPEC = {
 _TTL = "ttlSecondsAfterFinished"
 
 
-def read_mpijob(root: Field, catalog: Catalog) -> Job:
+def read_mpijob(root: Cursor, catalog: Catalog) -> Job:
     spec, version = root["spec"], root["apiVersion"].text().lower().partition("/")[2]
     roles = spec["mpiReplicaSpecs"]
     launcher_spec, worker_spec = roles["Launcher"].required(), roles["Worker"]
@@ -40,7 +41,7 @@ def read_mpijob(root: Field, catalog: Catalog) -> Job:
     if as_worker.flag() or (version == "v1" and launcher.gpus):
         launcher = replace(launcher, ranks=slots)
     elif launcher.gpus:
-        launcher_spec.note("the launcher holds GPUs and runs no rank")
+        launcher_spec.warn("LAUNCHER_HOLDS_GPUS", "the launcher holds GPUs and runs no rank")
     creation = spec["launcherCreationPolicy"].word("AtStartup", "WaitForWorkersReady")
     if worker_spec and creation == "WaitForWorkersReady":
         launcher = replace(launcher, starts_after=("worker",))
@@ -55,7 +56,7 @@ def read_mpijob(root: Field, catalog: Catalog) -> Job:
                 "Choose a name without dots that leaves the host name within 63 characters.",
             )
 
-    def policy(key: str) -> Field:
+    def policy(key: str) -> Cursor:
         if spec[key] and key not in _UNDER_SPEC[version]:
             spec[key].refuse(f"in {version} this is a field of `runPolicy`", "Move it there.")
         return spec[key] or spec["runPolicy"][key]
@@ -66,7 +67,11 @@ def read_mpijob(root: Field, catalog: Catalog) -> Job:
     ]
     job = catalog.job("MPIJob", root, [Gang(tuple(pods))], scheduling["priorityClass"], *classes)
     if scheduling["minAvailable"].whole(job.pods_per_replica) != job.pods_per_replica:
-        scheduling["minAvailable"].note(f"the gang here is all {job.pods_per_replica} pods")
+        scheduling["minAvailable"].warn(
+            "MIN_AVAILABLE_IGNORED",
+            f"the gang here is all {job.pods_per_replica} pods",
+            pods=job.pods_per_replica,
+        )
     ttl = policy(_TTL)
     job = replace(
         _ranked(job, launcher_spec),
@@ -78,12 +83,16 @@ def read_mpijob(root: Field, catalog: Catalog) -> Job:
         launcher_waits=creation == "WaitForWorkersReady",
     )
     if ttl.optional_whole() is not None and job.clean_up == "None" and version != "v1":
-        ttl.note(f"in {version} this frees no worker's GPUs; set cleanPodPolicy to Running")
+        ttl.warn(
+            "TTL_FREES_NO_GPUS",
+            f"in {version} this frees no worker's GPUs; set cleanPodPolicy to Running",
+            version=version,
+        )
     return job
 
 
 def _pods(
-    root: Field, catalog: Catalog, role: str, count: int, version: str, is_helper: bool
+    root: Cursor, catalog: Catalog, role: str, count: int, version: str, is_helper: bool
 ) -> PodSet:
     replicas = root["spec"]["mpiReplicaSpecs"][role.title()]
     labels = labels_of(replicas["template"]["metadata"]["labels"]) | {
@@ -99,11 +108,16 @@ def _pods(
     return replace(pods, restarts=replicas["restartPolicy"].word(*policies) != "Never")
 
 
-def _ranked(job: Job, launcher: Field) -> Job:
-    for container in launcher["template"]["spec"]["containers"].each():
+def _ranked(job: Job, launcher: Cursor) -> Job:
+    for container in launcher["template"]["spec"]["containers"].elements():
         ranked = with_ranks(job, command_of(container))
         if ranks := ranked.stated_ranks:
             if ranks > job.ranks:
-                container.note(f"mpirun asks for {ranks} ranks, and there are {job.ranks} slots")
+                container.warn(
+                    "MORE_RANKS_THAN_SLOTS",
+                    f"mpirun asks for {ranks} ranks, and there are {job.ranks} slots",
+                    ranks=ranks,
+                    slots=job.ranks,
+                )
             return ranked
     return job

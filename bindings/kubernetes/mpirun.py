@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from simcore.bindings.kubernetes.fields import Field
 from simcore.cluster.jobs import Job
+from simcore.io.cursor import Cursor
 from simcore.io.record_errors import shown
 
 _LAUNCHERS = re.compile(r"(mpirun|mpiexec|horovodrun)(\.\w+)?")
 _WORD = re.compile(r"""#[^\n]*|[\n;|&]|(?:[^\s;|&"']|"[^"\n]*+"|'[^'\n]*+')++""")
 _ENDS = ("\n", ";", "|", "&")
-_Options = dict[str, tuple[str, Field]]  # each value, with the word that holds it
+_Options = dict[str, tuple[str, Cursor]]  # each value, with the word that holds it
 _TOTAL = ("np", "n", "c")
 _PER_HOST = ("npernode", "N", "ppn", "perhost")
 _TAKES = dict.fromkeys(("mca", "gmca", "prtemca", "pmixmca", "genv", "env"), 2) | dict.fromkeys(
@@ -24,7 +24,7 @@ _TAKES = dict.fromkeys(("mca", "gmca", "prtemca", "pmixmca", "genv", "env"), 2) 
 )
 
 
-def with_ranks(job: Job, command: Sequence[Field]) -> Job:
+def with_ranks(job: Job, command: Sequence[Cursor]) -> Job:
     """With the ranks that the line asks for, dealt to its hosts. Unchanged if it has no number."""
     slots = [pods.ranks for pods in job.pods if pods.ranks for _ in range(pods.count)]
     for total, each, in_turn in launches(command):
@@ -34,7 +34,7 @@ def with_ranks(job: Job, command: Sequence[Field]) -> Job:
     return job
 
 
-def launches(command: Sequence[Field]) -> Iterator[tuple[int, int, bool]]:
+def launches(command: Sequence[Cursor]) -> Iterator[tuple[int, int, bool]]:
     """Of each launcher that states ranks: all, those on a host, and whether they go by node."""
     words = list(_words(command))
     at = 0
@@ -57,7 +57,7 @@ def _deal(ranks: int, slots: list[int], in_turn: bool) -> tuple[int, ...]:
     return tuple(min(own, max(ranks - taken, 0)) for own, taken in zip(slots, before, strict=False))
 
 
-def _words(command: Sequence[Field]) -> Iterator[tuple[str, Field]]:
+def _words(command: Sequence[Cursor]) -> Iterator[tuple[str, Cursor]]:
     """A word that holds a script is split as a shell would, less its comments."""
     for item in command:
         text = item.raw()
@@ -69,7 +69,7 @@ def _words(command: Sequence[Field]) -> Iterator[tuple[str, Field]]:
                 yield word.strip("\"'"), item
 
 
-def _options(words: list[tuple[str, Field]]) -> _Options:
+def _options(words: list[tuple[str, Cursor]]) -> _Options:
     """After the program, `-n` is the program's own; `-np` hardly ever is."""
     options: _Options = {}
     at, is_program = 0, False
@@ -104,5 +104,10 @@ def _number(options: _Options, names: Sequence[str], each: int = 0) -> int:
     if value == item.raw() and not value.startswith("$("):  # no shell will fill it in
         item.whole()
     taken = f"each host is taken to run {each}" if each else "every slot is taken as a rank"
-    item.note(f"-{name} is {shown(value)}, not a number, so {taken}")
+    item.warn(
+        "RANKS_NOT_A_NUMBER",
+        f"-{name} is {shown(value)}, not a number, so {taken}",
+        flag=name,
+        ranks_per_host=each or None,
+    )
     return 0

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
-from simcore.bindings.kubernetes.fields import DNS_LABEL, Field
+from simcore.bindings.kubernetes.names import DNS_LABEL, read_name
+from simcore.cluster.durations import read_span
 from simcore.cluster.jobs import STARTUP, Gang, Job, JobKind
+from simcore.io.cursor import Cursor
 from simcore.io.record_errors import nearest, shown
 from simcore.limits import MAX_JOB_PODS
 
@@ -11,16 +13,16 @@ _CLUSTER_WIDE = ("ClusterTrainingRuntime", "PriorityClass")
 _SYSTEM_PRIORITIES = {"system-cluster-critical": 2 * 10**9, "system-node-critical": 2_000_001_000}
 
 
-def name_of(root: Field) -> str:
+def name_of(root: Cursor) -> str:
     metadata = root["metadata"]
-    return metadata["name"].name(metadata["generateName"].text().rstrip("-"))
+    return read_name(metadata["name"], metadata["generateName"].text().rstrip("-"))
 
 
-def namespace_of(root: Field) -> str:
-    return root["metadata"]["namespace"].name("default", DNS_LABEL)
+def namespace_of(root: Cursor) -> str:
+    return read_name(root["metadata"]["namespace"], "default", DNS_LABEL)
 
 
-def labels_of(section: Field) -> dict[str, str]:
+def labels_of(section: Cursor) -> dict[str, str]:
     """Labels or annotations. Only ours must be rendered: others may be templates on purpose."""
     return {
         key: value.text() if key.lower().startswith("simcore.io/") else value.raw()
@@ -28,7 +30,7 @@ def labels_of(section: Field) -> dict[str, str]:
     }
 
 
-def check_size(field: Field, pods: int) -> None:
+def check_size(field: Cursor, pods: int) -> None:
     if pods > MAX_JOB_PODS:
         field.refuse(
             f"this makes {pods:,} pods, and the limit for a job is {MAX_JOB_PODS:,}",
@@ -38,11 +40,11 @@ def check_size(field: Field, pods: int) -> None:
 
 class Catalog:
     def __init__(self) -> None:
-        self._objects: dict[tuple[str, str], dict[str, Field]] = {}
-        self._channels: dict[tuple[str, str], Field] = {}
-        self._default_priority: Field | None = None
+        self._objects: dict[tuple[str, str], dict[str, Cursor]] = {}
+        self._channels: dict[tuple[str, str], Cursor] = {}
+        self._default_priority: Cursor | None = None
 
-    def add(self, kind: str, root: Field) -> None:
+    def add(self, kind: str, root: Cursor) -> None:
         name = name_of(root)
         named = self.all(kind, namespace_of(root))
         if first := named.get(name):
@@ -53,7 +55,7 @@ class Catalog:
         named[name] = root
         if kind == "ComputeDomain":
             channel = _channel_of(root)
-            first = self._channels.setdefault((namespace_of(root), channel.name()), root)
+            first = self._channels.setdefault((namespace_of(root), read_name(channel)), root)
             if first is not root:
                 channel.refuse(f"{first.owner} makes this template too", "Rename one of the two.")
         if kind == "PriorityClass" and root["globalDefault"].flag():
@@ -61,7 +63,7 @@ class Catalog:
                 root["globalDefault"].refuse(f"{first.owner} is the default too", "Keep one.")
             self._default_priority = root
 
-    def all(self, kind: str, namespace: str) -> dict[str, Field]:
+    def all(self, kind: str, namespace: str) -> dict[str, Cursor]:
         return self._objects.setdefault((kind, "" if kind in _CLUSTER_WIDE else namespace), {})
 
     def hint(self, kind: str, namespace: str, name: str) -> str:
@@ -72,23 +74,23 @@ class Catalog:
         close = nearest(name, list(self.all(kind, namespace))[:100])
         return f"; there is {close}" if close else ""
 
-    def domain_of(self, namespace: str, template: Field) -> str | None:
+    def domain_of(self, namespace: str, template: Cursor) -> str | None:
         """The ComputeDomain that makes this claim template."""
-        name = template.name()
+        name = read_name(template)
         if domain := self._channels.get((namespace, name)):
             return name_of(domain)
         domain = self.all("ComputeDomain", namespace).get(name)
         if domain and name not in self.all("ResourceClaimTemplate", namespace):
             template.refuse(
                 f"{name} is a ComputeDomain's own name, and a pod joins by its claim template",
-                f"Write `{_channel_of(domain).name()}`.",
+                f"Write `{read_name(_channel_of(domain))}`.",
             )
         return None
 
-    def job(self, kind: JobKind, root: Field, gangs: list[Gang], *priorities: Field) -> Job:
+    def job(self, kind: JobKind, root: Cursor, gangs: list[Gang], *priorities: Cursor) -> Job:
         """What every kind of job has. The first of `priorities` that is set names its class."""
         if startup := root["metadata"]["annotations"][STARTUP]:
-            gangs = [_starting_in(gang, startup.span()) for gang in gangs]
+            gangs = [_starting_in(gang, read_span(startup)) for gang in gangs]
         job = Job(
             kind,
             name_of(root),
@@ -105,15 +107,21 @@ class Catalog:
             if default is None:
                 return job
             return replace(job, priority=priority_of(default), priority_class=name_of(default))
-        name = given[0].name()
+        name = read_name(given[0])
         for other in given:
-            if other.name() != name:
-                other.note(f"a job has one priority here, that of {name}")
+            if read_name(other) != name:
+                other.warn(
+                    "SEVERAL_PRIORITIES",
+                    f"a job has one priority here, that of {name}",
+                    priority_class=name,
+                )
         found = self.all("PriorityClass", "").get(name)
         if not found and name not in _SYSTEM_PRIORITIES:
-            given[0].note(
+            given[0].warn(
+                "PRIORITY_CLASS_NOT_GIVEN",
                 f"no PriorityClass {shown(name)} was given"
-                f"{self.hint('PriorityClass', '', name)}, so the priority is 0"
+                f"{self.hint('PriorityClass', '', name)}, so the priority is 0",
+                priority_class=name,
             )
         priority = priority_of(found) if found else _SYSTEM_PRIORITIES.get(name, 0)
         return replace(job, priority=priority, priority_class=name)
@@ -124,9 +132,9 @@ def _starting_in(gang: Gang, ps: int) -> Gang:
     return replace(gang, pods=tuple(pods))
 
 
-def priority_of(root: Field) -> int:
+def priority_of(root: Cursor) -> int:
     return root["value"].required("Add it, beside `kind`.").whole(least=-(2**31))
 
 
-def _channel_of(domain: Field) -> Field:
+def _channel_of(domain: Cursor) -> Cursor:
     return domain["spec"]["channel"]["resourceClaimTemplate"]["name"]

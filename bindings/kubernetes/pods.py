@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from simcore.bindings.kubernetes.affinity import read_placement
-from simcore.bindings.kubernetes.fields import RENDER, Field
 from simcore.bindings.kubernetes.gpus import container_gpus, last_set, pod_gpus, read_claims
 from simcore.bindings.kubernetes.object_index import Catalog
 from simcore.cluster.jobs import PodSet
+from simcore.io.cursor import RENDER, Cursor
 from simcore.io.record_errors import shown
 
 # A script may hold `${NAME}` and `{{`; only what is plainly Helm's is refused there.
@@ -20,11 +20,11 @@ TRAINER_CONTAINER = "node"
 class Template:
     """A pod's specification, and what its job lays over it."""
 
-    spec: Field
+    spec: Cursor
     labels: Mapping[str, str] = field(default_factory=dict)
-    patches: Sequence[Field] = ()  # further specifications, of which only placement counts
-    resources: Sequence[Field] = ()  # merged over those of `TRAINER_CONTAINER`
-    commands: Sequence[Field] = ()  # sections whose `command` and `args` replace its own
+    patches: Sequence[Cursor] = ()  # further specifications, of which only placement counts
+    resources: Sequence[Cursor] = ()  # merged over those of `TRAINER_CONTAINER`
+    commands: Sequence[Cursor] = ()  # sections whose `command` and `args` replace its own
     needs_limit: bool = False  # a GPU request alone is refused
     is_helper: bool = False  # it runs no rank, so a claim that is unknown is hardly for GPUs
 
@@ -35,7 +35,7 @@ def read_pods(
     """`count` pods, of which the job has `copies` such sets."""
     spec = template.spec
     gpus, commands = 0, []
-    for container in spec["containers"].required("Give the pod a container.").each():
+    for container in spec["containers"].required("Give the pod a container.").elements():
         resources, sections = [container["resources"]], [container]
         if (template.resources or template.commands) and is_trainer(container):
             resources += template.resources
@@ -60,17 +60,17 @@ def read_pods(
     )
 
 
-def is_trainer(container: Field) -> bool:
+def is_trainer(container: Cursor) -> bool:
     return container["name"].text() == TRAINER_CONTAINER
 
 
-def command_of(*sections: Field) -> list[Field]:
+def command_of(*sections: Cursor) -> list[Cursor]:
     """The words of `command` and `args`; a later section replaces either."""
     parts = (last_set([section[key] for section in sections]) for key in ("command", "args"))
-    return [word for part in parts for word in part.each()]
+    return [word for part in parts for word in part.elements()]
 
 
-def _argument(word: Field) -> str:
+def _argument(word: Cursor) -> str:
     if found := HELM.search(text := word.raw()):
         word.refuse(f"{shown(found[0])} is an unrendered template", RENDER)
     return text

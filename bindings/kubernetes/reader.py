@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from simcore.bindings.kubernetes import settings
-from simcore.bindings.kubernetes.fields import Field, is_slip, peek
 from simcore.bindings.kubernetes.grove import read_set
 from simcore.bindings.kubernetes.misplaced_fields import check_strays
 from simcore.bindings.kubernetes.mpijob import read_mpijob
 from simcore.bindings.kubernetes.object_index import Catalog, name_of, priority_of
 from simcore.bindings.kubernetes.trainjob import read_trainjob
 from simcore.cluster.jobs import ComputeDomain, Job, Operator, Quota
+from simcore.errors import CodedWarning
+from simcore.io.cursor import Cursor, is_typo, peek
 from simcore.io.documents import Document
 from simcore.io.record_errors import shown
 from simcore.limits import MAX_PODS
@@ -47,13 +48,13 @@ class Manifests:
         self.quotas: list[Quota] = []
         self.operator: Operator | None = None
         self.others: list[Document] = []
-        self._notes: list[str] = []
+        self._warnings: list[CodedWarning] = []
         self._catalog = Catalog()
         self._pods = 0
-        jobs: list[tuple[str, Field]] = []
+        jobs: list[tuple[str, Cursor]] = []
         skipped: dict[str, Counter[str]] = {}
         for document in documents:
-            root = Field(document, document.data, self._notes)
+            root = Cursor(document, document.data, self._warnings)
             kind = _kind(root)
             if kind is None:
                 if not self._configure(root, settings.operator_in_values(root)):
@@ -64,16 +65,19 @@ class Manifests:
                 jobs.append((kind, root))
         for source, kinds in skipped.items():
             listed = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
-            self._notes.append(f"{source}: skipped kinds that are not simulated: {listed}.")
+            text = f"{source}: skipped kinds that are not simulated: {listed}."
+            self._warnings.append(
+                CodedWarning("KINDS_SKIPPED", text, place=source, kinds=dict(kinds))
+            )
         self.jobs = [self._job(kind, root) for kind, root in jobs]
 
     @property
-    def notes(self) -> list[str]:
-        return list(dict.fromkeys(self._notes))
+    def warnings(self) -> list[CodedWarning]:
+        return list(dict.fromkeys(self._warnings))
 
     def read_job(self, document: Document, path: Sequence[str | int] = ()) -> Job:
         """The job at `path`, which must exist, in a document of any kind."""
-        root = Field(document, document.data, self._notes)
+        root = Cursor(document, document.data, self._warnings)
         for part in path:
             root = root.child(part) if isinstance(part, int) else root[part]
         kind = _kind(root)
@@ -84,7 +88,7 @@ class Manifests:
             )
         return self._job(kind, _owned(kind, root))
 
-    def _add(self, kind: str, root: Field) -> bool:
+    def _add(self, kind: str, root: Cursor) -> bool:
         """Whether it is of any use. Jobs are read later, when all that they refer to is known."""
         if kind == "ConfigMap":
             found = [self._configure(root, o) for o in settings.operators_in_config_map(root)]
@@ -103,7 +107,7 @@ class Manifests:
             priority_of(root)
         return True
 
-    def _configure(self, root: Field, operator: Operator | None) -> bool:
+    def _configure(self, root: Cursor, operator: Operator | None) -> bool:
         if operator and self.operator and operator != self.operator:
             root.refuse(
                 f"Grove's operator is configured otherwise at {self.operator.origin}",
@@ -112,7 +116,7 @@ class Manifests:
         self.operator = self.operator or operator
         return operator is not None
 
-    def _job(self, kind: str, root: Field) -> Job:
+    def _job(self, kind: str, root: Cursor) -> Job:
         root["spec"].required()
         if kind == "MPIJob":
             job = read_mpijob(root, self._catalog)
@@ -139,7 +143,7 @@ def is_object(data: object) -> bool:
     return bool(known_kind(data) or (is_foreign and (peek(data, "kind") or peek(data, "metadata"))))
 
 
-def _kind(root: Field) -> str | None:
+def _kind(root: Cursor) -> str | None:
     """None for what is not a Kubernetes object. A kind that we read must be of a version we do."""
     if not is_object(root.value):
         return None
@@ -154,17 +158,17 @@ def _kind(root: Field) -> str | None:
     return kind
 
 
-def _other_kind(field: Field) -> str:
-    """One that is skipped, unless it is a slip for one that is not."""
+def _other_kind(field: Cursor) -> str:
+    """One that is skipped, unless it is a typo for one that is not."""
     written = field.required().text()
-    meant = next((kind for kind in _VERSIONS if is_slip(written.lower(), kind.lower())), None)
+    meant = next((kind for kind in _VERSIONS if is_typo(written.lower(), kind.lower())), None)
     if meant or not (written.isascii() and written.isalnum()):
         fix = f"Write `{meant}`." if meant else "Use only the letters A to Z and digits."
         field.refuse(f"there is no kind {shown(written)}", fix)
     return written
 
 
-def _owned(kind: str, root: Field) -> Field:
+def _owned(kind: str, root: Cursor) -> Cursor:
     """So that messages name the object."""
     root = replace(root, owner=kind)
     if kind in _VERSIONS and kind != "OperatorConfiguration":

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from simcore.bindings.kubernetes.affinity import read_requirement
-from simcore.bindings.kubernetes.fields import Field, peek
 from simcore.bindings.kubernetes.gpus import GPU_CLASS
 from simcore.bindings.kubernetes.loading import parse_documents
 from simcore.bindings.kubernetes.object_index import name_of, namespace_of
 from simcore.cluster.jobs import GPU, ComputeDomain, Operator, Quota, Requirement
+from simcore.io.cursor import Cursor, peek
 from simcore.io.documents import Document
 
 _BEHAVIOR, _CRD = "simcore.io/mnnvl-behavior", "simcore.io/compute-domain-crd"
@@ -21,12 +21,12 @@ COUNTED = {
 SWITCH = ("config", "network", "autoMNNVLEnabled")
 
 
-def read_domain(root: Field) -> ComputeDomain:
+def read_domain(root: Cursor) -> ComputeDomain:
     nodes = root["spec"]["numNodes"].whole()
     return ComputeDomain(name_of(root), namespace_of(root), nodes, root.origin)
 
 
-def read_quota(root: Field) -> Quota | None:
+def read_quota(root: Cursor) -> Quota | None:
     spec = root["spec"]
     limits: dict[str, int] = {}
     others = []
@@ -37,22 +37,31 @@ def read_quota(root: Field) -> Quota | None:
         most = amount.required().whole()
         limits[counted] = min(most, limits.get(counted, most))
         if counted == "gpus" and not key.lower().startswith("requests."):
-            amount.note(f"it is applied here, but Kubernetes enforces only requests.{GPU}")
+            amount.warn(
+                "QUOTA_NOT_ENFORCED",
+                f"it is applied here, but Kubernetes enforces only requests.{GPU}",
+            )
     if others:
-        spec["hard"].note(f"only GPUs and pods are counted, not {', '.join(others[:10])}")
-    scope = [Requirement(name.text(), "Exists") for name in spec["scopes"].each()]
-    for expression in spec["scopeSelector"]["matchExpressions"].each():
+        spec["hard"].warn(
+            "RESOURCE_NOT_COUNTED",
+            f"only GPUs and pods are counted, not {', '.join(others[:10])}",
+            resources=others[:10],
+        )
+    scope = [Requirement(name.text(), "Exists") for name in spec["scopes"].elements()]
+    for expression in spec["scopeSelector"]["matchExpressions"].elements():
         scope.append(read_requirement(expression, expression["scopeName"].required().text()))
     # A job's pods have no deadline of their own, and are taken to ask for CPU or memory.
     scope = [test for test in scope if test.key not in ("NotTerminating", "NotBestEffort")]
     if any(test.key != "PriorityClass" for test in scope):
-        spec.note("its scope covers no pod that is simulated, so it is skipped")
+        spec.warn(
+            "QUOTA_SCOPE_SKIPPED", "its scope covers no pod that is simulated, so it is skipped"
+        )
         return None
     gpus, claimed, pods = map(limits.get, ("gpus", "claimed_gpus", "pods"))
     return Quota(name_of(root), namespace_of(root), gpus, claimed, pods, tuple(scope), root.origin)
 
 
-def read_operator(config: Field, *annotated: Field) -> Operator:
+def read_operator(config: Cursor, *annotated: Cursor) -> Operator:
     """`annotated` are sections of annotations, of which a later one wins."""
     if config[SWITCH[-1]]:
         config[SWITCH[-1]].refuse("this is not under `network`", "Move it there.")
@@ -69,7 +78,7 @@ def read_operator(config: Field, *annotated: Field) -> Operator:
     return operator
 
 
-def operator_in_values(root: Field) -> Operator | None:
+def operator_in_values(root: Cursor) -> Operator | None:
     """From the values of Grove's Helm chart, or of a chart that includes it."""
     if not isinstance(root.value, dict):
         return None
@@ -79,15 +88,15 @@ def operator_in_values(root: Field) -> Operator | None:
     return None
 
 
-def operators_in_config_map(root: Field) -> Iterator[Operator]:
+def operators_in_config_map(root: Cursor) -> Iterator[Operator]:
     for _, documents in embedded_documents(root):
         for document in filter(is_operator, documents):
-            inner = Field(document, document.data, root.notes, owner="OperatorConfiguration")
+            inner = Cursor(document, document.data, root.warnings, owner="OperatorConfiguration")
             annotated = (field["metadata"]["annotations"] for field in (inner, root))
             yield replace(read_operator(inner, *annotated), origin=root.origin)
 
 
-def embedded_documents(config_map: Field) -> Iterator[tuple[str, list[Document]]]:
+def embedded_documents(config_map: Cursor) -> Iterator[tuple[str, list[Document]]]:
     """Of each key that mentions Grove's configuration. Lines count from the start of its value."""
     for key, text in config_map["data"].items():
         if isinstance(text.value, str) and "operator.config.grove.io/" in text.value:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from simcore.bindings.kubernetes.fields import DNS_LABEL, Field
 from simcore.bindings.kubernetes.gpus import last_set
 from simcore.bindings.kubernetes.mpirun import with_ranks
+from simcore.bindings.kubernetes.names import DNS_LABEL, read_name
 from simcore.bindings.kubernetes.object_index import Catalog, labels_of, namespace_of
 from simcore.bindings.kubernetes.pods import (
     TRAINER_CONTAINER,
@@ -17,10 +17,11 @@ from simcore.bindings.kubernetes.pods import (
 )
 from simcore.bindings.kubernetes.runtimes import STEP_LABEL, find_runtime
 from simcore.cluster.jobs import Gang, Job, PodSet
+from simcore.io.cursor import Cursor
 from simcore.limits import MAX_RANKS
 
 
-def read_trainjob(root: Field, catalog: Catalog) -> Job:
+def read_trainjob(root: Cursor, catalog: Catalog) -> Job:
     spec, runtime = root["spec"], find_runtime(root, catalog)["spec"]
     if spec["runPolicy"]:
         spec["runPolicy"].refuse(
@@ -47,7 +48,7 @@ def read_trainjob(root: Field, catalog: Catalog) -> Job:
         parallel = replicated["template"]["spec"]["parallelism"]
         count = counts.get(name) or replicated["replicas"].whole(1, least=1) * parallel.whole(1, 1)
         made = read_pods(template, catalog, namespace_of(root), name, count)
-        after = tuple(other["name"].name() for other in replicated["dependsOn"].each())
+        after = tuple(read_name(other["name"]) for other in replicated["dependsOn"].elements())
         ranks = 0
         if name in counts:
             ranks = _processes(
@@ -66,7 +67,7 @@ def read_trainjob(root: Field, catalog: Catalog) -> Job:
 
 
 def _node_counts(
-    spec: Field, runtime: Field, jobs: dict[str, Field], leader: str
+    spec: Cursor, runtime: Cursor, jobs: dict[str, Cursor], leader: str
 ) -> dict[str, int]:
     """How many pods each job that runs ranks has."""
     given, policy = spec["trainer"]["numNodes"], runtime["mlPolicy"]
@@ -78,23 +79,23 @@ def _node_counts(
     if not policy["mpi"]["runLauncherAsNode"].flag():
         return {"node": nodes}
     if nodes == 1:
-        given.note("one node makes two pods here, a launcher and a worker")
+        given.warn("ONE_NODE_TWO_PODS", "one node makes two pods here, a launcher and a worker")
     return {"launcher": 1, "node": max(nodes - 1, 1)}
 
 
-def _replicated_jobs(listed: Field) -> dict[str, Field]:
-    jobs: dict[str, Field] = {}
-    for job in listed.required().each():
-        if (name := job["name"].name(pattern=DNS_LABEL)) in jobs:
+def _replicated_jobs(listed: Cursor) -> dict[str, Cursor]:
+    jobs: dict[str, Cursor] = {}
+    for job in listed.required().elements():
+        if (name := read_name(job["name"], pattern=DNS_LABEL)) in jobs:
             job["name"].refuse(f"two jobs are named {name}", "Rename one.")
-        for other in job["dependsOn"].each():
-            if other["name"].name() not in jobs:
+        for other in job["dependsOn"].elements():
+            if read_name(other["name"]) not in jobs:
                 other["name"].refuse("no job above has this name", "List that job first.")
         jobs[name] = job
     return jobs
 
 
-def _leader(listed: Field, jobs: dict[str, Field]) -> str:
+def _leader(listed: Cursor, jobs: dict[str, Cursor]) -> str:
     """The job that `spec.trainer` applies to."""
     for name, job in jobs.items():
         if job["template"]["metadata"]["labels"][STEP_LABEL].text() == "trainer":
@@ -104,31 +105,31 @@ def _leader(listed: Field, jobs: dict[str, Field]) -> str:
     )
 
 
-def _pod(replicated: Field) -> Field:
+def _pod(replicated: Cursor) -> Cursor:
     return replicated["template"]["spec"]["template"]
 
 
-def _container(replicated: Field) -> Field:
+def _container(replicated: Cursor) -> Cursor:
     containers = _pod(replicated)["spec"]["containers"]
-    for container in containers.each():
+    for container in containers.elements():
         if is_trainer(container):
             return container
     raise containers.error(f"no container is named {TRAINER_CONTAINER}", "Name the trainer's so.")
 
 
-def _patches(spec: Field, name: str) -> Iterator[Field]:
+def _patches(spec: Cursor, name: str) -> Iterator[Cursor]:
     """What a TrainJob changes in the pods of one job, as Trainer 2.0, 2.1 and 2.2 write it."""
     for key in ("podSpecOverrides", "podTemplateOverrides"):
-        for override in spec[key].each():
-            if any(target["name"].text() == name for target in override["targetJobs"].each()):
+        for override in spec[key].elements():
+            if any(target["name"].text() == name for target in override["targetJobs"].elements()):
                 yield override["spec"] or override
-    for patch in spec["runtimePatches"].each():
-        for job in patch["trainingRuntimeSpec"]["template"]["spec"]["replicatedJobs"].each():
+    for patch in spec["runtimePatches"].elements():
+        for job in patch["trainingRuntimeSpec"]["template"]["spec"]["replicatedJobs"].elements():
             if job["name"].text() == name:
                 yield _pod(job)["spec"]
 
 
-def _processes(trainer: Field, policy: Field, pods: PodSet, resources: list[Field]) -> int:
+def _processes(trainer: Cursor, policy: Cursor, pods: PodSet, resources: list[Cursor]) -> int:
     """On each node. Trainer counts any resource with `gpu` in its name, requests first."""
     amounts = {
         key.lower(): amount

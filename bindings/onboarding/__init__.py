@@ -8,9 +8,10 @@ from typing import Any
 from simcore.bindings.onboarding.clusters import nodes_of_cluster, nodes_of_pod
 from simcore.bindings.onboarding.nodes import racked, read_node
 from simcore.bindings.onboarding.policies import CODE_KEYS, code_policy, read_policy
-from simcore.bindings.onboarding.section import Notes, Section, listed
 from simcore.cluster.nodes import Cluster, Node
-from simcore.errors import InputError, LimitError
+from simcore.cluster.words import GroupedWarnings, listed
+from simcore.errors import CodedWarning, InputError, LimitError
+from simcore.io.cursor import Cursor
 from simcore.io.documents import Document
 from simcore.limits import MAX_CLUSTER_NODES, MAX_POLICY_RULES
 from simcore.model.pod import Pod
@@ -43,35 +44,29 @@ def kind_of(data: Any) -> str | None:
     return "node" if named or len(described) + ("id" in keys) > 1 else None
 
 
-def _parts(document: Document) -> Iterator[tuple[str, Section]]:
+def _parts(document: Document) -> Iterator[tuple[str, Cursor]]:
     """Each cluster, node and policy, out of its envelope."""
-    many = isinstance(document.data, list)
-    for index, data in enumerate(document.data if many else [document.data]):
-        section = Section(document, data, (index,) * many)
-        if kind_of(data) == "envelope":
-            section = section.section("body").section("spec").section("values")
-        if (kind := kind_of(section.data)) in (None, "envelope"):
-            raise section.error(
-                None,
+    for section in Cursor(document, document.data, free_form=True).as_list():
+        if kind_of(section.value) == "envelope":
+            section = section["body"]["spec"]["values"]
+        if (kind := kind_of(section.value)) in (None, "envelope"):
+            section.refuse(
                 "this is not a cluster, a node or a policy",
                 "A cluster has `nodes`, a node `id` and `gpus`, and a policy `policy` and `rules`.",
             )
-        if kind == "node" and section.get("nodeData") is not None:
-            outer = {"clusterId": section.get("clusterId")}
-            for inner in section.sections("nodeData"):
-                data = (
-                    inner.data if "clusterid" in map(str.lower, inner.data) else outer | inner.data
-                )
-                path = inner.path if isinstance(section.get("nodeData"), list) else inner.path[:-1]
-                yield kind, Section(document, data, path)
+        if kind == "node" and section["nodeData"]:
+            outer = {"clusterId": section["clusterId"].value}
+            for node in section["nodeData"].as_list():
+                has_cluster = any(key.strip().lower() == "clusterid" for key, _ in node.items())
+                yield kind, node if has_cluster else replace(node, value=outer | (node.value or {}))
         else:
             yield str(kind), section
 
 
 def read_cluster(documents: Iterable[Document], pod: Pod) -> Cluster:
     """The cluster that the documents make, in any order; with no nodes among them, the pod's."""
-    notes = Notes()
-    found: dict[str, list[Section]] = {"cluster": [], "node": [], "policy": []}
+    warnings = GroupedWarnings("nodes", "Node")
+    found: dict[str, list[Cursor]] = {"cluster": [], "node": [], "policy": []}
     for document in documents:
         for kind, section in _parts(document):
             found[kind].append(section)
@@ -80,30 +75,31 @@ def read_cluster(documents: Iterable[Document], pod: Pod) -> Cluster:
             f"{clusters[1].place}: this is a second cluster, after that of {clusters[0].place}.",
             "A scenario has one cluster; add nodes to it with addNode documents.",
         )
-    policies = tuple(filter(None, (read_policy(section, notes) for section in found["policy"])))
+    policies = tuple(filter(None, (read_policy(section, warnings) for section in found["policy"])))
     if sum(len(policy.rules) for policy in policies) > MAX_POLICY_RULES:
         raise LimitError(
             f"{found['policy'][0].place}: the policies have more than {MAX_POLICY_RULES} rules.",
             "Join rules on one field with `in`.",
         )
-    own_id = clusters[0].text("id") if clusters else ""
-    nodes = {node.name: node for section in clusters for node in nodes_of_cluster(section, notes)}
+    cluster_id = clusters[0]["id"].text() if clusters else ""
+    nodes = {
+        node.name: node for section in clusters for node in nodes_of_cluster(section, warnings)
+    }
     if len(nodes) + len(found["node"]) > MAX_CLUSTER_NODES:
         raise LimitError(
             f"{found['node'][-1].place}: the cluster has more than {MAX_CLUSTER_NODES:,} nodes.",
             "Leave out those that no job uses.",
         )
     for section in found["node"]:
-        if (name := section.text("id")) in nodes:
-            notes.add(
-                f"{section.place}: the node {name} is already at {nodes[name].place}, so this "
-                "document is ignored."
-            )
+        if (name := section["id"].text()) in nodes:
+            place, first = section.place, nodes[name].place
+            text = f"{place}: the node {name} is already at {first}, so this document is ignored."
+            warnings.add(CodedWarning("NODE_REPEATED", text, place=place, node=name, first=first))
         else:
-            nodes[name] = read_node(section, notes)
+            nodes[name] = read_node(section, warnings)
     described = bool(clusters or nodes)
     cluster = Cluster(
-        own_id or ("cluster" if described else pod.name), (), policies, id=own_id or None
+        cluster_id or ("cluster" if described else pod.name), (), policies, id=cluster_id or None
     )
     verdicts = [
         (node, cluster.refusal(node))
@@ -111,23 +107,29 @@ def read_cluster(documents: Iterable[Document], pod: Pod) -> Cluster:
     ]
     admitted = [node for node, refusal in verdicts if not refusal]
     if described:
-        admitted = racked(admitted, (), pod, notes)
-    _note_differences(admitted, notes)
+        admitted = racked(admitted, (), pod, warnings)
+    _warn_of_differences(admitted, warnings)
     rejected = tuple((node, refusal) for node, refusal in verdicts if refusal)
-    return replace(cluster, nodes=tuple(admitted), rejected=rejected, warnings=notes.texts())
+    return replace(
+        cluster, nodes=tuple(admitted), rejected=rejected, warnings=tuple(warnings.grouped())
+    )
 
 
-def read_nodes(document: Document, cluster: Cluster, pod: Pod) -> tuple[list[Node], list[str]]:
+def read_nodes(
+    document: Document, cluster: Cluster, pod: Pod
+) -> tuple[list[Node], list[CodedWarning]]:
     """The nodes of a document that joins `cluster` late, and warnings. Policies are not applied."""
-    notes, nodes = Notes(), []
+    warnings, nodes = GroupedWarnings("nodes", "Node"), []
     for kind, section in _parts(document):
         if kind != "node":
-            raise section.error(None, f"this is a {kind}, not a node", "Give an addNode document.")
-        nodes.append(read_node(section, notes))
-    nodes = racked(nodes, cluster.nodes, pod, notes)
+            section.refuse(f"this is a {kind}, not a node", "Give an addNode document.")
+        nodes.append(read_node(section, warnings))
+    nodes = racked(nodes, cluster.nodes, pod, warnings)
     if len(_kinds(cluster.nodes)) < 2:
-        _note_differences([*cluster.nodes, *(n for n in nodes if not cluster.refusal(n))], notes)
-    return nodes, list(notes.texts())
+        _warn_of_differences(
+            [*cluster.nodes, *(n for n in nodes if not cluster.refusal(n))], warnings
+        )
+    return nodes, warnings.grouped()
 
 
 def _kinds(nodes: Sequence[Node]) -> Counter[str]:
@@ -136,16 +138,19 @@ def _kinds(nodes: Sequence[Node]) -> Counter[str]:
     rated = all(node.nic_gbps for node in nodes)
     return Counter(
         f"{node.gpus} × {node.gpu_model or 'GPU'}"
-        + " on PCIe" * (not node.nvlink)
+        + ("" if node.nvlink else " on PCIe")
         + (f" and {node.nics} × {node.nic_gbps:g} Gb/s" if rated else "")
         for node in nodes
     )
 
 
-def _note_differences(nodes: Sequence[Node], notes: Notes) -> None:
+def _warn_of_differences(nodes: Sequence[Node], warnings: GroupedWarnings) -> None:
     if len(kinds := _kinds(nodes)) > 1:
-        parts = [f"{count} node{'s' * (count > 1)} of {kind}" for kind, count in kinds.items()]
-        notes.add(
+        parts = [
+            f"{count} node{'s' if count > 1 else ''} of {kind}" for kind, count in kinds.items()
+        ]
+        text = (
             f"The cluster is heterogeneous: {listed(parts)}. A job runs with `extended` limits "
             "and the figures of the slowest of its nodes."
         )
+        warnings.add(CodedWarning("HETEROGENEOUS_CLUSTER", text, kinds=dict(kinds)))

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from simcore.bindings.onboarding.section import Notes, Section, listed
+from simcore.bindings.onboarding.values import read_amount, read_count, read_texts, unknown_keys
 from simcore.cluster import gpu_models as models
 from simcore.cluster.jobs import CLIQUE_LABEL, HOST_LABEL
 from simcore.cluster.nodes import GPU_PRODUCT, TRANSPORTS, Node
+from simcore.cluster.words import GroupedWarnings, listed
+from simcore.errors import CodedWarning
+from simcore.io.cursor import Cursor
 from simcore.io.record_errors import nearest, shown
 from simcore.limits import MAX_RANKS
 from simcore.model.pod import Pod
@@ -17,127 +20,123 @@ NODE_KEYS = (
 )
 _GPU_KEYS = ("count", "memory", "gpus", "modelNames", "features")
 _NETWORK_KEYS = ("interfaces", "txBandwidth", "rxBandwidth")
-_OWN_KEYS = ("labels", "nvlink", "nvlinkDomain", "transport")  # ours, in nodeMetadata
+_METADATA_KEYS = ("labels", "nvlink", "nvlinkDomain", "transport")  # ours, in nodeMetadata
 _TRANSPORTS = {name: name for name in TRANSPORTS} | {"ib": "infiniband", "rocev2": "roce"}
 _RDMA_GBPS = 100  # slower NICs are taken for plain Ethernet
 _ASSUMED = "assumed-"
 
 
-def read_node(section: Section, notes: Notes) -> Node:
-    if not (name := section.text("id")):
-        raise section.error("id", "this key is missing", "Give each node an `id`.")
-    gpus, metadata = section.section("gpus"), section.section("nodeMetadata")
-    if section.get("gpus") is None:
-        raise section.error("gpus", "this key is missing", "Add `gpus` with a `count`, even 0.")
+def read_node(section: Cursor, warnings: GroupedWarnings) -> Node:
+    if not (name := section["id"].text()):
+        section["id"].refuse("this key is missing", "Give each node an `id`.")
+    gpus, metadata = section["gpus"], section["nodeMetadata"]
+    if not gpus:
+        gpus.refuse("this key is missing", "Add `gpus` with a `count`, even 0.")
     for part, known in (
         (section, NODE_KEYS),
         (gpus, _GPU_KEYS),
-        (section.section("network"), _NETWORK_KEYS),
+        (section["network"], _NETWORK_KEYS),
     ):
-        for stray in part.strays(known):
-            notes.add(stray, name)
-    count, names = _gpus(gpus, name, notes)
+        for warning in unknown_keys(part, known):
+            warnings.add(warning, name)
+    count, names = _gpus(gpus, name, warnings)
     model = min(
-        names, key=lambda each: (models.has_nvlink(each), models.speed_order(each)), default=""
+        names, key=lambda model: (models.has_nvlink(model), models.speed_order(model)), default=""
     )
-    tags = tuple(section.texts("tags"))
-    words = {word.lower() for word in (*gpus.texts("features"), *tags)}
-    labels = dict.fromkeys(tags, "true") | _labels(metadata, name, notes)
-    clique = metadata.text("nvlinkDomain") or labels.get(CLIQUE_LABEL) or None
+    tags = tuple(read_texts(section["tags"]))
+    words = {word.lower() for word in (*read_texts(gpus["features"]), *tags)}
+    labels = dict.fromkeys(tags, "true") | _labels(metadata, name, warnings)
+    clique = metadata["nvlinkDomain"].text() or labels.get(CLIQUE_LABEL) or None
     said = bool(clique or words & {"nvlink", "nvswitch"})
     nvlink = _nvlink(metadata, usual=said or not model or models.has_nvlink(model))
-    nics, gbps = _network(section.section("network"), name, notes if count else Notes())
+    nics, gbps = _network(section["network"], name, warnings if count else GroupedWarnings("nodes"))
     transport = _transport(metadata) or next((t for t in TRANSPORTS if t in words), None)
     if gbps and gbps < _RDMA_GBPS and not transport and count:
         transport = "tcp"
-        notes.add(
+        text = (
             f"NICs below {_RDMA_GBPS} Gb/s are taken to carry TCP. Set nodeMetadata.transport "
-            "if they have RDMA.",
-            name,
+            "if they have RDMA."
         )
-    fields = {key: section.get(key) for key in NODE_KEYS}
-    fields["gpus"] = {key: gpus.get(key) for key in _GPU_KEYS} | {
+        warnings.add(CodedWarning("TCP_ASSUMED", text, below_gbps=_RDMA_GBPS), name)
+    fields = {key: section[key].value for key in NODE_KEYS}
+    fields["gpus"] = {key: gpus[key].value for key in _GPU_KEYS} | {
         "count": count,
         "modelNames": names,
     }
-    clique = clique if nvlink else None
+    clique, place = clique if nvlink else None, section.place
     return labelled(
-        Node(
-            name,
-            count,
-            model,
-            clique,
-            nvlink,
-            nics,
-            gbps,
-            transport,
-            labels,
-            tags,
-            fields,
-            section.place,
-        )
+        Node(name, count, model, clique, nvlink, nics, gbps, transport, labels, tags, fields, place)
     )
 
 
-def _gpus(gpus: Section, name: str, notes: Notes) -> tuple[int, list[str]]:
+def _gpus(gpus: Cursor, name: str, warnings: GroupedWarnings) -> tuple[int, list[str]]:
     """Their number, and their distinct models."""
-    count, each = gpus.count("count", "GPUs", MAX_RANKS), gpus.sections("gpus")
-    if count is None and not 0 < len(each) <= MAX_RANKS:
-        raise gpus.error("count", "this key is missing", "Add the number of GPUs, even 0.")
-    if count is not None and each and count != len(each):
-        notes.add(f"gpus.count is {count} and gpus.gpus lists {len(each)}; the count holds.", name)
-    names = [gpu.text("modelName") for gpu in each] + gpus.texts("modelNames")
+    count, devices = read_count(gpus["count"], "GPUs", MAX_RANKS), gpus["gpus"].as_list()
+    if count is None and not 0 < len(devices) <= MAX_RANKS:
+        gpus["count"].refuse("this key is missing", "Add the number of GPUs, even 0.")
+    if count is not None and devices and count != len(devices):
+        text = f"gpus.count is {count} and gpus.gpus lists {len(devices)}; the count holds."
+        warnings.add(
+            CodedWarning("GPU_COUNT_DIFFERS", text, count=count, listed=len(devices)), name
+        )
+    names = [gpu["modelName"].text() for gpu in devices] + read_texts(gpus["modelNames"])
     names = list(dict.fromkeys(filter(None, names)))
     if len(names) > 1:
-        notes.add(f"its GPUs differ ({listed(names)}), so all count as the slowest.", name)
-    return len(each) if count is None else count, names
+        text = f"its GPUs differ ({listed(names)}), so all count as the slowest."
+        warnings.add(CodedWarning("GPU_MODELS_DIFFER", text, models=names), name)
+    return len(devices) if count is None else count, names
 
 
-def _labels(metadata: Section, name: str, notes: Notes) -> dict[str, str]:
+def _labels(metadata: Cursor, name: str, warnings: GroupedWarnings) -> dict[str, str]:
     labels = {}
-    for key, value in metadata.data.items():
-        if isinstance(value, str | int | float):
-            labels[key] = str(value).lower() if isinstance(value, bool) else str(value)
+    for key, field in metadata.items():
+        if isinstance(field.value, str | int | float):
+            labels[key] = field.raw()
         if guess := meant_key(key):
-            notes.add(f"nodeMetadata has {shown(key)}, which sets nothing. Is it {guess!r}?", name)
-    given = metadata.section("labels")
-    return labels | {key: given.text(key) for key in given.data}
+            text = f"nodeMetadata has {shown(key)}, which sets nothing. Is it {guess!r}?"
+            warnings.add(
+                CodedWarning("METADATA_KEY_MISSPELT", text, key=key[:60], guess=guess), name
+            )
+    return labels | {key: field.text() for key, field in metadata["labels"].items()}
 
 
 def meant_key(key: str) -> str | None:
     """The key of nodeMetadata that this one seems to misspell."""
-    guess = nearest(key, _OWN_KEYS) if key.lower().startswith(("nv", "tran", "lab")) else None
+    guess = nearest(key, _METADATA_KEYS) if key.lower().startswith(("nv", "tran", "lab")) else None
     return guess if guess and guess.lower() != key.strip().lower() else None
 
 
-def _nvlink(metadata: Section, *, usual: bool) -> bool:
-    word = metadata.text("nvlink").lower()
+def _nvlink(metadata: Cursor, *, usual: bool) -> bool:
+    word = metadata["nvlink"].text().lower()
     if word not in ("", "true", "yes", "false", "no"):
-        raise metadata.error("nvlink", f"{shown(word)} is not allowed", "Write true or false.")
+        metadata["nvlink"].refuse(f"{shown(word)} is not allowed", "Write true or false.")
     return word in ("true", "yes") if word else usual
 
 
-def _transport(metadata: Section) -> str | None:
-    word = metadata.text("transport").lower()
+def _transport(metadata: Cursor) -> str | None:
+    word = metadata["transport"].text().lower()
     if word and word not in _TRANSPORTS:
         fix = "Write infiniband, roce or tcp."
-        raise metadata.error("transport", f"{shown(word)} is not known", fix)
+        metadata["transport"].refuse(f"{shown(word)} is not known", fix)
     return _TRANSPORTS.get(word)
 
 
-def _network(network: Section, name: str, notes: Notes) -> tuple[int | None, float | None]:
+def _network(
+    network: Cursor, name: str, warnings: GroupedWarnings
+) -> tuple[int | None, float | None]:
     """NICs, and Gb/s of each. A bandwidth is the node's total, as the cluster's is their sum."""
-    nics = network.count("interfaces", "interfaces", MAX_RANKS) or None
-    ways = [mbps for key in _NETWORK_KEYS[1:] if (mbps := network.amount(key, "Mbps", 1e9))]
+    nics = read_count(network["interfaces"], "interfaces", MAX_RANKS) or None
+    ways = [mbps for key in _NETWORK_KEYS[1:] if (mbps := read_amount(network[key], "Mbps", 1e9))]
     if not ways:
-        notes.add(
+        text = (
             "the network's bandwidth is 0 or not given, so each NIC has the rate of the pod's, or "
-            "of the preset for the GPU.",
-            name,
+            "of the preset for the GPU."
         )
+        warnings.add(CodedWarning("NIC_RATE_ASSUMED", text), name)
         return nics, None
     if len(set(ways)) > 1:
-        notes.add("txBandwidth and rxBandwidth differ; the lower holds for both ways.", name)
+        text = "txBandwidth and rxBandwidth differ; the lower holds for both ways."
+        warnings.add(CodedWarning("BANDWIDTHS_DIFFER", text), name)
     return nics or 1, min(ways) / 1000 / (nics or 1)
 
 
@@ -152,25 +151,28 @@ def labelled(node: Node) -> Node:
     return replace(node, labels=labels | dict(node.labels) | clique)
 
 
-def racked(nodes: Iterable[Node], earlier: Sequence[Node], pod: Pod, notes: Notes) -> list[Node]:
+def racked(
+    nodes: Iterable[Node], earlier: Sequence[Node], pod: Pod, warnings: GroupedWarnings
+) -> list[Node]:
     """Nodes that are built for racks and name none fill racks in turn."""
     filled = sum((node.clique or "").startswith(_ASSUMED) for node in earlier)
-    settled = []
+    in_racks = []
     for node in nodes:
         size = models.rack_nodes(node.gpu_model) if node.gpu_model else pod.nodes
         if node.gpus and not node.gpu_model:
-            notes.add(f"no GPU model is given, so the GPUs are those of {pod.name}.", node.name)
+            text = f"no GPU model is given, so the GPUs are those of {pod.name}."
+            warnings.add(CodedWarning("GPU_MODEL_ASSUMED", text, pod=pod.name), node.name)
             node = replace(node, gpu_model=model_of(pod))
         if node.gpus and node.nvlink and not node.clique and size > 1:
-            notes.add(
+            text = (
                 f"no NVLink domain is given, so each {size} nodes in turn are taken to share one. "
-                "Name it in nodeMetadata.nvlinkDomain.",
-                node.name,
+                "Name it in nodeMetadata.nvlinkDomain."
             )
+            warnings.add(CodedWarning("NVLINK_DOMAIN_ASSUMED", text, domain_nodes=size), node.name)
             node = replace(node, clique=f"{_ASSUMED}{filled // size + 1}")
             filled += 1
-        settled.append(labelled(node))
-    return settled
+        in_racks.append(labelled(node))
+    return in_racks
 
 
 def model_of(pod: Pod) -> str:

@@ -11,14 +11,14 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-from simcore.bindings.kubernetes.fields import Field, peek
 from simcore.bindings.kubernetes.mpirun import launches
 from simcore.bindings.kubernetes.pods import HELM, TRAINER_CONTAINER
 from simcore.bindings.kubernetes.variables import expanded
 from simcore.bindings.nccl_tests.command import find_sweeps, mentions_nccl_tests
 from simcore.bindings.stripping.masking import masked
 from simcore.bindings.stripping.values import MASK
-from simcore.errors import InputError, LimitError
+from simcore.errors import CodedWarning, InputError, LimitError
+from simcore.io.cursor import Cursor, peek
 from simcore.io.documents import Document, find_key
 
 _KEYS = ("command", "args", "env")
@@ -91,16 +91,16 @@ def _reading(words: tuple[str, ...], variables: tuple[tuple[str, str], ...]) -> 
     yield [found[0] for word in words if (found := HELM.search(word))]
     filled = expanded(words, variables)
     for command in dict.fromkeys((words, filled)):
-        notes: list[str] = []
+        warnings: list[CodedWarning] = []
         try:
-            yield from launches(Field(Document(command), list(command), notes).each())
+            yield from launches(Cursor(Document(command), list(command), warnings).elements())
         except InputError as error:
             yield error.message
         try:
             yield find_sweeps(command)
         except ValueError as error:
             yield str(error)
-        yield notes, mentions_nccl_tests(command)
+        yield warnings, mentions_nccl_tests(command)
 
 
 def _masked(part: _Part) -> list[str]:
@@ -212,7 +212,7 @@ def _name(manifest: Any) -> str:
 
 
 def _text(value: Any) -> str:
-    """As `Field.raw`. A section or list, which is refused, has been emptied already."""
+    """As `Cursor.raw`. A section or list, which is refused, has been emptied already."""
     if isinstance(value, dict | list):
         return ""
     return str(value).lower() if isinstance(value, bool) else str(value)

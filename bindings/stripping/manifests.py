@@ -10,11 +10,11 @@ from functools import lru_cache
 from typing import Any
 
 from simcore.bindings.kubernetes import misplaced_fields, reader, settings
-from simcore.bindings.kubernetes.fields import Field, is_slip, peek
 from simcore.bindings.kubernetes.runtimes import STEP_LABEL
 from simcore.bindings.stripping.values import STUB, filled, scalar, scalars
 from simcore.bindings.stripping.writer import write_documents
 from simcore.cluster.jobs import CLIQUE_LABEL, GPU, HOST_LABEL
+from simcore.io.cursor import Cursor, is_typo, peek
 from simcore.io.documents import Document
 
 
@@ -125,7 +125,7 @@ class ManifestFilter:
 
     def _config_map(self, document: Document) -> dict[str, Any]:
         """Its operator configurations, with the annotations that apply to them."""
-        root, texts = Field(document, document.data, [], owner="ConfigMap"), {}
+        root, texts = Cursor(document, document.data, owner="ConfigMap"), {}
         for key, documents in settings.embedded_documents(root):
             if any(map(settings.is_operator, documents)):
                 texts[key] = write_documents(
@@ -193,7 +193,7 @@ def _variable(entry: Any) -> dict[str, Any] | None:
 
 def _is_resource(name: str) -> bool:
     return (
-        "gpu" in name or name == "cpu" or name.startswith("nvidia.com/mig-") or is_slip(name, GPU)
+        "gpu" in name or name == "cpu" or name.startswith("nvidia.com/mig-") or is_typo(name, GPU)
     )
 
 
@@ -203,14 +203,14 @@ def _is_ours(key: str) -> bool:
     return (
         name.startswith("simcore")
         or (name.startswith("grove.io") and "nvl" in name)
-        or any(name == known or is_slip(name, known) for known in _ANNOTATIONS)
+        or any(name == known or is_typo(name, known) for known in _ANNOTATIONS)
     )
 
 
 @lru_cache(maxsize=1024)
 def _is_misspelt(name: str) -> bool:
     """The reader refuses such a key by its name."""
-    return any(is_slip(name, key) for key in ALLOWED)
+    return any(is_typo(name, key) for key in ALLOWED)
 
 
 def _holds_stray(data: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from simcore.bindings.kubernetes.fields import UNRENDERED
+from simcore.io.cursor import UNRENDERED
 
 MASK = "*"
 STUB = {MASK: None}  # a section that is not empty

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from simcore.io.cursor import Origin
+
 GPU = "nvidia.com/gpu"
 HOST_LABEL = "kubernetes.io/hostname"
 CLIQUE_LABEL = "nvidia.com/gpu.clique"  # its value names a node's physical NVLink domain
@@ -16,19 +18,6 @@ STARTUP = "simcore.io/startup"
 OPT_OUT = "none"  # as the name of an MNNVL group
 
 JobKind = Literal["MPIJob", "TrainJob", "PodCliqueSet", "PodGangSet"]
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where an object was read. It prints as `jobs.yaml:40 (document 3)`."""
-
-    source: str = "<python>"
-    document: int | None = None  # counted from 1; None if its file holds just one
-    line: int | None = None
-
-    def __str__(self) -> str:
-        place = f"{self.source}:{self.line}" if self.line else self.source
-        return f"{place} (document {self.document})" if self.document else place
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+from simcore.errors import CodedWarning
 from simcore.units import quantity
 
 GPU_PRODUCT = "nvidia.com/gpu.product"
@@ -43,17 +44,17 @@ def number(value: object) -> Fraction | None:
 def _numeric(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
     return lambda found, wanted: all(
         amount is not None and compare(amount, number(wanted))
-        for amount in map(number, _each(found))
+        for amount in map(number, _as_list(found))
     )
 
 
-def _each(found: Any) -> list[Any]:
+def _as_list(found: Any) -> list[Any]:
     return found if isinstance(found, list) else [found]
 
 
 def _among(found: Any, wanted: Any) -> list[bool]:
-    allowed = {_plain(item) for item in _each(wanted)}
-    return [_plain(item) in allowed for item in _each(found)]
+    allowed = {_plain(item) for item in _as_list(wanted)}
+    return [_plain(item) in allowed for item in _as_list(found)]
 
 
 def _plain(value: Any) -> Fraction | str:
@@ -96,9 +97,11 @@ class Rule:
 def _look_up(value: Any, path: str) -> Any:
     """Keys match in any case and may hold dots. Through a list, it gives each item's value."""
     if isinstance(value, list):
-        each = (_look_up(item, path) for item in value)
-        return [item for item in each if item is not None] or None
-    for key, inner in value.items() if isinstance(value, Mapping) else ():
+        values = (_look_up(item, path) for item in value)
+        return [item for item in values if item is not None] or None
+    if not isinstance(value, Mapping):
+        return None
+    for key, inner in value.items():
         if key.lower() == path.lower():
             return None if inner == [] else inner
         if path.lower().startswith(f"{key.lower()}."):
@@ -110,7 +113,7 @@ def _look_up(value: Any, path: str) -> Any:
 
 def _shown(value: Any) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(map(_shown, value[:8]))}{', ...' * (len(value) > 8)}]"
+        return f"[{', '.join(map(_shown, value[:8]))}{', ...' if len(value) > 8 else ''}]"
     return f"{value:.15g}" if isinstance(value, float) else str(value)[:80]
 
 
@@ -134,7 +137,7 @@ class Cluster:
     nodes: tuple[Node, ...]
     policies: tuple[Policy, ...] = ()
     rejected: tuple[tuple[Node, str], ...] = ()
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[CodedWarning, ...] = ()
     id: str | None = None  # of its document, if it has one
 
     def refusal(self, node: Node) -> str | None:

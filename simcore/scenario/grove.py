@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from simcore.cluster.jobs import STARTUP, Job, Operator
+from simcore.cluster.words import counted
 from simcore.errors import WorkloadError
 from simcore.scenario import mnnvl
 from simcore.scenario.clock import cancel, format_span
 from simcore.scenario.compute_domains import Domains, not_found
 from simcore.scenario.job_workloads import Traffic
 from simcore.scenario.operator_rules import INITIALIZING, Rules, back_off
-from simcore.scenario.pending_reasons import counted
 from simcore.scenario.replica_cost import Replicas
 from simcore.scenario.scheduler import Scheduler
 from simcore.scenario.state import Replica, Run, Status, Worker

@@ -9,9 +9,11 @@ from simcore.api import StrPath
 from simcore.bindings import onboarding
 from simcore.bindings.kubernetes import Manifests, load_documents, parse_documents
 from simcore.bindings.kubernetes.loading import SUFFIXES
-from simcore.cluster.jobs import ComputeDomain, Job, Operator, Origin, Quota
+from simcore.cluster.jobs import ComputeDomain, Job, Operator, Quota
 from simcore.cluster.nodes import Cluster
+from simcore.cluster.words import listed
 from simcore.errors import InputError, LimitError
+from simcore.io.cursor import Origin
 from simcore.io.documents import Document
 from simcore.io.file_types import name_of_data
 from simcore.io.text import decode_text
@@ -21,7 +23,6 @@ from simcore.scenario import timeline_reader
 from simcore.scenario.job_index import Catalog
 from simcore.scenario.job_workloads import Traffics
 from simcore.scenario.mnnvl import domain_names, missing_crd
-from simcore.scenario.pending_reasons import listed
 from simcore.scenario.saved_scenario import is_scenario
 from simcore.scenario.steps import Step, Submit, Switch
 from simcore.units import format_size
@@ -57,7 +58,7 @@ def read_inputs(
     operator = manifests.operator or Operator()
     _check_crd(operator, manifests.compute_domains, plan.steps)
     warnings += (note for source, note in skipped if source not in traffics.named)
-    warnings += (*cluster.warnings, *manifests.notes, *plan.notes)
+    warnings += (*cluster.warnings, *manifests.warnings, *plan.warnings)
     jobs = [step.job for step in plan.steps if isinstance(step, Submit)]
     if not jobs:
         warnings.append("The files hold no MPIJob, TrainJob or PodCliqueSet.")

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from simcore.bindings.kubernetes import Manifests
-from simcore.bindings.kubernetes.fields import Field, peek
 from simcore.cluster.jobs import Job
+from simcore.cluster.words import listed
+from simcore.io.cursor import Cursor, peek
 from simcore.io.documents import Document, find_key
 from simcore.io.record_errors import nearest, shown
 from simcore.scenario.job_workloads import Traffic, Traffics
-from simcore.scenario.pending_reasons import listed
 from simcore.scenario.state import title
 from simcore.scenario.steps import JobKey
 
@@ -40,10 +40,10 @@ class Catalog:
         for key in self.known:
             self._by_name.setdefault(key[2], {})[key] = None
 
-    def has(self, name: Field) -> bool:
+    def has(self, name: Cursor) -> bool:
         return bool(self._matches(name))
 
-    def _matches(self, name: Field) -> list[JobKey]:
+    def _matches(self, name: Cursor) -> list[JobKey]:
         """Of `NAME`, `NAMESPACE/NAME`, `KIND/NAME` or `KIND/NAMESPACE/NAME`."""
         *before, last = name.required("Name a job.").text().lower().split("/")
         return [
@@ -52,7 +52,7 @@ class Catalog:
             if before in ([], [key[1]], [key[0].lower()], [key[0].lower(), key[1]])
         ]
 
-    def find(self, name: Field) -> Entry:
+    def find(self, name: Cursor) -> Entry:
         keys, last = self._matches(name), name.text()
         if len(keys) > 1:
             choices = listed("/".join(key).lower() for key in keys)
@@ -66,7 +66,7 @@ class Catalog:
             name.refuse(f"there is no job {shown(name.value)}", fix)
         return self.known[keys[0]]
 
-    def inline(self, manifest: Field) -> Entry:
+    def inline(self, manifest: Cursor) -> Entry:
         entry = self._entry(
             self._manifests.read_job(manifest.document, manifest.path), manifest.value
         )
@@ -74,7 +74,7 @@ class Catalog:
         self._by_name.setdefault(entry.job.name, {})[entry.job.key] = None
         return entry
 
-    def patched(self, entry: Entry, patch: Any, step: Field) -> Entry:
+    def patched(self, entry: Entry, patch: Any, step: Cursor) -> Entry:
         """As by `kubectl patch --type merge`."""
         manifest = _merged(entry.manifest, patch)
         job = self._manifests.read_job(Document(manifest, step.document.place(step.path)))
@@ -82,7 +82,7 @@ class Catalog:
             step.refuse("a job's kind, namespace and name cannot change", "Submit another job.")
         return self._entry(replace(job, origin=entry.job.origin), manifest)
 
-    def scaled(self, entry: Entry, count: int, step: Field) -> Entry:
+    def scaled(self, entry: Entry, count: int, step: Cursor) -> Entry:
         patch: Any = count
         for key in reversed(_COUNTS.get(entry.job.kind, ("spec", "replicas"))):
             patch = {key: patch}

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from simcore.cluster.jobs import OPT_OUT, Job, Operator, PodSet
 from simcore.cluster.nodes import Node
+from simcore.cluster.words import listed
 from simcore.errors import SimcoreError
-from simcore.scenario.pending_reasons import listed
 
 CRD = "computedomains.resource.nvidia.com"
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from graphlib import TopologicalSorter
 
 from simcore.cluster.jobs import Job, PodSet
+from simcore.cluster.words import listed
 from simcore.scenario.clock import SECOND, format_span
 from simcore.scenario.compute_domains import Domains, not_found
 from simcore.scenario.job_workloads import Traffic
-from simcore.scenario.pending_reasons import listed
 from simcore.scenario.replica_cost import Cost, PlacedPod, Replicas
 from simcore.scenario.scheduler import Scheduler
 from simcore.scenario.state import Replica, Run, Status, Worker

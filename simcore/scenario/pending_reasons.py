@@ -1,16 +1,16 @@
 """Why a gang waits, and what would help."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from simcore.cluster.jobs import CLIQUE_LABEL, GPU, HOST_LABEL, Job, PodSet
+from simcore.cluster.words import counted, listed
 from simcore.errors import Violation
 from simcore.scenario.gang_placement import Ask, Pins, place, room_for
 from simcore.scenario.state import Host, title
 
-_NAMED = 3
 _PLACES = {CLIQUE_LABEL: "NVLink clique", HOST_LABEL: "node"}
 
 
@@ -20,15 +20,6 @@ class Obstacle(NamedTuple):
     fix: str
     pods: PodSet
     aspect: str = "count"  # which field of the manifest asks too much: a key of `_fields`
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def listed(names: Iterable[str]) -> str:
-    own = list(dict.fromkeys(names))
-    return ", ".join(own[:_NAMED]) + f" and {len(own) - _NAMED:,} more" * (len(own) > _NAMED)
 
 
 def obstacle(asks: Sequence[Ask], hosts: Sequence[Host], pins: Pins | None = None) -> Obstacle:

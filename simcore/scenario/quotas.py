@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from simcore.cluster.jobs import Job, PodSet, Quota
-from simcore.scenario.pending_reasons import Obstacle, clean_up, listed
+from simcore.cluster.words import listed
+from simcore.scenario.pending_reasons import Obstacle, clean_up
 from simcore.scenario.state import Run, Worker, title
 
 Amounts = tuple[int, ...]  # in the order of `_KINDS`

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any
 
-from simcore.scenario.pending_reasons import listed
+from simcore.cluster.words import listed
 from simcore.scenario.state import Replica, Run, Worker, pod_names
 
 if TYPE_CHECKING:

@@ -8,11 +8,12 @@ from collections.abc import Callable, Collection, Sequence
 
 from simcore.cluster.jobs import Job, PodSet, Quota
 from simcore.cluster.nodes import Node
+from simcore.cluster.words import counted, listed
 from simcore.errors import LimitError, Violation
 from simcore.limits import MAX_PLACEMENTS
 from simcore.scenario.clock import Clock, cancel
 from simcore.scenario.gang_placement import Ask, gpus_taken, is_undecided, place, value_of
-from simcore.scenario.pending_reasons import counted, listed, never_fits, obstacle
+from simcore.scenario.pending_reasons import never_fits, obstacle
 from simcore.scenario.quotas import Account, Ledger, amounts
 from simcore.scenario.request import Request, over_quota
 from simcore.scenario.state import Event, Host, Replica, Status, Worker, pod_names, title

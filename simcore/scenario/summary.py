@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from simcore.cluster.words import counted
 from simcore.scenario.clock import format_span
-from simcore.scenario.pending_reasons import counted
 from simcore.scenario.saved_scenario import Saved, SavedEvent, SavedJob, SavedReplica
 
 COLUMNS = (

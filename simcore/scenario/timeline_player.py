@@ -5,6 +5,7 @@ from functools import partial
 
 from simcore.cluster.jobs import Job
 from simcore.cluster.nodes import Node
+from simcore.cluster.words import counted
 from simcore.errors import Violation
 from simcore.scenario import mnnvl, steps
 from simcore.scenario.clock import Turn, format_span
@@ -13,7 +14,6 @@ from simcore.scenario.grove import Grove, Outage
 from simcore.scenario.inputs import Inputs
 from simcore.scenario.kubeflow import Kubeflow
 from simcore.scenario.operator_rules import Rules
-from simcore.scenario.pending_reasons import counted
 from simcore.scenario.replica_cost import Replicas
 from simcore.scenario.scheduler import Scheduler
 from simcore.scenario.state import Host, Replica, Run, Status, Worker, title

@@ -4,8 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from simcore.bindings import onboarding
-from simcore.bindings.kubernetes.fields import Field
+from simcore.cluster.durations import read_span
 from simcore.cluster.nodes import Cluster
+from simcore.cluster.words import listed
+from simcore.errors import CodedWarning
+from simcore.io.cursor import Cursor
 from simcore.io.documents import Document, find_key
 from simcore.io.record_errors import nearest, shown
 from simcore.limits import MAX_CLUSTER_NODES, MAX_JOB_PODS, MAX_TIMELINE_STEPS
@@ -13,7 +16,6 @@ from simcore.model.pod import Pod
 from simcore.scenario import steps
 from simcore.scenario.job_index import Catalog, Entry
 from simcore.scenario.mnnvl import changed_choice
-from simcore.scenario.pending_reasons import listed
 from simcore.scenario.state import pod_names, title
 
 VERSION = 1
@@ -44,7 +46,7 @@ class Timeline:
     def __init__(
         self, documents: Sequence[Document], catalog: Catalog, cluster: Cluster, pod: Pod
     ) -> None:
-        self.notes: list[str] = []
+        self.warnings: list[CodedWarning] = []
         self._catalog, self._pod, self._grown = catalog, pod, cluster
         items = [item for document in documents for item in self._items(document)]
         if len(items) > MAX_TIMELINE_STEPS:
@@ -83,26 +85,26 @@ class Timeline:
             steps.Submit(0, str(e.job.origin), e.job, e.traffic) for e in early
         )
 
-    def _items(self, document: Document) -> Iterator[tuple[int, str, Field]]:
-        root = Field(document, document.data, self.notes)
+    def _items(self, document: Document) -> Iterator[tuple[int, str, Cursor]]:
+        root = Cursor(document, document.data, self.warnings)
         if (version := root["version"].whole(VERSION, least=1)) > VERSION:
             cause = (
                 f"the timeline is of version {version}, and this simcore reads version {VERSION}"
             )
             root["version"].refuse(cause, "Upgrade simcore.")
         _only(root, ("version", "timeline"))
-        for step in root["timeline"].each():
+        for step in root["timeline"].elements():
             actions = [key.lower() for key, _ in step.items() if key.lower() in _ACTIONS]
             if len(actions) > 1:
                 step.refuse(f"it has both {actions[0]} and {actions[1]}", "Give each its own step.")
             _only(step, ("at", *actions, *(_ACTIONS[actions[0]] if actions else _ACTIONS)))
             if not actions:
                 step.refuse("the step does nothing", f"Add one of {', '.join(_ACTIONS)}.")
-            yield step["at"].required("Say when, as in `at: 90s`.").span(), actions[0], step
+            yield read_span(step["at"].required("Say when, as in `at: 90s`.")), actions[0], step
 
-    def _read(self, at: int, action: str, step: Field) -> Iterator[steps.Step]:
+    def _read(self, at: int, action: str, step: Cursor) -> Iterator[steps.Step]:
         subject, when = step[action].required(), (at, str(step.origin))
-        length = step["for"].span() if step["for"] else None
+        length = read_span(step["for"]) if step["for"] else None
         if length == 0:
             step["for"].refuse("a failure cannot last no time", "Give a time, or leave `for` out.")
         if action == "auto_mnnvl":
@@ -122,7 +124,7 @@ class Timeline:
             yield self._of_job(when, action, step, entry, length)
 
     def _of_job(
-        self, when: tuple[int, str], action: str, step: Field, entry: Entry, length: int | None
+        self, when: tuple[int, str], action: str, step: Cursor, entry: Entry, length: int | None
     ) -> steps.Step:
         job, subject = entry.job, step[action]
         if action == "fail_compute_domain":
@@ -159,7 +161,7 @@ class Timeline:
         return self._update(when, action, step, entry)
 
     def _update(
-        self, when: tuple[int, str], action: str, step: Field, entry: Entry
+        self, when: tuple[int, str], action: str, step: Cursor, entry: Entry
     ) -> steps.Update:
         catalog, key, summary = self._catalog, entry.job.key, "its manifest is updated"
         if action == "scale":
@@ -172,14 +174,14 @@ class Timeline:
             catalog.known[key] = entry
         return steps.Update(*when, key, entry.job, entry.traffic, summary, refusal)
 
-    def _add_nodes(self, when: tuple[int, str], subject: Field) -> Iterator[steps.Step]:
+    def _add_nodes(self, when: tuple[int, str], subject: Cursor) -> Iterator[steps.Step]:
         if isinstance(subject.value, dict | list):
             lines = subject.document.lines
             for part in subject.path:
                 lines = lines and lines[part][1]
             document = replace(subject.document, data=subject.value, lines=lines)
-            nodes, notes = onboarding.read_nodes(document, self._grown, self._pod)
-            self.notes += notes
+            nodes, warnings = onboarding.read_nodes(document, self._grown, self._pod)
+            self.warnings += warnings
             verdicts = [(node, self._grown.refusal(node)) for node in nodes]
             admitted = (node for node, refusal in verdicts if not refusal)
             self._grown = replace(self._grown, nodes=(*self._grown.nodes, *admitted))
@@ -199,7 +201,7 @@ class Timeline:
             yield steps.AddNode(*when, node, refusal)
 
 
-def _only(section: Field, keys: Sequence[str]) -> None:
+def _only(section: Cursor, keys: Sequence[str]) -> None:
     seen = set()
     for key, value in section.items():
         if key.lower() not in keys:
@@ -218,7 +220,7 @@ def _among(word: str, choices: Sequence[str], most: int = 0) -> str:
     )
 
 
-def _victim(entry: Entry, step: Field) -> tuple[int, str]:
+def _victim(entry: Entry, step: Cursor) -> tuple[int, str]:
     """The replica and the pod. By default it is the first that does the work."""
     job = entry.job
     if not job.replicas:

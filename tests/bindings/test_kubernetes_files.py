@@ -88,7 +88,7 @@ def test_other_documents_come_back_untouched_and_other_kinds_get_a_note():
     documents = parse_documents(text, "all.yaml")
     manifests = Manifests(documents)
     assert manifests.others == documents[:2]
-    assert manifests.notes == ["all.yaml: skipped kinds that are not simulated: 1 Secret."]
+    assert manifests.warnings == ["all.yaml: skipped kinds that are not simulated: 1 Secret."]
     assert str(manifests.jobs[0].origin) == "all.yaml:6 (document 3)"
 
 

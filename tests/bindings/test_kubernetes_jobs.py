@@ -127,7 +127,7 @@ def test_only_affinity_to_the_pod_s_own_kind_counts(labels, is_own):
     }
     manifests = k.read(k.mpijob(k.pod(affinity=affinity)))
     found = manifests.jobs[0].pods[1]
-    assert found.in_one_clique == found.one_per_node == (not manifests.notes) == is_own
+    assert found.in_one_clique == found.one_per_node == (not manifests.warnings) == is_own
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_priority(name, priority):
         *classes,
     )
     assert [found.priority for found in manifests.jobs] == [priority] * 3
-    assert bool(manifests.notes) == (name == "unknown")
+    assert bool(manifests.warnings) == (name == "unknown")
 
 
 def nodes(count, limits, **fields):
@@ -260,7 +260,7 @@ def test_the_operator_in_each_form():
     for form in (config, values, {"grove": values}, config_map):
         manifests = k.read(form)
         assert manifests.operator == Operator(auto_mnnvl=True, opt_in=True, crd_installed=False)
-        assert (manifests.others, manifests.notes) == ([], [])
+        assert (manifests.others, manifests.warnings) == ([], [])
     assert k.read(k.operator(None)).operator == Operator(False, False, True)
     assert k.read(k.mpijob()).operator is None
 
@@ -284,5 +284,5 @@ REQUEST_ONLY = {"containers": [{"resources": {"requests": {k.GPU: 2}}}]}
     ],
 )
 def test_what_is_assumed_or_left_out_gets_a_note(given, said):
-    (note,) = k.read(given).notes
+    (note,) = k.read(given).warnings
     assert re.search(said, note)

@@ -80,7 +80,7 @@ def test_the_notes_on_mpijobs():
     assert job("mpijob/v1-tensorflow-benchmarks.yaml").clean_up == "Running"
     workers = job("mpijob/dra-only-gb200-nccl-test.yaml").pods[1]
     assert (workers.extended_gpus, workers.claimed_gpus, workers.one_per_node) == (0, 4, True)
-    (note,) = read("mpijob/nccl-test-erdma.yaml").notes
+    (note,) = read("mpijob/nccl-test-erdma.yaml").warnings
     assert "ResourceClaimTemplate erdma" in note
     (domain,) = read("computedomain/nccl-test-compute-domain.yaml").compute_domains
     assert domain.num_nodes == 0
@@ -112,4 +112,4 @@ def test_the_notes_on_sets():
     old = read("grove/podgangset-nim-llm-multinode.yaml")
     assert [(p.role, p.gpus) for p in old.jobs[0].pods] == [("leader", 1), ("worker", 1)]
     assert old.jobs[0].origin.document == 8
-    assert "3 ConfigMap" in old.notes[0]
+    assert "3 ConfigMap" in old.warnings[0]

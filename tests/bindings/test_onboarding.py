@@ -229,7 +229,7 @@ def test_a_refusal_gives_its_reason():
     policy = {"policy": "big", "rules": [{"rule": "gpus.count >= 4", "reason": "too small"}]}
     found = read(policy, cluster(node("a", 2), node("b")), node("c", clusterId="east"))
     assert [(n.name, reason) for n, reason in found.rejected] == [
-        ("a", "policy big: too small (gpu_models.count is 2; the rule is >= 4)"),
+        ("a", "policy big: too small (gpus.count is 2; the rule is >= 4)"),
         ("c", "its clusterId is east, and this cluster is west"),
     ]
     assert not says(found, "heterogeneous")
@@ -253,9 +253,9 @@ def test_code_is_named_and_not_run(tmp_path):
         ([envelope(node(count=-1))], "body.spec.values.gpus.count: -1 is not allowed"),
         ([node(count=True)], "true is not allowed"),
         ([node(mbps="400Gbps")], "(?s)txBandwidth.*Mbps"),
-        ([node("${NODE_ID}")], "id: .* is a template"),
+        ([node("${NODE_ID}")], "id: .* is an unrendered template"),
         ([node(None)], "id: this key is missing"),
-        ([node(gpus=8)], "gpus: 8 is not allowed"),
+        ([node(gpus=8)], "gpus: this is not a section of keys"),
         ([node(ID="b")], "duplicate key"),
         ([node(nodeMetadata={"transport": "pigeon"})], "transport: 'pigeon' is not known"),
         ([cluster(node(), node())], "'a' is also the node at c.json:6"),

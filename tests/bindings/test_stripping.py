@@ -112,7 +112,7 @@ def test_a_trainjobs_args_are_read_with_its_runtimes_command():
         (launching(args=["x hunter {{ .Values.n }}"]), "unrendered template"),
         ({"key.json": '{"private_key": "hunter"}'}, "key.json is no part of a scenario"),
         ({"c.json": '{"model_type": "x", "token": "hunter"}'}, "a Hugging Face model"),
-        ({"n.yaml": "---\n---\nid: a\ngpus: hunter\n"}, "n.yaml:4: gpus: this is not allowed"),
+        ({"n.yaml": "---\n---\nid: a\ngpus: hunter\n"}, "n.yaml:4: gpus: this is not a section"),
         ({"t.yaml": "timeline:\n\n- {at: 1s, token: hunter}"}, "t.yaml:3: timeline[0].token"),
     ],
 )
@@ -136,8 +136,8 @@ def test_a_command_that_would_take_too_long_is_refused(monkeypatch):
 def test_every_key_that_the_manifest_readers_name_is_allowed():
     source = "".join(own.read_text() for own in (ROOT / "bindings" / "kubernetes").glob("*.py"))
     named = {key.lower() for key in re.findall(r'[\w\])]\["([\w-]+)"\]', source)}
-    # Of Helm values, a ConfigMap and `limits`, which have rules of their own; and two non-keys.
-    assert named - ALLOWED == {"config", "data", "cpu", "field", "map-by"}
+    # Of Helm values, a ConfigMap and `limits`, which have rules of their own; and one non-key.
+    assert named - ALLOWED == {"config", "data", "cpu", "map-by"}
 
 
 _VALUES = st.recursive(
