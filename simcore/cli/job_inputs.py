@@ -132,10 +132,10 @@ def _holds_manifests(source: str) -> bool:
 
 def _manifests(sources: tuple[str, ...]) -> tuple[dict[str, str], str]:
     """Their texts, with those of the workload files that they name; and a name for it all."""
-    from simcore.bindings.kubernetes.fields import peek
     from simcore.bindings.kubernetes.loading import parse_documents
     from simcore.bindings.onboarding import code_policy
     from simcore.bindings.stripping.gathering import gather_texts
+    from simcore.io.cursor import peek
     from simcore.scenario.inputs import unread_entries
 
     if len(sources) == 1 and sources[0].lower() in presets.pod_names():

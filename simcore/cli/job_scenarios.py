@@ -9,9 +9,9 @@ import msgspec
 from simcore.cli.job_views import print_columns
 from simcore.cli.scenario import show
 from simcore.cli.terminal import say
+from simcore.cluster.words import listed
 from simcore.errors import InputError
 from simcore.scenario.clock import format_span
-from simcore.scenario.pending_reasons import listed
 from simcore.scenario.saved_scenario import Saved
 
 _Json = dict[str, Any]
