@@ -35,10 +35,10 @@ def read_placement(specs: Sequence[Cursor], labels: Mapping[str, str]) -> Placem
             unused.warn("NOT_SIMULATED", "this is not simulated")
     packing = [
         Packing(term["topologyKey"].required().text(), scope, required)
-        for term, scope, required in _own_terms(to_pods, labels)
+        for term, scope, required in _self_selecting_terms(to_pods, labels)
     ]
     one_per_node = False
-    for term, _, required in _own_terms(from_pods, labels):
+    for term, _, required in _self_selecting_terms(from_pods, labels):
         if required and term["topologyKey"].required().text() == HOST_LABEL:
             one_per_node = True
         else:
@@ -71,22 +71,24 @@ def _node_terms(required: Cursor) -> Iterator[tuple[Requirement, ...]]:
         yield ()
         return
     for term in required["nodeSelectorTerms"].required().elements():
-        requirements = [read_requirement(each) for each in term["matchExpressions"].elements()]
+        requirements = [read_requirement(test) for test in term["matchExpressions"].elements()]
         requirements += [
-            read_requirement(each, HOST_LABEL) for each in term["matchFields"].elements()
+            read_requirement(test, HOST_LABEL) for test in term["matchFields"].elements()
         ]
         if not requirements:
             term.refuse("an empty term matches no node", "Add `matchExpressions`, or remove it.")
         yield tuple(requirements)
 
 
-def _own_terms(affinity: Cursor, labels: Mapping[str, str]) -> Iterator[tuple[Cursor, str, bool]]:
+def _self_selecting_terms(
+    affinity: Cursor, labels: Mapping[str, str]
+) -> Iterator[tuple[Cursor, str, bool]]:
     """The terms that select the pod itself, each with its selector and whether it is required."""
     terms = [(term, True) for term in affinity[_REQUIRED].elements()]
     terms += [(weighted["podAffinityTerm"], False) for weighted in affinity[_PREFERRED].elements()]
     for term, required in terms:
         selector = term["labelSelector"]
-        tests = [read_requirement(each) for each in selector["matchExpressions"].elements()]
+        tests = [read_requirement(test) for test in selector["matchExpressions"].elements()]
         tests += [Requirement(k, "In", (v.text(),)) for k, v in selector["matchLabels"].items()]
         if selector and all(
             test.holds(labels) or (test.key not in labels and test.key.startswith(_ADDED))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from simcore.bindings.kubernetes.names import read_name
-from simcore.bindings.kubernetes.object_index import Catalog
+from simcore.bindings.kubernetes.object_index import ObjectIndex
 from simcore.cluster.jobs import GPU
 from simcore.io.cursor import Cursor
 from simcore.limits import MAX_RANKS
@@ -48,7 +48,7 @@ def container_gpus(resources: Sequence[Cursor], needs_limit: bool) -> int:
 
 
 def pod_gpus(spec: Cursor, running: int, needs_limit: bool) -> int:
-    """The most at any moment, where the ordinary containers have `running` together."""
+    """The pod's peak GPU count. `running` is the sum over its ordinary containers."""
     sidecars = peak = 0
     for container in spec["initContainers"].elements():
         gpus = container_gpus([container["resources"]], needs_limit)
@@ -59,7 +59,7 @@ def pod_gpus(spec: Cursor, running: int, needs_limit: bool) -> int:
 
 
 def read_claims(
-    spec: Cursor, catalog: Catalog, namespace: str, *, known: bool, many: bool
+    spec: Cursor, objects: ObjectIndex, namespace: str, *, known: bool, many: bool
 ) -> Claims:
     """`known`: the pod's GPUs are plain without its claims. `many`: there are several such pods."""
     claims = spec["resourceClaims"].elements()
@@ -74,7 +74,7 @@ def read_claims(
                 "a claim needs one of resourceClaimTemplateName and resourceClaimName",
                 "Give just one of the two.",
             )
-        if template and (joined := catalog.domain_of(namespace, template)):
+        if template and (joined := objects.domain_of(namespace, template)):
             if domain not in (None, joined):
                 template.refuse(
                     f"the pod already joins {domain}, and a node serves one ComputeDomain",
@@ -86,7 +86,7 @@ def read_claims(
             "ResourceClaimTemplate" if template else "ResourceClaim",
             read_name(template or shared),
         )
-        if not (found := catalog.all(kind, namespace).get(name)):
+        if not (found := objects.all(kind, namespace).get(name)):
             missing.append((kind, name))
             continue
         count, takes_all = claimed_gpus(found, kind)
@@ -100,7 +100,7 @@ def read_claims(
         gpus, whole_node = gpus + count, whole_node or takes_all
     if missing:
         names = [f"{kind} {name}" for kind, name in missing]
-        names[0] += catalog.hint(missing[0][0], namespace, missing[0][1])
+        names[0] += objects.hint(missing[0][0], namespace, missing[0][1])
         cause = f"not given for the namespace {namespace}: {', and '.join(names)}"
         if not (known or gpus):
             spec["resourceClaims"].refuse(

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from simcore.bindings.kubernetes.names import DNS_LABEL, read_name
 from simcore.bindings.kubernetes.object_index import (
-    Catalog,
+    ObjectIndex,
     check_size,
     labels_of,
     name_of,
     namespace_of,
 )
-from simcore.bindings.kubernetes.pods import Template, read_pods
+from simcore.bindings.kubernetes.pods import PodTemplate, read_pods
 from simcore.cluster.durations import SECOND, read_span
 from simcore.cluster.jobs import (
     CLIQUE_LABEL,
@@ -32,7 +32,7 @@ _LEVELS = {"host": HOST_LABEL, "numa": HOST_LABEL, "rack": CLIQUE_LABEL}
 _ORDER = "CliqueStartupType"
 
 
-def read_set(root: Cursor, catalog: Catalog, kind: JobKind) -> Job:
+def read_set(root: Cursor, objects: ObjectIndex, kind: JobKind) -> Job:
     spec, template = root["spec"], root["spec"]["template"]
     replicas = spec["replicas"].whole()
     if not spec["replicas"]:
@@ -56,7 +56,7 @@ def read_set(root: Cursor, catalog: Catalog, kind: JobKind) -> Job:
                 "Shorten one of them.",
             )
         copies = (groups[group]["replicas"].whole(1, least=1) if group else 1) * max(replicas, 1)
-        pods = _clique(clique, catalog, namespace_of(root), name, copies)
+        pods = _clique(clique, objects, namespace_of(root), name, copies)
         total += pods.count * copies
         check_size(clique["spec"]["replicas"], total)
         around = [_head(clique), *([groups[group]] if group else []), root["metadata"]]
@@ -79,7 +79,7 @@ def read_set(root: Cursor, catalog: Catalog, kind: JobKind) -> Job:
                 base += copy
             else:
                 scaled.append(Gang(copy, f"{name}-{index - needed}"))
-    job = catalog.job(kind, root, [Gang(tuple(base)), *scaled], template["priorityClassName"])
+    job = objects.job(kind, root, [Gang(tuple(base)), *scaled], template["priorityClassName"])
     delay = template["terminationDelay"]
     if not (delay_s := read_span(delay) / SECOND if delay else 4 * 3600):
         delay.refuse("it must be a time above 0", "Write one such as 30s, 5m or 1h30m.")
@@ -87,7 +87,7 @@ def read_set(root: Cursor, catalog: Catalog, kind: JobKind) -> Job:
 
 
 def _head(item: Cursor) -> Cursor:
-    """Where its name and annotations are: early cliques had them under `metadata`."""
+    """Where the item's name and annotations are: early cliques had them under `metadata`."""
     return item if item["name"] else item["metadata"] or item
 
 
@@ -155,18 +155,18 @@ def _start_order(template: Cursor, cliques: dict[str, Cursor]) -> dict[str, tupl
         TopologicalSorter(order).prepare()
     except CycleError as error:
         cycle = error.args[1][::-1]
-        chain = " starts after ".join(cycle[:6] + ["..."] * (len(cycle) > 6))
+        chain = " starts after ".join([*cycle[:6], "..."] if len(cycle) > 6 else cycle)
         lists[cycle[0]].refuse(f"there is a cycle: {chain}", "Remove one of these.")
     return order
 
 
-def _clique(clique: Cursor, catalog: Catalog, namespace: str, name: str, copies: int) -> PodSet:
+def _clique(clique: Cursor, objects: ObjectIndex, namespace: str, name: str, copies: int) -> PodSet:
     spec = clique["spec"]
     count = spec["replicas"].whole(1) or 1
     if spec["replicas"] and not spec["replicas"].whole():
         spec["replicas"].warn("ZERO_REPLICAS_RAISED", "Grove turns 0 into 1")
-    template = Template(spec["podSpec"], labels_of(_head(clique)["labels"]))
-    pods = read_pods(template, catalog, namespace, name, count, copies)
+    template = PodTemplate(spec["podSpec"], labels_of(_head(clique)["labels"]))
+    pods = read_pods(template, objects, namespace, name, count, copies)
     needed = spec["minAvailable"].whole(count, least=1, most=count)
     return replace(pods, ranks=pods.gpus, min_available=needed, restarts=True)
 
@@ -187,9 +187,9 @@ def _annotated(pods: PodSet, around: list[Cursor]) -> PodSet:
 def _packing(section: Cursor, scope: str) -> tuple[Packing, ...]:
     constraint = section["topologyConstraint"]
     pack = constraint["pack"]
-    wishes = (pack["required"] or constraint["packDomain"], True), (pack["preferred"], False)
+    levels = (pack["required"] or constraint["packDomain"], True), (pack["preferred"], False)
     return tuple(
         Packing(_LEVELS.get(level, level), scope, required)
-        for field, required in wishes
+        for field, required in levels
         if (level := field.text().lower())
     )

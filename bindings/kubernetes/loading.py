@@ -1,4 +1,4 @@
-"""Files, folders and standard input as documents, each of which knows where it stands."""
+"""Files, folders and standard input as documents, each with its file and line numbers."""
 
 import json
 import os
@@ -51,7 +51,7 @@ def load_documents(
         before = len(documents) + aside
         documents += islice(read(path), MAX_MANIFESTS + 1 - len(documents))
         if len(documents) > MAX_MANIFESTS:
-            raise _too_many(path)
+            raise InputError(*too_many_documents(path))
         if len(documents) + aside == before:
             raise InputError(
                 f"{STDIN if path == '-' else path} holds no YAML or JSON document.",
@@ -71,7 +71,7 @@ def parse_documents(text: str, source: str) -> list[Document]:
     except Malformed as error:
         raise _unreadable(error, text, source, len(roots) + 1) from None
     if len(roots) > MAX_MANIFESTS:
-        raise _too_many(source)
+        raise InputError(*too_many_documents(source))
     if moved := source_lines(text):
         roots = [with_source_lines(root, moved) for root in roots]
     filled = [replace(d, number=n) for n, d in enumerate(roots, 1) if d.data not in (None, {})]
@@ -118,7 +118,7 @@ def _drain(stream: BinaryIO, source: str) -> str:
 
 
 def _is_json_stream(text: str) -> bool:
-    """Whether it is JSON objects one after another, as `jq` writes and `kubectl` takes them."""
+    """Whether the text is JSON objects one after another, as `jq` writes them."""
     decoder, at = json.JSONDecoder(parse_int=str), 0
     try:
         while (blank := _BLANK.match(text, at)) and text.startswith("{", blank.end()):
@@ -159,8 +159,9 @@ def _unreadable(error: Malformed, text: str, source: str, number: int) -> InputE
     return InputError(f"{Origin(source, number if number > 1 else None, line)}: {cause}.", fix)
 
 
-def _too_many(source: str) -> InputError:
-    return InputError(
+def too_many_documents(source: str) -> tuple[str, str]:
+    """The message and the fix."""
+    return (
         f"{source}: there are more documents than the limit of {MAX_MANIFESTS:,}.",
         "Leave out the objects that are not jobs.",
     )

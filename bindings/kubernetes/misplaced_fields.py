@@ -1,19 +1,19 @@
-"""Settings of a job that stand where nothing reads them, as after a slip of indentation."""
+"""Settings of a job that stand where nothing reads them, as after a wrong indentation."""
 
 from collections.abc import Iterator
 
-from simcore.cluster.jobs import GPU, STARTUP
+from simcore.cluster.jobs import DURATION, GPU, ITERATIONS, STARTUP, WORKLOAD
 from simcore.io.cursor import Cursor, peek
 
 _CHOICES = ("grove.io/mnnvl-group", "grove.io/auto-mnnvl")
-_TRAFFIC = tuple(f"simcore.io/{key}" for key in ("workload", "iterations", "duration"))
+_TRAFFIC = (WORKLOAD, ITERATIONS, DURATION)
 ANNOTATIONS = (*_CHOICES, *_TRAFFIC, STARTUP)
 _PARTS = ("cliques", "podcliquescalinggroups")  # of a set, with annotations of their own
 _OF_POD = ("nodeselector", "affinity")
 
 
-def check_strays(root: Cursor, *, is_set: bool) -> None:
-    """Raises `InputError` for what Kubernetes would refuse too, and notes the rest."""
+def check_misplaced_fields(root: Cursor, *, is_set: bool) -> None:
+    """Raises `InputError` for what Kubernetes would refuse too, and warns of the rest."""
     for parent, section in _sections(root):
         path = tuple(str(part).lower() for part in section.path[len(root.path) :])
         if path[-1] in ("labels", "annotations"):
@@ -29,7 +29,7 @@ def check_strays(root: Cursor, *, is_set: bool) -> None:
 
 
 def _sections(field: Cursor) -> Iterator[tuple[Cursor, Cursor]]:
-    """Every section below it, with what holds it."""
+    """Every section below `field`, after its parent."""
     children = field.elements() if isinstance(field.value, list) else [c for _, c in field.items()]
     for child in children:
         if isinstance(child.value, dict):
@@ -53,7 +53,7 @@ def _unread(key: str, path: tuple[str, ...], is_set: bool) -> str | None:
 
 
 def _check_pod(parent: Cursor, spec: Cursor) -> None:
-    containers = [own for own in spec["containers"].elements() if isinstance(own.value, dict)]
+    containers = [item for item in spec["containers"].elements() if isinstance(item.value, dict)]
     around = [parent] if isinstance(parent.value, dict) else []
     for section in (*around, *containers):
         for key, value in section.items():

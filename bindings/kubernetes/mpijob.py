@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from simcore.bindings.kubernetes.mpirun import with_ranks
 from simcore.bindings.kubernetes.names import DNS_LABEL
-from simcore.bindings.kubernetes.object_index import Catalog, labels_of, name_of, namespace_of
-from simcore.bindings.kubernetes.pods import Template, command_of, read_pods
+from simcore.bindings.kubernetes.object_index import ObjectIndex, labels_of, name_of, namespace_of
+from simcore.bindings.kubernetes.pods import PodTemplate, command_of, read_pods
 from simcore.cluster.jobs import Gang, Job, PodSet
 from simcore.io.cursor import Cursor
 from simcore.limits import MAX_RANKS
@@ -20,7 +20,7 @@ _UNDER_SPEC = {
 _TTL = "ttlSecondsAfterFinished"
 
 
-def read_mpijob(root: Cursor, catalog: Catalog) -> Job:
+def read_mpijob(root: Cursor, objects: ObjectIndex) -> Job:
     spec, version = root["spec"], root["apiVersion"].text().lower().partition("/")[2]
     roles = spec["mpiReplicaSpecs"]
     launcher_spec, worker_spec = roles["Launcher"].required(), roles["Worker"]
@@ -37,7 +37,7 @@ def read_mpijob(root: Cursor, catalog: Catalog) -> Job:
         as_worker.refuse(
             f"{version} has no such field", "Remove it: a launcher with GPUs is a host by itself."
         )
-    launcher = _pods(root, catalog, "launcher", 1, version, is_helper=not as_worker.flag())
+    launcher = _pods(root, objects, "launcher", 1, version, is_helper=not as_worker.flag())
     if as_worker.flag() or (version == "v1" and launcher.gpus):
         launcher = replace(launcher, ranks=slots)
     elif launcher.gpus:
@@ -48,7 +48,7 @@ def read_mpijob(root: Cursor, catalog: Catalog) -> Job:
     pods = [launcher]
     if worker_spec:
         count = worker_spec["replicas"].required("Give it: the default, 0, is not valid.")
-        workers = _pods(root, catalog, "worker", count.whole(least=1), version, is_helper=False)
+        workers = _pods(root, objects, "worker", count.whole(least=1), version, is_helper=False)
         pods.append(replace(workers, ranks=slots))
         if not DNS_LABEL.fullmatch(host := f"{name_of(root)}-worker-{workers.count - 1}"):
             root["metadata"]["name"].refuse(
@@ -65,7 +65,7 @@ def read_mpijob(root: Cursor, catalog: Catalog) -> Job:
     classes = [
         role["template"]["spec"]["priorityClassName"] for role in (launcher_spec, worker_spec)
     ]
-    job = catalog.job("MPIJob", root, [Gang(tuple(pods))], scheduling["priorityClass"], *classes)
+    job = objects.job("MPIJob", root, [Gang(tuple(pods))], scheduling["priorityClass"], *classes)
     if scheduling["minAvailable"].whole(job.pods_per_replica) != job.pods_per_replica:
         scheduling["minAvailable"].warn(
             "MIN_AVAILABLE_IGNORED",
@@ -92,7 +92,7 @@ def read_mpijob(root: Cursor, catalog: Catalog) -> Job:
 
 
 def _pods(
-    root: Cursor, catalog: Catalog, role: str, count: int, version: str, is_helper: bool
+    root: Cursor, objects: ObjectIndex, role: str, count: int, version: str, is_helper: bool
 ) -> PodSet:
     replicas = root["spec"]["mpiReplicaSpecs"][role.title()]
     labels = labels_of(replicas["template"]["metadata"]["labels"]) | {
@@ -100,11 +100,13 @@ def _pods(
         "training.kubeflow.org/job-role": role,
         "training.kubeflow.org/replica-type": role,
     }
-    template = Template(replicas["template"]["spec"], labels, needs_limit=True, is_helper=is_helper)
+    template = PodTemplate(
+        replicas["template"]["spec"], labels, needs_limit=True, is_helper=is_helper
+    )
     policies = ["OnFailure", "Never"] if role == "launcher" else ["Never", "OnFailure"]
     if version != "v2beta1":
         policies += ["Always", "ExitCode"]
-    pods = read_pods(template, catalog, namespace_of(root), role, count)
+    pods = read_pods(template, objects, namespace_of(root), role, count)
     return replace(pods, restarts=replicas["restartPolicy"].word(*policies) != "Never")
 
 

@@ -25,17 +25,17 @@ _TAKES = dict.fromkeys(("mca", "gmca", "prtemca", "pmixmca", "genv", "env"), 2) 
 
 
 def with_ranks(job: Job, command: Sequence[Cursor]) -> Job:
-    """With the ranks that the line asks for, dealt to its hosts. Unchanged if it has no number."""
+    """The job with the command's ranks dealt to its hosts. Unchanged if no number is stated."""
     slots = [pods.ranks for pods in job.pods if pods.ranks for _ in range(pods.count)]
-    for total, each, in_turn in launches(command):
-        if ranks := total or each * len(slots):
-            dealt = _deal(ranks, [each or own for own in slots], in_turn)
+    for total, per_host, in_turn in launches(command):
+        if ranks := total or per_host * len(slots):
+            dealt = _deal(ranks, [per_host or count for count in slots], in_turn)
             return replace(job, stated_ranks=ranks, dealt_ranks=dealt)
     return job
 
 
 def launches(command: Sequence[Cursor]) -> Iterator[tuple[int, int, bool]]:
-    """Of each launcher that states ranks: all, those on a host, and whether they go by node."""
+    """For each launcher that states ranks: the total, ranks per host, and mapping by node."""
     words = list(_words(command))
     at = 0
     while at < len(words):
@@ -43,9 +43,9 @@ def launches(command: Sequence[Cursor]) -> Iterator[tuple[int, int, bool]]:
         if _LAUNCHERS.fullmatch(words[at - 1][0].rpartition("/")[2]):
             end = next((i for i in range(at, len(words)) if words[i][0] in _ENDS), len(words))
             options = _options(words[at:end])
-            each = _number(options, _PER_HOST)
-            if (total := _number(options, _TOTAL, each)) or each:
-                yield total, each, "bynode" in options or _mapping(options).startswith("node")
+            per_host = _number(options, _PER_HOST)
+            if (total := _number(options, _TOTAL, per_host)) or per_host:
+                yield total, per_host, "bynode" in options or _mapping(options).startswith("node")
             at = end
 
 
@@ -54,7 +54,9 @@ def _deal(ranks: int, slots: list[int], in_turn: bool) -> tuple[int, ...]:
     if in_turn or ranks > sum(slots):
         return tuple(len(range(host, ranks, len(slots))) for host in range(len(slots)))
     before = accumulate(slots, initial=0)
-    return tuple(min(own, max(ranks - taken, 0)) for own, taken in zip(slots, before, strict=False))
+    return tuple(
+        min(count, max(ranks - taken, 0)) for count, taken in zip(slots, before, strict=False)
+    )
 
 
 def _words(command: Sequence[Cursor]) -> Iterator[tuple[str, Cursor]]:
@@ -94,8 +96,8 @@ def _mapping(options: _Options) -> str:
     return options["map-by"][0].lower() if "map-by" in options else ""
 
 
-def _number(options: _Options, names: Sequence[str], each: int = 0) -> int:
-    """The value of the first of those options, or 0. `each` is the number on a host, if known."""
+def _number(options: _Options, names: Sequence[str], per_host: int = 0) -> int:
+    """The value of the first of those options, or 0. `per_host` is 0 if it is not known."""
     if (name := next((name for name in names if name in options), None)) is None:
         return 0
     value, item = options[name]
@@ -103,11 +105,11 @@ def _number(options: _Options, names: Sequence[str], each: int = 0) -> int:
         return int(value)
     if value == item.raw() and not value.startswith("$("):  # no shell will fill it in
         item.whole()
-    taken = f"each host is taken to run {each}" if each else "every slot is taken as a rank"
+    taken = f"each host is taken to run {per_host}" if per_host else "every slot is taken as a rank"
     item.warn(
         "RANKS_NOT_A_NUMBER",
         f"-{name} is {shown(value)}, not a number, so {taken}",
         flag=name,
-        ranks_per_host=each or None,
+        ranks_per_host=per_host or None,
     )
     return 0

@@ -38,7 +38,7 @@ def check_size(field: Cursor, pods: int) -> None:
         )
 
 
-class Catalog:
+class ObjectIndex:
     def __init__(self) -> None:
         self._objects: dict[tuple[str, str], dict[str, Cursor]] = {}
         self._channels: dict[tuple[str, str], Cursor] = {}
@@ -128,8 +128,8 @@ class Catalog:
 
 
 def _starting_in(gang: Gang, ps: int) -> Gang:
-    pods = (replace(own, startup_ps=ps) if own.startup_ps is None else own for own in gang.pods)
-    return replace(gang, pods=tuple(pods))
+    sets = (replace(pods, startup_ps=ps) if pods.startup_ps is None else pods for pods in gang.pods)
+    return replace(gang, pods=tuple(sets))
 
 
 def priority_of(root: Cursor) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from simcore.bindings.kubernetes.affinity import read_placement
 from simcore.bindings.kubernetes.gpus import container_gpus, last_set, pod_gpus, read_claims
-from simcore.bindings.kubernetes.object_index import Catalog
+from simcore.bindings.kubernetes.object_index import ObjectIndex
 from simcore.cluster.jobs import PodSet
 from simcore.io.cursor import RENDER, Cursor
 from simcore.io.record_errors import shown
@@ -17,7 +17,7 @@ TRAINER_CONTAINER = "node"
 
 
 @dataclass(frozen=True)
-class Template:
+class PodTemplate:
     """A pod's specification, and what its job lays over it."""
 
     spec: Cursor
@@ -30,7 +30,12 @@ class Template:
 
 
 def read_pods(
-    template: Template, catalog: Catalog, namespace: str, role: str, count: int, copies: int = 1
+    template: PodTemplate,
+    objects: ObjectIndex,
+    namespace: str,
+    role: str,
+    count: int,
+    copies: int = 1,
 ) -> PodSet:
     """`count` pods, of which the job has `copies` such sets."""
     spec = template.spec
@@ -44,7 +49,7 @@ def read_pods(
         commands.append(tuple(map(_argument, command_of(*sections))))
     gpus = pod_gpus(spec, gpus, template.needs_limit)
     known = gpus > 0 or template.is_helper
-    claims = read_claims(spec, catalog, namespace, known=known, many=count * copies > 1)
+    claims = read_claims(spec, objects, namespace, known=known, many=count * copies > 1)
     placement = read_placement([spec, *template.patches], template.labels)
     return PodSet(
         role,

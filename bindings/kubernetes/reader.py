@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from simcore.bindings.kubernetes import settings
 from simcore.bindings.kubernetes.grove import read_set
-from simcore.bindings.kubernetes.misplaced_fields import check_strays
+from simcore.bindings.kubernetes.misplaced_fields import check_misplaced_fields
 from simcore.bindings.kubernetes.mpijob import read_mpijob
-from simcore.bindings.kubernetes.object_index import Catalog, name_of, priority_of
+from simcore.bindings.kubernetes.object_index import ObjectIndex, name_of, priority_of
 from simcore.bindings.kubernetes.trainjob import read_trainjob
 from simcore.cluster.jobs import ComputeDomain, Job, Operator, Quota
 from simcore.errors import CodedWarning
@@ -49,7 +49,7 @@ class Manifests:
         self.operator: Operator | None = None
         self.others: list[Document] = []
         self._warnings: list[CodedWarning] = []
-        self._catalog = Catalog()
+        self._objects = ObjectIndex()
         self._pods = 0
         jobs: list[tuple[str, Cursor]] = []
         skipped: dict[str, Counter[str]] = {}
@@ -89,7 +89,7 @@ class Manifests:
         return self._job(kind, _owned(kind, root))
 
     def _add(self, kind: str, root: Cursor) -> bool:
-        """Whether it is of any use. Jobs are read later, when all that they refer to is known."""
+        """Whether the object is used. Jobs are read later, when all that they refer to is known."""
         if kind == "ConfigMap":
             found = [self._configure(root, o) for o in settings.operators_in_config_map(root)]
             return bool(found)
@@ -98,7 +98,7 @@ class Manifests:
             return self._configure(root, operator)
         if kind not in _VERSIONS:
             return False
-        self._catalog.add(kind, root)
+        self._objects.add(kind, root)
         if kind == "ComputeDomain":
             self.compute_domains.append(settings.read_domain(root))
         elif kind == "ResourceQuota" and (quota := settings.read_quota(root)):
@@ -119,12 +119,12 @@ class Manifests:
     def _job(self, kind: str, root: Cursor) -> Job:
         root["spec"].required()
         if kind == "MPIJob":
-            job = read_mpijob(root, self._catalog)
+            job = read_mpijob(root, self._objects)
         elif kind == "TrainJob":
-            job = read_trainjob(root, self._catalog)
+            job = read_trainjob(root, self._objects)
         else:
-            job = read_set(root, self._catalog, "PodGangSet" if "Gang" in kind else "PodCliqueSet")
-        check_strays(root, is_set=job.is_service)
+            job = read_set(root, self._objects, "PodGangSet" if "Gang" in kind else "PodCliqueSet")
+        check_misplaced_fields(root, is_set=job.is_service)
         self._pods += job.pods_per_replica * max(job.replicas, 1)
         if self._pods > MAX_PODS:
             root.refuse(f"with it the jobs pass the limit of {MAX_PODS:,} pods", "Give fewer jobs.")
@@ -132,12 +132,12 @@ class Manifests:
 
 
 def known_kind(data: object) -> str | None:
-    """Its kind, if that is one that is read."""
+    """The object's kind, if simcore reads that kind."""
     return _KINDS.get(str(peek(data, "kind")).strip().lower())
 
 
 def is_object(data: object) -> bool:
-    """Whether it is a Kubernetes object, of any kind."""
+    """Whether the data is a Kubernetes object, of any kind."""
     version = peek(data, "apiVersion")
     is_foreign = version is not None and not str(version).startswith("simcore.io/")
     return bool(known_kind(data) or (is_foreign and (peek(data, "kind") or peek(data, "metadata"))))
@@ -159,7 +159,7 @@ def _kind(root: Cursor) -> str | None:
 
 
 def _other_kind(field: Cursor) -> str:
-    """One that is skipped, unless it is a typo for one that is not."""
+    """A kind that is skipped. A typo for a kind that is read is refused."""
     written = field.required().text()
     meant = next((kind for kind in _VERSIONS if is_typo(written.lower(), kind.lower())), None)
     if meant or not (written.isascii() and written.isalnum()):
@@ -169,7 +169,7 @@ def _other_kind(field: Cursor) -> str:
 
 
 def _owned(kind: str, root: Cursor) -> Cursor:
-    """So that messages name the object."""
+    """The cursor with the object's kind and name, for messages."""
     root = replace(root, owner=kind)
     if kind in _VERSIONS and kind != "OperatorConfiguration":
         return replace(root, owner=f"{kind} {name_of(root)}")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from simcore.bindings.kubernetes.names import read_name
-from simcore.bindings.kubernetes.object_index import Catalog, namespace_of
+from simcore.bindings.kubernetes.object_index import ObjectIndex, namespace_of
 from simcore.bindings.kubernetes.pods import TRAINER_CONTAINER
 from simcore.io.cursor import Cursor
 from simcore.io.documents import Document
@@ -14,22 +14,22 @@ _SHIPPED = {"torch": "torch", "jax": "jax", "xgboost": "xgboost", "deepspeed": "
 _POLICIES = {f"{framework}-distributed": policy for framework, policy in _SHIPPED.items()}
 
 
-def find_runtime(root: Cursor, catalog: Catalog) -> Cursor:
+def find_runtime(root: Cursor, objects: ObjectIndex) -> Cursor:
     reference = root["spec"]["runtimeRef"]
     reference["apiGroup"].word("trainer.kubeflow.org")
     kind, name = reference["kind"].word(*_KINDS), read_name(reference["name"])
     namespace = namespace_of(root)
-    if found := catalog.all(kind, namespace).get(name):
+    if found := objects.all(kind, namespace).get(name):
         return found
     if kind == _KINDS[0] and name in _POLICIES:
         data = _shipped(_POLICIES[name])
         return Cursor(Document(data, "<built in>"), data, root.warnings, owner=f"{kind} {name}")
     fix = f"Give its file too, or name one that Trainer ships: {', '.join(_POLICIES)}."
     other = _KINDS[kind == _KINDS[0]]
-    if name in catalog.all(other, namespace) or name in _POLICIES:
+    if name in objects.all(other, namespace) or name in _POLICIES:
         fix = f"Write `kind: {other}` in `runtimeRef`."
     raise reference["name"].error(
-        f"the {kind} {name} was not given{catalog.hint(kind, namespace, name)}", fix
+        f"the {kind} {name} was not given{objects.hint(kind, namespace, name)}", fix
     )
 
 

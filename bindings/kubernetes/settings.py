@@ -1,4 +1,4 @@
-"""What stands around the jobs: quotas, ComputeDomains and the configuration of Grove's operator."""
+"""Reads quotas, ComputeDomains and the configuration of Grove's operator."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -97,7 +97,7 @@ def operators_in_config_map(root: Cursor) -> Iterator[Operator]:
 
 
 def embedded_documents(config_map: Cursor) -> Iterator[tuple[str, list[Document]]]:
-    """Of each key that mentions Grove's configuration. Lines count from the start of its value."""
+    """The documents under each key that mentions Grove. Lines count from the start of its value."""
     for key, text in config_map["data"].items():
         if isinstance(text.value, str) and "operator.config.grove.io/" in text.value:
             yield key, parse_documents(text.value, f"{text.origin}: {key[:60]}")

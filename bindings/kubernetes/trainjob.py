@@ -7,10 +7,10 @@ from dataclasses import replace
 from simcore.bindings.kubernetes.gpus import last_set
 from simcore.bindings.kubernetes.mpirun import with_ranks
 from simcore.bindings.kubernetes.names import DNS_LABEL, read_name
-from simcore.bindings.kubernetes.object_index import Catalog, labels_of, namespace_of
+from simcore.bindings.kubernetes.object_index import ObjectIndex, labels_of, namespace_of
 from simcore.bindings.kubernetes.pods import (
     TRAINER_CONTAINER,
-    Template,
+    PodTemplate,
     command_of,
     is_trainer,
     read_pods,
@@ -21,8 +21,8 @@ from simcore.io.cursor import Cursor
 from simcore.limits import MAX_RANKS
 
 
-def read_trainjob(root: Cursor, catalog: Catalog) -> Job:
-    spec, runtime = root["spec"], find_runtime(root, catalog)["spec"]
+def read_trainjob(root: Cursor, objects: ObjectIndex) -> Job:
+    spec, runtime = root["spec"], find_runtime(root, objects)["spec"]
     if spec["runPolicy"]:
         spec["runPolicy"].refuse(
             "a TrainJob has none", "Put `suspend` and `activeDeadlineSeconds` under `spec`."
@@ -37,7 +37,7 @@ def read_trainjob(root: Cursor, catalog: Catalog) -> Job:
     pods = []
     for name in sorted(jobs, key=lambda name: name != leader):
         replicated = jobs[name]
-        template = Template(
+        template = PodTemplate(
             _pod(replicated)["spec"],
             labels_of(_pod(replicated)["metadata"]["labels"]),
             patches=list(_patches(spec, name)),
@@ -47,7 +47,7 @@ def read_trainjob(root: Cursor, catalog: Catalog) -> Job:
         )
         parallel = replicated["template"]["spec"]["parallelism"]
         count = counts.get(name) or replicated["replicas"].whole(1, least=1) * parallel.whole(1, 1)
-        made = read_pods(template, catalog, namespace_of(root), name, count)
+        made = read_pods(template, objects, namespace_of(root), name, count)
         after = tuple(read_name(other["name"]) for other in replicated["dependsOn"].elements())
         ranks = 0
         if name in counts:
@@ -57,7 +57,7 @@ def read_trainjob(root: Cursor, catalog: Catalog) -> Job:
         pods.append(replace(made, ranks=ranks, starts_after=after))
 
     classes = [_pod(jobs[made.role])["spec"]["priorityClassName"] for made in pods]
-    job = catalog.job("TrainJob", root, [Gang(tuple(pods))], *classes)
+    job = objects.job("TrainJob", root, [Gang(tuple(pods))], *classes)
     return replace(
         with_ranks(job, command_of(container, trainer)) if policy["mpi"] else job,
         suspend=spec["suspend"].flag(),

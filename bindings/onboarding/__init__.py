@@ -20,7 +20,7 @@ __all__ = ["code_policy", "kind_of", "read_cluster", "read_nodes", "recognises"]
 
 
 def recognises(document: Document) -> bool:
-    """Whether it is a cluster, a node or a policy, or a list of those."""
+    """Whether the document is a cluster, a node or a policy, or a list of those."""
     items = document.data if isinstance(document.data, list) else [document.data]
     return bool(items) and all(map(kind_of, items))
 
@@ -133,7 +133,7 @@ def read_nodes(
 
 
 def _kinds(nodes: Sequence[Node]) -> Counter[str]:
-    """Of the nodes with GPUs. Their networks count where all of them state one."""
+    """Counts the nodes with GPUs by kind. Their networks count where all of them state one."""
     nodes = [node for node in nodes if node.gpus]
     rated = all(node.nic_gbps for node in nodes)
     return Counter(

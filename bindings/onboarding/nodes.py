@@ -43,7 +43,7 @@ def read_node(section: Cursor, warnings: GroupedWarnings) -> Node:
     model = min(
         names, key=lambda model: (models.has_nvlink(model), models.speed_order(model)), default=""
     )
-    tags = tuple(read_texts(section["tags"]))
+    tags = read_texts(section["tags"])
     words = {word.lower() for word in (*read_texts(gpus["features"]), *tags)}
     labels = dict.fromkeys(tags, "true") | _labels(metadata, name, warnings)
     clique = metadata["nvlinkDomain"].text() or labels.get(CLIQUE_LABEL) or None
@@ -65,12 +65,12 @@ def read_node(section: Cursor, warnings: GroupedWarnings) -> Node:
     }
     clique, place = clique if nvlink else None, section.place
     return labelled(
-        Node(name, count, model, clique, nvlink, nics, gbps, transport, labels, tags, fields, place)
+        Node(name, count, model, clique, nvlink, nics, gbps, transport, labels, fields, place)
     )
 
 
 def _gpus(gpus: Cursor, name: str, warnings: GroupedWarnings) -> tuple[int, list[str]]:
-    """Their number, and their distinct models."""
+    """The number of GPUs, and their distinct models."""
     count, devices = read_count(gpus["count"], "GPUs", MAX_RANKS), gpus["gpus"].as_list()
     if count is None and not 0 < len(devices) <= MAX_RANKS:
         gpus["count"].refuse("this key is missing", "Add the number of GPUs, even 0.")
@@ -141,7 +141,7 @@ def _network(
 
 
 def labelled(node: Node) -> Node:
-    """With the labels that Kubernetes and NVIDIA's feature discovery give it."""
+    """The node with the labels that Kubernetes and NVIDIA's feature discovery add."""
     labels = {HOST_LABEL: node.name, "kubernetes.io/os": "linux"}
     if node.gpus:
         labels |= {"nvidia.com/gpu.present": "true", "nvidia.com/gpu.count": str(node.gpus)}

@@ -46,7 +46,7 @@ def strip_scenario(texts: Mapping[str, str]) -> dict[str, str]:
 
 
 def workload_paths(document: Document) -> list[str]:
-    """The paths that its annotations would name as workload files."""
+    """The paths that a document's annotations would name as workload files."""
     folder = Path(document.source).parent
     return [os.path.normpath(folder / name) for name in workload_names(document.data)]
 

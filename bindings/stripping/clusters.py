@@ -86,9 +86,12 @@ class ClusterFilter:
 
 def policy_fields(data: Any) -> Iterator[str]:
     """The fields that the rules of a document's policies compare, in lower case."""
-    for item in data if isinstance(data, list) else ():
-        yield from policy_fields(item)
-    for key, value in data.items() if isinstance(data, dict) else ():
+    if isinstance(data, list):
+        for item in data:
+            yield from policy_fields(item)
+    if not isinstance(data, dict):
+        return
+    for key, value in data.items():
         if (name := key.strip().lower()) in ("body", "spec", "values"):
             yield from policy_fields(value)
         elif name == "rules" and kind_of(data) == "policy":

@@ -36,8 +36,8 @@ class _Part:
 
     def __post_init__(self) -> None:
         entries = [item for item in self.items if item is not None]
-        self.names = [str(peek(own, "name")) for own in entries] if self.key == "env" else []
-        values = [peek(own, "value") for own in entries] if self.key == "env" else entries
+        self.names = [str(peek(entry, "name")) for entry in entries] if self.key == "env" else []
+        values = [peek(entry, "value") for entry in entries] if self.key == "env" else entries
         self.original = self.texts = list(map(_text, values))
 
     def write(self) -> None:
@@ -67,13 +67,13 @@ def mask_commands(documents: Sequence[Document]) -> None:
         for section in _sections(document.data)
     }
     lines = [
-        (own.get("command", _Part()), own.get("args", _Part()), own.get("env", _Part()))
-        for own in sections.values()
+        (section.get("command", _Part()), section.get("args", _Part()), section.get("env", _Part()))
+        for section in sections.values()
     ]
     for line in (*lines, *_trainer_lines(documents, sections)):
         for part in line:
             part.lines.append(line)
-    parts = [part for own in sections.values() for part in own.values()]
+    parts = [part for section in sections.values() for part in section.values()]
     answers: dict[object, list[str]] = {}  # many jobs have the same commands
     for part in parts:
         question = part.key, _inputs(part, part.texts), tuple(part.texts), tuple(part.names)
@@ -116,7 +116,7 @@ def _masked(part: _Part) -> list[str]:
                 f"{part.source}: a container's `{part.key}` is too long to be stripped of secrets.",
                 "Shorten it to the lines that run mpirun or nccl-tests.",
             )
-        return [list(_reading(*own)) for own in inputs]
+        return [list(_reading(*given)) for given in inputs]
 
     wanted = readings(part.texts)
     return masked(part.texts, lambda texts: readings(texts) == wanted)
@@ -128,9 +128,9 @@ def _inputs(
     """The words and variables of each line that `part` is in, with `texts` in its place."""
     inputs = []
     for line in part.lines:
-        values = [texts if own is part else own.texts for own in line]
-        names = (name for own in line[2:] for name in own.names)
-        variables = zip(names, (text for own in values[2:] for text in own), strict=True)
+        values = [texts if member is part else member.texts for member in line]
+        names = (name for member in line[2:] for name in member.names)
+        variables = zip(names, (text for member in values[2:] for text in member), strict=True)
         inputs.append(((*values[0], *values[1]), tuple(variables)))
     return tuple(inputs)
 
@@ -142,8 +142,12 @@ def _trainer_lines(documents: Sequence[Document], sections: dict[int, _Parts]) -
     for document in documents:
         data = document.data
         if str(peek(data, "kind")).strip().lower().endswith("trainingruntime"):
-            trainers = (own for own in _sections(data) if peek(own, "name") == TRAINER_CONTAINER)
-            runtimes[_name(data)] += (sections[id(own)] for own in trainers)
+            trainers = (
+                container
+                for container in _sections(data)
+                if peek(container, "name") == TRAINER_CONTAINER
+            )
+            runtimes[_name(data)] += (sections[id(container)] for container in trainers)
         specs[_name(data)].append(peek(data, "spec"))
         for step in _steps(document):
             job = peek(step, "submit") or peek(step, "update")
@@ -153,14 +157,14 @@ def _trainer_lines(documents: Sequence[Document], sections: dict[int, _Parts]) -
             specs[name] += peek(job, "spec"), peek(step, "patch", "spec")
     for versions in specs.values():
         versions = [spec for spec in versions if peek(spec, "trainer") or peek(spec, "runtimeRef")]
-        own = [sections.get(id(peek(spec, "trainer")), {}) for spec in versions]
+        overrides = [sections.get(id(peek(spec, "trainer")), {}) for spec in versions]
         names = dict.fromkeys(str(peek(spec, "runtimeRef", "name")).strip() for spec in versions)
         for runtime in [parts for name in names for parts in runtimes[name]] or [{}]:
             commands, args = (
-                dict.fromkeys(parts.get(key) or runtime.get(key) for parts in own)
+                dict.fromkeys(parts.get(key) or runtime.get(key) for parts in overrides)
                 for key in _KEYS[:2]
             )
-            variables = [parts["env"] for parts in (runtime, *own) if "env" in parts]
+            variables = [parts["env"] for parts in (runtime, *overrides) if "env" in parts]
             for pair in product(commands, args):
                 yield (*(part or _Part() for part in pair), *variables)
 
@@ -183,10 +187,9 @@ def _sections(data: Any) -> Iterator[dict[str, Any]]:
     """Those at any depth that have a command, args or variables."""
     if isinstance(data, dict) and any(_is_part(*item) for item in data.items()):
         yield data
-    for child in (
-        data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
-    ):
-        yield from _sections(child)
+    if isinstance(data, dict | list):
+        for child in data.values() if isinstance(data, dict) else data:
+            yield from _sections(child)
 
 
 def _is_part(key: str, value: Any) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from simcore.bindings.kubernetes.loading import parse_documents, read_texts
 from simcore.bindings.stripping import workload_paths
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 from simcore.io.documents import Document, parse_document
 from simcore.io.file_types import name_of_data
 from simcore.io.text import read_text
@@ -23,7 +23,9 @@ def gather_texts(sources: Iterable[str]) -> dict[str, str]:
             if documents == [] and os.path.isdir(source):
                 continue
             texts[name], found = text, found + 1
-            named |= {path: name for own in documents or () for path in workload_paths(own)}
+            named |= {
+                path: name for document in documents or () for path in workload_paths(document)
+            }
         if not found:
             raise InputError(f"{source} holds no YAML or JSON file.", "Check the path.")
     given = set(map(os.path.normpath, texts))
@@ -49,5 +51,5 @@ def _workload_text(path: str, manifest: str) -> str:
             return text
     raise InputError(
         f"{manifest} names {path}, which is no readable workload file.",
-        "Check it with `simrun inspect`. Give a trace with --workload instead.",
+        f"Check it with `simrun inspect`. Give a trace with {option('workload')} instead.",
     )

@@ -13,7 +13,7 @@ from simcore.bindings.kubernetes import misplaced_fields, reader, settings
 from simcore.bindings.kubernetes.runtimes import STEP_LABEL
 from simcore.bindings.stripping.values import STUB, filled, scalar, scalars
 from simcore.bindings.stripping.writer import write_documents
-from simcore.cluster.jobs import CLIQUE_LABEL, GPU, HOST_LABEL
+from simcore.cluster.jobs import CLIQUE_LABEL, GPU, HOST_LABEL, WORKLOAD
 from simcore.io.cursor import Cursor, is_typo, peek
 from simcore.io.documents import Document
 
@@ -44,7 +44,7 @@ _VALUES = _keys("""
     deviceClassName allocationMode count scopeName value globalDefault autoMNNVLEnabled
 """) | {GPU}
 _LISTS = _keys("values scopes cliqueNames startsAfter")
-_NOTED = _keys("selectors topologySpreadConstraints")  # a note says that they are there
+_NOTED = _keys("selectors topologySpreadConstraints")  # a warning says that they are there
 _OTHER_KEYS = _keys("labels annotations nodeSelector matchLabels limits requests command args hard")
 ALLOWED = _SECTIONS | _VALUES | _LISTS | _NOTED | _OTHER_KEYS
 
@@ -59,7 +59,7 @@ class ManifestFilter:
         self._labels = labels
 
     def document(self, document: Document) -> dict[str, Any] | None:
-        """None if it is neither a Kubernetes object nor Helm values for Grove's operator."""
+        """None for what is neither a Kubernetes object nor Helm values for Grove's operator."""
         data = document.data
         if not reader.is_object(data):
             return self._helm_values(data)
@@ -84,7 +84,7 @@ class ManifestFilter:
             name = key.lower()
             if name in ALLOWED or name == "env":
                 kept[key] = self._value(name, value)
-            elif _holds_stray(value):
+            elif _holds_misplaced_field(value):
                 kept[key] = self.section(value)
             elif _is_misspelt(name):
                 kept[key] = None
@@ -107,7 +107,7 @@ class ManifestFilter:
             return _entries(value, _is_resource)
         if name in ("labels", "annotations"):
             return self._marks(value, is_labels=name == "labels")
-        if name == "hard":  # a note names the resources that are not counted
+        if name == "hard":  # a warning names the resources that are not counted
             return dict.fromkeys(value) | _entries(value, lambda key: key in settings.COUNTED)
         if name == "mpireplicaspecs":  # a third role is refused by its name
             return {role: self.section(spec) for role, spec in value.items()}
@@ -124,22 +124,19 @@ class ManifestFilter:
         return kept
 
     def _config_map(self, document: Document) -> dict[str, Any]:
-        """Its operator configurations, with the annotations that apply to them."""
+        """A ConfigMap's operator configurations, with the annotations that apply to them."""
         root, texts = Cursor(document, document.data, owner="ConfigMap"), {}
         for key, documents in settings.embedded_documents(root):
             if any(map(settings.is_operator, documents)):
-                texts[key] = write_documents(
-                    [
-                        replace(
-                            own, data=self.section(own.data) if settings.is_operator(own) else STUB
-                        )
-                        for own in documents
-                    ]
-                )
+                texts[key] = write_documents(list(map(self._operator, documents)))
         if not texts:
             return {}
         annotations = self._value("annotations", peek(document.data, "metadata", "annotations"))
         return {"metadata": {"annotations": annotations}, "data": texts}
+
+    def _operator(self, document: Document) -> Document:
+        data = self.section(document.data) if settings.is_operator(document) else STUB
+        return replace(document, data=data)
 
     def _helm_values(self, data: Any) -> dict[str, Any] | None:
         if not isinstance(data, dict):
@@ -167,17 +164,19 @@ def label_keys(data: Any) -> Iterator[str]:
 
 def workload_names(data: Any) -> Iterator[str]:
     for key, value in _walk(data):
-        if key.strip() == "simcore.io/workload" and not isinstance(value, dict | list | None):
+        if key.strip() == WORKLOAD and not isinstance(value, dict | list | None):
             yield str(value).strip()
 
 
 def _walk(data: Any) -> Iterator[tuple[str, Any]]:
     """Every key at any depth, in lower case, with its value."""
-    for key, value in data.items() if isinstance(data, dict) else ():
-        yield key.lower(), value
-        yield from _walk(value)
-    for item in data if isinstance(data, list) else ():
-        yield from _walk(item)
+    if isinstance(data, dict):
+        for key, value in data.items():
+            yield key.lower(), value
+            yield from _walk(value)
+    elif isinstance(data, list):
+        for item in data:
+            yield from _walk(item)
 
 
 def _entries(section: dict[str, Any], is_read: Callable[[str], bool]) -> dict[str, Any]:
@@ -213,8 +212,8 @@ def _is_misspelt(name: str) -> bool:
     return any(is_typo(name, key) for key in ALLOWED)
 
 
-def _holds_stray(data: Any) -> bool:
-    """Whether `check_strays` has something to say about what lies in a section that is not read."""
+def _holds_misplaced_field(data: Any) -> bool:
+    """Whether `check_misplaced_fields` would report something in a section that is not read."""
     return any(
         (key == "containers" and isinstance(value, list))
         or (

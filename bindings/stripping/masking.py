@@ -49,4 +49,4 @@ def _without(texts: list[str], spans: list[_Span]) -> list[str]:
         if start > ends[index] or not pieces[index]:
             pieces[index] += texts[index][ends[index] : start], MASK
         ends[index] = end
-    return ["".join(own) + text[end:] for own, text, end in zip(pieces, texts, ends, strict=True)]
+    return ["".join(kept) + text[end:] for kept, text, end in zip(pieces, texts, ends, strict=True)]

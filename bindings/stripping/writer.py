@@ -32,7 +32,9 @@ def write_documents(documents: Sequence[Document]) -> str:
 
 def _file(documents: Sequence[Document]) -> Iterator[_Row]:
     """Documents keep their numbers too. Those that share one were the items of a `List`."""
-    groups = [(n or 1, list(group)) for n, group in groupby(documents, lambda own: own.number)]
+    groups = [
+        (n or 1, list(group)) for n, group in groupby(documents, lambda document: document.number)
+    ]
     if len(groups) == 1 and documents[0].number:  # a file's only document would have no number
         groups.append((groups[0][0] + 1, []))
     previous = 0
@@ -86,14 +88,14 @@ def _children(data: Any, lines: Lines | None) -> list[tuple[Any, Any, int | None
 def _is_on(line: int | None, value: Any, lines: Lines | None) -> bool:
     """Whether all of the value can be written on that line."""
     return not isinstance(value, dict | list) or all(
-        own in (None, line) and _is_on(line, child, inner)
-        for _, child, own, inner in _children(value, lines)
+        child_line in (None, line) and _is_on(line, child, inner)
+        for _, child, child_line, inner in _children(value, lines)
     )
 
 
 def _flow(value: Any) -> str:
     if isinstance(value, dict):
-        return f"{{{', '.join(f'{_flow(key)}: {_flow(own)}' for key, own in value.items())}}}"
+        return f"{{{', '.join(f'{_flow(key)}: {_flow(child)}' for key, child in value.items())}}}"
     if isinstance(value, list):
         return f"[{', '.join(map(_flow, value))}]"
     if isinstance(value, float) and not math.isfinite(value):

@@ -7,9 +7,10 @@ import click
 
 from simcore.cli import options
 from simcore.cli.terminal import print_json, print_table, say, warn
+from simcore.errors import CodedWarning
 
 if TYPE_CHECKING:
-    from simcore.scenario.saved_scenario import Saved
+    from simcore.scenario.scenario_schema import Saved
 
 _MOST_EVENTS = 60
 
@@ -56,7 +57,8 @@ def scenario(
 
     from simcore.io.overwrite import Guard
     from simcore.scenario.runner import DEFAULT_POD, run_scenario
-    from simcore.scenario.saved_scenario import Saved, check_destination, write_folder
+    from simcore.scenario.saved_scenario import check_destination, write_folder
+    from simcore.scenario.scenario_schema import Saved
 
     guard = Guard("scenario", force, (*files, pod, workload))
     if output is not None:
@@ -69,7 +71,8 @@ def scenario(
     if output is not None:
         write_folder(output, document, outcome.results, guard)
     if overrides and not pod:
-        warn([f"--set changes {DEFAULT_POD}, whose figures now count for every node."])
+        text = f"--set changes {DEFAULT_POD}, whose figures now count for every node."
+        warn([CodedWarning("DEFAULT_POD_CHANGED", text, pod=DEFAULT_POD)])
     warn(document["warnings"])
     if as_json:
         print_json(document)
@@ -93,13 +96,14 @@ def show(saved: "Saved") -> None:
     for row in rows:
         if row.message:
             reasons.setdefault(row.message, []).append(row.name)
-    for index, (message, names) in enumerate(reasons.items()):
-        line = names[0] + f" and {len(names) - 1:,} more" * (len(names) > 1) + f": {message}"
-        wrapped = textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False)
-        say("\n" * (not index) + wrapped)
+    if reasons:
+        say()
+    for message, (first, *others) in reasons.items():
+        line = f"{first} and {len(others):,} more: {message}" if others else f"{first}: {message}"
+        say(textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False))
     if events := [summary.event_cells(event) for event in saved.events[-_MOST_EVENTS:]]:
         cut = f" (the last {len(events)} of {len(saved.events):,}; --json has all)"
-        say(f"\nEvents{cut * (len(saved.events) > len(events))}:")
+        say(f"\nEvents{cut}:" if len(saved.events) > len(events) else "\nEvents:")
         table = [[column.upper() for column in summary.EVENT_COLUMNS], *events]
         widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]
         for *facts, message in table:
@@ -108,10 +112,10 @@ def show(saved: "Saved") -> None:
 
 def _print_jobs(headers: Sequence[str], cells: Sequence[Sequence[str]], width: int) -> None:
     """Too wide a table loses the start of domains' names, then GPUs, then part of jobs' names."""
-    columns = {header.upper(): own for header, *own in zip(headers, *cells, strict=True)}
+    columns = {header.upper(): column for header, *column in zip(headers, *cells, strict=True)}
 
     def excess() -> int:
-        return sum(max(map(len, (key, *own))) + 2 for key, own in columns.items()) - 2 - width
+        return sum(max(map(len, (key, *column))) + 2 for key, column in columns.items()) - 2 - width
 
     room = max(max(map(len, columns["DOMAIN"])) - excess(), len("DOMAIN"))
     columns["DOMAIN"] = [

@@ -14,7 +14,8 @@ from simcore.io.cursor import Origin
 GPU = "nvidia.com/gpu"
 HOST_LABEL = "kubernetes.io/hostname"
 CLIQUE_LABEL = "nvidia.com/gpu.clique"  # its value names a node's physical NVLink domain
-STARTUP = "simcore.io/startup"
+WORKLOAD, STARTUP = "simcore.io/workload", "simcore.io/startup"
+ITERATIONS, DURATION = "simcore.io/iterations", "simcore.io/duration"
 OPT_OUT = "none"  # as the name of an MNNVL group
 
 JobKind = Literal["MPIJob", "TrainJob", "PodCliqueSet", "PodGangSet"]
@@ -119,10 +120,6 @@ class Gang:
 
     pods: tuple[PodSet, ...]
     suffix: str = ""  # empty for the base gang `SET-i`; `GROUP-j` for `SET-i-GROUP-j`
-
-    @property
-    def scaled(self) -> bool:
-        return bool(self.suffix)
 
     @property
     def gpus(self) -> int:

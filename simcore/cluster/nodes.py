@@ -26,7 +26,6 @@ class Node:
     nic_gbps: float | None = None  # of each NIC, each way
     transport: str | None = None  # infiniband, roce or tcp
     labels: Mapping[str, str] = field(default_factory=dict, compare=False)  # for node selectors
-    tags: tuple[str, ...] = ()
     fields: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """Its document, `nodeMetadata` included, as policies see it."""
     place: str = field(default="", compare=False)  # as in `cluster.json:12`

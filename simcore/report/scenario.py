@@ -14,8 +14,8 @@ from simcore.report.theme import BLUE, GOLD, GREY, INK, ORANGE, PURPLE
 from simcore.report.words import NOTHING, plural, share, short
 from simcore.scenario import summary
 from simcore.scenario.clock import format_span
-from simcore.scenario.saved_scenario import Saved, SavedSpan
-from simcore.scenario.summary import Row
+from simcore.scenario.scenario_schema import Saved, SavedSpan
+from simcore.scenario.summary import ReplicaRow
 
 _MOST_BARS = 60
 _MOST_ROWS = 200
@@ -52,7 +52,7 @@ def scenario_page(saved: Saved) -> Page:
     )
 
 
-def _spans(row: Row) -> list[SavedSpan]:
+def _spans(row: ReplicaRow) -> list[SavedSpan]:
     return row.replica.spans if row.replica else []
 
 
@@ -61,7 +61,7 @@ def _figures(saved: Saved) -> list[tuple[str, str, str]]:
         return []
     longest = max(saved.jobs, key=lambda job: job.wait_us)
     waiter = short(longest.name, 30) if longest.wait_us else "no job waits"
-    links = [own.transport for job in saved.jobs for own in job.replicas]
+    links = [replica.transport for job in saved.jobs for replica in job.replicas]
     linked = [link for link in links if link not in (None, "none")]
     return [
         ("Length", format_span(saved.end_us), "of simulated time"),
@@ -80,7 +80,7 @@ def _kind(span: SavedSpan) -> str:
     return _KINDS.get(span.phase, span.phase)
 
 
-def _gantt(saved: Saved, every: list[Row]) -> Section:
+def _gantt(saved: Saved, every: list[ReplicaRow]) -> Section:
     shown, end = every[:_MOST_BARS], saved.end_us
     bars: dict[str, list[tuple[int, SavedSpan]]] = {kind: [] for kind in _LOOKS}
     for index, row in enumerate(shown):
@@ -95,12 +95,12 @@ def _gantt(saved: Saved, every: list[Row]) -> Section:
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         keys: list[Any] = []
-        for kind, own in bars.items():
+        for kind, spans in bars.items():
             look = {key: value for key, value in _LOOKS[kind].items() if key != "height"}
-            if own:
-                widths = [max(span.end_us - span.start_us, end * _THINNEST) for _, span in own]
-                starts = [span.start_us for _, span in own]
-                axes.barh([index for index, _ in own], widths, left=starts, lw=0, **_LOOKS[kind])
+            if spans:
+                widths = [max(span.end_us - span.start_us, end * _THINNEST) for _, span in spans]
+                starts = [span.start_us for _, span in spans]
+                axes.barh([index for index, _ in spans], widths, left=starts, lw=0, **_LOOKS[kind])
                 keys.append(Patch(label=kind, lw=0, **look))
         if failures:
             keys += axes.plot(
@@ -138,7 +138,7 @@ def _gantt(saved: Saved, every: list[Row]) -> Section:
         if totals["Pending"]
         else "No job waits",
         "A row for each job, or each replica of a set"
-        + f"; the first {len(shown)} of {len(every):,}" * (len(every) > len(shown))
+        + (f"; the first {len(shown)} of {len(every):,}" if len(every) > len(shown) else "")
         + ". A span too short to see is drawn wider. Other time is suspended, restarting, or "
         "holding GPUs after the end.",
         Chart("When each job waits and runs", _ROW * len(shown) + 130, draw),

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import count
 
-from simcore.cluster.durations import SECOND as SECOND
-from simcore.cluster.durations import parse_span as parse_span
 from simcore.units import format_time
 
+US = 10**6  # picoseconds
 
-class Turn(IntEnum):
+
+class TimerOrder(IntEnum):
     """The order within one instant. Waiting gangs are placed after all of these."""
 
     WORK = 0
@@ -21,7 +21,7 @@ class Turn(IntEnum):
 
 @dataclass(order=True)
 class Timer:
-    when: tuple[int, Turn, int]
+    when: tuple[int, TimerOrder, int]
     action: Callable[[], None] | None = field(compare=False)
 
 
@@ -36,8 +36,10 @@ class Clock:
         self._due: list[Timer] = []
         self._serial = count()
 
-    def after(self, delay: int, action: Callable[[], None], turn: Turn = Turn.WORK) -> Timer:
-        timer = Timer((self.now + delay, turn, next(self._serial)), action)
+    def after(
+        self, delay: int, action: Callable[[], None], order: TimerOrder = TimerOrder.WORK
+    ) -> Timer:
+        timer = Timer((self.now + delay, order, next(self._serial)), action)
         heapq.heappush(self._due, timer)
         return timer
 

@@ -9,7 +9,9 @@ from simcore.scenario.state import Domain, DomainKey, Host, Status
 
 class Domains:
     def __init__(self, written: Iterable[ComputeDomain]) -> None:
-        self.ever = [Domain(own.name, own.namespace, None, own.num_nodes) for own in written]
+        self.ever = [
+            Domain(domain.name, domain.namespace, None, domain.num_nodes) for domain in written
+        ]
         self._live = {(domain.namespace, domain.name): domain for domain in self.ever}
 
     def get(self, namespace: str, name: str) -> Domain | None:

@@ -1,16 +1,18 @@
-"""Finds nodes for all pods of a gang, or for none. It changes nothing."""
+"""Finds nodes for all pods of a gang, or for none. Changes no state."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from simcore.cluster.jobs import CLIQUE_LABEL, HOST_LABEL, Packing, PodSet
-from simcore.scenario.bin_packing import Bin, Kind, Search
+from simcore.scenario.bin_packing import Bin, PodKind, Search
 from simcore.scenario.state import DomainKey, Host
 
-Pins = Mapping[Packing, str | None]  # the value of its label that each packing has settled on
+Pins = Mapping[Packing, str | None]  # the value of its label that each packing is fixed to
 
-_EFFORT = 20_000  # steps of the exact search: for all preferred places together, and for the whole
+_WORK_BUDGET = (
+    20_000  # steps of the exact search: for all preferred places together, and for the whole
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +25,8 @@ class Ask:
     def of(cls, pods: PodSet, domain: DomainKey | None) -> "Ask":
         """GPUs go into one NVLink clique if they can, or else those of each ComputeDomain do."""
         scopes = ["the replica", *([f"the domain {domain[1]}"] if domain else [])]
-        wishes = (Packing(CLIQUE_LABEL, scope, required=False) for scope in scopes if pods.gpus)
-        return cls(pods, domain, (*pods.packing, *wishes))
+        preferred = (Packing(CLIQUE_LABEL, scope, required=False) for scope in scopes if pods.gpus)
+        return cls(pods, domain, (*pods.packing, *preferred))
 
     @property
     def gpus(self) -> int:
@@ -47,7 +49,7 @@ def place(
     if not attempt.run(asks, hosts):
         return None
     found: dict[Ask, list[Host]] = {ask: [] for ask in asks}
-    for ask, host, _ in attempt.seats:
+    for ask, host, _ in attempt.assigned:
         found[ask].append(host)
     return found
 
@@ -55,27 +57,27 @@ def place(
 def is_undecided(asks: Sequence[Ask], hosts: Sequence[Host]) -> bool:
     """Whether `place` refuses the gang only because its search gives up."""
     attempt = _Attempt({}, 0)
-    return not attempt.run(asks, hosts) and not attempt.search.effort
+    return not attempt.run(asks, hosts) and not attempt.search.work_budget
 
 
 class _Attempt:
     """The widest packing first, each in the fullest place that takes all its pods.
 
-    That is greedy, so where it fails with several kinds of pod, an exact search has the last word.
+    That is greedy, so where it fails with several kinds of pod, an exact search decides.
     """
 
     def __init__(self, pins: dict[Packing, str | None], later_gpus: int) -> None:
         self.pins, self.later_gpus = pins, later_gpus
-        self.seats: list[tuple[Ask, Host, int]] = []
+        self.assigned: list[tuple[Ask, Host, int]] = []
         self.taken: Counter[Host] = Counter()
         self.bound: dict[Host, DomainKey] = {}
-        self.search = Search(_EFFORT)
+        self.search = Search(_WORK_BUDGET)
 
     def run(self, asks: Sequence[Ask], hosts: Sequence[Host]) -> bool:
         up = [host for host in hosts if host.up]
         if self.pack(asks, up, frozenset()):
             return True
-        self.search.effort = _EFFORT
+        self.search.work_budget = _WORK_BUDGET
         return self._fit(asks, up)
 
     def free(self, host: Host) -> int:
@@ -85,16 +87,16 @@ class _Attempt:
         widths = Counter(packing for ask in asks for packing in ask.packing if packing not in done)
         groups: dict[Packing | Ask, list[Ask]] = defaultdict(list)
         for ask in asks:
-            own = (packing for packing in ask.packing if packing not in done)
-            groups[max(own, key=lambda p: (widths[p], p.label != HOST_LABEL), default=ask)].append(
-                ask
-            )
+            remaining = (packing for packing in ask.packing if packing not in done)
+            groups[
+                max(remaining, key=lambda p: (widths[p], p.label != HOST_LABEL), default=ask)
+            ].append(ask)
         marks = self._marks()
         if all(
-            self._spread(key, hosts)
+            self._place_on_few_nodes(key, hosts)
             if isinstance(key, Ask)
-            else self._gather(key, own, hosts, done)
-            for key, own in sorted(groups.items(), key=lambda item: min(map(_ease, item[1])))
+            else self._gather(key, group, hosts, done)
+            for key, group in sorted(groups.items(), key=lambda item: min(map(_ease, item[1])))
         ):
             return True
         self._undo(*marks)
@@ -102,19 +104,21 @@ class _Attempt:
 
     def _fit(self, asks: Sequence[Ask], hosts: list[Host]) -> bool:
         """Exactly, by all that is required and nothing that is preferred."""
-        if len(asks) < 2 or not self.search.effort:
+        if len(asks) < 2 or not self.search.work_budget:
             return False
         asks = sorted(asks, key=_ease)
-        ties = list(dict.fromkeys(own for ask in asks for own in ask.packing if own.required))
+        ties = list(
+            dict.fromkeys(packing for ask in asks for packing in ask.packing if packing.required)
+        )
         if not ties and sum(bool(ask.gpus or ask.domain) for ask in asks) < 2:
-            return False  # nothing competes, so greed was right
-        if len(hosts) * (len(asks) + len(ties)) > 10 * _EFFORT:
-            self.search.effort = 0
+            return False  # nothing competes, so the greedy result is exact
+        if len(hosts) * (len(asks) + len(ties)) > 10 * _WORK_BUDGET:
+            self.search.work_budget = 0
             return False
         kinds = [
-            Kind(
+            PodKind(
                 *(ask.pods.count, ask.pods.gpus, ask.domain, ask.pods.whole_node),
-                tuple(ties.index(own) for own in ask.packing if own.required),
+                tuple(ties.index(packing) for packing in ask.packing if packing.required),
             )
             for ask in asks
         ]
@@ -123,15 +127,15 @@ class _Attempt:
                 self.free(host),
                 self.bound.get(host, host.domain),
                 tuple(self._room(ask, host) for ask in asks),
-                tuple(value_of(host, own.label) for own in ties),
+                tuple(value_of(host, packing.label) for packing in ties),
             )
             for host in hosts
         }
         hosts = sorted(hosts, key=lambda host: (host.node.clique or "", -self.free(host)))
-        pins = {tie: self.pins[own] for tie, own in enumerate(ties) if own in self.pins}
+        pins = {tie: self.pins[packing] for tie, packing in enumerate(ties) if packing in self.pins}
         lots = self.search.fit(kinds, [bins[host] for host in hosts], pins)
         for kind, at, count in lots or ():
-            self._seat(asks[kind], hosts[at], count)
+            self._assign(asks[kind], hosts[at], count)
             for tie in kinds[kind].ties:
                 self.pins.setdefault(ties[tie], value_of(hosts[at], ties[tie].label))
         return lots is not None
@@ -141,9 +145,9 @@ class _Attempt:
             return 0
         return room_for(ask.pods, host, self.free(host))
 
-    def _seat(self, ask: Ask, host: Host, count: int) -> None:
+    def _assign(self, ask: Ask, host: Host, count: int) -> None:
         gpus = gpus_taken(ask.pods, host)
-        self.seats += [(ask, host, gpus)] * count
+        self.assigned += [(ask, host, gpus)] * count
         self.taken[host] += gpus * count
         if ask.domain:
             self.bound.setdefault(host, ask.domain)
@@ -154,7 +158,7 @@ class _Attempt:
         places: dict[str | None, list[Host]] = defaultdict(list)
         for host in hosts:
             places[value_of(host, packing.label)].append(host)
-        room = {value: sum(map(self.free, own)) for value, own in places.items()}
+        room = {value: sum(map(self.free, group)) for value, group in places.items()}
         need, done = sum(ask.gpus for ask in asks), done | {packing}
         values = [value for value in places if room[value] >= need]
         values.sort(key=lambda value: (room[value] < need + self.later_gpus, room[value]))
@@ -173,18 +177,18 @@ class _Attempt:
         return self.pack(asks, [host for value in roomiest for host in places[value]], done)
 
     def _marks(self) -> tuple[int, int, int]:
-        return len(self.seats), len(self.bound), len(self.pins)
+        return len(self.assigned), len(self.bound), len(self.pins)
 
-    def _undo(self, seats: int, bound: int, pins: int) -> None:
-        while len(self.seats) > seats:
-            _, host, gpus = self.seats.pop()
+    def _undo(self, assigned: int, bound: int, pins: int) -> None:
+        while len(self.assigned) > assigned:
+            _, host, gpus = self.assigned.pop()
             self.taken[host] -= gpus
         while len(self.bound) > bound:
             self.bound.popitem()
         while len(self.pins) > pins:
             self.pins.popitem()
 
-    def _spread(self, ask: Ask, hosts: list[Host]) -> bool:
+    def _place_on_few_nodes(self, ask: Ask, hosts: list[Host]) -> bool:
         """On few nodes: those of its domain first, then those that take most, then the fullest."""
         pods, left = ask.pods, ask.pods.count
         cliques: dict[str | None, int] = {}
@@ -197,7 +201,7 @@ class _Attempt:
                 order = not joined, not near, clique, -room, self.free(host), index
                 choices.append((order, host, room))
         for _, host, room in sorted(choices, key=lambda choice: choice[0]):
-            self._seat(ask, host, count := min(room, left))
+            self._assign(ask, host, count := min(room, left))
             if not (left := left - count):
                 break
         return not left

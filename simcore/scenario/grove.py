@@ -9,32 +9,32 @@ from simcore.errors import WorkloadError
 from simcore.scenario import mnnvl
 from simcore.scenario.clock import cancel, format_span
 from simcore.scenario.compute_domains import Domains, not_found
-from simcore.scenario.job_workloads import Traffic
-from simcore.scenario.operator_rules import INITIALIZING, Rules, back_off
-from simcore.scenario.replica_cost import Replicas
+from simcore.scenario.job_workloads import JobTraffic
+from simcore.scenario.operator_rules import INITIALIZING, OperatorRules, back_off
+from simcore.scenario.replica_cost import ReplicaCosts
 from simcore.scenario.scheduler import Scheduler
-from simcore.scenario.state import Replica, Run, Status, Worker
+from simcore.scenario.state import JobRun, Replica, Status, Worker, title
 
 _READY = Status("Running", "SufficientReadyPods")
 
 
 @dataclass(frozen=True, eq=False)
 class Outage:
-    """While it lasts, no ComputeDomain can be made for this set, or for this replica of it."""
+    """During an outage, no ComputeDomain can be made for this set, or for this replica of it."""
 
     job: tuple[str, str, str]
     replica: int | None
 
 
-class Grove(Rules):
+class Grove(OperatorRules):
     def __init__(
-        self, scheduler: Scheduler, domains: Domains, costs: Replicas, operator: Operator
+        self, scheduler: Scheduler, domains: Domains, costs: ReplicaCosts, operator: Operator
     ) -> None:
         super().__init__(scheduler, domains, costs)
         self.operator = operator
-        self._sets: list[Run] = []
+        self._sets: list[JobRun] = []
         self._outages: list[Outage] = []
-        self._unqueued: dict[Run, list[Replica]] = {}
+        self._unqueued: dict[JobRun, list[Replica]] = {}
 
     def switch(self, enabled: bool) -> None:
         self.operator = replace(self.operator, auto_mnnvl=enabled)
@@ -49,30 +49,31 @@ class Grove(Rules):
         if length is not None:
             self.clock.after(length, end)
 
-    def submit(self, run: Run) -> None:
+    def submit(self, run: JobRun) -> None:
         job, operator = run.job, self.operator
         run.mnnvl = operator.auto_mnnvl
-        for doubt in mnnvl.doubts(job, operator):
-            self.scheduler.warn(doubt, job)
-        if any(own.starts_after for own in job.pods) and all(
-            own.startup_ps is None for own in job.pods
+        for warning in mnnvl.annotation_warnings(job, operator):
+            self.scheduler.warnings.add(warning, title(job))
+        if any(pods.starts_after for pods in job.pods) and all(
+            pods.startup_ps is None for pods in job.pods
         ):
             fix = f"Say how long they take in an annotation, as in `{STARTUP}: 2m`."
-            self.scheduler.warn(f"Pods start at once, so their order delays nothing. {fix}", job)
+            text = f"Pods start at once, so their order delays nothing. {fix}"
+            self.scheduler.warn("START_ORDER_WITHOUT_EFFECT", text, job)
         without = mnnvl.why_none(job, operator, run.mnnvl)
         reason, message = without or ("Enabled", "each replica gets its own ComputeDomain")
         run.set_condition(self.clock.now, "MNNVL", not without, reason, message)
         if reason == "Disabled" and operator.opt_in:
             message = "it names an MNNVL group, and auto-MNNVL is off in the operator"
             run.verdict, run.finished = Status("Failed", "AdmissionDenied", message), self.clock.now
-            self.tell(job, "AdmissionDenied", message, bad=True)
+            self.record_event(job, "AdmissionDenied", message, bad=True)
             return
         if reason != "NoGPUPods":
-            self.tell(job, f"MNNVL{reason}", message)
+            self.record_event(job, f"MNNVL{reason}", message)
         self._sets.append(run)
         self._scale(run)
 
-    def update(self, run: Run, job: Job, traffic: Traffic) -> None:
+    def update(self, run: JobRun, job: Job, traffic: JobTraffic) -> None:
         old, retimed = run.job, run.traffic.workload is not traffic.workload
         run.job, run.traffic = job, traffic
         for replica in run.replicas[: job.replicas]:
@@ -86,7 +87,7 @@ class Grove(Rules):
                 self.queue(replica)
         self._scale(run)
 
-    def delete(self, run: Run) -> None:
+    def delete(self, run: JobRun) -> None:
         super().delete(run)
         self._unqueued.pop(run, None)
         for replica in (*run.replicas, *run.removed):
@@ -96,11 +97,11 @@ class Grove(Rules):
         """A set never completes. The scenario lasts until it has done its traffic once."""
         run = replica.run
         if run.traffic.timed:
-            self.scheduler.warn(
+            text = (
                 "A set never completes, so its duration or iterations are ignored. Delete it in a "
-                "timeline.",
-                run.job,
+                "timeline."
             )
+            self.scheduler.warn("SET_DURATION_IGNORED", text, run.job)
         try:
             replica.cost = self.cost(
                 replica, replace(run.traffic, iterations=None, duration_us=None)
@@ -109,7 +110,8 @@ class Grove(Rules):
             if len(replica.placed) == len(run.job.gangs):
                 raise
             replica.cost = None
-            self.scheduler.warn("Its workload needs all its gangs, and some had to wait.", run.job)
+            text = "Its workload needs all its gangs, and some had to wait."
+            self.scheduler.warn("GANGS_MISSING", text, run.job)
         self._serve(replica)
 
     def worker_died(self, replica: Replica, worker: Worker) -> None:
@@ -117,17 +119,17 @@ class Grove(Rules):
         worker.restarts += 1
         delay = back_off(worker.restarts)
         message = f"{worker.name} died, and restarts in {format_span(delay / 1e6)}"
-        self.tell(replica.run.job, "BackOff", message, bad=True)
+        self.record_event(replica.run.job, "BackOff", message, bad=True)
         cancel(replica.timer)
         replica.enter(self.clock.now, Status("Restarting", "InsufficientReadyPods", message))
         replica.timer = self.clock.after(delay, lambda: self._serve(replica))
 
     def evicted(self, replica: Replica, workers: Sequence[Worker]) -> None:
-        """Their gangs are placed anew, and with the base gang all others. The domains stay."""
+        """Requeue the workers' gangs, and with the base gang all others. The domains stay."""
         for worker in workers:
             worker.phase = "Failed"
         replica.run.restarts += 1
-        self.tell(replica.run.job, "Evicted", f"{workers[0].name} lost its node", bad=True)
+        self.record_event(replica.run.job, "Evicted", f"{workers[0].name} lost its node", bad=True)
         gangs = sorted({worker.gang for worker in workers})
         if gangs[0] == 0:
             self.scheduler.stop(replica)
@@ -137,14 +139,16 @@ class Grove(Rules):
             self.started(replica)
         self.queue(replica)
 
-    def status(self, run: Run) -> Status:
+    def status(self, run: JobRun) -> Status:
         if run.verdict:
             return run.verdict
         if not run.replicas:
             return Status("Idle", "ScaledToZero", "spec.replicas is 0, which is also its default")
         statuses = [replica.status for replica in run.replicas]
         worst = next((status for status in statuses if status != _READY), _READY)
-        serves = any(own.placed and own.status.reason != INITIALIZING for own in run.replicas)
+        serves = any(
+            replica.placed and replica.status.reason != INITIALIZING for replica in run.replicas
+        )
         return worst._replace(phase="Running") if serves else worst
 
     def _serve(self, replica: Replica) -> None:
@@ -155,7 +159,7 @@ class Grove(Rules):
         once = round(replica.cost.sim_time_us * 1e6) if replica.cost else 0
         replica.timer = self.clock.after(once, lambda: None)
 
-    def _scale(self, run: Run) -> None:
+    def _scale(self, run: JobRun) -> None:
         wanted = run.job.replicas
         leaving, run.replicas = run.replicas[wanted:], run.replicas[:wanted]
         for replica in leaving:
@@ -177,60 +181,63 @@ class Grove(Rules):
         self._drop_domains(replica, keep=set(names.values()))
         self._unqueued.setdefault(run, []).append(replica)
 
-    def _reconcile(self, run: Run) -> None:
+    def _reconcile(self, run: JobRun) -> None:
         """Make the domains of the replicas that are not queued yet, and queue those that can be."""
         fresh = [
-            own
-            for own in dict.fromkeys(self._unqueued.pop(run, ()))
-            if own.status.phase != "Deleted"
+            replica
+            for replica in dict.fromkeys(self._unqueued.pop(run, ()))
+            if replica.status.phase != "Deleted"
         ]
-        obstacles = {replica: self._make_domains(replica) for replica in fresh}
-        failed = (own for own in obstacles.values() if own and own.reason.endswith("Failed"))
-        failure = next(failed, None)  # it holds up the whole set
+        blocks = {replica: self._make_domains(replica) for replica in fresh}
+        failed = (block for block in blocks.values() if block and block.reason.endswith("Failed"))
+        failure = next(failed, None)  # one failure holds up the whole set
         for replica in fresh:
-            if status := failure or obstacles[replica]:
+            if status := failure or blocks[replica]:
                 self._unqueued.setdefault(run, []).append(replica)
                 self.hold(replica, status)
             else:
                 self.queue(replica)
 
     def _make_domains(self, replica: Replica) -> Status | None:
-        """What keeps its pods from being made; only an opt-in operator lets anything do that."""
-        job, obstacle = replica.run.job, None
+        """What blocks the creation of the replica's pods. Only an opt-in operator blocks."""
+        job, block = replica.run.job, None
         for name in dict.fromkeys(replica.domains.values()):
-            if name in replica.own_domains:
+            if name in replica.created_domains:
                 continue
             if self._is_idle:
                 return not_found(name, "Turn auto-MNNVL on again.")
             if not (cause := self._refusal(replica, name)):
                 replica.failed_domains.discard(name)
-                replica.own_domains[name] = self.domains.create(name, job, self.clock.now)
-                self.tell(job, "ComputeDomainCreateSuccessful", f"created ComputeDomain {name}")
+                replica.created_domains[name] = self.domains.create(name, job, self.clock.now)
+                self.record_event(
+                    job, "ComputeDomainCreateSuccessful", f"created ComputeDomain {name}"
+                )
                 continue
-            sequel = (
+            outcome = (
                 "the operator retries"
                 if self.operator.opt_in
                 else "the replica runs without it, for good"
             )
-            message = f"ComputeDomain {name} was not created: {cause}; {sequel}"
+            message = f"ComputeDomain {name} was not created: {cause}; {outcome}"
             if name not in replica.failed_domains:
-                self.tell(job, "ComputeDomainCreateFailed", message, bad=True)
+                self.record_event(job, "ComputeDomainCreateFailed", message, bad=True)
             replica.failed_domains.add(name)
             if self.operator.opt_in:
-                obstacle = Status("Pending", "ComputeDomainCreateFailed", message)
+                block = Status("Pending", "ComputeDomainCreateFailed", message)
             else:
                 replica.domains = {
-                    pods: own for pods, own in replica.domains.items() if own != name
+                    pods: kept for pods, kept in replica.domains.items() if kept != name
                 }
                 replica.run.set_condition(
                     self.clock.now, "MNNVLDegraded", True, "ComputeDomainCreateFailed", message
                 )
-        return obstacle
+        return block
 
     def _refusal(self, replica: Replica, name: str) -> str | None:
         job = replica.run.job
         if any(
-            own.job == job.key and own.replica in (None, replica.index) for own in self._outages
+            outage.job == job.key and outage.replica in (None, replica.index)
+            for outage in self._outages
         ):
             return "a failure was injected"
         return "its name is taken" if self.domains.get(job.namespace, name) else None
@@ -243,19 +250,18 @@ class Grove(Rules):
     def _drop_domains(self, replica: Replica, keep: set[str] | None = None) -> None:
         if self._is_idle and replica.run.deleted is None:
             return
-        for name, domain in list(replica.own_domains.items()):
+        for name, domain in list(replica.created_domains.items()):
             if domain.deleted is None and name not in (keep or ()):
                 self.domains.delete(domain, self.clock.now)
-                self.tell(
-                    replica.run.job,
-                    "ComputeDomainDeleteSuccessful",
-                    f"deleted ComputeDomain {name}",
-                )
+                message = f"deleted ComputeDomain {name}"
+                self.record_event(replica.run.job, "ComputeDomainDeleteSuccessful", message)
                 if keep is not None:
-                    del replica.own_domains[name]
+                    del replica.created_domains[name]
 
     def _retry(self) -> None:
-        for run in self._sets if self.operator.opt_in else ():
+        if not self.operator.opt_in:
+            return
+        for run in self._sets:
             for replica in run.removed:
                 self._drop_domains(replica)
             self._reconcile(run)

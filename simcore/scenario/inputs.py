@@ -8,11 +8,11 @@ from pathlib import Path
 from simcore.api import StrPath
 from simcore.bindings import onboarding
 from simcore.bindings.kubernetes import Manifests, load_documents, parse_documents
-from simcore.bindings.kubernetes.loading import SUFFIXES
+from simcore.bindings.kubernetes.loading import SUFFIXES, too_many_documents
 from simcore.cluster.jobs import ComputeDomain, Job, Operator, Quota
 from simcore.cluster.nodes import Cluster
 from simcore.cluster.words import listed
-from simcore.errors import InputError, LimitError
+from simcore.errors import CodedWarning, InputError, LimitError, option
 from simcore.io.cursor import Origin
 from simcore.io.documents import Document
 from simcore.io.file_types import name_of_data
@@ -20,11 +20,11 @@ from simcore.io.text import decode_text
 from simcore.limits import MAX_DOCUMENT_BYTES, MAX_MANIFESTS
 from simcore.model.pod import Pod
 from simcore.scenario import timeline_reader
-from simcore.scenario.job_index import Catalog
-from simcore.scenario.job_workloads import Traffics
+from simcore.scenario.job_index import JobIndex
+from simcore.scenario.job_workloads import WorkloadResolver
 from simcore.scenario.mnnvl import domain_names, missing_crd
 from simcore.scenario.saved_scenario import is_scenario
-from simcore.scenario.steps import Step, Submit, Switch
+from simcore.scenario.steps import SetAutoMnnvl, Submit, TimelineStep
 from simcore.units import format_size
 
 
@@ -34,12 +34,12 @@ class Inputs:
     compute_domains: list[ComputeDomain]
     quotas: list[Quota]
     operator: Operator
-    steps: list[Step]
-    warnings: list[str]
+    steps: list[TimelineStep]
+    warnings: list[CodedWarning]
 
 
 def read_inputs(
-    files: Iterable[StrPath], texts: Mapping[str, str | bytes], pod: Pod, traffics: Traffics
+    files: Iterable[StrPath], texts: Mapping[str, str | bytes], pod: Pod, resolver: WorkloadResolver
 ) -> Inputs:
     documents, warnings = _documents(files, texts)
     manifests = Manifests(documents)
@@ -52,48 +52,55 @@ def read_inputs(
         else:
             skipped.append((os.path.normpath(document.source), _skipped(document)))
     cluster = onboarding.read_cluster(hardware, pod)
-    plan = timeline_reader.Timeline(
-        timelines, Catalog(manifests, documents, traffics), cluster, pod
+    plan = timeline_reader.TimelineReader(
+        timelines, JobIndex(manifests, documents, resolver), cluster, pod
     )
     operator = manifests.operator or Operator()
     _check_crd(operator, manifests.compute_domains, plan.steps)
-    warnings += (note for source, note in skipped if source not in traffics.named)
+    warnings += (warning for source, warning in skipped if source not in resolver.named)
     warnings += (*cluster.warnings, *manifests.warnings, *plan.warnings)
     jobs = [step.job for step in plan.steps if isinstance(step, Submit)]
     if not jobs:
-        warnings.append("The files hold no MPIJob, TrainJob or PodCliqueSet.")
-    if jobs and manifests.quotas and not any(q.covers(j) for q in manifests.quotas for j in jobs):
         warnings.append(
-            f"No quota covers any job. The quotas are in {_namespaces(manifests.quotas)}, and the "
-            f"jobs in {_namespaces(jobs)}; check their `metadata.namespace`."
+            CodedWarning("NO_JOBS", "The files hold no MPIJob, TrainJob or PodCliqueSet.")
         )
-    configured = manifests.operator or any(isinstance(step, Switch) for step in plan.steps)
-    if not configured and any(job.is_service and domain_names(job, 0, operator) for job in jobs):
+    if jobs and manifests.quotas and not any(q.covers(j) for q in manifests.quotas for j in jobs):
+        quotas_in, jobs_in = _namespaces(manifests.quotas), _namespaces(jobs)
+        text = (
+            f"No quota covers any job. The quotas are in {listed(quotas_in)}, and the jobs in "
+            f"{listed(jobs_in)}; check their `metadata.namespace`."
+        )
         warnings.append(
+            CodedWarning("QUOTAS_COVER_NO_JOB", text, quotas_in=quotas_in, jobs_in=jobs_in)
+        )
+    configured = manifests.operator or any(isinstance(step, SetAutoMnnvl) for step in plan.steps)
+    if not configured and any(job.is_service and domain_names(job, 0, operator) for job in jobs):
+        text = (
             "Grove's operator is not configured, so auto-MNNVL is off and no set gets a "
             "ComputeDomain. To turn it on, add a file with this line of Grove's Helm values: "
             "`config: {network: {autoMNNVLEnabled: true}}`."
         )
+        warnings.append(CodedWarning("OPERATOR_NOT_CONFIGURED", text))
     return Inputs(
         plan.cluster, manifests.compute_domains, manifests.quotas, operator, plan.steps, warnings
     )
 
 
-def _namespaces(objects: Iterable[Job | Quota]) -> str:
-    return listed(own.namespace for own in objects)
+def _namespaces(objects: Iterable[Job | Quota]) -> list[str]:
+    return list(dict.fromkeys(item.namespace for item in objects))
 
 
 def _documents(
     files: Iterable[StrPath], texts: Mapping[str, str | bytes]
-) -> tuple[list[Document], list[str]]:
+) -> tuple[list[Document], list[CodedWarning]]:
     """By the names of their files, so that the order of the arguments cannot matter."""
     paths = list(dict.fromkeys(os.fspath(file) for file in files))
-    warnings: list[str] = []
+    warnings: list[CodedWarning] = []
 
     def is_code(name: str, text: str) -> bool:
-        if note := onboarding.code_policy(name, text):
-            warnings.append(note)
-        return bool(note)
+        if warning := onboarding.code_policy(name, text):
+            warnings.append(warning)
+        return bool(warning)
 
     documents = load_documents(paths, set_aside=is_code)
     warnings += unread_entries(paths)
@@ -108,40 +115,47 @@ def _documents(
             raise InputError(f"{name} holds no YAML or JSON document.", "Check that it was saved.")
         documents += found
         if len(documents) > MAX_MANIFESTS:
-            raise LimitError(
-                f"{name}: there are more documents than the limit of {MAX_MANIFESTS:,}.",
-                "Leave out the objects that are not jobs.",
-            )
+            raise LimitError(*too_many_documents(name))
     documents.sort(key=lambda document: os.path.split(document.source)[::-1])
     return documents, sorted(warnings)
 
 
-def unread_entries(paths: Sequence[str]) -> list[str]:
+def unread_entries(paths: Sequence[str]) -> list[CodedWarning]:
     """A warning for each Python file and folder of manifests inside the folders among `paths`."""
     given = {os.path.realpath(path) for path in paths}
-    return sorted(note for path in paths if os.path.isdir(path) for note in _unread(path, given))
+    return sorted(
+        warning for path in paths if os.path.isdir(path) for warning in _unread(path, given)
+    )
 
 
-def _unread(folder: str, given: set[str]) -> Iterator[str]:
+def _unread(folder: str, given: set[str]) -> Iterator[CodedWarning]:
     """What a folder holds beside its own documents, and may be thought to count."""
     for entry in Path(folder).iterdir():
         if entry.name.startswith(".") or os.path.realpath(entry) in given:
             continue
         if entry.suffix.lower() == ".py":
-            yield f"{entry} is code, and was not run. Write a policy as comparisons to apply it."
-        elif any(own.suffix.lower() in SUFFIXES for own in entry.glob("*")) and not is_scenario(
-            entry
-        ):
-            yield f"{entry} is a folder inside a folder, and is not read. Name it to have it read."
+            text = f"{entry} is code, and was not run. Write a policy as comparisons to apply it."
+            yield CodedWarning("CODE_NOT_RUN", text, place=str(entry))
+        elif _holds_documents(entry) and not is_scenario(entry):
+            text = f"{entry} is a folder inside a folder, and is not read. Name it to have it read."
+            yield CodedWarning("FOLDER_NOT_READ", text, place=str(entry))
 
 
-def _skipped(document: Document) -> str:
+def _holds_documents(folder: Path) -> bool:
+    return any(file.suffix.lower() in SUFFIXES for file in folder.glob("*"))
+
+
+def _skipped(document: Document) -> CodedWarning:
     """A workload may lie in a folder beside the jobs that name it. Anything else is an error."""
     name, place = name_of_data(document.data), Origin(document.source, document.number)
     if name == "a workload file":
-        return f"{place} is a workload, and counts only where an annotation or --workload names it."
+        text = (
+            f"{place} is a workload, and counts only where an annotation or {option('workload')} "
+            "names it."
+        )
+        return CodedWarning("WORKLOAD_NOT_NAMED", text, place=str(place))
     if name == "a pod file":
-        raise InputError(f"{place} is a pod file.", "Give it with --pod.")
+        raise InputError(f"{place} is a pod file.", f"Give it with {option('pod')}.")
     raise InputError(
         f"{place} is {f'{name}, and ' if name else ''}no part of a scenario.",
         "A manifest has `apiVersion` and `kind`, a cluster `nodes`, a node `id` and `gpus`, a "
@@ -149,14 +163,14 @@ def _skipped(document: Document) -> str:
     )
 
 
-def _check_crd(operator: Operator, domains: list[ComputeDomain], steps: list[Step]) -> None:
+def _check_crd(operator: Operator, domains: list[ComputeDomain], steps: list[TimelineStep]) -> None:
     if operator.crd_installed:
         return
     exits = "Grove's operator exits as it starts: auto-MNNVL is on"
     if operator.auto_mnnvl:
         raise missing_crd(operator.origin, exits)
     for step in steps:
-        if isinstance(step, Switch) and step.enabled:
+        if isinstance(step, SetAutoMnnvl) and step.enabled:
             raise missing_crd(step.place, exits)
     if domains:
         raise missing_crd(domains[0].origin, f"{domains[0].name} is a ComputeDomain")

@@ -11,7 +11,7 @@ from simcore.cluster.words import listed
 from simcore.io.cursor import Cursor, peek
 from simcore.io.documents import Document, find_key
 from simcore.io.record_errors import nearest, shown
-from simcore.scenario.job_workloads import Traffic, Traffics
+from simcore.scenario.job_workloads import JobTraffic, WorkloadResolver
 from simcore.scenario.state import title
 from simcore.scenario.steps import JobKey
 
@@ -22,17 +22,17 @@ _COUNTS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class IndexedJob:
     job: Job
-    traffic: Traffic
+    traffic: JobTraffic
     manifest: Any
 
 
-class Catalog:
+class JobIndex:
     def __init__(
-        self, manifests: Manifests, documents: Sequence[Document], traffics: Traffics
+        self, manifests: Manifests, documents: Sequence[Document], resolver: WorkloadResolver
     ) -> None:
-        self._manifests, self._traffics = manifests, traffics
+        self._manifests, self._resolver = manifests, resolver
         data = {_identity(document.data): document.data for document in documents}
         self.written = {job.key: self._entry(job, data[_plain(*job.key)]) for job in manifests.jobs}
         self.known = dict(self.written)
@@ -52,7 +52,7 @@ class Catalog:
             if before in ([], [key[1]], [key[0].lower()], [key[0].lower(), key[1]])
         ]
 
-    def find(self, name: Cursor) -> Entry:
+    def find(self, name: Cursor) -> IndexedJob:
         keys, last = self._matches(name), name.text()
         if len(keys) > 1:
             choices = listed("/".join(key).lower() for key in keys)
@@ -66,7 +66,7 @@ class Catalog:
             name.refuse(f"there is no job {shown(name.value)}", fix)
         return self.known[keys[0]]
 
-    def inline(self, manifest: Cursor) -> Entry:
+    def inline(self, manifest: Cursor) -> IndexedJob:
         entry = self._entry(
             self._manifests.read_job(manifest.document, manifest.path), manifest.value
         )
@@ -74,7 +74,7 @@ class Catalog:
         self._by_name.setdefault(entry.job.name, {})[entry.job.key] = None
         return entry
 
-    def patched(self, entry: Entry, patch: Any, step: Cursor) -> Entry:
+    def patched(self, entry: IndexedJob, patch: Any, step: Cursor) -> IndexedJob:
         """As by `kubectl patch --type merge`."""
         manifest = _merged(entry.manifest, patch)
         job = self._manifests.read_job(Document(manifest, step.document.place(step.path)))
@@ -82,17 +82,17 @@ class Catalog:
             step.refuse("a job's kind, namespace and name cannot change", "Submit another job.")
         return self._entry(replace(job, origin=entry.job.origin), manifest)
 
-    def scaled(self, entry: Entry, count: int, step: Cursor) -> Entry:
+    def scaled(self, entry: IndexedJob, count: int, step: Cursor) -> IndexedJob:
         patch: Any = count
         for key in reversed(_COUNTS.get(entry.job.kind, ("spec", "replicas"))):
             patch = {key: patch}
         return self.patched(entry, patch, step)
 
-    def _entry(self, job: Job, manifest: Any) -> Entry:
+    def _entry(self, job: Job, manifest: Any) -> IndexedJob:
         place = f"{job.origin}: {job.kind} {title(job)}"
         folder = Path(job.origin.source).parent
-        traffic = self._traffics.of(job.annotations, job.commands, place=place, folder=folder)
-        return Entry(job, traffic, manifest)
+        traffic = self._resolver.of(job.annotations, job.commands, place=place, folder=folder)
+        return IndexedJob(job, traffic, manifest)
 
 
 def _identity(manifest: Any) -> tuple[str, ...]:

@@ -17,9 +17,10 @@ from simcore.api import StrPath, load_workload
 from simcore.bindings.kubernetes.source_lines import source_lines, with_source_lines
 from simcore.bindings.nccl_tests.command import SizeSweep, find_sweeps, mentions_nccl_tests
 from simcore.cluster.durations import MOST_DAYS, parse_span
-from simcore.cluster.jobs import STARTUP
+from simcore.cluster.jobs import DURATION, ITERATIONS, STARTUP, WORKLOAD
 from simcore.cluster.nodes import number
-from simcore.errors import InputError, SimcoreError, WorkloadError
+from simcore.cluster.words import counted
+from simcore.errors import CodedWarning, InputError, SimcoreError, WorkloadError, option
 from simcore.io.documents import parse_document
 from simcore.io.record_errors import shown
 from simcore.io.text import decode_text
@@ -31,10 +32,6 @@ from simcore.workloads.builder import build_workload
 if TYPE_CHECKING:
     from simcore.results.result import Result
 
-WORKLOAD, ITERATIONS, DURATION = (
-    f"simcore.io/{key}" for key in ("workload", "iterations", "duration")
-)
-
 _DEFAULT = {"name": "all-reduce-1GiB", "ops": [{"type": "all_reduce", "bytes": "1GiB"}]}
 _MOST_SIZES = 64  # of one sweep that are simulated
 _MOST_SWEEPS = 64
@@ -43,9 +40,9 @@ _KNOWN = (WORKLOAD, ITERATIONS, DURATION, STARTUP)
 
 
 @dataclass(frozen=True)
-class Traffic:
+class JobTraffic:
     label: str
-    origin: str  # annotation, --workload, command or default
+    origin: str  # a value of the document: annotation, --workload, command or default
     workload: Workload
     place: str = ""
     runs: tuple[int, ...] = ()  # of a sweep: how many runs each operation stands for
@@ -67,9 +64,10 @@ class Traffic:
                 {"name": "nccl-tests", "ranks": 1, "ops": [{"type": "barrier"}] * len(self.runs)}
             )
         if workload.ranks_on(ranks) != ranks:
+            least = "at least " if workload.resize else ""
             raise WorkloadError(
-                f"{self._where}the workload {self.label} has {'at least ' * bool(workload.resize)}"
-                f"{workload.ranks} ranks, and the job runs on {ranks} GPU{'s' * (ranks != 1)}.",
+                f"{self._where}the workload {self.label} has {least}{workload.ranks} ranks, and "
+                f"the job runs on {ranks} GPU{'' if ranks == 1 else 's'}.",
                 f"Give the job {workload.ranks} GPUs with a process for each, or name a workload "
                 f"for {ranks} in its annotation {WORKLOAD}.",
             )
@@ -80,27 +78,27 @@ class Traffic:
 
     @property
     def _where(self) -> str:
-        return f"{self.place}: " * bool(self.place)
+        return f"{self.place}: " if self.place else ""
 
     def times_us(self, result: Result | None) -> tuple[float, float]:
-        """Of one iteration, and of the whole job. A whole sweep is one iteration."""
+        """The time of one iteration, and of the whole job. A whole sweep is one iteration."""
         if result is None:
             return 0.0, self.duration_us or 0.0
         once = result.sim_time_us / result.iterations
         if self.runs:
             ends = [result.timings_ps(rank)[0, :, 1] for rank in range(result.workload.ranks)]
-            each_ps = np.diff(np.maximum.accumulate(np.max(ends, axis=0)), prepend=0).tolist()
-            once = sum(ps * runs for ps, runs in zip(each_ps, self.runs, strict=True)) / 1e6
+            op_ps = np.diff(np.maximum.accumulate(np.max(ends, axis=0)), prepend=0).tolist()
+            once = sum(ps * runs for ps, runs in zip(op_ps, self.runs, strict=True)) / 1e6
         if self.duration_us is not None:
             return once, self.duration_us
         return once, once * (self.iterations or result.iterations)
 
 
-class Traffics:
+class WorkloadResolver:
     """Finds the traffic of jobs. Each workload is read once, so like jobs share theirs.
 
-    `workload` is `--workload`. Without `paths`, an annotation may name only a bundled workload,
-    or a workload file among `texts`, the files that were given by their contents.
+    `workload` is for the jobs that name none. Without `paths`, an annotation may name only a
+    bundled workload, or a workload file among `texts`, the files that were given by their contents.
     """
 
     def __init__(
@@ -123,17 +121,22 @@ class Traffics:
         *,
         place: str = "",
         folder: Path | None = None,
-    ) -> Traffic:
+    ) -> JobTraffic:
         """`commands` has each container's command and args; `folder` is the manifest's."""
-        own = {key.strip().lower(): str(value).strip() for key, value in annotations.items()}
+        tidied = {key.strip().lower(): str(value).strip() for key, value in annotations.items()}
         try:
-            traffic = self._choose(own.get(WORKLOAD), list(commands), folder or Path())
-            iterations, duration_us = _length(own)
+            traffic = self._choose(tidied.get(WORKLOAD), list(commands), folder or Path())
+            iterations, duration_us = _length(tidied)
         except SimcoreError as error:
-            raise _placed(error, f"{place}: " * bool(place)) from None
+            raise _placed(error, f"{place}: " if place else "") from None
         misspelt = (
-            f"The annotation {shown(key)} is ignored. Is it {guess}?"
-            for key in own
+            CodedWarning(
+                "ANNOTATION_MISSPELT",
+                f"The annotation {shown(key)} is ignored. Is it {guess}?",
+                key=key[:60],
+                guess=guess,
+            )
+            for key in tidied
             if key.startswith("simcore") and key not in _KNOWN
             for guess in get_close_matches(key[:60], _KNOWN, 1, 0.85)
         )
@@ -142,32 +145,36 @@ class Traffics:
             traffic, place=place, iterations=iterations, duration_us=duration_us, warnings=warnings
         )
 
-    def _choose(self, name: str | None, commands: list[Sequence[str]], folder: Path) -> Traffic:
+    def _choose(self, name: str | None, commands: list[Sequence[str]], folder: Path) -> JobTraffic:
         if name is not None:
             try:
                 workload = self._of_text(folder / name) or self._load(self._source(name, folder))
             except SimcoreError as error:
                 raise _placed(error, f"annotation {WORKLOAD}: ") from None
-            return Traffic(workload.name, "annotation", workload)
+            return JobTraffic(workload.name, "annotation", workload)
         if self._given is not None:
-            unused = "--workload takes the place of the job's nccl-tests command."
-            warnings = (unused,) if any(map(mentions_nccl_tests, commands)) else ()
-            return Traffic(self._given.name, "--workload", self._given, warnings=warnings)
-        notes: list[str] = []
+            text = f"{option('workload')} takes the place of the job's nccl-tests command."
+            unused = CodedWarning("COMMAND_REPLACED", text)
+            replaced = (unused,) if any(map(mentions_nccl_tests, commands)) else ()
+            return JobTraffic(self._given.name, "--workload", self._given, warnings=replaced)
+        warnings: list[str] = []
         for command in commands:
             try:
                 sweeps, more = find_sweeps(command)
             except ValueError as error:
                 fix = f"Correct the command, or name a workload in the annotation {WORKLOAD}."
                 raise InputError(f"command: {error}.", fix) from None
-            notes += more
+            warnings += more
             if sweeps:
-                return self._of_sweeps(sweeps, notes)
-        notes.append(
+                return self._of_sweeps(sweeps, warnings)
+        text = (
             f"No traffic is named, so one 1 GiB all-reduce stands for it. Use the annotation "
-            f"{WORKLOAD}, or --workload."
+            f"{WORKLOAD}, or {option('workload')}."
         )
-        return Traffic("all-reduce of 1 GiB", "default", self._load(_DEFAULT), warnings=(*notes,))
+        warnings.append(CodedWarning("DEFAULT_TRAFFIC", text))
+        return JobTraffic(
+            "all-reduce of 1 GiB", "default", self._load(_DEFAULT), warnings=tuple(warnings)
+        )
 
     def _of_text(self, path: Path) -> Workload | None:
         if (text := self._texts.get(name := os.path.normpath(path))) is None:
@@ -187,7 +194,7 @@ class Traffics:
         if name.lower() in bundled:
             return presets.workload_path(name.lower())
         if not (self._paths and name):
-            cause = "; files cannot be named here" * (not self._paths)
+            cause = "" if self._paths else "; files cannot be named here"
             raise InputError(
                 f"{shown(name)} is not a bundled workload{cause}.",
                 f"Use one of {', '.join(bundled)}.",
@@ -200,7 +207,8 @@ class Traffics:
             self._read[key] = load_workload(source)
         return self._read[key]
 
-    def _of_sweeps(self, sweeps: list[SizeSweep], notes: list[str]) -> Traffic:
+    def _of_sweeps(self, sweeps: list[SizeSweep], warnings: list[str]) -> JobTraffic:
+
         if len(sweeps) > _MOST_SWEEPS:
             raise InputError(
                 f"command: it runs nccl-tests more than {_MOST_SWEEPS} times.", "Split the job."
@@ -216,21 +224,25 @@ class Traffics:
                 ops += added
                 runs += [sweep.runs * len(alike)] * len(added)
             simulated = f"one in {share:,} is" if share > 1 else "each is"
-            notes.append(
-                f"nccl-tests runs {len(sizes):,} size{'s' * (len(sizes) > 1)} of "
-                f"{sweep.collective} {sweep.runs:,} times; {simulated} simulated once and its "
-                "time scaled. The result holds that one pass."
+            text = (
+                f"nccl-tests runs {counted(len(sizes), 'size')} of {sweep.collective} "
+                f"{sweep.runs:,} times; {simulated} simulated once and its time scaled. The result "
+                "holds that one pass."
+            )
+            figures = {"sizes": len(sizes), "runs": sweep.runs, "one_in": share}
+            warnings.append(
+                CodedWarning("SWEEP_SCALED", text, collective=sweep.collective, **figures)
             )
         first = sweeps[0]
         span = " to ".join(dict.fromkeys(map(format_size, (first.sizes[0], first.sizes[-1]))))
-        more = f" and {len(sweeps) - 1} more" * (len(sweeps) > 1)
-        return Traffic(
+        more = f" and {len(sweeps) - 1} more" if len(sweeps) > 1 else ""
+        return JobTraffic(
             f"nccl-tests {first.collective} {span}{more}",
             "command",
             self._load({"name": "nccl-tests", "ops": ops}),
             runs=tuple(runs),
             gpus_per_process=max(sweep.gpus_per_process for sweep in sweeps),
-            warnings=tuple(dict.fromkeys(notes)),
+            warnings=tuple(dict.fromkeys(warnings)),
         )
 
 

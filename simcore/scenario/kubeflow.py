@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from simcore.cluster.durations import SECOND
 from simcore.cluster.jobs import Job
-from simcore.scenario.clock import SECOND, Turn, cancel, format_span
-from simcore.scenario.job_workloads import Traffic
-from simcore.scenario.operator_rules import Rules, back_off
-from simcore.scenario.state import Replica, Run, Status, Worker
+from simcore.scenario.clock import TimerOrder, cancel, format_span
+from simcore.scenario.job_workloads import JobTraffic
+from simcore.scenario.operator_rules import OperatorRules, back_off
+from simcore.scenario.state import JobRun, Replica, Status, Worker
 
-# For each kind and turn of events: the condition, whether it then holds, and the reason.
+# For each kind and transition: the condition, whether it then holds, and the reason.
 _CONDITIONS = {
     "MPIJob": {
         "created": ("Created", True, "MPIJobCreated"),
@@ -25,8 +26,8 @@ _CONDITIONS = {
 }
 
 
-class Kubeflow(Rules):
-    def submit(self, run: Run) -> None:
+class Kubeflow(OperatorRules):
+    def submit(self, run: JobRun) -> None:
         run.replicas = [Replica(run, 0)]
         self._mark(run, "created", "the job is accepted")
         if run.job.suspend:
@@ -34,34 +35,27 @@ class Kubeflow(Rules):
         else:
             self._begin(run)
 
-    def suspend(self, run: Run) -> None:
+    def suspend(self, run: JobRun) -> None:
         run.suspended = True
         cancel(run.deadline)
         self.scheduler.stop(replica := run.replicas[0])
         reason = self._mark(run, "suspended", "it has no pods until it is resumed")
-        replica.enter(
-            self.clock.now,
-            Status(
-                "Suspended", reason, "it has no pods. Resume it in a timeline, or clear `suspend`."
-            ),
-        )
+        message = "it has no pods. Resume it in a timeline, or clear `suspend`."
+        replica.enter(self.clock.now, Status("Suspended", reason, message))
         self._not_running(run, reason)
 
-    def resume(self, run: Run) -> None:
+    def resume(self, run: JobRun) -> None:
         run.suspended = False
         self._mark(run, "resumed", "it starts from the beginning")
         self._begin(run)
 
-    def update(self, run: Run, job: Job, traffic: Traffic) -> None:
+    def update(self, run: JobRun, job: Job, traffic: JobTraffic) -> None:
         old, replica = run.job, run.replicas[0]
-        remade = (old.gangs, old.dealt_ranks, run.traffic.workload) != (
-            job.gangs,
-            job.dealt_ranks,
-            traffic.workload,
-        )
-        remade |= (run.traffic.iterations, run.traffic.duration_us) != (
-            traffic.iterations,
-            traffic.duration_us,
+        before = run.traffic
+        remade = (
+            (old.gangs, old.dealt_ranks) != (job.gangs, job.dealt_ranks)
+            or before.workload != traffic.workload
+            or (before.iterations, before.duration_us) != (traffic.iterations, traffic.duration_us)
         )
         run.job, run.traffic = job, traffic
         if remade:
@@ -75,7 +69,7 @@ class Kubeflow(Rules):
         elif not (run.suspended or replica.placed):
             self.queue(replica)
 
-    def delete(self, run: Run) -> None:
+    def delete(self, run: JobRun) -> None:
         if run.deleted is None:
             cancel(run.deadline)
             self._not_running(run, "Deleted")
@@ -89,7 +83,7 @@ class Kubeflow(Rules):
         self._work(replica)
 
     def worker_died(self, replica: Replica, worker: Worker) -> None:
-        """One dead rank stops them all at once, and the work so far is lost."""
+        """One dead rank stops all ranks at once, and the work so far is lost."""
         run, job = replica.run, replica.run.job
         cause = f"{worker.name} died"
         if job.kind == "TrainJob":
@@ -109,7 +103,7 @@ class Kubeflow(Rules):
             delay = back_off(run.restarts)
             retry = f"retry {run.restarts} of {job.backoff_limit}"
             message = f"{cause}; {retry} in {format_span(delay / 1e6)}"
-            self.tell(job, "BackOff", message, bad=True)
+            self.record_event(job, "BackOff", message, bad=True)
             cancel(replica.timer)
             replica.enter(self.clock.now, Status("Restarting", "BackOff", message))
             replica.timer = self.clock.after(delay, lambda: self._work(replica))
@@ -121,7 +115,7 @@ class Kubeflow(Rules):
         if run.verdict:  # its workers had outlived it
             self._clean_up(replica, run.verdict)
         elif run.job.kind == "MPIJob" and any(
-            own.pods.role != "launcher" or own.pods.ranks for own in workers
+            worker.pods.role != "launcher" or worker.pods.ranks for worker in workers
         ):
             self._fail(run, "MPIJobEvicted", cause)
         else:
@@ -138,31 +132,31 @@ class Kubeflow(Rules):
             self._fail(run, reason, f"{cause}, after {run.restarts} of {limit} restarts")
             return
         run.restarts += 1
-        self.tell(run.job, "Restarting", f"{cause}; restart {run.restarts} of {limit}", bad=True)
+        self.record_event(
+            run.job, "Restarting", f"{cause}; restart {run.restarts} of {limit}", bad=True
+        )
         self.scheduler.stop(replica)
         self.queue(replica)
 
-    def _begin(self, run: Run) -> None:
+    def _begin(self, run: JobRun) -> None:
         self._time(run, False)
         self.queue(run.replicas[0])
 
-    def _time(self, run: Run, placed: bool) -> None:
+    def _time(self, run: JobRun, placed: bool) -> None:
         """Start the deadline's clock, unless the launcher still waits for its workers."""
         cancel(run.deadline)
         run.deadline, seconds = None, run.job.deadline_s
         if seconds is not None and (placed or not run.job.launcher_waits):
             run.deadline = self.clock.after(
-                seconds * SECOND, lambda: self._expire(run), Turn.DEADLINE
+                seconds * SECOND, lambda: self._expire(run), TimerOrder.DEADLINE
             )
 
-    def _expire(self, run: Run) -> None:
+    def _expire(self, run: JobRun) -> None:
         waiting = self.scheduler.waiting(run.replicas[0])
         message = f"activeDeadlineSeconds ({run.job.deadline_s}) ran out"
-        self._fail(
-            run,
-            "DeadlineExceeded",
-            message + (f" as it waited: {waiting.message}" if waiting else ""),
-        )
+        if waiting:
+            message += f" as it waited: {waiting.message}"
+        self._fail(run, "DeadlineExceeded", message)
 
     def _work(self, replica: Replica) -> None:
         assert replica.cost
@@ -177,15 +171,15 @@ class Kubeflow(Rules):
             round(replica.cost.sim_time_us * 1e6), lambda: self._succeed(run)
         )
 
-    def _succeed(self, run: Run) -> None:
+    def _succeed(self, run: JobRun) -> None:
         self._end(run, Status("Succeeded", self._mark(run, "succeeded", "the job is complete")))
 
-    def _fail(self, run: Run, reason: str, message: str) -> None:
+    def _fail(self, run: JobRun, reason: str, message: str) -> None:
         run.set_condition(self.clock.now, "Failed", True, reason, message)
-        self.tell(run.job, reason, message, bad=True)
+        self.record_event(run.job, reason, message, bad=True)
         self._end(run, Status("Failed", reason, message))
 
-    def _end(self, run: Run, verdict: Status) -> None:
+    def _end(self, run: JobRun, verdict: Status) -> None:
         run.verdict, run.finished = verdict, self.clock.now
         cancel(run.deadline)
         self._not_running(run, verdict.reason)
@@ -196,20 +190,24 @@ class Kubeflow(Rules):
     def _clean_up(self, replica: Replica, verdict: Status) -> None:
         job = replica.run.job
         workers = replica.workers if job.clean_up == "None" else []
-        keep = {own for own in workers if own.phase == "Running" and own.pods.role != "launcher"}
+        keep = {
+            worker
+            for worker in workers
+            if worker.phase == "Running" and worker.pods.role != "launcher"
+        }
         self.scheduler.stop(
             replica, "Succeeded" if verdict.phase == "Succeeded" else "Deleted", keep
         )
         replica.enter(self.clock.now, verdict)
 
-    def _mark(self, run: Run, turn: str, message: str) -> str:
+    def _mark(self, run: JobRun, transition: str, message: str) -> str:
         """Set the condition and record its event, if this kind has one. Returns the reason."""
-        if not (condition := _CONDITIONS[run.job.kind].get(turn)):
+        if not (condition := _CONDITIONS[run.job.kind].get(transition)):
             return ""
         run.set_condition(self.clock.now, *condition, message)
-        self.tell(run.job, condition[2], message)
+        self.record_event(run.job, condition[2], message)
         return condition[2]
 
-    def _not_running(self, run: Run, reason: str) -> None:
+    def _not_running(self, run: JobRun, reason: str) -> None:
         if "Running" in run.conditions and run.conditions["Running"].holds:
             run.set_condition(self.clock.now, "Running", False, reason, "")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from simcore.cluster.jobs import OPT_OUT, Job, Operator, PodSet
 from simcore.cluster.nodes import Node
 from simcore.cluster.words import listed
-from simcore.errors import SimcoreError
+from simcore.errors import CodedWarning, SimcoreError
 
 CRD = "computedomains.resource.nvidia.com"
 
@@ -25,7 +25,7 @@ def missing_crd(place: object, needed_by: str) -> OperatorError:
 
 
 def group_of(pods: PodSet, operator: Operator) -> str | None:
-    """Its named group, the empty name for the replica's own domain, or None to stay out."""
+    """The pods' named group, the empty name for the replica's own domain, or None to stay out."""
     if not pods.extended_gpus or pods.compute_domain or pods.mnnvl_group == OPT_OUT:
         return None
     if pods.mnnvl_group:
@@ -37,7 +37,7 @@ def domain_names(job: Job, replica: int, operator: Operator) -> dict[str, str]:
     """By `PodSet.name`."""
     groups = {pods.name: group_of(pods, operator) for pods in job.pods}
     return {
-        name: f"{job.name}-{replica}" + f"-{group}" * bool(group)
+        name: f"{job.name}-{replica}-{group}" if group else f"{job.name}-{replica}"
         for name, group in groups.items()
         if group is not None
     }
@@ -49,11 +49,8 @@ def why_none(job: Job, operator: Operator, enabled: bool) -> tuple[str, str] | N
     if not with_gpus:
         return "NoGPUPods", "no pod asks for nvidia.com/gpu; GPUs claimed by DRA do not count"
     if any(group_of(pods, operator) is not None for pods in with_gpus):
-        return (
-            None
-            if enabled
-            else ("Disabled", "auto-MNNVL was off in the operator when the set was made")
-        )
+        cause = "auto-MNNVL was off in the operator when the set was made"
+        return None if enabled else ("Disabled", cause)
     if any(pods.compute_domain for pods in with_gpus):
         return "OwnComputeDomain", "its pods claim a ComputeDomain themselves"
     if all(pods.mnnvl_group or pods.auto_mnnvl is False for pods in with_gpus):
@@ -68,25 +65,32 @@ def changed_choice(old: Job, new: Job) -> str | None:
     )
     known = set(before.values())  # a clique that is new may only choose as another has
     roles = [
-        role for role, own in after.items() if own != before.get(role, own) or own not in known
+        role
+        for role, choice in after.items()
+        if choice != before.get(role, choice) or choice not in known
     ]
     if not (roles and old.is_service):
         return None
     return f"the MNNVL choice of {listed(roles)} is immutable. Delete the set and submit it anew."
 
 
-def doubts(job: Job, operator: Operator) -> Iterator[str]:
+def annotation_warnings(job: Job, operator: Operator) -> Iterator[CodedWarning]:
     """Annotations that do not do what they seem to."""
     for pods in job.pods:
         named = pods.mnnvl_group not in (None, OPT_OUT)
         if pods.auto_mnnvl and operator.opt_in and not pods.mnnvl_group:
-            yield "An opt-in operator ignores grove.io/auto-mnnvl. Name a grove.io/mnnvl-group."
+            text = "An opt-in operator ignores grove.io/auto-mnnvl. Name a grove.io/mnnvl-group."
+            yield CodedWarning("AUTO_MNNVL_IGNORED", text)
         if pods.auto_mnnvl is False and named:
-            yield "grove.io/auto-mnnvl opts out and grove.io/mnnvl-group names a group, which wins."
+            yield CodedWarning(
+                "MNNVL_ANNOTATIONS_CONFLICT",
+                "grove.io/auto-mnnvl opts out and grove.io/mnnvl-group names a group, which wins.",
+            )
 
 
-def mixed_models(nodes: Iterable[Node]) -> str | None:
+def mixed_models(nodes: Iterable[Node]) -> CodedWarning | None:
     models = sorted({node.gpu_model or "an unnamed GPU" for node in nodes if node.gpus})
     if len(models) < 2:
         return None
-    return f"Auto-MNNVL supports only homogeneous clusters, and this one has {listed(models)}."
+    text = f"Auto-MNNVL supports only homogeneous clusters, and this one has {listed(models)}."
+    return CodedWarning("MNNVL_MIXED_MODELS", text, models=models)

@@ -1,17 +1,19 @@
-"""What every operator's rules have in common."""
+"""The base class of the operators' rules."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from graphlib import TopologicalSorter
 
+from simcore.cluster.durations import SECOND
 from simcore.cluster.jobs import Job, PodSet
 from simcore.cluster.words import listed
-from simcore.scenario.clock import SECOND, format_span
+from simcore.errors import CodedWarning
+from simcore.scenario.clock import format_span
 from simcore.scenario.compute_domains import Domains, not_found
-from simcore.scenario.job_workloads import Traffic
-from simcore.scenario.replica_cost import Cost, PlacedPod, Replicas
+from simcore.scenario.job_workloads import JobTraffic
+from simcore.scenario.replica_cost import Cost, PlacedPod, ReplicaCosts
 from simcore.scenario.scheduler import Scheduler
-from simcore.scenario.state import Replica, Run, Status, Worker
+from simcore.scenario.state import JobRun, Replica, Status, Worker, title
 
 INITIALIZING = "PodInitializing"
 
@@ -23,41 +25,41 @@ def back_off(failures: int) -> int:
 
 def _ready_after(pods: Sequence[PodSet]) -> dict[str, int]:
     """How long after its placement each role is ready."""
-    roles = {own.role: own for own in pods}
+    roles = {pod_set.role: pod_set for pod_set in pods}
     ready: dict[str, int] = {}
-    order = TopologicalSorter({role: own.starts_after for role, own in roles.items()})
-    for own in (roles[role] for role in order.static_order()):
-        start = max((ready[role] for role in own.starts_after), default=0)
-        ready[own.role] = start + (own.startup_ps or 0)
+    order = TopologicalSorter({role: pod_set.starts_after for role, pod_set in roles.items()})
+    for pod_set in (roles[role] for role in order.static_order()):
+        start = max((ready[role] for role in pod_set.starts_after), default=0)
+        ready[pod_set.role] = start + (pod_set.startup_ps or 0)
     return ready
 
 
-class Rules(ABC):
-    def __init__(self, scheduler: Scheduler, domains: Domains, costs: Replicas) -> None:
+class OperatorRules(ABC):
+    def __init__(self, scheduler: Scheduler, domains: Domains, costs: ReplicaCosts) -> None:
         self.scheduler, self.domains, self._costs = scheduler, domains, costs
-        self.clock, self.tell = scheduler.clock, scheduler.tell
+        self.clock, self.record_event = scheduler.clock, scheduler.record_event
 
     @abstractmethod
-    def submit(self, run: Run) -> None: ...
+    def submit(self, run: JobRun) -> None: ...
 
     @abstractmethod
     def started(self, replica: Replica) -> None:
-        """One or more of its gangs were placed."""
+        """One or more of the replica's gangs were placed."""
 
     @abstractmethod
-    def update(self, run: Run, job: Job, traffic: Traffic) -> None: ...
+    def update(self, run: JobRun, job: Job, traffic: JobTraffic) -> None: ...
 
     @abstractmethod
     def worker_died(self, replica: Replica, worker: Worker) -> None: ...
 
     @abstractmethod
     def evicted(self, replica: Replica, workers: Sequence[Worker]) -> None:
-        """Their node failed. Each must be released."""
+        """The workers' node failed. Each worker must be released."""
 
-    def status(self, run: Run) -> Status:
+    def status(self, run: JobRun) -> Status:
         return run.verdict or run.replicas[0].status
 
-    def delete(self, run: Run) -> None:
+    def delete(self, run: JobRun) -> None:
         """A job that had ended keeps its phase."""
         now = run.deleted = self.clock.now
         if not run.verdict:
@@ -65,7 +67,7 @@ class Rules(ABC):
         for replica in run.replicas:
             self.scheduler.stop(replica)
             replica.enter(now, run.verdict)
-        self.tell(run.job, "Deleted", "the job and its pods are deleted")
+        self.record_event(run.job, "Deleted", "the job and its pods are deleted")
 
     def queue(self, replica: Replica) -> None:
         job = replica.run.job
@@ -76,13 +78,13 @@ class Rules(ABC):
         self.scheduler.enqueue(replica)
 
     def hold(self, replica: Replica, status: Status) -> None:
-        """It waits for something other than room."""
+        """Keep the replica pending for a reason other than free GPUs."""
         if replica.status != status:
             replica.enter(self.clock.now, status)
-            self.tell(replica.run.job, "FailedScheduling", status.message, bad=True)
+            self.record_event(replica.run.job, "FailedScheduling", status.message, bad=True)
 
     def initializes(self, replica: Replica, then: Callable[[], None]) -> bool:
-        """Whether its base gang is not ready yet. If so it waits, on its GPUs, and calls `then`."""
+        """Whether the base gang is not ready yet. If so, `then` is called once it is ready."""
         job = replica.run.job
         if not any(pods.startup_ps for pods in job.gangs[0].pods):
             return False
@@ -94,12 +96,12 @@ class Rules(ABC):
         status = Status("Pending", INITIALIZING, f"its pods are placed, and ready in turn: {times}")
         if replica.status != status:
             replica.enter(self.clock.now, status)
-            self.tell(job, INITIALIZING, status.message)
+            self.record_event(job, INITIALIZING, status.message)
         replica.timer = self.clock.after(left, then)
         return True
 
-    def cost(self, replica: Replica, traffic: Traffic) -> Cost:
-        """Of its placed pods, by the engine."""
+    def cost(self, replica: Replica, traffic: JobTraffic) -> Cost:
+        """Simulate the replica's placed pods."""
         job, pods = replica.run.job, []
         dealt = iter(job.dealt_ranks)
         for worker in replica.workers:
@@ -109,5 +111,8 @@ class Rules(ABC):
                 pods.append(PlacedPod(worker.host.node, len(worker.gpus), ranks, worker.domain))
         cost = self._costs.cost(pods, traffic)
         for warning in (*(traffic.warnings if cost.result else ()), *cost.warnings):
-            self.scheduler.warn(warning, job)
+            coded = (
+                warning if isinstance(warning, CodedWarning) else CodedWarning("UNCODED", warning)
+            )
+            self.scheduler.warnings.add(coded, title(job))
         return cost

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from simcore.cluster.jobs import Job, PodSet, Quota
 from simcore.cluster.words import listed
-from simcore.scenario.pending_reasons import Obstacle, clean_up
-from simcore.scenario.state import Run, Worker, title
+from simcore.scenario.pending_reasons import PendingReason, clean_up
+from simcore.scenario.state import JobRun, Worker, title
 
 Amounts = tuple[int, ...]  # in the order of `_KINDS`
 
@@ -14,23 +14,23 @@ _KINDS = ("GPUs", "GPUs by DRA", "pods")
 
 
 def amounts(pods: Iterable[tuple[PodSet, int, int]]) -> Amounts:
-    """Of sets of pods, each with their number and the GPUs of one."""
+    """The sum over sets of pods, each with its pod count and the GPUs of one pod."""
     extended = gpus = count = 0
-    for own, number, each in pods:
-        extended += number * own.extended_gpus
-        gpus += number * each
+    for pod_set, number, pod_gpus in pods:
+        extended += number * pod_set.extended_gpus
+        gpus += number * pod_gpus
         count += number
     return extended, gpus - extended, count
 
 
 class Account:
-    """Of one quota."""
+    """The usage of one quota."""
 
     def __init__(self, quota: Quota) -> None:
         self.quota = quota
         self.limits = quota.gpus, quota.claimed_gpus, quota.pods
         self.used = [0] * len(_KINDS)
-        self.holders: dict[Worker, Run] = {}
+        self.holders: dict[Worker, JobRun] = {}
 
     def passed(self, need: Amounts) -> int | None:
         """Which of its limits `need` more would pass."""
@@ -39,12 +39,12 @@ class Account:
                 return kind
         return None
 
-    def obstacle(self, need: Amounts, pods: PodSet) -> Obstacle | None:
+    def pending_reason(self, need: Amounts, pods: PodSet) -> PendingReason | None:
         if (kind := self.passed(need)) is None:
             return None
         runs = self.holders.values()
-        users = f" by {listed(title(run.job) for run in runs)}" * bool(self.used[kind])
-        return Obstacle(
+        users = f" by {listed(title(run.job) for run in runs)}" if self.used[kind] else ""
+        return PendingReason(
             "QuotaExceeded",
             f"quota {self.quota.name} allows {self.limits[kind]:,} {_KINDS[kind]}, with "
             f"{self.used[kind]:,} used{users}, and it needs {need[kind]:,}",
@@ -63,12 +63,12 @@ class Ledger:
     def accounts(self, job: Job) -> list[Account]:
         return [account for account in self._accounts[job.namespace] if account.quota.covers(job)]
 
-    def charge(self, worker: Worker, run: Run) -> None:
+    def charge(self, worker: Worker, run: JobRun) -> None:
         for account in self.accounts(run.job):
             account.holders[worker] = run
             _add(account, worker, 1)
 
-    def refund(self, worker: Worker, run: Run) -> None:
+    def refund(self, worker: Worker, run: JobRun) -> None:
         for account in self._accounts[run.job.namespace]:
             if account.holders.pop(worker, None):
                 _add(account, worker, -1)

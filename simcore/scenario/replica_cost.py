@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from simcore.api import simulate, validate
 from simcore.cluster.nodes import Node
-from simcore.errors import LimitError, ValidationError
+from simcore.errors import CodedWarning, LimitError, ValidationError
 from simcore.limits import MAX_RANKS
 from simcore.model.pod import Pod
-from simcore.scenario.replica_pod import Share, hardware_of
+from simcore.scenario.replica_pod import Share, replica_pod
 from simcore.validation import hbm_violation
 
 if TYPE_CHECKING:
     from simcore.results.result import Result
-    from simcore.scenario.job_workloads import Traffic
-
-_IDLE = re.compile(r"The workload leaves \d+ of the pod's")  # of a pod that is only a stand-in
+    from simcore.scenario.job_workloads import JobTraffic
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ class Cost:
     result: Result | None  # None without GPUs
 
 
-class Replicas:
+class ReplicaCosts:
     """Simulates replicas, each alone; those that are alike, once.
 
     With `pod`, its figures count. Otherwise those of the presets for the nodes' GPUs do.
@@ -56,7 +53,7 @@ class Replicas:
         self._pod, self._engine, self._mode, self._seed = pod, engine, mode, seed
         self._results: dict[object, Result] = {}
 
-    def cost(self, pods: Sequence[PlacedPod], traffic: Traffic) -> Cost:
+    def cost(self, pods: Sequence[PlacedPod], traffic: JobTraffic) -> Cost:
         """Raises `SimcoreError`, as for a workload with another number of ranks."""
         used = [min(pod.gpus, pod.ranks * traffic.gpus_per_process) for pod in pods]
         warnings = _uneven(pods, used)
@@ -71,30 +68,33 @@ class Replicas:
                 f"{MAX_RANKS:,} can be simulated.",
                 "Use fewer workers.",
             )
-        hardware = hardware_of(domains, self._pod)
-        mapping = _mapping(domains, homes, used, hardware.pod.node.gpu_count)
-        key = hardware.pod.model_dump_json(), mapping, traffic.workload
+        stand_in = replica_pod(domains, self._pod)
+        mapping = _mapping(domains, homes, used, stand_in.pod.node.gpu_count)
+        key = stand_in.pod.model_dump_json(), mapping, traffic.workload
         if key not in self._results:
             workload = traffic.for_ranks(len(mapping))
-            if overfull := hbm_violation(hardware.pod, workload.memory_need):
+            if overfull := hbm_violation(stand_in.pod, workload.memory_need):
                 message = f"{traffic.place or 'A job'}: {overfull.message}"
                 raise ValidationError([replace(overfull, message=message)])
             result = simulate(
-                hardware.pod,
+                stand_in.pod,
                 workload,
                 mapping=mapping,
                 engine=self._engine,
                 mode=self._mode,
                 seed=self._seed,
             )
-            kept = tuple(warning for warning in result.warnings if not _IDLE.match(warning))
+            # The pod only stands for the nodes, so its idle GPUs are not the job's.
+            kept = tuple(
+                warning
+                for warning in result.warnings
+                if not (isinstance(warning, CodedWarning) and warning.code == "IDLE_GPUS")
+            )
             self._results[key] = replace(result, warnings=kept)
         result = self._results[key]
         once_us, whole_us = traffic.times_us(result)
-        warnings += (*hardware.warnings, *result.warnings)
-        return Cost(
-            hardware.transport, whole_us, once_us, result.tokens_per_sec, tuple(warnings), result
-        )
+        every = (*warnings, *stand_in.warnings, *result.warnings)
+        return Cost(stand_in.transport, whole_us, once_us, result.tokens_per_sec, every, result)
 
 
 def _domains(
@@ -129,28 +129,35 @@ def _mapping(
     return tuple(gpus)
 
 
-def _uneven(pods: Sequence[PlacedPod], used: Sequence[int]) -> list[str]:
+def _uneven(pods: Sequence[PlacedPod], used: Sequence[int]) -> list[CodedWarning]:
     warnings = []
     held = sum(pod.gpus for pod in pods)
     if idle := held - sum(used):
-        warnings.append(f"No process uses {idle} of the job's {held} GPUs.")
+        text = f"No process uses {idle} of the job's {held} GPUs."
+        warnings.append(CodedWarning("GPUS_WITHOUT_PROCESS", text, idle=idle, gpus=held))
     if any(0 < pod.gpus < pod.ranks for pod in pods):
-        warnings.append("A pod has more processes than GPUs; one rank is simulated on each GPU.")
+        text = "A pod has more processes than GPUs; one rank is simulated on each GPU."
+        warnings.append(CodedWarning("MORE_PROCESSES_THAN_GPUS", text))
     return warnings
 
 
 def _split(
     pods: Sequence[PlacedPod], homes: Sequence[Share | None], domains: list[list[Share]]
-) -> list[str]:
-    """A ComputeDomain that the hardware cannot make whole."""
+) -> list[CodedWarning]:
+    """Warn of each ComputeDomain that spans several physical NVLink domains."""
     index = {id(share): number for number, domain in enumerate(domains) for share in domain}
     parts: dict[str, set[int]] = {}
     for pod, home in zip(pods, homes, strict=True):
         if home and pod.domain:
             parts.setdefault(pod.domain, set()).add(index[id(home)])
     return [
-        f"The nodes of ComputeDomain {name} are in {len(own)} physical NVLink domains, and the "
-        "network joins those."
-        for name, own in parts.items()
-        if len(own) > 1
+        CodedWarning(
+            "COMPUTE_DOMAIN_SPLIT",
+            f"The nodes of ComputeDomain {name} are in {len(physical)} physical NVLink domains, "
+            "and the network joins those.",
+            compute_domain=name,
+            parts=len(physical),
+        )
+        for name, physical in parts.items()
+        if len(physical) > 1
     ]

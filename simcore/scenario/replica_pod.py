@@ -9,6 +9,7 @@ from functools import cache
 from simcore import presets
 from simcore.cluster import gpu_models as models
 from simcore.cluster.nodes import TRANSPORTS, Node
+from simcore.errors import CodedWarning, option
 from simcore.model.pod import Pod, read_pod, with_fields
 from simcore.model.scale_out import ScaleOut
 
@@ -19,7 +20,7 @@ _PCIE_HEADER_B = 24  # a packet's framing, header and checksum
 
 @dataclass
 class Share:
-    """What a replica has of one node."""
+    """A replica's share of one node."""
 
     node: Node
     held: int = 0  # GPUs
@@ -27,13 +28,13 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Hardware:
+class ReplicaPod:
     pod: Pod
     transport: str
-    warnings: tuple[str, ...]
+    warnings: tuple[CodedWarning, ...]
 
 
-def hardware_of(domains: Sequence[Sequence[Share]], given: Pod | None) -> Hardware:
+def replica_pod(domains: Sequence[Sequence[Share]], given: Pod | None) -> ReplicaPod:
     """`domains` lists the nodes of each scale-up domain. `given` is the user's own pod."""
     shares = [share for domain in domains for share in domain]
     nodes = [share.node for share in shares]
@@ -56,19 +57,21 @@ def hardware_of(domains: Sequence[Sequence[Share]], given: Pod | None) -> Hardwa
         transport = "pcie"
         fields["name"] = f"{base.name}-on-pcie"
         fields |= _pcie_fabric(min(_pcie_GBps(node) for node in cards))
-    ports_each = -(-base.link.lanes // base.switch.per_port_lanes)
-    fields["switch.radix"] = max(base.switch.radix, (most_nodes * gpus + alone) * ports_each)
+    ports_per_link = -(-base.link.lanes // base.switch.per_port_lanes)
+    fields["switch.radix"] = max(base.switch.radix, (most_nodes * gpus + alone) * ports_per_link)
     if len(domains) > 1:
         network = _network(shares, gpus, given)
         fields["scale_out"] = dict(network) | {"pods": [len(domain) for domain in domains]}
         transport = network.transport
         if base.scale_out is None and not all(node.nic_gbps for node in nodes):
-            warnings.append(
+            gbps = ScaleOut().nic_gbps
+            text = (
                 f"{base.name} has no scale_out block, so its NICs are taken to be InfiniBand of "
-                f"{ScaleOut().nic_gbps:g} Gb/s."
+                f"{gbps:g} Gb/s."
             )
+            warnings.append(CodedWarning("SCALE_OUT_ASSUMED", text, pod=base.name, nic_gbps=gbps))
     pod = with_fields(base, fields)
-    return Hardware(pod, "none" if alone else transport, tuple(warnings))
+    return ReplicaPod(pod, "none" if alone else transport, tuple(warnings))
 
 
 def _preset(model: str) -> Pod:
@@ -80,24 +83,28 @@ def _read_preset(name: str) -> Pod:
     return read_pod(presets.pod_path(name))
 
 
-def _differences(nodes: Sequence[Node], slowest: Node, given: Pod | None) -> list[str]:
-    """Where the figures used are not those of every node."""
+def _differences(nodes: Sequence[Node], slowest: Node, given: Pod | None) -> list[CodedWarning]:
+    """Warn where the figures used are not those of every node."""
     model = slowest.gpu_model or "GPU"
     warnings = []
     if given:
         if not all(node.nvlink for node in nodes):
-            warnings.append(f"Not all nodes have NVLink, but the fabric of {given.name} is used.")
+            text = f"Not all nodes have NVLink, but the fabric of {given.name} is used."
+            warnings.append(CodedWarning("NODES_WITHOUT_NVLINK", text, pod=given.name))
         if any(fault.gpu is not None for fault in given.faults):
-            warnings.append(f"The faults of single GPUs in {given.name} are left out.")
+            text = f"The faults of single GPUs in {given.name} are left out."
+            warnings.append(CodedWarning("GPU_FAULTS_LEFT_OUT", text, pod=given.name))
     elif not models.family(model):
-        warnings.append(
+        text = (
             f"{model} has no preset, so it has the figures of an {_STAND_IN}. Give your own with "
-            "--pod."
+            f"{option('pod')}."
         )
+        warnings.append(CodedWarning("GPU_WITHOUT_PRESET", text, model=model, stand_in=_STAND_IN))
     kinds = {(models.family(node.gpu_model), node.nvlink) for node in nodes}
     if len(kinds) > 1 and not given:
-        pcie = ", on PCIe" * (not all(node.nvlink for node in nodes))
-        warnings.append(f"The job's nodes differ, so all count as the slowest: {model}{pcie}.")
+        pcie = "" if all(node.nvlink for node in nodes) else ", on PCIe"
+        text = f"The job's nodes differ, so all count as the slowest: {model}{pcie}."
+        warnings.append(CodedWarning("JOB_NODES_DIFFER", text, model=model, pcie=bool(pcie)))
     return warnings
 
 
@@ -118,18 +125,21 @@ def _pcie_fabric(GBps: float) -> dict[str, object]:
 
 def _network(shares: Sequence[Share], gpus: int, given: Pod | None) -> ScaleOut:
     """No GPU gets more than it has on the node where it has least."""
-    each = [_network_of(share, given) for share in shares]
+    networks = [_network_of(share, given) for share in shares]
     per_gpu = min(
-        (nics * Fraction(own.nic_gbps) / share.used)
-        for share, (nics, own) in zip(shares, each, strict=True)
+        (nics * Fraction(network.nic_gbps) / share.used)
+        for share, (nics, network) in zip(shares, networks, strict=True)
     )
-    fewest = min(nics for nics, _ in each)
+    fewest = min(nics for nics, _ in networks)
     # GPUs share a NIC only where they do so evenly; otherwise each has its part to itself.
     count = max(math.floor(fewest), 1)
     if any(share.used != gpus for share in shares) or (gpus % count and count % gpus):
         count = gpus
-    worst = min((own for _, own in each), key=lambda own: TRANSPORTS.index(own.transport))
-    pcie_GBps = min(own.pcie_GBps for _, own in each)
+    worst = min(
+        (network for _, network in networks),
+        key=lambda network: TRANSPORTS.index(network.transport),
+    )
+    pcie_GBps = min(network.pcie_GBps for _, network in networks)
     return worst.model_copy(
         update={"nics": count, "nic_gbps": float(per_gpu * gpus / count), "pcie_GBps": pcie_GBps}
     )
@@ -140,14 +150,14 @@ def _network_of(share: Share, given: Pod | None) -> tuple[Fraction, ScaleOut]:
     node = share.node
     pod = given or _preset(node.gpu_model)
     usual = pod.scale_out or ScaleOut()
-    own: dict[str, object] = {"nic_gbps": node.nic_gbps or usual.nic_gbps}
+    figures: dict[str, object] = {"nic_gbps": node.nic_gbps or usual.nic_gbps}
     if node.transport not in (None, usual.transport):
-        own |= {"transport": node.transport, "efficiency": None, "latency_us": None}
+        figures |= {"transport": node.transport, "efficiency": None, "latency_us": None}
     if not given:
-        own["pcie_GBps"] = _pcie_GBps(node)
+        figures["pcie_GBps"] = _pcie_GBps(node)
     per_gpu = Fraction(usual.nics or pod.node.gpu_count, pod.node.gpu_count)
     if node.nics:
         per_gpu = Fraction(node.nics, node.gpus)
     # A GPU that is held and idle leaves its part of a shared NIC to the others, but not its own.
     nics = min(per_gpu * share.held, Fraction(math.ceil(per_gpu * share.used)))
-    return nics, usual.model_copy(update=own)
+    return nics, usual.model_copy(update=figures)

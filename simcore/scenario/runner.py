@@ -7,17 +7,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from simcore import api, presets
-from simcore.errors import InputError
+from simcore.cluster.durations import parse_span
+from simcore.errors import InputError, option
+from simcore.io.overwrite import Guard
 from simcore.io.record_errors import shown
 from simcore.model.pod import Pod
 from simcore.model.workload import Workload
-from simcore.scenario.clock import parse_span
 from simcore.scenario.inputs import read_inputs
-from simcore.scenario.job_workloads import Traffics
-from simcore.scenario.replica_cost import Replicas
-from simcore.scenario.scenario_json import Writer
-from simcore.scenario.timeline_player import World
+from simcore.scenario.job_workloads import WorkloadResolver
+from simcore.scenario.replica_cost import ReplicaCosts
+from simcore.scenario.saved_scenario import write_folder
+from simcore.scenario.scenario_json import DocumentBuilder
+from simcore.scenario.timeline_player import TimelinePlayer
 
 if TYPE_CHECKING:
     from simcore.results.result import Result
@@ -42,9 +46,6 @@ class Scenario:
 
         They replace an earlier scenario's, and other files only with `force`.
         """
-        from simcore.io.overwrite import Guard
-        from simcore.scenario.saved_scenario import write_folder
-
         write_folder(folder, self._document, self.results, Guard("scenario", force))
 
 
@@ -78,14 +79,14 @@ def run_scenario(
         workload = presets.workload_path(_bundled(workload, "workload", presets.workload_names()))
     given = pod if pod is None or isinstance(pod, Pod) else api.load_pod(pod)
     stop = None if until is None else _stop(until)
-    costs = Replicas(given, engine, mode, seed)
+    costs = ReplicaCosts(given, engine, mode, seed)
     nodes = given or api.load_pod(presets.pod_path(DEFAULT_POD))
-    traffics = Traffics(workload, paths=paths, texts=texts)
-    world = World(read_inputs(files, texts or {}, nodes, traffics), costs)
-    world.play(stop)
-    writer = Writer(world)
-    settings = {"pod": given and given.name, "mode": mode, "engine": engine, "seed": seed}
-    return Scenario(writer.document(settings), writer.results)
+    resolver = WorkloadResolver(workload, paths=paths, texts=texts)
+    player = TimelinePlayer(read_inputs(files, texts or {}, nodes, resolver), costs)
+    player.play(stop)
+    builder = DocumentBuilder(player)
+    document = builder.document(given.name if given else None, mode, engine, seed)
+    return Scenario(msgspec.to_builtins(document), builder.results)
 
 
 def _bundled(source: api.StrPath, what: str, names: Iterable[str]) -> str:
@@ -101,4 +102,4 @@ def _stop(until: str) -> int:
     try:
         return parse_span(until)
     except ValueError as error:
-        raise InputError(f"--until: {error}.", "Give a time such as 90s or 2h.") from None
+        raise InputError(f"{option('until')}: {error}.", "Give a time such as 90s or 2h.") from None

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -15,7 +15,8 @@ from simcore.io.atomic import check_folder, write_together
 from simcore.io.markers import listed_results, written_by
 from simcore.io.overwrite import Guard
 from simcore.io.text import to_text
-from simcore.scenario.scenario_json import FORMAT, FORMAT_VERSION
+from simcore.scenario.scenario_schema import FORMAT, FORMAT_VERSION, Saved
+
 
 if TYPE_CHECKING:
     from simcore.api import StrPath
@@ -24,86 +25,10 @@ if TYPE_CHECKING:
 JSON_NAME = "scenario.json"
 
 _RESULT = re.compile(r"[a-z0-9-]+_[a-z0-9-]+_\d+(_\d+)?\.h5")  # NAMESPACE_JOB_REPLICA.h5
-_Figure = Annotated[float, msgspec.Meta(ge=0, le=1e30)]
-
-
-class SavedSpan(msgspec.Struct):
-    phase: Literal["Pending", "Running", "Restarting", "Suspended", "Holding"]
-    reason: str
-    transport: str | None
-    start_us: _Figure
-    end_us: _Figure
-
-
-class SavedReplica(msgspec.Struct):
-    index: int
-    phase: str
-    reason: str
-    message: str
-    gpus: int
-    nodes: int
-    compute_domains: list[str]
-    compute_domain_status: dict[str, str]
-    transport: str | None
-    sim_time_us: _Figure | None
-    tokens_per_sec: _Figure | None
-    wait_us: _Figure
-    run_us: _Figure
-    result: str | None
-    spans: list[SavedSpan]
-
-
-class SavedJob(msgspec.Struct):
-    name: str
-    namespace: str
-    kind: str
-    phase: str
-    reason: str
-    message: str
-    wait_us: _Figure
-    finished_us: _Figure | None
-    replicas: list[SavedReplica]
-    removed_replicas: list[SavedReplica]
-
-
-class SavedEvent(msgspec.Struct):
-    time_us: _Figure
-    type: str
-    reason: str
-    object: str
-    namespace: str | None
-    message: str
-
-
-class _Node(msgspec.Struct):
-    gpus: int
-
-
-class _Cluster(msgspec.Struct):
-    name: str
-    nodes: list[_Node]
-
-
-class _Error(msgspec.Struct):
-    message: str
-
-
-class Saved(msgspec.Struct):
-    """The part of the document that tables and reports show."""
-
-    end_us: _Figure
-    engine: str
-    mode: str
-    seed: int
-    cluster: _Cluster
-    jobs: list[SavedJob]
-    events: list[SavedEvent]
-    errors: list[_Error]
-    warnings: list[str]
 
 
 def is_scenario(path: StrPath) -> bool:
-    """Whether it is a scenario's folder, or a file that starts as its document does."""
+    """Whether the path is a scenario's folder, or a file that starts as its document does."""
     if os.path.isdir(path):
         return os.path.isfile(Path(path, JSON_NAME))
     if not os.path.isfile(path):

@@ -1,15 +1,16 @@
-"""All that changes during a scenario. Times are picoseconds."""
+"""The mutable state of a scenario. Times are picoseconds."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from simcore.cluster.jobs import Job, Packing, PodSet
 from simcore.cluster.nodes import Node
 from simcore.scenario.clock import Timer
-from simcore.scenario.job_workloads import Traffic
+from simcore.scenario.job_workloads import JobTraffic
 from simcore.scenario.replica_cost import Cost
+from simcore.scenario.scenario_schema import SpanPhase
 
 DomainKey = tuple[str, str]  # namespace, name
 
@@ -20,15 +21,6 @@ class Status(NamedTuple):
     message: str = ""
 
 
-class Event(NamedTuple):
-    time: int
-    type: str  # Normal or Warning
-    reason: str
-    object: str  # as in `mpijob/train`
-    namespace: str | None
-    message: str
-
-
 class Condition(NamedTuple):
     holds: bool
     reason: str
@@ -37,8 +29,8 @@ class Condition(NamedTuple):
 
 
 @dataclass
-class Span:
-    phase: str  # Pending, Running, Restarting, Suspended, or Holding for GPUs kept after the end
+class PhaseSpan:
+    phase: SpanPhase
     reason: str  # of a wait
     transport: str | None  # of a run
     start: int
@@ -47,10 +39,10 @@ class Span:
 
 @dataclass(eq=False)
 class Host:
-    """A node, and who is on it."""
+    """A node, and the pods on it."""
 
     node: Node
-    free: list[int]  # its GPUs that nobody holds
+    free: list[int]  # GPUs that no pod holds
     joined: int = 0
     up: bool = True
     domain: DomainKey | None = None
@@ -89,24 +81,24 @@ class Domain:
 
 @dataclass(eq=False)
 class Replica:
-    run: Run
+    run: JobRun
     index: int
     status: Status = field(default=Status("Pending"))
     domains: dict[str, str] = field(default_factory=dict)  # by `PodSet.name`
-    own_domains: dict[str, Domain] = field(default_factory=dict)  # made for it, by name
+    created_domains: dict[str, Domain] = field(default_factory=dict)  # made for it, by name
     failed_domains: set[str] = field(default_factory=set)
     placed: dict[int, list[Worker]] = field(default_factory=dict)  # by gang
     # For each packing, the value of its label in each placed gang that carries it.
-    settled: dict[Packing, dict[int, str | None]] = field(default_factory=dict)
+    pinned: dict[Packing, dict[int, str | None]] = field(default_factory=dict)
     latest: dict[str, Worker] = field(default_factory=dict)  # by pod name
     earlier: list[Worker] = field(default_factory=list)
-    spans: list[Span] = field(default_factory=list)
+    spans: list[PhaseSpan] = field(default_factory=list)
     cost: Cost | None = None
     timer: Timer | None = None  # the end of its work, or of its back-off
 
     @property
     def workers(self) -> list[Worker]:
-        """Those that hold a node now, in the order of their ranks."""
+        """The workers that hold a node now, in the order of their ranks."""
         return [worker for gang in sorted(self.placed) for worker in self.placed[gang]]
 
     def domain_of(self, pods: PodSet) -> str | None:
@@ -125,15 +117,15 @@ class Replica:
             if last.start == now and last.phase != "Running":
                 self.spans.pop()
         if phase:
-            self.spans.append(Span(phase, reason, transport, now))
+            self.spans.append(PhaseSpan(cast(SpanPhase, phase), reason, transport, now))
 
 
 @dataclass(eq=False)
-class Run:
+class JobRun:
     """A job that was submitted."""
 
     job: Job
-    traffic: Traffic
+    traffic: JobTraffic
     number: int  # in the order of submission
     submitted: int
     replicas: list[Replica] = field(default_factory=list)

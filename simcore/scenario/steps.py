@@ -4,32 +4,32 @@ from dataclasses import dataclass
 
 from simcore.cluster.jobs import Job
 from simcore.cluster.nodes import Node
-from simcore.scenario.job_workloads import Traffic
+from simcore.scenario.job_workloads import JobTraffic
 
 JobKey = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
-class Step:
+class TimelineStep:
     at: int  # picoseconds
     place: str
 
 
 @dataclass(frozen=True)
-class Submit(Step):
+class Submit(TimelineStep):
     job: Job
-    traffic: Traffic
+    traffic: JobTraffic
 
 
 @dataclass(frozen=True)
-class JobStep(Step):
+class JobStep(TimelineStep):
     key: JobKey  # of a job that is submitted by then
 
 
 @dataclass(frozen=True)
 class Update(JobStep):
     job: Job
-    traffic: Traffic
+    traffic: JobTraffic
     summary: str
     refusal: str | None  # why the operator's webhook denies it
 
@@ -51,24 +51,24 @@ class FailWorker(JobStep):
 
 
 @dataclass(frozen=True)
-class AddNode(Step):
+class AddNode(TimelineStep):
     node: Node
     refusal: str | None  # why the policies turn it away
 
 
 @dataclass(frozen=True)
-class FailNode(Step):
+class FailNode(TimelineStep):
     node: str
     length: int | None
 
 
 @dataclass(frozen=True)
-class FailDomains(Step):
+class FailDomains(TimelineStep):
     key: JobKey
     replica: int | None
     length: int | None
 
 
 @dataclass(frozen=True)
-class Switch(Step):
+class SetAutoMnnvl(TimelineStep):
     enabled: bool

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from simcore.cluster.words import counted
 from simcore.scenario.clock import format_span
-from simcore.scenario.saved_scenario import Saved, SavedEvent, SavedJob, SavedReplica
+from simcore.scenario.scenario_schema import Saved, SavedEvent, SavedJob, SavedReplica
 
 COLUMNS = (
     "Job",
@@ -25,7 +25,7 @@ EVENT_COLUMNS = ("Time", "Type", "Reason", "Object", "Message")
 _PHASES = ("Succeeded", "Running", "Pending", "Suspended", "Idle", "Failed", "Deleted")
 
 
-class Row(NamedTuple):
+class ReplicaRow(NamedTuple):
     """A replica, or a set that has none."""
 
     name: str
@@ -33,22 +33,22 @@ class Row(NamedTuple):
     replica: SavedReplica | None
 
     def cells(self) -> tuple[str, ...]:
-        job, own = self.job, self.replica
-        if own is None:
+        job, replica = self.job, self.replica
+        if replica is None:
             return self.name, job.phase, job.reason, *"-" * 7
-        domains = own.compute_domains
+        domains = replica.compute_domains
         domain = domains[0] if len(domains) == 1 else str(len(domains) or "-")
-        time_us = own.sim_time_us if job.kind.endswith("Set") else own.run_us
-        rate = own.tokens_per_sec
+        time_us = replica.sim_time_us if job.kind.endswith("Set") else replica.run_us
+        rate = replica.tokens_per_sec
         return (
             self.name,
-            own.phase,
-            (own.reason if own.message else "") or "-",
-            format_span(own.wait_us),
-            str(own.gpus),
-            str(own.nodes or "-"),
-            "failed" if own.compute_domain_status and not domains else domain,
-            "-" if own.transport in (None, "none") else str(own.transport),
+            replica.phase,
+            (replica.reason if replica.message else "") or "-",
+            format_span(replica.wait_us),
+            str(replica.gpus),
+            str(replica.nodes or "-"),
+            "failed" if replica.compute_domain_status and not domains else domain,
+            "-" if replica.transport in (None, "none") else str(replica.transport),
             format_span(time_us) if time_us else "-",
             "-" if rate is None else f"{rate:,.0f}" if rate >= 100 else f"{rate:.3g}",
         )
@@ -58,24 +58,26 @@ class Row(NamedTuple):
         return (self.replica or self.job).message
 
 
-def rows(saved: Saved, *, removed: bool = False) -> Iterator[Row]:
+def rows(saved: Saved, *, removed: bool = False) -> Iterator[ReplicaRow]:
     """A name has its namespace where there are several, and a set's replica its index."""
     several = len({job.namespace for job in saved.jobs}) > 1
     for job in saved.jobs:
         name = f"{job.namespace}/{job.name}" if several else job.name
         replicas = [*job.replicas, *(job.removed_replicas if removed else ())]
         for replica in replicas:
-            yield Row(name + f"[{replica.index}]" * (len(replicas) > 1), job, replica)
+            yield ReplicaRow(
+                f"{name}[{replica.index}]" if len(replicas) > 1 else name, job, replica
+            )
         if not replicas:
-            yield Row(name, job, None)
+            yield ReplicaRow(name, job, None)
 
 
 def event_cells(event: SavedEvent) -> tuple[str, ...]:
     kind, _, name = event.object.partition("/")
-    own = (
+    about = (
         event.object if event.namespace in (None, "default") else f"{kind}/{event.namespace}/{name}"
     )
-    return format_span(event.time_us), event.type, event.reason, own, event.message
+    return format_span(event.time_us), event.type, event.reason, about, event.message
 
 
 def subject(saved: Saved) -> str:

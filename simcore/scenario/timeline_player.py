@@ -6,35 +6,36 @@ from functools import partial
 from simcore.cluster.jobs import Job
 from simcore.cluster.nodes import Node
 from simcore.cluster.words import counted
-from simcore.errors import Violation
+from simcore.errors import Violation, option
 from simcore.scenario import mnnvl, steps
-from simcore.scenario.clock import Turn, format_span
+from simcore.scenario.clock import TimerOrder, format_span
 from simcore.scenario.compute_domains import Domains
 from simcore.scenario.grove import Grove, Outage
 from simcore.scenario.inputs import Inputs
 from simcore.scenario.kubeflow import Kubeflow
-from simcore.scenario.operator_rules import Rules
-from simcore.scenario.replica_cost import Replicas
+from simcore.scenario.operator_rules import OperatorRules
+from simcore.scenario.pending_reasons import never_fits
+from simcore.scenario.replica_cost import ReplicaCosts
 from simcore.scenario.scheduler import Scheduler
-from simcore.scenario.state import Host, Replica, Run, Status, Worker, title
+from simcore.scenario.state import Host, JobRun, Replica, Worker, title
 
 
-class World:
-    def __init__(self, inputs: Inputs, costs: Replicas) -> None:
+class TimelinePlayer:
+    def __init__(self, inputs: Inputs, costs: ReplicaCosts) -> None:
         self.inputs = inputs
         late = (s.node for s in inputs.steps if isinstance(s, steps.AddNode) and not s.refusal)
         self.scheduler = Scheduler([*inputs.cluster.nodes, *late], inputs.quotas)
-        self.clock, self._tell = self.scheduler.clock, self.scheduler.tell
+        self.clock, self._record_event = self.scheduler.clock, self.scheduler.record_event
         self.domains = Domains(inputs.compute_domains)
         self.grove = Grove(self.scheduler, self.domains, costs, inputs.operator)
         self.kubeflow = Kubeflow(self.scheduler, self.domains, costs)
-        self.runs: list[Run] = []
+        self.runs: list[JobRun] = []
         self.rejected: list[tuple[Node, str]] = []
         self.errors: list[Violation] = []
-        self._current: dict[steps.JobKey, Run] = {}
+        self._current: dict[steps.JobKey, JobRun] = {}
         self._failures: Counter[Host] = Counter()  # that have not ended
 
-    def rules(self, job: Job) -> Rules:
+    def rules(self, job: Job) -> OperatorRules:
         return self.grove if job.is_service else self.kubeflow
 
     def play(self, until: int | None) -> None:
@@ -44,43 +45,46 @@ class World:
             self._reject(node, refusal)
         self._check_homogeneous()
         for step in self.inputs.steps:
-            self.clock.after(step.at, partial(self._apply, step), Turn.TIMELINE)
+            self.clock.after(step.at, partial(self._apply, step), TimerOrder.TIMELINE)
         self.scheduler.run(until, lambda replica: self.rules(replica.run.job).started(replica))
         if cut := sum(until is not None and step.at > until for step in self.inputs.steps):
-            self.scheduler.warn(f"--until leaves out the timeline's last {counted(cut, 'step')}.")
+            text = f"{option('until')} leaves out the timeline's last {counted(cut, 'step')}."
+            self.scheduler.warn("STOPPED_EARLY", text, steps=cut)
         for run in self.runs:
             self._conclude(run)
 
-    def _conclude(self, run: Run) -> None:
-        """Bring the reasons for waiting up to date, and find out if it waited in vain."""
-        unplaced = [own for own in run.replicas if not own.latest or own.status.phase == "Pending"]
-        if unplaced and (error := self.scheduler.hopeless(unplaced[0])):
+    def _conclude(self, run: JobRun) -> None:
+        """Update the pending reasons, and check whether the job could ever be placed."""
+        unplaced = [
+            replica
+            for replica in run.replicas
+            if not replica.latest or replica.status.phase == "Pending"
+        ]
+        if unplaced and (reason := self.scheduler.hopeless(unplaced[0])):
+            error, pending = never_fits(run.job, reason)
             self.errors.append(error)
-            cause = error.message.partition(f"{error.details['field']}: ")[2]
             for replica in unplaced:
                 if replica.status.phase == "Pending":
-                    replica.status = Status(
-                        "Pending", error.details["reason"], f"{cause} {error.remediation}"
-                    )
+                    replica.status = pending
             return
         for replica in run.replicas:
             if status := self.scheduler.waiting(replica):
                 replica.status = status._replace(phase=replica.status.phase)
 
-    def _apply(self, step: steps.Step) -> None:
+    def _apply(self, step: steps.TimelineStep) -> None:
         match step:
             case steps.Submit(job=job):
-                run = self._current[job.key] = Run(job, step.traffic, len(self.runs), step.at)
+                run = self._current[job.key] = JobRun(job, step.traffic, len(self.runs), step.at)
                 self.runs.append(run)
                 self.rules(job).submit(run)
             case steps.JobStep():
                 if idle := self._apply_to_job(step, run := self._current[step.key]):
-                    self.scheduler.warn(
-                        f"{step.place}: the step does nothing: {title(run.job)} {idle} by then."
-                    )
+                    name = title(run.job)
+                    text = f"{step.place}: the step does nothing: {name} {idle} by then."
+                    self.scheduler.warn("STEP_DOES_NOTHING", text, place=step.place, job=name)
             case steps.AddNode(node=node, refusal=None):
                 self.scheduler.add_node(node)
-                self._tell(
+                self._record_event(
                     f"node/{node.name}", "NodeReady", f"it joins with {counted(node.gpus, 'GPU')}"
                 )
                 self._check_homogeneous()
@@ -90,25 +94,26 @@ class World:
                 self._fail_node(self.scheduler.hosts[step.node], step.length)
             case steps.FailDomains():
                 self.grove.begin_outage(Outage(step.key, step.replica), step.length)
-            case steps.Switch(enabled=enabled):
-                self._tell(
+            case steps.SetAutoMnnvl(enabled=enabled):
+                self._record_event(
                     "operator/grove", "Reconfigured", f"auto-MNNVL is {'on' if enabled else 'off'}"
                 )
                 self.grove.switch(enabled)
                 self._check_homogeneous()
 
-    def _apply_to_job(self, step: steps.JobStep, run: Run) -> str | None:
-        """Returns why it does nothing, if so."""
+    def _apply_to_job(self, step: steps.JobStep, run: JobRun) -> str | None:
+        """Returns why the step does nothing, if so."""
         rules = self.rules(run.job)
         if isinstance(step, steps.Delete):
             rules.delete(run)
         elif run.verdict:
             return f"has {run.verdict.phase.lower()}"
         elif isinstance(step, steps.Update) and step.refusal:
-            self._tell(run.job, "AdmissionDenied", step.refusal, bad=True)
-            self.scheduler.warn(f"{step.place}: the update is refused: {step.refusal}")
+            self._record_event(run.job, "AdmissionDenied", step.refusal, bad=True)
+            text = f"{step.place}: the update is refused: {step.refusal}"
+            self.scheduler.warn("UPDATE_REFUSED", text, place=step.place, job=title(run.job))
         elif isinstance(step, steps.Update):
-            self._tell(run.job, "Updated", step.summary)
+            self._record_event(run.job, "Updated", step.summary)
             rules.update(run, step.job, step.traffic)
         elif isinstance(step, steps.Suspend):
             if step.on == run.suspended:
@@ -124,14 +129,14 @@ class World:
 
     def _reject(self, node: Node, refusal: str) -> None:
         self.rejected.append((node, refusal))
-        self._tell(f"node/{node.name}", "NodeRejected", refusal, bad=True)
+        self._record_event(f"node/{node.name}", "NodeRejected", refusal, bad=True)
 
     def _fail_node(self, host: Host, length: int | None) -> None:
         def recover() -> None:
             self._failures[host] -= 1
             if not self._failures[host]:
                 self.scheduler.set_ready(host, True)
-                self._tell(name, "NodeReady", "it is back")
+                self._record_event(name, "NodeReady", "it is back")
 
         name, how_long = f"node/{host.node.name}", "good"
         if length is not None:
@@ -139,7 +144,7 @@ class World:
             how_long = format_span(length / 1e6)
         self._failures[host] += 1
         self.scheduler.set_ready(host, False)
-        self._tell(name, "NodeNotReady", f"it fails, for {how_long}", bad=True)
+        self._record_event(name, "NodeNotReady", f"it fails, for {how_long}", bad=True)
         victims: dict[Replica, list[Worker]] = defaultdict(list)
         for worker, replica in host.workers.items():
             victims[replica].append(worker)
@@ -150,5 +155,5 @@ class World:
         if self.grove.operator.auto_mnnvl and not self.grove.operator.opt_in:
             mixed = mnnvl.mixed_models(host.node for host in self.scheduler.hosts.values())
             if mixed and mixed not in self.scheduler.warnings:
-                self.scheduler.warn(mixed)
-                self._tell("operator/grove", "HeterogeneousCluster", mixed, bad=True)
+                self.scheduler.warnings.add(mixed)
+                self._record_event("operator/grove", "HeterogeneousCluster", str(mixed), bad=True)

@@ -14,7 +14,7 @@ from simcore.io.record_errors import nearest, shown
 from simcore.limits import MAX_CLUSTER_NODES, MAX_JOB_PODS, MAX_TIMELINE_STEPS
 from simcore.model.pod import Pod
 from simcore.scenario import steps
-from simcore.scenario.job_index import Catalog, Entry
+from simcore.scenario.job_index import IndexedJob, JobIndex
 from simcore.scenario.mnnvl import changed_choice
 from simcore.scenario.state import pod_names, title
 
@@ -40,14 +40,14 @@ def recognises(document: Document) -> bool:
     return isinstance(document.data, dict) and find_key(document.data, "timeline") is not None
 
 
-class Timeline:
+class TimelineReader:
     """`steps` are in order, and submit the jobs of the files too. `cluster` is that at time 0."""
 
     def __init__(
-        self, documents: Sequence[Document], catalog: Catalog, cluster: Cluster, pod: Pod
+        self, documents: Sequence[Document], jobs: JobIndex, cluster: Cluster, pod: Pod
     ) -> None:
         self.warnings: list[CodedWarning] = []
-        self._catalog, self._pod, self._grown = catalog, pod, cluster
+        self._jobs, self._pod, self._grown = jobs, pod, cluster
         items = [item for document in documents for item in self._items(document)]
         if len(items) > MAX_TIMELINE_STEPS:
             cause = f"there are more steps than the limit of {MAX_TIMELINE_STEPS:,}"
@@ -65,24 +65,28 @@ class Timeline:
         self.cluster = replace(
             cluster,
             nodes=tuple(node for node in cluster.nodes if node.name not in self._late),
-            rejected=tuple(own for own in cluster.rejected if own[0].name not in self._late),
+            rejected=tuple(
+                verdict for verdict in cluster.rejected if verdict[0].name not in self._late
+            ),
         )
         self._nodes = {node.name for node in self.cluster.nodes}
 
         # A job of the files starts at 0, unless the first step that names it submits it.
         first: dict[steps.JobKey, str] = {}
         for action, name in named:
-            if action in ("submit", "delete") and catalog.has(name):
-                first.setdefault(catalog.find(name).job.key, action)
-        early = [entry for key, entry in catalog.written.items() if first.get(key) != "submit"]
+            if action in ("submit", "delete") and jobs.has(name):
+                first.setdefault(jobs.find(name).job.key, action)
+        early = [entry for key, entry in jobs.written.items() if first.get(key) != "submit"]
         self._live = {entry.job.key for entry in early}
-        self.steps = [own for item in items for own in self._read(*item)]
+        self.steps = [step for item in items for step in self._read(*item)]
         # What is done to the cluster at time 0 comes before those jobs.
-        setting_up = steps.AddNode | steps.Switch | steps.FailDomains | steps.FailNode
-        later = (i for i, own in enumerate(self.steps) if own.at or not isinstance(own, setting_up))
-        index = next(later, len(self.steps))
-        self.steps[index:index] = (
-            steps.Submit(0, str(e.job.origin), e.job, e.traffic) for e in early
+        setting_up = steps.AddNode | steps.SetAutoMnnvl | steps.FailDomains | steps.FailNode
+        later = (
+            i for i, step in enumerate(self.steps) if step.at or not isinstance(step, setting_up)
+        )
+        start = next(later, len(self.steps))
+        self.steps[start:start] = (
+            steps.Submit(0, str(entry.job.origin), entry.job, entry.traffic) for entry in early
         )
 
     def _items(self, document: Document) -> Iterator[tuple[int, str, Cursor]]:
@@ -102,13 +106,13 @@ class Timeline:
                 step.refuse("the step does nothing", f"Add one of {', '.join(_ACTIONS)}.")
             yield read_span(step["at"].required("Say when, as in `at: 90s`.")), actions[0], step
 
-    def _read(self, at: int, action: str, step: Cursor) -> Iterator[steps.Step]:
+    def _read(self, at: int, action: str, step: Cursor) -> Iterator[steps.TimelineStep]:
         subject, when = step[action].required(), (at, str(step.origin))
         length = read_span(step["for"]) if step["for"] else None
         if length == 0:
             step["for"].refuse("a failure cannot last no time", "Give a time, or leave `for` out.")
         if action == "auto_mnnvl":
-            yield steps.Switch(*when, subject.flag())
+            yield steps.SetAutoMnnvl(*when, subject.flag())
         elif action == "add_node":
             yield from self._add_nodes(when, subject)
         elif action == "fail_node":
@@ -120,12 +124,17 @@ class Timeline:
             yield steps.FailNode(*when, name, length)
         else:
             inline = isinstance(subject.value, dict) and action in ("submit", "update")
-            entry = self._catalog.inline(subject) if inline else self._catalog.find(subject)
+            entry = self._jobs.inline(subject) if inline else self._jobs.find(subject)
             yield self._of_job(when, action, step, entry, length)
 
     def _of_job(
-        self, when: tuple[int, str], action: str, step: Cursor, entry: Entry, length: int | None
-    ) -> steps.Step:
+        self,
+        when: tuple[int, str],
+        action: str,
+        step: Cursor,
+        entry: IndexedJob,
+        length: int | None,
+    ) -> steps.TimelineStep:
         job, subject = entry.job, step[action]
         if action == "fail_compute_domain":
             if not job.is_service:
@@ -141,7 +150,7 @@ class Timeline:
                     "Delete it first, or use `update`.",
                 )
             self._live.add(job.key)
-            self._catalog.known[job.key] = entry
+            self._jobs.known[job.key] = entry
             return steps.Submit(*when, job, entry.traffic)
         if job.key not in self._live:
             subject.refuse(
@@ -150,7 +159,7 @@ class Timeline:
             )
         if action == "delete":
             self._live.remove(job.key)
-            self._catalog.known[job.key] = self._catalog.written.get(job.key, entry)
+            self._jobs.known[job.key] = self._jobs.written.get(job.key, entry)
             return steps.Delete(*when, job.key)
         if action in ("suspend", "resume"):
             if job.is_service:
@@ -161,20 +170,20 @@ class Timeline:
         return self._update(when, action, step, entry)
 
     def _update(
-        self, when: tuple[int, str], action: str, step: Cursor, entry: Entry
+        self, when: tuple[int, str], action: str, step: Cursor, entry: IndexedJob
     ) -> steps.Update:
-        catalog, key, summary = self._catalog, entry.job.key, "its manifest is updated"
+        jobs, key, summary = self._jobs, entry.job.key, "its manifest is updated"
         if action == "scale":
             count = step["replicas"].required("Say how many.").whole(most=MAX_JOB_PODS)
-            entry, summary = catalog.scaled(entry, count, step), f"it is scaled to {count:,}"
+            entry, summary = jobs.scaled(entry, count, step), f"it is scaled to {count:,}"
         elif step["patch"] or not isinstance(step[action].value, dict):
             patch = step["patch"].required("Add the fields that change, as for `kubectl patch`.")
-            entry = catalog.patched(entry, {key: own.value for key, own in patch.items()}, step)
-        if not (refusal := changed_choice(catalog.known[key].job, entry.job)):
-            catalog.known[key] = entry
+            entry = jobs.patched(entry, {key: field.value for key, field in patch.items()}, step)
+        if not (refusal := changed_choice(jobs.known[key].job, entry.job)):
+            jobs.known[key] = entry
         return steps.Update(*when, key, entry.job, entry.traffic, summary, refusal)
 
-    def _add_nodes(self, when: tuple[int, str], subject: Cursor) -> Iterator[steps.Step]:
+    def _add_nodes(self, when: tuple[int, str], subject: Cursor) -> Iterator[steps.TimelineStep]:
         if isinstance(subject.value, dict | list):
             lines = subject.document.lines
             for part in subject.path:
@@ -197,7 +206,8 @@ class Timeline:
                 )
             if len(self._nodes) >= MAX_CLUSTER_NODES:
                 subject.refuse(f"the cluster would pass {MAX_CLUSTER_NODES:,} nodes", "Add fewer.")
-            self._nodes |= set() if refusal else {node.name}
+            if not refusal:
+                self._nodes.add(node.name)
             yield steps.AddNode(*when, node, refusal)
 
 
@@ -220,7 +230,7 @@ def _among(word: str, choices: Sequence[str], most: int = 0) -> str:
     )
 
 
-def _victim(entry: Entry, step: Cursor) -> tuple[int, str]:
+def _victim(entry: IndexedJob, step: Cursor) -> tuple[int, str]:
     """The replica and the pod. By default it is the first that does the work."""
     job = entry.job
     if not job.replicas:

@@ -173,21 +173,21 @@ def test_a_runtime_of_one_s_own():
         k.replicated("dataset-initializer", step="dataset-initializer"),
         k.replicated("node", k.pod(8), "trainer", dependsOn=[{"name": "dataset-initializer"}]),
     )
-    own = k.runtime({"numNodes": 5, "flux": {}}, *jobs, failurePolicy={"maxRestarts": 2})
+    custom = k.runtime({"numNodes": 5, "flux": {}}, *jobs, failurePolicy={"maxRestarts": 2})
     trainer = {"resourcesPerNode": {"limits": {"cpu": 1}}, "command": ["train"]}
     train = k.trainjob("own", trainer, suspend=True, activeDeadlineSeconds=9)
-    assert shape(train, own) == [("node", 5, 8, 1), ("dataset-initializer", 1, 0, 0)]
-    found = job(train, own)
+    assert shape(train, custom) == [("node", 5, 8, 1), ("dataset-initializer", 1, 0, 0)]
+    found = job(train, custom)
     assert (found.backoff_limit, found.deadline_s, found.suspend) == (2, 9, True)
     assert (found.commands, found.pods[0].starts_after) == ((("train",),), ("dataset-initializer",))
-    assert shape(k.trainjob("own", nodes(2, {k.GPU: 2})), own)[0] == ("node", 2, 2, 1)
+    assert shape(k.trainjob("own", nodes(2, {k.GPU: 2})), custom)[0] == ("node", 2, 2, 1)
 
 
 def test_an_mpi_launcher_that_is_no_node_is_extra():
     jobs = k.replicated("launcher", step="trainer"), k.replicated("node")
-    own = k.runtime({"mpi": {"numProcPerNode": 2}}, *jobs, kind="TrainingRuntime")
+    custom = k.runtime({"mpi": {"numProcPerNode": 2}}, *jobs, kind="TrainingRuntime")
     train = k.trainjob("own", nodes(3, {k.GPU: 4}), "TrainingRuntime")
-    assert shape(own, train) == [("launcher", 1, 0, 0), ("node", 3, 4, 2)]
+    assert shape(custom, train) == [("launcher", 1, 0, 0), ("node", 3, 4, 2)]
 
 
 SELECTOR, TARGET = {"nodeSelector": {"pool": "a"}}, {"targetJobs": [{"name": "node"}]}

@@ -138,6 +138,7 @@ def test_what_disagrees_or_is_unknown_is_warned_of():
 def test_one_warning_serves_many_nodes():
     (warning,) = read(cluster(*(node(f"n{i}", mbps=0) for i in range(500)))).warnings
     assert warning.startswith("Nodes n0, n1, n2 and 497 more: the network's bandwidth is 0")
+    assert (warning.code, len(warning.params["nodes"])) == ("NIC_RATE_ASSUMED", 500)
 
 
 def test_metadata_gives_labels_domain_and_transport():

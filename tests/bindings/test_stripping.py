@@ -21,10 +21,10 @@ from support.secret_cases import FILES, SECRET
 SHARED = ROOT.parent / "shared"
 SAMPLES = [
     *sorted((SHARED / "data" / "manifests").glob("*/*.yaml")),
-    *sorted(own for own in (SHARED / "data" / "manifests").glob("*") if own.is_dir()),
+    *sorted(path for path in (SHARED / "data" / "manifests").glob("*") if path.is_dir()),
     *sorted((SHARED / "cases" / "public").glob("*.yaml")),
 ] or [pytest.param(None, marks=pytest.mark.skip(reason="no sample manifests in ../shared"))]
-EXAMPLES = sorted(own for own in (ROOT / "examples" / "scenarios").iterdir() if own.is_dir())
+EXAMPLES = sorted(path for path in (ROOT / "examples" / "scenarios").iterdir() if path.is_dir())
 
 
 def outcome(*files, **options):
@@ -63,7 +63,9 @@ def test_no_secret_is_kept_or_quoted_and_all_that_is_read_stays():
     assert whole["jobs"][0]["replicas"][0]["node_names"] == ["a", "b"]
     assert [node["name"] for node in whole["cluster"]["rejected"]] == ["c", "d"]
     assert whole["jobs"][1]["finished_us"] == 70 * 60e6  # new args restart it after 10 minutes
-    assert any(own.startswith("jobs.yaml:30 (document 3)") for own in whole["warnings"])  # an alias
+    assert any(
+        warning.startswith("jobs.yaml:30 (document 3)") for warning in whole["warnings"]
+    )  # an alias
     for kept in ("4M", "$(LAST)", "-n 3", "FIRST=1M"):
         assert kept in text
 
@@ -134,7 +136,7 @@ def test_a_command_that_would_take_too_long_is_refused(monkeypatch):
 
 
 def test_every_key_that_the_manifest_readers_name_is_allowed():
-    source = "".join(own.read_text() for own in (ROOT / "bindings" / "kubernetes").glob("*.py"))
+    source = "".join(path.read_text() for path in (ROOT / "bindings" / "kubernetes").glob("*.py"))
     named = {key.lower() for key in re.findall(r'[\w\])]\["([\w-]+)"\]', source)}
     # Of Helm values, a ConfigMap and `limits`, which have rules of their own; and one non-key.
     assert named - ALLOWED == {"config", "data", "cpu", "map-by"}

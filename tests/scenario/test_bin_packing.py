@@ -30,7 +30,7 @@ def test_a_tight_fit_in_one_rack_comes_before_two_racks():
 
 
 def test_a_search_that_gives_up_does_not_say_never(monkeypatch):
-    monkeypatch.setattr(gang_placement, "_EFFORT", 2)
+    monkeypatch.setattr(gang_placement, "_WORK_BUDGET", 2)
     outcome = f.scenario(f.cluster(7, 7), threes_and_twos())
     assert (outcome["errors"], f.job(outcome, "tight")["phase"]) == ([], "Pending")
     assert "gave up" in outcome["warnings"][-1]
@@ -45,7 +45,7 @@ def test_a_large_gang_that_just_misses_is_proved_to():
 
 def is_allowed(seats):
     for host in {host for _, host in seats}:
-        asks = [ask for ask, own in seats if own is host]
+        asks = [ask for ask, chosen in seats if chosen is host]
         if (
             sum(ask.pods.gpus for ask in asks) > len(host.free)
             or len({host.domain, *(ask.domain for ask in asks)} - {None}) > 1
@@ -53,7 +53,11 @@ def is_allowed(seats):
             or not all(ask.pods.accepts(host.node.labels) for ask in asks)
         ):
             return False
-    ties = {(own, host.node.labels[own.label]) for ask, host in seats for own in ask.pods.packing}
+    ties = {
+        (packing, host.node.labels[packing.label])
+        for ask, host in seats
+        for packing in ask.pods.packing
+    }
     return len(ties) == len(dict(ties))
 
 
@@ -86,7 +90,9 @@ def test_it_agrees_with_trying_every_assignment(monkeypatch, greedy):
         hosts = [random_host(draw, name) for name in "pqr"]
         asks = [random_ask(draw, role) for role in "abc"]
         pods = [ask for ask in asks for _ in range(ask.pods.count)]
-        every = (list(zip(pods, own, strict=True)) for own in product(hosts, repeat=len(pods)))
+        every = (
+            list(zip(pods, chosen, strict=True)) for chosen in product(hosts, repeat=len(pods))
+        )
         found = place(asks, hosts)
         assert (found is not None) == any(map(is_allowed, every))
         if found:

@@ -62,9 +62,9 @@ def test_the_table_fits_100_columns(simrun):
             f"a-job-with-rather-a-long-name-{n}",
             2,
             2,
-            pod=claiming(f"{own['metadata']['name']}-channel"),
+            pod=claiming(f"{domain['metadata']['name']}-channel"),
         )
-        for n, own in enumerate(domains)
+        for n, domain in enumerate(domains)
     ]
     files = saved(
         cluster(4, 4, 4),
@@ -126,10 +126,10 @@ def test_the_folder_has_the_document_and_results_that_replay(simrun):
     files = saved(operator(), clique_set("s", clique("w", 2), replicas=2), mpijob("s", 1))
     document = simrun("scenario", files, "-o", "new/out", "--json").json
     assert json.loads(Path("new/out/scenario.json").read_text()) == document
-    replicas = [own for job in document["jobs"] for own in job["replicas"]]
-    assert len({own["result"] for own in replicas}) == 3
-    for own in replicas:
-        assert simcore.load_result(Path("new/out", own["result"])).digest == own["digest"]
+    replicas = [replica for job in document["jobs"] for replica in job["replicas"]]
+    assert len({replica["result"] for replica in replicas}) == 3
+    for replica in replicas:
+        assert simcore.load_result(Path("new/out", replica["result"])).digest == replica["digest"]
     assert simrun("replay", Path("new/out", replicas[0]["result"])).status == 0
 
 
@@ -139,8 +139,8 @@ def test_a_second_run_replaces_only_what_the_first_wrote(simrun):
     Path("outside.h5").write_text("mine")
     listing = Path("out/scenario.json")
     document = json.loads(listing.read_text())
-    own = document["jobs"][0]["replicas"]
-    own.append(own[0] | {"result": "../outside.h5"})
+    replicas = document["jobs"][0]["replicas"]
+    replicas.append(replicas[0] | {"result": "../outside.h5"})
     listing.write_text(json.dumps(document))
     assert simrun("scenario", saved(mpijob("b", 1)), "-o", "out").status == 0
     assert {path.name for path in Path("out").iterdir()} == {

@@ -35,7 +35,11 @@ def test_what_a_folder_leaves_unread_is_named(tmp_path):
     def named(*paths):
         warnings = simcore.run_scenario(*paths).to_dict()["warnings"]
         folder = f"{tmp_path}/"
-        return [own.removeprefix(folder).split()[0] for own in warnings if own.startswith(folder)]
+        return [
+            warning.removeprefix(folder).split()[0]
+            for warning in warnings
+            if warning.startswith(folder)
+        ]
 
     assert named(tmp_path) == ["more", "policy.py"]
     assert named(tmp_path, tmp_path / "more") == ["policy.py"]

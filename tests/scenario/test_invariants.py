@@ -78,7 +78,7 @@ def invent(seed):
     step(fail_node="n1")
     step(add_node="n2")
     step(auto_mnnvl=rng.random() < 0.5)
-    settings = [quota(*each) for each in quotas.items()] + [compute_domain(name) for name in "uv"]
+    settings = [quota(*limit) for limit in quotas.items()] + [compute_domain(name) for name in "uv"]
     settings += (
         operator(True, pick(["automatic", "opt-in"])),
         priority_class("high", 9),
@@ -90,8 +90,8 @@ def invent(seed):
         "when.yaml": [timeline(*steps)],
     }
     files |= {"even.yaml": jobs[::2], "odd.yaml": jobs[1::2]}
-    gpus = {own["id"]: own["gpus"]["count"] for own in nodes}
-    return {name: text_of(*own) for name, own in files.items()}, gpus, quotas, sizes
+    gpus = {described["id"]: described["gpus"]["count"] for described in nodes}
+    return {name: text_of(*documents) for name, documents in files.items()}, gpus, quotas, sizes
 
 
 @functools.cache
@@ -121,7 +121,7 @@ def audit(outcome, gpus, quotas, sizes):
                     domains[pod["node"]].add((job["namespace"], pod["compute_domain"]))
         if any(count > 1 or gpu >= gpus[name] for (name, gpu), count in given.items()):
             broken.add("gpu")
-        if any(len(own) > 1 for own in domains.values()):
+        if any(len(names) > 1 for names in domains.values()):
             broken.add("domain")
         if any(used[namespace] > most for namespace, most in quotas.items()):
             broken.add("quota")
@@ -150,10 +150,13 @@ def test_the_same_files_in_any_order_give_the_same_output(seed):
 def test_the_scenarios_press_on_every_rule():
     jobs = [job for seed in SEEDS for job in played(seed)[0]["jobs"]]
     waits = Counter(
-        span["reason"] for job in jobs for own in job["replicas"] for span in own["spans"]
+        span["reason"] for job in jobs for replica in job["replicas"] for span in replica["spans"]
     )
     assert (
-        min(waits[own] for own in ("InsufficientGPUs", "QuotaExceeded", "ComputeDomainConflict"))
+        min(
+            waits[reason]
+            for reason in ("InsufficientGPUs", "QuotaExceeded", "ComputeDomainConflict")
+        )
         > 10
     )
 

@@ -30,7 +30,10 @@ def test_an_mpijob_has_the_operators_conditions_and_events():
     }
     reasons = ["MPIJobCreated", "Scheduled", "MPIJobRunning", "MPIJobSucceeded"]
     assert [event["reason"] for event in outcome["events"]] == reasons
-    workers = [(own["pod"], own["node"], own["phase"]) for own in replica(outcome, "a")["workers"]]
+    workers = [
+        (worker["pod"], worker["node"], worker["phase"])
+        for worker in replica(outcome, "a")["workers"]
+    ]
     assert workers == [
         ("a-launcher", "n1", "Succeeded"),
         ("a-worker-0", "n1", "Succeeded"),
@@ -90,8 +93,8 @@ def test_a_job_made_suspended_has_no_pods_until_an_update_clears_that():
 @pytest.mark.parametrize(("launcher", "end"), [("AtStartup", 10), ("WaitForWorkersReady", 70)])
 def test_waiting_counts_against_the_deadline_once_the_launcher_exists(launcher, end):
     late = mpijob("b", 1, activeDeadlineSeconds=600, launcher=launcher)
-    own = job(scenario(cluster(4), mpijob("a", 1), late), "b")
-    assert (own["phase"], own["reason"], own["finished_us"]) == (
+    found = job(scenario(cluster(4), mpijob("a", 1), late), "b")
+    assert (found["phase"], found["reason"], found["finished_us"]) == (
         "Failed",
         "DeadlineExceeded",
         end * MINUTE,
@@ -106,7 +109,7 @@ def test_a_worker_that_does_not_restart_fails_the_job_at_once():
     death = timeline({"at": "90s", "fail_worker": "a", "pod": "worker-1"})
     outcome = scenario(cluster(4, 4), mpijob("a", 2), mpijob("b", 2), death)
     assert conditions(outcome, "a")["Failed"] == ("True", "MPIJobFailed")
-    assert [own["phase"] for own in replica(outcome, "a")["workers"]] == [
+    assert [worker["phase"] for worker in replica(outcome, "a")["workers"]] == [
         "Deleted",
         "Deleted",
         "Failed",
@@ -121,8 +124,8 @@ def test_retries_back_off_until_the_limit():
         (start / S, end / S) for phase, start, end in spans(outcome, "a") if phase == "Restarting"
     ]
     assert pauses == [(60, 70), (120, 140)]
-    own = job(outcome, "a")
-    assert (own["reason"], own["restarts"], own["finished_us"]) == (
+    found = job(outcome, "a")
+    assert (found["reason"], found["restarts"], found["finished_us"]) == (
         "BackoffLimitExceeded",
         2,
         180 * S,

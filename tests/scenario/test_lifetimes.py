@@ -27,7 +27,7 @@ def test_a_set_is_ready_after_its_longest_chain(style, minutes):
 def test_pods_hold_their_gpus_as_they_start():
     documents = f.cluster(4, 4, 4), ordered(**{STARTUP: "1m"}), f.mpijob("late", 1)
     jobs = f.scenario(*documents, until="2m")["jobs"]
-    assert [(own["phase"], own["reason"]) for own in jobs] == [
+    assert [(found["phase"], found["reason"]) for found in jobs] == [
         ("Pending", "PodInitializing"),
         ("Pending", "InsufficientGPUs"),
     ]

@@ -35,16 +35,17 @@ def pair(name="s", **more):
 
 
 def domains(outcome, name="s"):
-    return [own["compute_domains"] for own in job(outcome, name)["replicas"]]
+    return [found["compute_domains"] for found in job(outcome, name)["replicas"]]
 
 
 def members(outcome):
-    return {own["role"]: own["compute_domain"] for own in replica(outcome, "s")["workers"]}
+    return {worker["role"]: worker["compute_domain"] for worker in replica(outcome, "s")["workers"]}
 
 
 def lives(outcome):
     return [
-        (own["name"], own["created_us"], own["deleted_us"]) for own in outcome["compute_domains"]
+        (domain["name"], domain["created_us"], domain["deleted_us"])
+        for domain in outcome["compute_domains"]
     ]
 
 
@@ -72,7 +73,11 @@ def test_req_4_each_replica_has_one_domain_for_all_its_cliques():
     )
     assert domains(outcome) == [["s-0"], ["s-1"], ["s-2"]]
     assert members(outcome) == {"a": "s-0", "b": "s-0"}
-    assert [own["node_names"] for own in job(outcome, "s")["replicas"]] == [["n1"], ["n2"], ["n3"]]
+    assert [found["node_names"] for found in job(outcome, "s")["replicas"]] == [
+        ["n1"],
+        ["n2"],
+        ["n3"],
+    ]
 
 
 def test_req_5_a_domain_lives_and_dies_with_its_replica():
@@ -133,8 +138,8 @@ def test_req_7_a_failed_creation_is_permanent_and_the_replica_runs_without():
     )
     outcome = scenario(NODES, operator(), pair(replicas=2), steps)
     assert domains(outcome) == [["s-0"], []]
-    own = replica(outcome, "s", 1)
-    assert (own["phase"], own["gpus"], own["transport"]) == ("Running", 12, "infiniband")
+    found = replica(outcome, "s", 1)
+    assert (found["phase"], found["gpus"], found["transport"]) == ("Running", 12, "infiniband")
     assert len(events(outcome, "ComputeDomainCreateFailed")) == 1
 
 
@@ -150,7 +155,7 @@ def test_req_8_status_and_events_show_the_feature_and_each_domain():
         "MNNVL": ("True", "Enabled"),
         "MNNVLDegraded": ("True", "ComputeDomainCreateFailed"),
     }
-    statuses = [own["compute_domain_status"] for own in job(outcome, "s")["replicas"]]
+    statuses = [found["compute_domain_status"] for found in job(outcome, "s")["replicas"]]
     assert statuses == [{"s-0": "Ready"}, {"s-1": "CreateFailed"}]
     told = [(e["type"], e["reason"]) for e in outcome["events"] if "Domain" in e["reason"]]
     assert told == [
@@ -213,7 +218,7 @@ def test_today_a_failed_creation_holds_up_the_set_and_is_retried():
     failing = timeline({"at": 0, "fail_compute_domain": "s", "replica": 1, "for": "10m"})
     outcome = scenario(NODES, TODAY, pair(replicas=2, annotations={GROUP: "g"}), failing)
     assert domains(outcome) == [["s-0-g"], ["s-1-g"]]
-    assert [own["started_us"] for own in job(outcome, "s")["replicas"]] == [10 * MINUTE] * 2
+    assert [found["started_us"] for found in job(outcome, "s")["replicas"]] == [10 * MINUTE] * 2
 
 
 def test_today_an_operator_that_is_off_refuses_groups_and_manages_no_domain():
@@ -245,4 +250,4 @@ def test_a_set_never_completes_and_its_rate_is_that_of_all_replicas(tmp_path):
 def test_a_sets_dead_pod_restarts_where_it_is():
     outcome = scenario(NODES, pair(), timeline({"at": "60s", "fail_worker": "s", "pod": "w-1"}))
     assert spans(outcome, "s")[1] == ("Restarting", 60 * S, 70 * S)
-    assert [own["restarts"] for own in replica(outcome, "s")["workers"]] == [0, 1]
+    assert [worker["restarts"] for worker in replica(outcome, "s")["workers"]] == [0, 1]

@@ -4,16 +4,17 @@ import pytest
 
 import simcore
 from simcore.analysis.bandwidth import time_collective
+from simcore.cluster.jobs import DURATION, ITERATIONS, WORKLOAD
 from simcore.cluster.nodes import Node
 from simcore.errors import LimitError
 from simcore.model.pod import with_fields
-from simcore.scenario.job_workloads import DURATION, ITERATIONS, WORKLOAD, Traffics
-from simcore.scenario.replica_cost import PlacedPod, Replicas
+from simcore.scenario.job_workloads import WorkloadResolver
+from simcore.scenario.replica_cost import PlacedPod, ReplicaCosts
 from support import collective, compute, workload
 
 GIB = 2**30
-DEFAULT = Traffics().of({})
-SMALL = Traffics(workload(collective("all_reduce", "1MiB"))).of({})
+DEFAULT = WorkloadResolver().of({})
+SMALL = WorkloadResolver(workload(collective("all_reduce", "1MiB"))).of({})
 
 
 def trays(count, clique="rack", **more):
@@ -42,7 +43,7 @@ def bounds_us(link_GBps, nic_GBps):
 def test_on_an_ideal_pod_both_ways_are_near_their_bounds(mode):
     network = {"nics": 8, "nic_gbps": 400}
     ideal = simcore.load_pod("ualink-72", {"runtime": None, "scale_out": network})
-    replicas = Replicas(ideal, mode=mode)
+    replicas = ReplicaCosts(ideal, mode=mode)
     inside, outside = (replicas.cost(placed(trays(4), name), DEFAULT) for name in ("cd", None))
     assert (inside.transport, outside.transport) == ("nvlink", "infiniband")
     for cost, bound_us in zip((inside, outside), bounds_us(400, 50), strict=True):
@@ -52,15 +53,21 @@ def test_on_an_ideal_pod_both_ways_are_near_their_bounds(mode):
 def test_on_gb200_both_ways_are_near_their_bounds():
     """On NVLink the bound is that of the rate which headers and NCCL's protocol leave."""
     runtime = simcore.load_pod("gb200-nvl72").runtime
-    ring = Traffics(workload(collective("all_reduce", GIB, "ring"))).of({})
+    ring = WorkloadResolver(workload(collective("all_reduce", GIB, "ring"))).of({})
     inside_us, outside_us = bounds_us(900 * 128 / 144 * runtime.simple_efficiency, 50)
-    assert inside_us <= Replicas().cost(placed(trays(4), "cd"), ring).sim_time_us <= 1.1 * inside_us
-    assert outside_us <= Replicas().cost(placed(trays(4)), DEFAULT).sim_time_us <= 1.1 * outside_us
+    assert (
+        inside_us
+        <= ReplicaCosts().cost(placed(trays(4), "cd"), ring).sim_time_us
+        <= 1.1 * inside_us
+    )
+    assert (
+        outside_us <= ReplicaCosts().cost(placed(trays(4)), DEFAULT).sim_time_us <= 1.1 * outside_us
+    )
 
 
 @pytest.mark.parametrize("engine", ["rate", "line"])
 def test_inside_a_domain_it_is_a_run_on_the_preset(engine):
-    cost = Replicas(engine=engine).cost(placed(trays(4), "cd"), SMALL)
+    cost = ReplicaCosts(engine=engine).cost(placed(trays(4), "cd"), SMALL)
     direct = time_collective(
         simcore.load_pod("gb200-nvl72"), "all_reduce", 2**20, 16, engine=engine
     )
@@ -71,14 +78,14 @@ def test_inside_a_domain_it_is_a_run_on_the_preset(engine):
 def test_a_domain_needs_the_same_compute_domain_and_the_same_clique():
     a, b = trays(3, "a"), trays(2, "b")
     pods = placed([a[0], b[0], a[1]], "cd") + placed([a[2]], "other") + placed([b[1]])
-    cost = Replicas().cost(pods, SMALL)
+    cost = ReplicaCosts().cost(pods, SMALL)
     assert cost.result.pod.pod_nodes == (2, 1, 1, 1)
     assert list(cost.result.mapping)[::4] == [0, 8, 4, 12, 16]
     assert says(cost, "ComputeDomain cd are in 2 physical NVLink domains")
 
 
 def test_pods_of_one_node_use_its_nvlink():
-    cost = Replicas().cost(placed(trays(1) * 2, gpus=2), SMALL)
+    cost = ReplicaCosts().cost(placed(trays(1) * 2, gpus=2), SMALL)
     assert (cost.transport, list(cost.result.mapping)) == ("nvlink", [0, 1, 2, 3])
 
 
@@ -86,14 +93,14 @@ def test_pods_of_one_node_use_its_nvlink():
     ("nics", "gpus", "gbps"), [(4, 4, 400), (4, 2, 200), (1, 2, 50), (2, 3, 150), (8, 1, 200)]
 )
 def test_a_replica_has_its_share_of_the_nics(nics, gpus, gbps):
-    cost = Replicas().cost(placed(trays(2, nics=nics, nic_gbps=100), gpus=gpus), DEFAULT)
+    cost = ReplicaCosts().cost(placed(trays(2, nics=nics, nic_gbps=100), gpus=gpus), DEFAULT)
     bound_us = GIB / (gbps / 8) / 1e3  # between two nodes, each sends the whole buffer once
     assert bound_us <= cost.sim_time_us <= 1.1 * bound_us
 
 
 @pytest.mark.parametrize(("model", "GBps"), [("T4", 15.75), ("L40S", 31.5), ("H100 PCIe", 63)])
 def test_a_node_without_nvlink_uses_pcie(model, GBps):
-    cost = Replicas().cost(placed([Node("n", 4, model, nvlink=False)]), DEFAULT)
+    cost = ReplicaCosts().cost(placed([Node("n", 4, model, nvlink=False)]), DEFAULT)
     bound_us = 2 * 3 / 4 * GIB / GBps / 1e3
     assert cost.transport == "pcie"
     assert bound_us < cost.sim_time_us < 1.45 * bound_us  # headers, and NCCL's efficiency
@@ -103,8 +110,8 @@ def test_a_node_without_nvlink_uses_pcie(model, GBps):
 def test_a_job_on_unlike_nodes_has_the_slowest_figures():
     fast = Node("fast", 8, "NVIDIA H100", nics=8, nic_gbps=400)
     slow = Node("slow", 8, "NVIDIA A100", nics=2, nic_gbps=25, transport="tcp")
-    mixed = Replicas().cost(placed([fast, slow]), SMALL)
-    alike = Replicas().cost(placed([replace(slow, name="other"), slow]), SMALL)
+    mixed = ReplicaCosts().cost(placed([fast, slow]), SMALL)
+    alike = ReplicaCosts().cost(placed([replace(slow, name="other"), slow]), SMALL)
     assert (mixed.transport, mixed.result.pod.limits) == ("tcp", "extended")
     assert mixed.result.digest == alike.result.digest
     assert says(mixed, "slowest: NVIDIA A100")
@@ -112,7 +119,7 @@ def test_a_job_on_unlike_nodes_has_the_slowest_figures():
 
 def test_nodes_with_unlike_numbers_of_ranks():
     a, b = trays(2, nics=1, nic_gbps=400)
-    cost = Replicas().cost(placed([a], gpus=1) + placed([b], gpus=3), SMALL)
+    cost = ReplicaCosts().cost(placed([a], gpus=1) + placed([b], gpus=3), SMALL)
     network = cost.result.pod.scale_out
     assert list(cost.result.mapping) == [0, 3, 4, 5]
     assert (network.nics, network.nic_gbps) == (3, 100)
@@ -120,8 +127,10 @@ def test_nodes_with_unlike_numbers_of_ranks():
 
 
 def test_the_users_pod_counts():
-    own = with_fields(simcore.load_pod("ualink-8"), {"faults": [{"gpu": 7, "lanes": 1}]})
-    cost = Replicas(own).cost(placed([Node(name, 2, "T4", nvlink=False) for name in "ab"]), SMALL)
+    faulty = with_fields(simcore.load_pod("ualink-8"), {"faults": [{"gpu": 7, "lanes": 1}]})
+    cost = ReplicaCosts(faulty).cost(
+        placed([Node(name, 2, "T4", nvlink=False) for name in "ab"]), SMALL
+    )
     assert cost.result.pod.gpu_GBps == 400
     for text in ("fabric of ualink-8", "faults of single GPUs", "no scale_out block"):
         assert says(cost, text)
@@ -129,41 +138,45 @@ def test_the_users_pod_counts():
 
 def test_jobs_of_no_gpu_and_of_one():
     (node,) = trays(1)
-    none = Replicas().cost([PlacedPod(node, 0, 1)], Traffics().of({DURATION: "1h"}))
+    none = ReplicaCosts().cost([PlacedPod(node, 0, 1)], WorkloadResolver().of({DURATION: "1h"}))
     assert (none.transport, none.sim_time_us, none.result) == ("none", 3.6e9, None)
-    step = Traffics(workload(compute(250), collective("all_reduce", GIB), tokens=100)).of({})
-    one = Replicas().cost([PlacedPod(node, 0, 0), PlacedPod(node, 1, 1)], step)
+    step = WorkloadResolver(workload(compute(250), collective("all_reduce", GIB), tokens=100)).of(
+        {}
+    )
+    one = ReplicaCosts().cost([PlacedPod(node, 0, 0), PlacedPod(node, 1, 1)], step)
     assert (one.transport, one.sim_time_us, one.tokens_per_s) == ("none", 250, 400_000)
-    lonely = Traffics().of({}, [["sendrecv_perf"]])
-    assert Replicas().cost([PlacedPod(node, 1, 1)], lonely).sim_time_us == 0
+    lonely = WorkloadResolver().of({}, [["sendrecv_perf"]])
+    assert ReplicaCosts().cost([PlacedPod(node, 1, 1)], lonely).sim_time_us == 0
 
 
 def test_processes_and_gpus_may_differ():
     (node,) = trays(1)
-    few = Replicas().cost([PlacedPod(node, 4, 2)], SMALL)
+    few = ReplicaCosts().cost([PlacedPod(node, 4, 2)], SMALL)
     assert few.result.workload.ranks == 2
     assert says(few, "No process uses 2 of the job's 4 GPUs")
-    assert says(Replicas().cost([PlacedPod(node, 2, 8)], SMALL), "more processes than GPUs")
-    threaded = Traffics().of({}, [["all_reduce_perf", "-g", "4"]])
-    assert Replicas().cost([PlacedPod(node, 4, 1)], threaded).result.workload.ranks == 4
+    assert says(ReplicaCosts().cost([PlacedPod(node, 2, 8)], SMALL), "more processes than GPUs")
+    threaded = WorkloadResolver().of({}, [["all_reduce_perf", "-g", "4"]])
+    assert ReplicaCosts().cost([PlacedPod(node, 4, 1)], threaded).result.workload.ranks == 4
 
 
 def test_like_replicas_are_simulated_once_however_long_they_run():
-    replicas, traffics = Replicas(), Traffics()
+    replicas, resolver = ReplicaCosts(), WorkloadResolver()
     once, long, timed = (
-        replicas.cost(placed(trays(2, rack), rack), traffics.of({WORKLOAD: "moe"} | more))
+        replicas.cost(placed(trays(2, rack), rack), resolver.of({WORKLOAD: "moe"} | more))
         for rack, more in (("a", {}), ("b", {ITERATIONS: "1000000"}), ("c", {DURATION: "3h"}))
     )
     assert once.result is long.result is timed.result
     assert long.sim_time_us == pytest.approx(10**6 * once.sim_time_us)
     assert (timed.sim_time_us, timed.iteration_us) == (3 * 3.6e9, once.sim_time_us)
-    other_seed = Replicas(seed=1).cost(placed(trays(2), "a"), traffics.of({WORKLOAD: "moe"}))
+    other_seed = ReplicaCosts(seed=1).cost(placed(trays(2), "a"), resolver.of({WORKLOAD: "moe"}))
     assert other_seed.result.digest != once.result.digest
 
 
 def test_a_sweep_takes_as_long_as_its_runs_one_by_one():
     script = "all_reduce_perf -b 1M -e 64M -f 8 -n 100 -w 5; sendrecv_perf -b 8M -e 8M -n 3 -w 0"
-    cost = Replicas().cost(placed(trays(2), "cd"), Traffics().of({}, [["sh", "-c", script]]))
+    cost = ReplicaCosts().cost(
+        placed(trays(2), "cd"), WorkloadResolver().of({}, [["sh", "-c", script]])
+    )
     rack = simcore.load_pod("gb200-nvl72")
     runs = [("all_reduce", 2**power, 205) for power in (20, 23, 26)] + [("sendrecv", 2**23, 6)]
     expected = sum(n * time_collective(rack, kind, size, 8).sim_time_us for kind, size, n in runs)
@@ -172,4 +185,4 @@ def test_a_sweep_takes_as_long_as_its_runs_one_by_one():
 
 def test_a_replica_past_the_limit():
     with pytest.raises(LimitError, match="4,100 GPUs"):
-        Replicas().cost(placed(trays(1025)), SMALL)
+        ReplicaCosts().cost(placed(trays(1025)), SMALL)

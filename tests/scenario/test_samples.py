@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(not FACTS, reason="needs ../shared/data/manifest
 
 
 def played(name, *more):
-    files = (DATA / own for own in (name, *FACTS[name].get("needs", ())))
+    files = (DATA / file for file in (name, *FACTS[name].get("needs", ())))
     return simcore.run_scenario(
         *files, texts={"more.yaml": text_of(*more)} if more else {}
     ).to_dict()
@@ -28,7 +28,7 @@ def test_every_manifest_runs_and_matches_its_facts(name):
     for job, facts in zip(outcome["jobs"], FACTS[name]["jobs"], strict=True):
         assert (job["name"], job["kind"]) == (facts["name"], facts["kind"])
         assert job["phase"] == ("Running" if job["kind"].endswith("Set") else "Succeeded")
-        sizes = [(own["gpus"], len(own["workers"])) for own in job["replicas"]]
+        sizes = [(replica["gpus"], len(replica["workers"])) for replica in job["replicas"]]
         assert sizes == [(facts["gpus_per_replica"], facts["pods_per_replica"])] * facts["replicas"]
 
 
@@ -37,14 +37,18 @@ def test_the_domains_are_those_that_the_facts_name(behavior):
     def members(name):
         (job,) = played(f"grove/mnnvl-{name}.yaml", operator(behavior=behavior))["jobs"]
         return {
-            domain: {own["role"] for own in replica["workers"] if own["compute_domain"] == domain}
+            domain: {
+                worker["role"]
+                for worker in replica["workers"]
+                if worker["compute_domain"] == domain
+            }
             for replica in job["replicas"]
             for domain in replica["compute_domains"]
         }
 
     mix = {"default": "sa1 p1", "train": "sa2 p4", "infer": "p2", "batch": "p5", "solo": "p8"}
     assert members("comprehensive-mix") == {
-        f"mnnvl-mix-0-{group}": set(own.split()) for group, own in mix.items()
+        f"mnnvl-mix-0-{group}": set(roles.split()) for group, roles in mix.items()
     }
     assert members("cpu-with-annotation") == {"mnnvl-cpu-with-annotation-0-default": {"gp"}}
     assert members("two-groups").keys() == {

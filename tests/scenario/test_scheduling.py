@@ -29,7 +29,7 @@ ONE_RACK = {"topologyConstraint": {"pack": {"required": "rack"}}}
 
 
 def starts(outcome):
-    return {own["name"]: own["started_us"] for own in outcome["jobs"]}
+    return {found["name"]: found["started_us"] for found in outcome["jobs"]}
 
 
 def racks(*sizes):
@@ -47,7 +47,7 @@ def test_a_gang_takes_nothing_until_all_of_it_fits():
     early = job(scenario(*documents, until="30m"), "second")
     assert (early["phase"], early["reason"]) == ("Pending", "InsufficientGPUs")
     assert "needs 8 GPUs, with 4 free; held by first (8)" in early["message"]
-    assert {(own["node"], own["phase"]) for own in early["replicas"][0]["workers"]} == {
+    assert {(worker["node"], worker["phase"]) for worker in early["replicas"][0]["workers"]} == {
         (None, "Pending")
     }
     assert spans(scenario(*documents), "second") == [
@@ -120,7 +120,7 @@ def test_a_late_node_that_a_policy_rejects_helps_nobody():
         timeline({"at": "1h", "add_node": node("small", 2)}),
     )
     assert "gpus.count" in events(outcome, "NodeRejected")[0]["message"]
-    assert [own["name"] for own in outcome["cluster"]["rejected"]] == ["small"]
+    assert [node["name"] for node in outcome["cluster"]["rejected"]] == ["small"]
     assert not outcome["valid"]
 
 
@@ -145,9 +145,13 @@ def test_scaled_gangs_follow_the_base_gang_and_stay_in_its_rack():
     outcome = scenario(
         racks(3, 3), clique_set("s", clique("w"), podCliqueScalingGroups=groups, **ONE_RACK)
     )
-    own = replica(outcome, "s")
-    assert [worker["node"] for worker in own["workers"]] == ["r0-0", "r0-1", "r0-2", None]
-    assert (own["phase"], own["reason"], own["gpus"]) == ("Running", "TopologyUnsatisfied", 16)
+    found = replica(outcome, "s")
+    assert [worker["node"] for worker in found["workers"]] == ["r0-0", "r0-1", "r0-2", None]
+    assert (found["phase"], found["reason"], found["gpus"]) == (
+        "Running",
+        "TopologyUnsatisfied",
+        16,
+    )
 
 
 def test_a_set_that_loses_its_rack_moves_to_another():
@@ -177,7 +181,10 @@ def test_a_users_domain_gives_nvlink_and_is_ready_once_its_nodes_have_joined():
         *(mpijob("in", 2, pod=claiming("x-channel")), timeline({"at": "10m", "submit": "in"})),
     )
     before, after = (scenario(*documents, until=until) for until in ("5m", "15m"))
-    assert [own["compute_domains"][0]["status"] for own in (before, after)] == ["NotReady", "Ready"]
+    assert [outcome["compute_domains"][0]["status"] for outcome in (before, after)] == [
+        "NotReady",
+        "Ready",
+    ]
     assert [replica(after, name)["transport"] for name in ("in", "out")] == ["nvlink", "infiniband"]
     assert job(after, "in")["started_us"] == 10 * MINUTE
 

@@ -43,7 +43,9 @@ def test_steps_go_by_time_and_a_deleted_job_can_come_again():
         *FILES, timeline({"at": "2h", "submit": "train"}, {"at": "30m", "delete": "mpijob/train"})
     )
     lives = [
-        (own["phase"], own["finished_us"]) for own in outcome["jobs"] if own["name"] == "train"
+        (found["phase"], found["finished_us"])
+        for found in outcome["jobs"]
+        if found["name"] == "train"
     ]
     assert lives == [("Deleted", 30 * MINUTE), ("Succeeded", 3 * HOUR)]
 
@@ -55,13 +57,15 @@ def test_a_node_of_the_files_can_be_held_back():
 
 def test_a_step_that_comes_too_late_says_so():
     outcome = scenario(*FILES, timeline({"at": "2h", "fail_worker": "train"}))
-    assert any("does nothing: train has succeeded" in own for own in outcome["warnings"])
+    assert any("does nothing: train has succeeded" in warning for warning in outcome["warnings"])
 
 
 def test_until_stops_the_scenario_and_says_what_it_left_out():
     outcome = scenario(*FILES, timeline({"at": "2h", "delete": "serve"}), until="10m")
     assert (outcome["end_us"], job(outcome, "train")["phase"]) == (10 * MINUTE, "Running")
-    assert any("leaves out the timeline's last 1 step" in own for own in outcome["warnings"])
+    index = outcome["warnings"].index("`until` leaves out the timeline's last 1 step.")
+    assert outcome["warning_codes"][index] == {"code": "STOPPED_EARLY", "params": {"steps": 1}}
+    assert len(outcome["warning_codes"]) == len(outcome["warnings"])
 
 
 @pytest.mark.parametrize(

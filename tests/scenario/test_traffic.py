@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simcore.bindings.nccl_tests.command import find_sweeps
+from simcore.cluster.jobs import DURATION, ITERATIONS, WORKLOAD
 from simcore.errors import InputError, WorkloadError
-from simcore.scenario.job_workloads import DURATION, ITERATIONS, WORKLOAD, Traffics
+from simcore.scenario.job_workloads import WorkloadResolver
 
 MIB = 2**20
 COMMAND = ["mpirun", "-n", "72", "/opt/all_gather_perf", "-b", "1M", "-e", "4M", "-f", "2"]
@@ -18,14 +19,14 @@ def sweeps(command):
 
 
 def test_precedence():
-    assert Traffics("moe").of({WORKLOAD: "All-To-All"}, [COMMAND]).label == "all-to-all"
-    flagged = Traffics("moe").of({}, [COMMAND])
+    assert WorkloadResolver("moe").of({WORKLOAD: "All-To-All"}, [COMMAND]).label == "all-to-all"
+    flagged = WorkloadResolver("moe").of({}, [COMMAND])
     assert (flagged.label, flagged.origin) == ("moe", "--workload")
     assert "takes the place" in flagged.warnings[0]
-    commanded = Traffics().of({}, [["sshd", "-De"], COMMAND])
+    commanded = WorkloadResolver().of({}, [["sshd", "-De"], COMMAND])
     assert commanded.label == "nccl-tests all_gather 1 MiB to 4 MiB"
     assert "simulated once" in commanded.warnings[0]
-    default = Traffics().of({}, [["python", "train.py"]])
+    default = WorkloadResolver().of({}, [["python", "train.py"]])
     assert default.workload.per_rank[0].graph.ops["bytes"].tolist() == [2**30]
     assert "one 1 GiB all-reduce" in default.warnings[0]
 
@@ -33,9 +34,9 @@ def test_precedence():
 def test_a_path_is_relative_to_the_manifest_and_can_be_forbidden(tmp_path):
     (tmp_path / "step.yaml").write_text("ops: [{type: barrier}]")
     (tmp_path / "moe").write_text("{name: mine, ops: [{type: barrier}]}")
-    assert Traffics().of({WORKLOAD: "step.yaml"}, folder=tmp_path).label == "step"
-    assert Traffics().of({WORKLOAD: "moe"}, folder=tmp_path).label == "mine"
-    closed = Traffics(paths=False)
+    assert WorkloadResolver().of({WORKLOAD: "step.yaml"}, folder=tmp_path).label == "step"
+    assert WorkloadResolver().of({WORKLOAD: "moe"}, folder=tmp_path).label == "mine"
+    closed = WorkloadResolver(paths=False)
     assert closed.of({WORKLOAD: "moe"}, folder=tmp_path).label == "moe"
     for name in ("step.yaml", tmp_path / "step.yaml"):
         with pytest.raises(InputError, match="files cannot be named here"):
@@ -78,11 +79,13 @@ def test_options_and_defaults():
     ],
 )
 def test_what_cannot_be_known_is_said(script, warning):
-    assert warning in Traffics().of({}, [["sh", "-c", script + " "]]).warnings[0]
+    assert warning in WorkloadResolver().of({}, [["sh", "-c", script + " "]]).warnings[0]
 
 
 def test_a_sweep_of_very_many_sizes_is_sampled_and_keeps_its_bytes():
-    traffic = Traffics().of({}, [["all_reduce_perf", "-b", "8", "-e", "8G", "-n", "1", "-w", "0"]])
+    traffic = WorkloadResolver().of(
+        {}, [["all_reduce_perf", "-b", "8", "-e", "8G", "-n", "1", "-w", "0"]]
+    )
     sizes = traffic.workload.per_rank[0].graph.ops["bytes"].tolist()
     assert len(sizes) == 64
     total = sum(size * runs for size, runs in zip(sizes, traffic.runs, strict=True))
@@ -94,13 +97,13 @@ def test_a_sweep_of_very_many_sizes_is_sampled_and_keeps_its_bytes():
     [("90s", 90), ("2h30m", 9000), ("1.5 H", 5400), ("250ms", 0.25), ("2d", 172800)],
 )
 def test_durations(text, seconds):
-    traffic = Traffics().of({DURATION: text})
+    traffic = WorkloadResolver().of({DURATION: text})
     assert traffic.timed
     assert traffic.duration_us == seconds * 1e6
 
 
 def test_a_misspelt_annotation_is_named():
-    traffic = Traffics().of({"simcore.io/iteration": "3"})
+    traffic = WorkloadResolver().of({"simcore.io/iteration": "3"})
     assert not traffic.timed
     assert ITERATIONS in traffic.warnings[-1]
 
@@ -121,12 +124,12 @@ def test_a_misspelt_annotation_is_named():
 )
 def test_bad_input(annotations, command, message):
     with pytest.raises(InputError, match=message) as caught:
-        Traffics().of(annotations, [command.split()], place="jobs.yaml:3")
+        WorkloadResolver().of(annotations, [command.split()], place="jobs.yaml:3")
     assert caught.value.message.startswith("jobs.yaml:3: ")
 
 
 def test_a_workload_of_another_size():
-    traffic = Traffics().of({WORKLOAD: "llm-144"}, place="jobs.yaml:3")
+    traffic = WorkloadResolver().of({WORKLOAD: "llm-144"}, place="jobs.yaml:3")
     with pytest.raises(
         WorkloadError, match="3: the workload llm-144 has 144 ranks, and the job runs on 16"
     ):
@@ -135,7 +138,7 @@ def test_a_workload_of_another_size():
 
 def test_variables_cannot_blow_a_script_up():
     with pytest.raises(InputError, match="more than 10,000 times"):
-        Traffics().of({}, [["sh", "-c", f"A={'x' * 999}; all_reduce_perf {'$A' * 10_001}"]])
+        WorkloadResolver().of({}, [["sh", "-c", f"A={'x' * 999}; all_reduce_perf {'$A' * 10_001}"]])
 
 
 WORDS = "all_reduce_perf sendrecv_perf -b -e -f -i -n -g 0 8 1T $X X= ; ( ) ` ' \" \\ # do done"
@@ -145,4 +148,7 @@ WORDS = "all_reduce_perf sendrecv_perf -b -e -f -i -n -g 0 8 1T $X X= ; ( ) ` ' 
 @given(st.lists(st.sampled_from([*WORDS.split(), "\n"]), max_size=12), st.sampled_from([" ", ""]))
 def test_any_script_is_read_or_refused(words, glue):
     with contextlib.suppress(InputError):
-        assert Traffics().of({}, [["sh", "-c", glue.join(words)]]).origin in ("command", "default")
+        assert WorkloadResolver().of({}, [["sh", "-c", glue.join(words)]]).origin in (
+            "command",
+            "default",
+        )

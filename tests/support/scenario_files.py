@@ -139,7 +139,7 @@ def scenario(*documents, **options):
 
 
 def job(outcome, name):
-    (found,) = (own for own in outcome["jobs"] if own["name"] == name)
+    (found,) = (entry for entry in outcome["jobs"] if entry["name"] == name)
     return found
 
 
@@ -148,8 +148,8 @@ def replica(outcome, name, index=0):
 
 
 def spans(outcome, name, index=0):
-    own = replica(outcome, name, index)["spans"]
-    return [(span["phase"], span["start_us"], span["end_us"]) for span in own]
+    found = replica(outcome, name, index)["spans"]
+    return [(span["phase"], span["start_us"], span["end_us"]) for span in found]
 
 
 def events(outcome, reason):
@@ -157,5 +157,5 @@ def events(outcome, reason):
 
 
 def conditions(outcome, name):
-    own = job(outcome, name)["conditions"]
-    return {each["type"]: (each["status"], each["reason"]) for each in own}
+    found = job(outcome, name)["conditions"]
+    return {item["type"]: (item["status"], item["reason"]) for item in found}
