@@ -12,7 +12,7 @@ from simcore.cli.terminal import say
 from simcore.cluster.words import listed
 from simcore.errors import InputError
 from simcore.scenario.clock import format_span
-from simcore.scenario.saved_scenario import Saved
+from simcore.scenario.scenario_schema import Saved
 
 _Json = dict[str, Any]
 _MOST_ROWS = 100

@@ -17,7 +17,7 @@ from simcore.report.comparison import comparison_page
 from simcore.report.run import run_page
 from simcore.report.scenario import scenario_page
 from simcore.report.sweep import sweep_page
-from simcore.scenario.saved_scenario import Saved
+from simcore.scenario.scenario_schema import Saved
 from support import POD_8, collective, compute, pod, workload
 from support.scenario_files import clique, clique_set, cluster, mpijob, operator, scenario, timeline
 

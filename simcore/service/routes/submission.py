@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any
 
 from simcore import api, validation
+from simcore.cluster.durations import parse_span
 from simcore.errors import SimcoreError
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
 from simcore.protocol import Manifest, RunRequest
-from simcore.scenario.clock import parse_span
 from simcore.service.http_errors import Refusal
 from simcore.service.routes.calls import Call
 from simcore.service.routes.inputs import IS_STRIPPED, put_stripped
