@@ -43,7 +43,7 @@ class Origin:
         return f"{place} (document {self.document})" if self.document else place
 
 
-@dataclass(frozen=True)
+@dataclass  # not frozen, which would slow each step into a document
 class Cursor:
     """`cursor["spec"]["replicas"]` is a cursor too; one that is absent or null is false.
 
