@@ -19,6 +19,7 @@ __all__ = ["no_trace", "read_trace"]
 def read_trace(
     path: str | PathLike[str],
     *,
+    gpus: int | None = None,
     element_bytes: int | None = None,
     host_pace: bool = True,
     replicate: bool = False,
@@ -26,7 +27,7 @@ def read_trace(
     """Read the trace that a folder, one rank's file or a prefix stands for.
 
     Returns None if `path` is no trace: it is missing, a pipe, or may be a workload file.
-    The options are those of `load_workload`.
+    `gpus` is the size of the pod, if known. The other options are those of `load_workload`.
     """
     path = Path(path)
     try:
@@ -34,7 +35,7 @@ def read_trace(
             from simcore.bindings.chakra.reader import read_set
 
             return read_set(found, element_bytes)
-        if workload := read_aicb(path):
+        if workload := read_aicb(path, gpus):
             return workload
         if path.is_dir() or (path.is_file() and identify(path) is KINETO):
             from simcore.bindings.kineto import read_profiles

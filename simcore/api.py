@@ -98,7 +98,7 @@ def _read_workload(
     elif source in presets.workload_names() and not Path(source).exists():
         document = read_document(presets.workload_path(str(source)))
     elif trace := read_trace(
-        source, element_bytes=element_bytes, host_pace=host_pace, replicate=replicate
+        source, gpus=gpus, element_bytes=element_bytes, host_pace=host_pace, replicate=replicate
     ):
         return trace
     elif Path(source).exists():

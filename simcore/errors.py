@@ -47,9 +47,9 @@ class CodedWarning(str):
         return self.code, str(self)
 
 
-def warnings_json(warnings: Iterable[str]) -> dict[str, list[Any]]:
+def warnings_json(warnings: Iterable[CodedWarning]) -> dict[str, list[Any]]:
     """The two keys of a JSON document: the sentences, and their codes in the same order."""
-    every = [w if isinstance(w, CodedWarning) else CodedWarning("UNCODED", w) for w in warnings]
+    every = list(warnings)
     codes = [{"code": warning.code, "params": warning.params} for warning in every]
     return {"warnings": list(map(str, every)), "warning_codes": codes}
 

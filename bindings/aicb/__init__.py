@@ -11,7 +11,7 @@ from simcore.model.workload import Workload
 __all__ = ["read_aicb"]
 
 
-def read_aicb(path: Path) -> Workload | None:
+def read_aicb(path: Path, gpus: int | None = None) -> Workload | None:
     """None if `path` is no such file."""
     head = read_head(path) if os.path.isfile(path) else b""
     text = to_text(head, "replace")
@@ -21,4 +21,4 @@ def read_aicb(path: Path) -> Workload | None:
     from simcore.bindings.aicb.text import find_header, read_table
 
     start = find_header(text)
-    return build_workload(read_table(path, start)) if start else None
+    return build_workload(read_table(path, start), gpus) if start else None

@@ -18,11 +18,13 @@ MAX_GPUS = 2**18  # to inspect; MAX_RANKS to run
 _FIELDS = ("type", "name", "stream", "partner", "bytes")
 
 
-def build_workload(table: Table) -> Workload:
-    """Without `all_gpus`, on the fewest ranks that fit."""
+def build_workload(table: Table, gpus: int | None) -> Workload:
+    """Without `all_gpus`, for a pod of `gpus`, or else on the fewest ranks that fit."""
     degrees = Degrees.of(table)
     if "all_gpus" in table.settings:
         return _for_ranks(table, degrees, table.setting("all_gpus"))
+    if gpus:
+        return _for_ranks(table, degrees, max(gpus, degrees.fewest))
     fewest = _for_ranks(table, degrees, degrees.fewest, settled=False)
     return replace(fewest, resize=partial(_for_ranks, table, degrees))
 

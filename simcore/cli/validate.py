@@ -4,6 +4,7 @@ import click
 
 from simcore.cli import options
 from simcore.cli.terminal import counted, print_json, say, warn
+from simcore.errors import CodedWarning
 
 
 @click.command()
@@ -26,7 +27,7 @@ def validate(
     from simcore.errors import ValidationError, WorkloadError, warnings_json
 
     pod = options.read_pod(pod_file, overrides)
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[CodedWarning, ...] = ()
     fits = ""
     if source is not None:
         from simcore.run.simulation import Simulation

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from simcore.errors import CodedWarning
+
 Layer = Literal["dense", "sparse"]  # its MLP: one for all tokens, or a mixture of experts
 
 
@@ -30,7 +32,7 @@ class Transformer:
     experts_per_token: int = 0
     expert_width: int = 0
     shared_width: int = 0  # of the experts that every token takes, together
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[CodedWarning, ...] = ()
 
     def kv_width(self, tp: int = 1) -> int:
         """Of one token's keys and values, on one of `tp` GPUs. A head is copied, never split."""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from simcore.errors import CodedWarning
 from simcore.model.memory import MemoryNeed
 
 if TYPE_CHECKING:
@@ -135,7 +136,7 @@ class Workload:
     memory_bytes: int | None = None  # the HBM that its fullest rank needs
     hbm_GiB: float | None = None  # of the GPU that it was written for
     recorded_ps: int | None = None  # of a profile: how long one iteration of it really took
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[CodedWarning, ...] = ()
     reading_s: float = 0.0  # the real time that loading it took
     # Set where the source leaves the rank count to the pod; `per_rank` is then the fewest that fit.
     resize: Callable[[int], "Workload"] | None = field(default=None)

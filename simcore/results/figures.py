@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.errors import warnings_json
+from simcore.errors import CodedWarning, warnings_json
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod
 from simcore.model.workload import Ints, Workload
@@ -35,7 +35,7 @@ class RunFigures:
     engine: str
     seed: int
     until_ps: int | None
-    warnings: tuple[str, ...]
+    warnings: tuple[CodedWarning, ...]
     algorithms: NDArray[np.int8]  # of each match
     protocols: NDArray[np.int8]  # likewise
     timeline: Timeline

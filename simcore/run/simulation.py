@@ -183,8 +183,8 @@ def _algorithm_warnings(workload: Workload, algorithm: Algorithm) -> list[CodedW
     return [CodedWarning("ALGORITHM_WITHOUT_EFFECT", text, algorithm=algorithm.label)]
 
 
-def _warnings(pod: Pod, workload: Workload, mode: str) -> list[str]:
-    warnings: list[str] = [*hbm_warnings(pod, workload.memory_need)]
+def _warnings(pod: Pod, workload: Workload, mode: str) -> list[CodedWarning]:
+    warnings = [*hbm_warnings(pod, workload.memory_need)]
     if idle := pod.gpu_total - workload.ranks:
         text = f"The workload leaves {idle} of the pod's {pod.gpu_total} GPUs idle."
         warnings.append(CodedWarning("IDLE_GPUS", text, idle=idle, gpus=pod.gpu_total))

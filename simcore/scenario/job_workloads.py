@@ -49,7 +49,7 @@ class JobTraffic:
     gpus_per_process: int = 1
     iterations: int | None = None
     duration_us: float | None = None
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[CodedWarning, ...] = ()
 
     @property
     def timed(self) -> bool:
@@ -157,7 +157,7 @@ class WorkloadResolver:
             unused = CodedWarning("COMMAND_REPLACED", text)
             replaced = (unused,) if any(map(mentions_nccl_tests, commands)) else ()
             return JobTraffic(self._given.name, "--workload", self._given, warnings=replaced)
-        warnings: list[str] = []
+        warnings: list[CodedWarning] = []
         for command in commands:
             try:
                 sweeps, more = find_sweeps(command)
@@ -207,7 +207,7 @@ class WorkloadResolver:
             self._read[key] = load_workload(source)
         return self._read[key]
 
-    def _of_sweeps(self, sweeps: list[SizeSweep], warnings: list[str]) -> JobTraffic:
+    def _of_sweeps(self, sweeps: list[SizeSweep], warnings: list[CodedWarning]) -> JobTraffic:
 
         if len(sweeps) > _MOST_SWEEPS:
             raise InputError(

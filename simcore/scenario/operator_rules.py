@@ -7,7 +7,6 @@ from graphlib import TopologicalSorter
 from simcore.cluster.durations import SECOND
 from simcore.cluster.jobs import Job, PodSet
 from simcore.cluster.words import listed
-from simcore.errors import CodedWarning
 from simcore.scenario.clock import format_span
 from simcore.scenario.compute_domains import Domains, not_found
 from simcore.scenario.job_workloads import JobTraffic
@@ -111,8 +110,5 @@ class OperatorRules(ABC):
                 pods.append(PlacedPod(worker.host.node, len(worker.gpus), ranks, worker.domain))
         cost = self._costs.cost(pods, traffic)
         for warning in (*(traffic.warnings if cost.result else ()), *cost.warnings):
-            coded = (
-                warning if isinstance(warning, CodedWarning) else CodedWarning("UNCODED", warning)
-            )
-            self.scheduler.warnings.add(coded, title(job))
+            self.scheduler.warnings.add(warning, title(job))
         return cost

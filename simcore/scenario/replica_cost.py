@@ -35,7 +35,7 @@ class Cost:
     sim_time_us: float  # of the whole job
     iteration_us: float  # of one iteration of its workload, or of a whole nccl-tests sweep
     tokens_per_s: float | None
-    warnings: tuple[str, ...]
+    warnings: tuple[CodedWarning, ...]
     result: Result | None  # None without GPUs
 
 
@@ -85,11 +85,7 @@ class ReplicaCosts:
                 seed=self._seed,
             )
             # The pod only stands for the nodes, so its idle GPUs are not the job's.
-            kept = tuple(
-                warning
-                for warning in result.warnings
-                if not (isinstance(warning, CodedWarning) and warning.code == "IDLE_GPUS")
-            )
+            kept = tuple(warning for warning in result.warnings if warning.code != "IDLE_GPUS")
             self._results[key] = replace(result, warnings=kept)
         result = self._results[key]
         once_us, whole_us = traffic.times_us(result)

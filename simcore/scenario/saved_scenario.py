@@ -17,7 +17,6 @@ from simcore.io.overwrite import Guard
 from simcore.io.text import to_text
 from simcore.scenario.scenario_schema import FORMAT, FORMAT_VERSION, Saved
 
-
 if TYPE_CHECKING:
     from simcore.api import StrPath
     from simcore.results.result import Result
