@@ -1,6 +1,8 @@
 """Maps the sibling folders into the `simcore` namespace and compiles the Cython modules."""
 
+import ast
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -14,6 +16,7 @@ FOLDERS = {
     "simcore.golden": "golden",
     "simcore.validation": "validation",
 }
+PROGRAM = Path("pyx", "program.py")
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -35,6 +38,29 @@ def find(pattern: str) -> dict[Path, Path]:
     }
 
 
+def declare_program(source: Path) -> dict[str, str]:
+    """The engine's C view of the classes in `program.py`: their structs, and `bind_program`."""
+    c_types = {"int": "int64_t", "int32": "int32_t", "int64": "int64_t"}
+    structs, binding = [], ["cdef bind_program(Program* view, program):"]
+    for node in ast.walk(ast.parse(source.read_text())):
+        if not isinstance(node, ast.ClassDef):
+            continue
+        structs.append(f"cdef struct {node.name}:")
+        for field in (line for line in node.body if isinstance(line, ast.AnnAssign)):
+            name, annotation = ast.unparse(field.target), ast.unparse(field.annotation)
+            item = re.findall(r"\w+", annotation)[-1]
+            c_type = c_types.get(item, item)
+            if item != annotation:  # an array of that item
+                structs += [f"    const {c_type}* {name}", f"    int64_t {name}_count"]
+                binding.append(f"    cdef const {c_type}[::1] {name} = program.{name}")
+                binding.append(f"    view.{name}, view.{name}_count = &{name}[0], len({name})")
+                continue
+            structs.append(f"    {c_type} {name}")
+            if node.name == "Program":
+                binding.append(f"    view.{name} = program.{name}")
+    return {"program_structs.pxd": "\n".join(structs), "program_binding.pyx": "\n".join(binding)}
+
+
 def dotted(path: Path) -> str:
     return ".".join(path.with_suffix("").parts)
 
@@ -49,6 +75,10 @@ class BuildCython(build_ext):
         for installed, source in (find("__init__.py") | find("*.pxd") | find("*.pyx")).items():
             (stage / installed).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(source, stage / installed)
+        for name, text in declare_program(PROGRAM).items():
+            generated = stage / "simcore" / "engine" / name
+            generated.write_text(text + "\n")
+            shutil.copystat(PROGRAM, generated)  # Cython goes by the time of the last edit
         for extension in self.extensions:
             staged = stage.joinpath(*extension.name.split(".")).with_suffix(".pyx")
             (translated,) = cythonize(
@@ -72,6 +102,7 @@ setup(
     ext_modules=[
         Extension(dotted(path), [str(file)], extra_compile_args=FLAGS)
         for path, file in find("*.pyx").items()
+        if file.with_suffix(".pyi").exists()  # the others are included by these
     ],
     cmdclass={"build_ext": BuildCython},
 )

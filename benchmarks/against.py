@@ -18,12 +18,10 @@ RUNS = {
     "all-to-alls": ("all-to-all", "rate", "7ms"),
     "line, all-to-all": ("all-to-all", "line", "30us"),
 }
-RECORDERS = {
-    "activity.pxd": ["note_start", "note_end"],
-    "events.pxd": ["follow", "outranks"],
-    "tally.pxd": ["count_source", "count_queue", "in_other_bins"],
-    "transfer.pxd": ["trace", "charge_waiting"],
-}
+RECORDERS = [
+    *("account_start", "account_end", "extend_path", "count_queued", "in_other_bins"),
+    *("copy_path", "outranks", "trace_sending", "trace_waiting"),
+]
 CHILD = """
 import sys, time, simcore
 pod = simcore.load_pod(sys.argv[1])
@@ -43,13 +41,17 @@ def seconds(child, run):
 
 def stop_recording(engine):
     """Make each recorder return at once."""
-    for file, names in RECORDERS.items():
-        text = (engine / file).read_text()
-        for name in names:
-            head = re.search(rf"cdef inline (void|bint) {name}\([^)]*\).*\n", text)
-            leave = "    return\n" if head[1] == "void" else "    return False\n"
-            text = text.replace(head[0], head[0] + leave)
-        (engine / file).write_text(text)
+    missing = set(RECORDERS)
+    for file in engine.rglob("*.pyx"):
+        text = file.read_text()
+        for head in re.finditer(r"cdef inline (void|bint) (\w+)\([^)]*\).*\n", text):
+            if head[2] in RECORDERS:
+                leave = "    return\n" if head[1] == "void" else "    return False\n"
+                text = text.replace(head[0], head[0] + leave)
+                missing.remove(head[2])
+        file.write_text(text)
+    if missing:
+        sys.exit(f"The engine has no {', '.join(sorted(missing))}. Correct RECORDERS.")
 
 
 def main(revision=None):

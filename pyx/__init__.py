@@ -1,5 +1,5 @@
 """The event loop: a Program goes in, Timings come out.
 
 It knows no file, no collective's name and no unit but picoseconds and bytes, and imports nothing
-else of simcore. `docs/development.md` says what each module does.
+else of simcore. `partition.pxd` lists its parts.
 """

@@ -1,29 +1,15 @@
-"""The engine's only input. Each dtype mirrors the struct in `layout.pxd`, which explains it."""
+"""The engine's only input. It is constant during a run, and any logical process may read any of it.
+
+This is the only declaration of its rows and arrays: `setup.py` writes the C structs from the
+annotations of these classes.
+"""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from numpy import int32, int64
 from numpy.typing import NDArray
-
-
-def _struct(int64: str, int32: str = "") -> np.dtype[np.void]:
-    return np.dtype([(f, "i8") for f in int64.split()] + [(f, "i4") for f in int32.split()])
-
-
-PROCESS = _struct(
-    "rank first_op first_follower ops streams first_duration first_seat ports port_Bps memory_Bps "
-    "first_change domain nic"
-)
-CHANGE = _struct("time_ps ports port_Bps port_capacity memory_capacity slowdown")
-OP = _struct("", "first_follower waits stream computes")
-SEAT = _struct("bytes delay_ps", "process op position role")
-ROLE = _struct("parts", "size first_stage end_stage cls")
-STAGE = _struct("first_row", "step sends receives spare")
-ROW = _struct("share shift")
-CLASS = _struct(
-    "line_bytes send_wire send_memory receive_wire receive_memory port_surplus delay_ps "
-    "software_ps latency_ps pull request_cls remote_cls relay_ps"
-)
 
 BYTE = 1 << 16  # a class's costs are in this fraction of a byte
 JITTER_ONE = SLOWDOWN_ONE = SURPLUS_ONE = 1 << 32
@@ -31,23 +17,122 @@ CAPACITY_ONE = 1 << 44
 NEVER = 2**63 - 1
 NO_DOMAIN = -1
 
+Rows = NDArray[np.void]
+
+
+def dtype_of(row: type) -> np.dtype[np.void]:
+    """For an array of one of the rows below. Their fields leave no gaps."""
+    return np.dtype(list(row.__annotations__.items()))
+
+
+class ProcessSpec:
+    """A logical process: a GPU or a NIC."""
+
+    rank: int64  # keys its random draws
+    first_op: int64  # processes that do the same thing share their operations
+    first_follower: int64  # into followers
+    ops: int64  # one more row follows them, to end the last one's followers
+    streams: int64
+    first_duration: int64  # into durations_ps
+    first_participant: int64  # into participant_of
+    ports: int64  # one pool in each direction
+    port_Bps: int64  # bytes a second, of one port
+    memory_Bps: int64  # for reads and for writes each
+    first_change: int64  # into changes
+    domain: int64  # NO_DOMAIN for a NIC; those come last, and have no operations
+    nic: int64  # the process that carries its transfers to and from other domains
+
+
+class Change:
+    """A process's rates from a time on. Its first change is at 0, and its last at NEVER."""
+
+    time_ps: int64
+    ports: int64  # no more, and no faster, than in its ProcessSpec
+    port_Bps: int64
+    port_capacity: int64  # these two: of its receiver, over its healthy pace, in 2^-44
+    memory_capacity: int64
+    slowdown: int64  # of the compute that starts then, in 2^-32
+
+
+class Op:
+    """Waits for its duration and then, in an exchange, goes through its participant's steps."""
+
+    first_follower: int32  # counted from its process's; they end where the next row's begin
+    waits: int32  # how many operations it follows
+    stream: int32  # or -1
+    computes: int32  # 0 for an exchange, and for a host's work
+
+
+class Participant:
+    """One process's part in an exchange. The participants of an exchange are adjacent."""
+
+    bytes: int64  # a transfer from this participant carries ceil(bytes * share / parts)
+    delay_ps: int64  # added to its operation's duration
+    process: int32
+    op: int32
+    position: int32  # 0 <= position < size
+    schedule: int32
+
+
+class RankSchedule:
+    """What participants have in common: there can be millions of those."""
+
+    parts: int64
+    size: int32  # of the exchange
+    first_step: int32
+    end_step: int32
+    cls: int32
+
+
+class Step:
+    """The entries of one step of a rank schedule: its sends, then its receives."""
+
+    first_entry: int64
+    number: int32  # increases along a schedule; both ends of a transfer agree on it
+    sends: int32
+    receives: int32
+    padding: int32
+
+
+class TransferEntry:
+    share: int64
+    peer_offset: int64  # the peer is at (position + peer_offset) mod size, so ranks share entries
+
+
+class TransferClass:
+    """What a transfer costs."""
+
+    line_bytes: int64  # payload of a line; a last, partial line costs as much as a whole one
+    send_wire: int64  # these four: per line, in 2^-16 bytes
+    send_memory: int64
+    receive_wire: int64
+    receive_memory: int64
+    port_surplus: int64  # see `work_of_line` in fabric/backlog.pxd; in 2^-32
+    delay_ps: int64  # before its first line; it takes no turn meanwhile
+    software_ps: int64  # the part of that delay which is not the hardware's
+    latency_ps: int64  # of data and of control messages; beyond the lookahead, after the queue
+    pull: int64  # whether the destination asks for the data
+    request_cls: int64  # pull: class of the lines that the destination sends meanwhile, or -1
+    remote_cls: int64  # of an exchange's transfers between domains; -1 if it has none
+    relay_ps: int64  # NICs carry it if above 0: between a process and its NIC, each way
+
 
 @dataclass(frozen=True, eq=False)
 class Program:
     """What every logical process does, and what it costs."""
 
-    processes: NDArray[np.void]
-    ops: NDArray[np.void]
-    jitters: NDArray[np.int64]  # of each row of `ops`: its duration's relative standard deviation
-    followers: NDArray[np.int32]  # the operations that wait for each operation
-    durations_ps: NDArray[np.int64]  # for communication, its start delay
-    seat_of: NDArray[np.int32]  # for each process and operation: its seat, or -1
-    seats: NDArray[np.void]
-    roles: NDArray[np.void]
-    stages: NDArray[np.void]
-    rows: NDArray[np.void]
-    classes: NDArray[np.void]
-    changes: NDArray[np.void]
+    processes: Annotated[Rows, ProcessSpec]
+    ops: Annotated[Rows, Op]
+    jitters: NDArray[int64]  # of each row of `ops`: its duration's relative deviation, in 2^-32
+    followers: NDArray[int32]  # the operations that wait for each operation
+    durations_ps: NDArray[int64]  # for communication, its start delay
+    participant_of: NDArray[int32]  # for each process and operation: its participant, or -1
+    participants: Annotated[Rows, Participant]
+    schedules: Annotated[Rows, RankSchedule]
+    steps: Annotated[Rows, Step]
+    entries: Annotated[Rows, TransferEntry]
+    classes: Annotated[Rows, TransferClass]
+    changes: Annotated[Rows, Change]
     iterations: int
     stop_ps: int  # nothing later is run or counted
 

@@ -9,7 +9,7 @@ _FOLDERS = ("pyx", "bindings")
 
 
 def rebuild_if_stale(root: Path = _ROOT) -> None:
-    """Recompile if a `.pyx` or `.pxd` under `root` is newer than any compiled module."""
+    """Recompile if a `.pyx`, a `.pxd` or `program.py` is newer than any compiled module."""
     if not _is_stale(root):
         return
     import fcntl
@@ -36,9 +36,12 @@ def _sources(root: Path, pattern: str) -> list[Path]:
 
 
 def _modules(root: Path) -> list[Path]:
-    return [file.with_suffix(EXTENSION_SUFFIXES[0]) for file in _sources(root, "*.pyx")]
+    """A `.pyx` is a module if it has a stub. The others are included by those."""
+    stubs = (file for file in _sources(root, "*.pyi") if file.with_suffix(".pyx").exists())
+    return [stub.with_suffix(EXTENSION_SUFFIXES[0]) for stub in stubs]
 
 
 def _is_stale(root: Path) -> bool:
-    edited = max((file.stat().st_mtime for file in _sources(root, "*.p[yx][xd]")), default=0)
+    sources = [*_sources(root, "*.p[yx][xd]"), *root.glob("pyx/program.py")]
+    edited = max((file.stat().st_mtime for file in sources), default=0)
     return any(not file.exists() or file.stat().st_mtime < edited for file in _modules(root))

@@ -10,7 +10,7 @@ from simcore._checkout import rebuild_if_stale
 from support import ROOT
 
 
-def test_an_edit_to_a_pyx_or_a_pxd_is_compiled_and_nothing_else_is(tmp_path, capsys):
+def test_an_edit_to_a_pyx_a_pxd_or_the_program_is_compiled_and_nothing_else_is(tmp_path, capsys):
     def answer_after(name, source):
         (engine / name).write_text(source)
         rebuild_if_stale(tmp_path)
@@ -23,10 +23,21 @@ def test_an_edit_to_a_pyx_or_a_pxd_is_compiled_and_nothing_else_is(tmp_path, cap
     for folder in ("simcore", "pyx"):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "__init__.py").touch()
+    (engine / "small.pyi").touch()
     (engine / "size.pxd").write_text("cdef enum:\n    SIZE = 1\n")
+    (engine / "program.py").write_text("class Row:\n    field: int32\n")
+    (engine / "part.pyx").write_text("ANSWER = SIZE * sizeof(Row)\n")
+    module = """
+from libc.stdint cimport int32_t, int64_t
+from .size cimport SIZE
+include "program_structs.pxd"
+include "part.pyx"
+"""
 
-    assert answer_after("small.pyx", "from .size cimport SIZE\nANSWER = SIZE\n") == 1
-    assert answer_after("size.pxd", "cdef enum:\n    SIZE = 2\n") == 2
+    assert answer_after("small.pyx", module) == 4
+    assert answer_after("size.pxd", "cdef enum:\n    SIZE = 2\n") == 8
+    assert answer_after("program.py", "class Row:\n    field: int64\n") == 16
+    assert answer_after("part.pyx", "ANSWER = SIZE\n") == 2
     rebuild_if_stale(tmp_path)
     assert not capsys.readouterr().err
     with pytest.raises(ImportError, match=r"small\.pyx:1"):

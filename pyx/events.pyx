@@ -1,0 +1,36 @@
+cdef void define_events(Kernel* kernel) noexcept nogil:
+    """The phases are part of the model: a change here moves timings."""
+    cdef int32_t without_path = sizeof(Event) + sizeof(Transfer)
+
+    define_event(kernel, ITERATION, PROGRESS_PHASE, sizeof(Event))
+    define_event(kernel, REQUEST, PROGRESS_PHASE, sizeof(Message))
+    define_event(kernel, ACK, PROGRESS_PHASE, sizeof(Message))
+    define_event(kernel, RECEIVED, PROGRESS_PHASE, sizeof(Message))
+    define_event(kernel, DOORBELL, PROGRESS_PHASE, sizeof(Message))
+    define_event(kernel, FASTER, PROGRESS_PHASE, sizeof(Event))
+    define_event(kernel, LEAVE, PROGRESS_PHASE, sizeof(Message))
+    define_event(kernel, FINISH, PROGRESS_PHASE, sizeof(Event))
+    define_event(kernel, TURN, PROGRESS_PHASE, sizeof(Event))
+    define_event(kernel, LINE, PROGRESS_PHASE, without_path)
+    define_event(kernel, LAST_LINE, PROGRESS_PHASE, sizeof(Message))
+
+    define_event(kernel, JOIN, LOAD_PHASE, without_path)
+    define_event(kernel, SLOWER, LOAD_PHASE, sizeof(Event))
+    define_event(kernel, EMPTY, LOAD_PHASE, sizeof(Message))
+
+    define_event(kernel, ELAPSED, TIMER_PHASE, sizeof(Event))
+    define_event(kernel, STEP, TIMER_PHASE, sizeof(Event))
+    define_event(kernel, CHANGE, TIMER_PHASE, sizeof(Event))
+
+    define_event(kernel, DISPATCH, SELECT_PHASE, sizeof(Event))
+
+    define_event(kernel, BEGIN, ADMIT_PHASE, sizeof(Event))
+
+
+cdef inline Message* post_message(
+    Kernel* kernel, int32_t source, Kind kind, int32_t target, int128 time_ps,
+    const Transfer* transfer
+) except NULL nogil:
+    cdef Message* message = <Message*>post(kernel, source, kind, target, time_ps)
+    message.transfer = transfer[0]
+    return message

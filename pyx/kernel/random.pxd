@@ -1,0 +1,4 @@
+# Counter-based draws: a pure function of the seed and three coordinates, with no state.
+
+# Nearly normal, with mean 0 and variance 1, in 2^-16.
+cdef int64_t draw_normal(uint64_t seed, uint64_t x, uint64_t y, uint64_t z) noexcept nogil

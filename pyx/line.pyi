@@ -1,1 +1,0 @@
-"""Has C functions only; `line.pxd` declares them."""

@@ -1,1 +1,0 @@
-"""Has C functions only; `loop.pxd` declares them."""

@@ -1,1 +1,0 @@
-"""Has C functions only; `ops.pxd` declares them."""

@@ -1,0 +1,39 @@
+# The engine is one extension module, so that the C compiler can inline across its files. Each .pxd
+# documents what the .pyx beside it offers to the others; a function that it does not declare is
+# private. `tests/engine/test_boundaries.py` holds the rules below.
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+
+# The kernel knows no model.
+include "kernel/fixed.pxd"
+include "kernel/memory.pxd"
+include "kernel/heap.pxd"
+include "kernel/pool.pxd"
+include "kernel/random.pxd"
+include "kernel/queue.pxd"
+include "kernel/loop.pxd"
+
+# Statistics are called, and never call back.
+include "stats/critical_path.pxd"
+include "stats/utilisation.pxd"
+include "stats/activity.pxd"
+include "stats/counters.pxd"
+
+# setup.py writes this file, and program_binding.pyx, from program.py.
+include "program_structs.pxd"
+include "events.pxd"
+
+# The fabric and the workload know each other only through transport.pxd.
+include "fabric/transport.pxd"
+include "fabric/costs.pxd"
+include "fabric/endpoint.pxd"
+include "fabric/ports.pxd"
+include "fabric/line.pxd"
+include "fabric/backlog.pxd"
+include "fabric/flows.pxd"
+include "fabric/rate.pxd"
+
+include "workload/unexpected.pxd"
+include "workload/operations.pxd"
+include "workload/collectives.pxd"
+
+include "state.pxd"

@@ -1,0 +1,167 @@
+"""The engine as Python sees it: a partition of the logical processes, run one window at a time."""
+
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+from .program import NEVER
+from .timings import MOST_CELLS, Record, Timings
+
+include "kernel/fixed.pyx"
+include "kernel/memory.pyx"
+include "kernel/heap.pyx"
+include "kernel/pool.pyx"
+include "kernel/random.pyx"
+include "kernel/queue.pyx"
+include "kernel/loop.pyx"
+include "stats/critical_path.pyx"
+include "stats/utilisation.pyx"
+include "stats/activity.pyx"
+include "stats/counters.pyx"
+include "program_binding.pyx"
+include "events.pyx"
+include "fabric/transport.pyx"
+include "fabric/costs.pyx"
+include "fabric/endpoint.pyx"
+include "fabric/ports.pyx"
+include "fabric/line.pyx"
+include "fabric/backlog.pyx"
+include "fabric/flows.pyx"
+include "fabric/rate.pyx"
+include "workload/unexpected.pyx"
+include "workload/operations.pyx"
+include "workload/collectives.pyx"
+include "state.pyx"
+
+cdef object NO_EVENTS = np.empty(0, np.uint8)
+
+cdef enum:  # the columns of the send counts
+    COUNT, FIRST, TOTAL, EARLIEST
+
+
+cdef class Partition:
+    cdef State state
+    cdef object program  # owns the arrays that `state` points into
+    cdef const int64_t[::1] partition_of
+    cdef int64_t cells
+    cdef int64_t[:, ::1] counts_view
+    cdef readonly object send_counts
+
+    def __cinit__(self, program, edges, Py_ssize_t index, *, bint by_line, seed):
+        cdef State* state = &self.state
+        cdef Kernel* kernel = &state.kernel
+        cdef int32_t first = edges[index], end = edges[index + 1]
+        if edges[0] or max(edges) != len(program.processes) or program.lookahead_ps <= 0:
+            raise ValueError("partitions must cover the Program's processes, and need a lookahead")
+        self.program = program
+        bind_program(&state.program, program)
+        self.partition_of = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+        self.counts_view = self.send_counts = np.zeros((len(edges) - 1, 4), np.int64)
+
+        state.processes = <LogicalProcess*>zeroed(end - first, sizeof(LogicalProcess))
+        kernel.total, kernel.first, kernel.count = len(program.processes), first, end - first
+        kernel.partitions, kernel.partition_of = len(edges) - 1, &self.partition_of[0]
+        kernel.lookahead_ps = program.lookahead_ps
+        kernel.direct_until_ps = program.stop_ps if kernel.partitions == 1 else -1
+        open_kernel(kernel)
+        define_events(kernel)
+        self.open_processes(program.first_nic)
+        open_workload(state, seed)
+        open_fabric(state, by_line)
+
+    cdef open_processes(self, gpus):
+        cdef int64_t cell_shift = ((gpus - 1) // MOST_CELLS).bit_length()
+        cdef LogicalProcess* process
+        self.cells = ((gpus - 1) >> cell_shift) + 1
+        for i in range(self.state.kernel.count):
+            process = &self.state.processes[i]
+            process.id = self.state.kernel.first + i
+            process.spec = &self.state.program.processes[process.id]
+            degraded = has_changes(&self.state.program, process.spec)
+            open_stats(&process.stats, process.spec.ports, degraded, self.cells, cell_shift)
+
+    def __dealloc__(self):
+        close_fabric(&self.state)
+        close_workload(&self.state)
+        for i in range(self.state.kernel.count):
+            close_stats(&self.state.processes[i].stats)
+        free(self.state.processes)
+        close_kernel(&self.state.kernel)
+
+    @property
+    def next_ps(self):
+        cdef Event* event = peek(&self.state.kernel.queue)
+        return NEVER if event == NULL else event.time_ps
+
+    @property
+    def progress(self):
+        cdef Progress* done = &self.state.progress
+        return done.ops_ended, done.transfer_ends // 2, done.lines_sent, done.last_iteration
+
+    def advance(self, int64_t end_ps, int64_t work_budget=1 << 18):
+        with nogil:
+            run(&self.state.kernel, &self.state, end_ps, work_budget)
+        return self.empty_outboxes()
+
+    cdef empty_outboxes(self):
+        cdef Kernel* kernel = &self.state.kernel
+        cdef int64_t[:, ::1] counts = self.counts_view
+        cdef int64_t total = 0, earliest_ps = self.next_ps, i
+        cdef Outbox* outbox
+        for i in range(kernel.partitions):
+            outbox = &kernel.outboxes[i]
+            counts[i, COUNT], counts[i, FIRST] = outbox.size, total
+            total += outbox.size
+            if outbox.size:
+                earliest_ps = min(earliest_ps, outbox.earliest_ps)
+        for i in range(kernel.partitions):
+            counts[i, TOTAL], counts[i, EARLIEST] = total, earliest_ps
+        if not total:
+            return NO_EVENTS
+        outgoing = np.empty(total, np.uint8)
+        cdef unsigned char[::1] records = outgoing
+        for i in range(kernel.partitions):
+            outbox = &kernel.outboxes[i]
+            if outbox.size:
+                memcpy(&records[counts[i, FIRST]], outbox.records, outbox.size)
+            outbox.size = 0
+        return outgoing
+
+    def receive(self, const unsigned char[::1] records not None):
+        receive_events(&self.state.kernel, <const char*>&records[0], len(records))
+
+    def finish(self):
+        self.state.kernel.queue.runs.size = 0
+        return [self.take_timings(&self.state.processes[i]) for i in range(self.state.kernel.count)]
+
+    cdef take_timings(self, LogicalProcess* process):
+        cdef Stats* stats = &process.stats
+        flush_stats(stats, self.state.program.stop_ps)
+        traffic = traffic_of(&stats.sent, stats.ports) + traffic_of(&stats.received, stats.ports)
+        return Timings(*take_log(process), traffic, record_of(stats, self.cells))
+
+
+cdef record_of(Stats* stats, int64_t cells):
+    done, bytes_from = np.empty((<int>RESOURCES, BINS), np.int64), np.empty(cells, np.int64)
+    cdef int64_t[::1] bytes_view = bytes_from
+    memcpy(&bytes_view[0], stats.bytes_from, cells * sizeof(int64_t))
+    cdef int64_t[:, ::1] done_view = done
+    cdef int resource
+    for resource in range(<int>RESOURCES):
+        sum_bins(&stats.resources[resource], &done_view[resource, 0])
+    cdef Activity* activity = &stats.activity
+    return Record(
+        path=activity.path,
+        path_ps=activity.path_ps,
+        activity_ps=(activity.compute_ps, activity.overlapped_ps, activity.exposed_ps),
+        queue_ps=(<int64_t>(stats.deepest >> LOAD_BITS), stats.deepest_at_ps),
+        bytes_from=bytes_from,
+        shifts=[stats.resources[resource].shift for resource in range(<int>RESOURCES)],
+        busy_ps=done,
+    )
+
+
+cdef tuple traffic_of(const Counters* counters, int64_t ports):
+    cdef int64_t port_ps = ceil_ps(counters.wire // ports), memory_ps = ceil_ps(counters.memory)
+    return counters.transfers, counters.bytes, port_ps, memory_ps

@@ -1,1 +1,0 @@
-"""Has C functions only; `process.pxd` declares them."""

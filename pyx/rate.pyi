@@ -1,1 +1,0 @@
-"""Has C functions only; `rate.pxd` declares them."""

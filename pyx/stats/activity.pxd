@@ -1,0 +1,27 @@
+# What a logical process's operations have been doing, and the critical path through them.
+
+cdef enum Work:
+    HOST_WORK, COMPUTE_WORK, EXCHANGE_WORK
+
+cdef struct Activity:       # all zero is empty
+    int32_t computing       # operations under way
+    int32_t exchanging
+    int64_t since_ps        # the totals reach up to here
+    int64_t compute_ps
+    int64_t overlapped_ps   # exchanging while computing
+    int64_t exposed_ps      # exchanging alone
+    Path path               # to the latest end of an operation, which is what starts the next
+    int64_t path_ps
+    Utilisation* cores      # owned
+
+# Sets `path` to that of the end of the operation's duration.
+cdef void account_start(
+    Activity* activity, Work work, Path* path, int64_t now_ps, int64_t duration_ps,
+    int64_t nominal_ps
+) noexcept nogil
+cdef void account_end(Activity* activity, Work work, int64_t now_ps) noexcept nogil
+# Makes `path` the critical one if it is later than the last, or is known to start something.
+cdef void extend_path(
+    Activity* activity, const Path* path, int64_t now_ps, bint starts_others
+) noexcept nogil
+cdef void account_until(Activity* activity, int64_t now_ps) noexcept nogil

@@ -1,0 +1,41 @@
+cdef inline void account_start(
+    Activity* activity, Work work, Path* path, int64_t now_ps, int64_t duration_ps,
+    int64_t nominal_ps
+) noexcept nogil:
+    path[0] = activity.path
+    if work == HOST_WORK:
+        path.host += duration_ps
+        return
+    account_until(activity, now_ps)
+    if work == EXCHANGE_WORK:
+        path.software += duration_ps
+        activity.exchanging += 1
+    else:
+        path.compute += min(duration_ps, nominal_ps)
+        path.stragglers += max(duration_ps - nominal_ps, 0)
+        activity.computing += 1
+
+
+cdef inline void account_end(Activity* activity, Work work, int64_t now_ps) noexcept nogil:
+    if work != HOST_WORK:
+        account_until(activity, now_ps)
+        activity.exchanging -= work == EXCHANGE_WORK
+        activity.computing -= work == COMPUTE_WORK
+
+
+cdef inline void extend_path(
+    Activity* activity, const Path* path, int64_t now_ps, bint starts_others
+) noexcept nogil:
+    if starts_others or now_ps > activity.path_ps:
+        activity.path, activity.path_ps = path[0], now_ps
+
+
+cdef inline void account_until(Activity* activity, int64_t now_ps) noexcept nogil:
+    cdef int64_t elapsed_ps = now_ps - activity.since_ps
+    if activity.computing:
+        activity.compute_ps += elapsed_ps
+        activity.overlapped_ps += elapsed_ps if activity.exchanging else 0
+        add_busy_time(activity.cores, activity.since_ps, now_ps, to_fixed(elapsed_ps))
+    elif activity.exchanging:
+        activity.exposed_ps += elapsed_ps
+    activity.since_ps = now_ps

@@ -1,0 +1,94 @@
+cdef int open_stats(
+    Stats* stats, int64_t ports, bint degraded, int64_t cells, int64_t cell_shift
+) except -1 nogil:
+    stats.ports, stats.degraded, stats.cell_shift = ports, degraded, cell_shift
+    stats.bytes_from = <int64_t*>zeroed(cells, sizeof(int64_t))
+    stats.resources = <Utilisation*>zeroed(<int>RESOURCES, sizeof(Utilisation))
+    stats.activity.cores = &stats.resources[<int>CORES]
+    return 0
+
+
+cdef void close_stats(Stats* stats) noexcept nogil:
+    free(stats.bytes_from)
+    free(stats.resources)
+
+
+cdef void flush_stats(Stats* stats, int64_t stop_ps) noexcept nogil:
+    account_until(&stats.activity, stop_ps)
+    flush_sent(stats)
+    flush_received(stats)
+
+
+cdef inline void count_sent(Stats* stats, int64_t size) noexcept nogil:
+    stats.sent.transfers += 1
+    stats.sent.bytes += size
+
+
+cdef inline void count_received(Stats* stats, int32_t source, int64_t size) noexcept nogil:
+    stats.received.transfers += 1
+    stats.received.bytes += size
+    stats.bytes_from[source >> stats.cell_shift] += size
+
+
+cdef inline void count_queued(Stats* stats, int128 work, int64_t now_ps) noexcept nogil:
+    if work > stats.deepest:
+        stats.deepest, stats.deepest_at_ps = work, now_ps
+
+
+cdef inline void account_sent(
+    Stats* stats, FixedTime wire, FixedTime memory, int64_t from_ps, int64_t to_ps
+) noexcept nogil:
+    if in_other_bins(&stats.sent, from_ps, to_ps):
+        flush_sent(stats)
+        stats.sent.from_ps = from_ps
+    add_work(&stats.sent, wire, memory, to_ps)
+
+
+cdef inline void account_received(
+    Stats* stats, FixedTime wire, FixedTime memory, int64_t from_ps, int64_t to_ps
+) noexcept nogil:
+    if in_other_bins(&stats.received, from_ps, to_ps):
+        flush_received(stats)
+        stats.received.from_ps = from_ps
+    add_work(&stats.received, wire, memory, to_ps)
+
+
+cdef inline bint in_other_bins(
+    const Counters* counters, int64_t from_ps, int64_t to_ps
+) noexcept nogil:
+    return ((from_ps ^ counters.from_ps) | (to_ps ^ counters.to_ps)) >> counters.shift != 0
+
+
+cdef inline void add_work(
+    Counters* counters, FixedTime wire, FixedTime memory, int64_t to_ps
+) noexcept nogil:
+    counters.wire += wire
+    counters.memory += memory
+    counters.to_ps = to_ps
+
+
+cdef void flush_sent(Stats* stats) noexcept nogil:
+    """A sender with work never idles, so its transfers, end to end, fill its busy period."""
+    cdef Counters* counters = &stats.sent
+    cdef FixedTime wire = (counters.wire - stats.sent_flushed.wire) // stats.ports
+    cdef FixedTime memory = counters.memory - stats.sent_flushed.memory
+    cdef int64_t from_ps = max(counters.from_ps, stats.flushed_ps)
+    cdef int64_t to_ps = smaller(from_ps + ceil_ps(larger(wire, memory)), counters.to_ps)
+    if stats.degraded:  # but not at its healthy rates
+        from_ps, to_ps = counters.from_ps, counters.to_ps
+    add_busy_time(&stats.resources[<int>PORTS_OUT], from_ps, to_ps, wire)
+    add_busy_time(&stats.resources[<int>MEMORY_OUT], from_ps, to_ps, memory)
+    counters.shift = stats.resources[<int>PORTS_OUT].shift
+    stats.sent_flushed = Flushed(counters.wire, counters.memory)
+    stats.flushed_ps = to_ps
+
+
+cdef void flush_received(Stats* stats) noexcept nogil:
+    """Each transfer is taken to have arrived at an even rate."""
+    cdef Counters* counters = &stats.received
+    cdef FixedTime wire = (counters.wire - stats.received_flushed.wire) // stats.ports
+    cdef FixedTime memory = counters.memory - stats.received_flushed.memory
+    add_busy_time(&stats.resources[<int>PORTS_IN], counters.from_ps, counters.to_ps, wire)
+    add_busy_time(&stats.resources[<int>MEMORY_IN], counters.from_ps, counters.to_ps, memory)
+    counters.shift = stats.resources[<int>PORTS_IN].shift
+    stats.received_flushed = Flushed(counters.wire, counters.memory)

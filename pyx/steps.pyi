@@ -1,1 +1,0 @@
-"""Has C functions only; `steps.pxd` declares them."""
