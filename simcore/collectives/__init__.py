@@ -1,1 +1,1 @@
-"""Collective algorithms as step tables, and the choice among them."""
+"""Collective algorithms as step tables."""

@@ -1,43 +1,50 @@
-"""Settles how each collective is carried out: its algorithm and, with a runtime, its protocol."""
+"""Selects each collective's algorithm and, with a runtime, its protocol."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simcore.collectives.algorithms import ALGORITHMS, UNEVEN
-from simcore.collectives.choice import Fabric, estimate
+from simcore.collectives.summary import summarize
+from simcore.compile.hardware import Hardware
 from simcore.compile.software import Method, Software
 from simcore.errors import WorkloadError
 from simcore.model.arrays import distinct, members
 from simcore.model.workload import NONE, Algorithm, Indices, Ints, OpType, Workload
 
 
-def settle(
-    workload: Workload, inside: Indices, fabric: Fabric, software: Software | None
+def select_algorithms(
+    workload: Workload,
+    inside: Indices,
+    hardware: Hardware,
+    software: Software | None,
+    *,
+    pull: bool,
 ) -> tuple[list[Method], Ints]:
-    """The methods in use, and which of them each meeting takes: the one estimated fastest.
+    """The methods in use, and which of them each match takes: the one estimated fastest.
 
     That is for the ranks that it has `inside` one domain.
     """
     matching = workload.matching
-    leads = matching.first_participants
-    wishes, size = (workload.column(key, *leads) for key in ("algorithm", "bytes"))
+    firsts = matching.first_participants
+    requests, size = (workload.column(key, *firsts) for key in ("algorithm", "bytes"))
     cases, case_of = distinct(
-        matching.type, inside, wishes, workload.column("matrix", *leads) != NONE
+        matching.type, inside, requests, workload.column("matrix", *firsts) != NONE
     )
     methods: list[Method] = []
     method_of = np.empty_like(case_of)
-    for (code, ranks, wish, uneven), chosen in zip(cases, members(case_of), strict=True):
-        kind, asked = OpType(code), Algorithm(wish)
-        offered = UNEVEN if uneven else fabric.offers(kind)
-        if asked not in (Algorithm.AUTO, *offered):
+    for (code, ranks, request, uneven), chosen in zip(cases, members(case_of), strict=True):
+        kind, requested = OpType(code), Algorithm(request)
+        offered = UNEVEN if uneven else _offered(kind, hardware)
+        if requested not in (Algorithm.AUTO, *offered):
             _refuse(workload, int(chosen[0]), offered)
-        if asked == Algorithm.AUTO and uneven:
-            asked = Algorithm.DIRECT
+        if requested == Algorithm.AUTO and uneven:
+            requested = Algorithm.DIRECT
         if software:
-            options = software.methods(kind, ranks, asked)
+            options = software.methods(kind, ranks, requested)
         else:
-            names = [asked] if asked else offered
+            names = [requested] if requested else offered
             options = [Method(ALGORITHMS[kind][name], ranks, name) for name in names]
         if len(options) == 1:
             method_of[chosen] = len(methods)
@@ -47,7 +54,7 @@ def settle(
         estimates = [
             software.estimate_ps(each, sizes * 1.0)
             if software
-            else estimate(each.build, each.algorithm, ranks, sizes, fabric)
+            else _estimate_ideal(each, sizes, hardware, pull)
             for each in options
         ]
         used, best = np.unique(np.argmin(estimates, axis=0), return_inverse=True)
@@ -56,17 +63,37 @@ def settle(
     return methods, method_of
 
 
-def _refuse(workload: Workload, meeting: int, offered: tuple[Algorithm, ...]) -> NoReturn:
+def _offered(kind: OpType, hardware: Hardware) -> tuple[Algorithm, ...]:
+    return tuple(a for a in ALGORITHMS[kind] if hardware.reduction or a != Algorithm.SWITCH)
+
+
+def _estimate_ideal(method: Method, sizes: Ints, hardware: Hardware, pull: bool) -> NDArray[Any]:
+    """Steps × latency, plus the busiest rank's lines in each, for some sizes in rising order.
+
+    The unit is the fraction of a picosecond that keeps the arithmetic exact.
+    """
+    pull = pull and method.algorithm != Algorithm.SWITCH
+    steps, _, transfers, blocks, parts = summarize(method.build, method.ranks, pull)
+    line_time, per_ps = hardware.pace_ps.as_integer_ratio()
+    latency, line = steps * hardware.step_ps(pull=pull) * per_ps, hardware.line_bytes
+    most = int(sizes[-1]) * blocks + parts * line
+    if max(most, latency + (transfers + most // (parts * line)) * line_time) >= 2**63:
+        sizes = sizes.astype(object)
+    lines = np.maximum(transfers * (sizes > 0), -(-sizes * blocks // (parts * line)))
+    return np.asarray(latency + lines * line_time)
+
+
+def _refuse(workload: Workload, match: int, offered: tuple[Algorithm, ...]) -> NoReturn:
     matching = workload.matching
-    seat = matching.first[meeting]
-    rank = int(matching.rank[seat])
-    row = workload.per_rank[rank].graph.ops[matching.op[seat]]
-    asked = Algorithm(row["algorithm"])
+    first = matching.first[match]
+    rank = int(matching.rank[first])
+    row = workload.per_rank[rank].graph.ops[matching.op[first]]
+    requested = Algorithm(row["algorithm"])
     lack, fix = "which simcore does not have for it", "Use"
-    if asked == Algorithm.SWITCH and asked in ALGORITHMS[OpType(row["type"])]:
+    if requested == Algorithm.SWITCH and requested in ALGORITHMS[OpType(row["type"])]:
         lack, fix = "but the pod's switch cannot reduce", "Set switch.reduction to true, or use"
     raise WorkloadError(
-        f"{workload.name}: rank {rank}'s {workload.describe(rank, matching.op[seat])} asks for "
-        f"the algorithm {asked.label}, {lack}.",
+        f"{workload.name}: rank {rank}'s {workload.describe(rank, matching.op[first])} asks for "
+        f"the algorithm {requested.label}, {lack}.",
         f"{fix} auto or one of {', '.join(algorithm.label for algorithm in offered)}.",
     )

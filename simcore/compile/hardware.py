@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.collectives.choice import Fabric
-from simcore.engine.program import BYTE, CLASS
+from simcore.engine.program import BYTE, TransferClass, dtype_of
 from simcore.errors import LimitError
 from simcore.limits import MAX_LINE_PS, MAX_TIME_PS
 from simcore.model.pod import Pod
@@ -20,8 +19,8 @@ _PS = 10**12
 _FASTEST_Bps = 2**62
 
 
-class Carriage(NamedTuple):
-    """How an exchange's transfers travel."""
+class ClassKey(NamedTuple):
+    """What sets a transfer class apart from the others."""
 
     pull: bool
     efficiency: float  # the share of each line that is data
@@ -86,21 +85,14 @@ class Hardware:
         """Until a lone transfer of no bytes has been received."""
         return self.read_latency_ps + (2 if pull else 3) * self.crossing_ps
 
-    def fabric(self, *, pull: bool) -> Fabric:
-        pace = self.pace_ps
-        steps = (self.step_ps(pull=each) * pace.denominator for each in (False, True))
-        return Fabric(
-            next(steps), next(steps), pace.numerator, self.line_bytes, pull, self.reduction
-        )
-
-    def classes(self, carriages: Sequence[Carriage]) -> NDArray[np.void]:
-        """A class for each carriage, and a last one for pull's requests."""
-        classes = np.zeros(len(carriages) + 1, CLASS)
+    def classes(self, keys: Sequence[ClassKey]) -> NDArray[np.void]:
+        """A transfer class for each key, and a last one for pull's requests."""
+        classes = np.zeros(len(keys) + 1, dtype_of(TransferClass))
         classes["line_bytes"] = self.line_bytes
         classes["latency_ps"] = self.crossing_ps
         classes["request_cls"] = classes["remote_cls"] = -1
         classes[-1]["send_wire"] = self.header_bytes * BYTE
-        for row, (pull, efficiency, delay_ps, loads, _) in zip(classes, carriages, strict=False):
+        for row, (pull, efficiency, delay_ps, loads, _) in zip(classes, keys, strict=False):
             # A protocol's lines are as long on the wire as any other, and hold less data.
             useful = self.line_bytes * efficiency
             row["line_bytes"] = payload = math.ceil(useful)
@@ -111,7 +103,7 @@ class Hardware:
             row["delay_ps"] = self.read_latency_ps + delay_ps
             row["software_ps"] = delay_ps
             row["pull"] = pull
-            row["request_cls"] = len(carriages) if self.header_bytes else -1
+            row["request_cls"] = len(keys) if self.header_bytes else -1
         return classes
 
     def sending_ps(self, classes: NDArray[np.void]) -> NDArray[np.float64]:

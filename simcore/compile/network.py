@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.compile.hardware import bytes_per_second
-from simcore.engine.program import BYTE, NO_DOMAIN, PROCESS
+from simcore.engine.program import BYTE, NO_DOMAIN
 from simcore.errors import LimitError
 from simcore.limits import MAX_LINE_PS
 from simcore.model.pod import Pod
@@ -52,7 +52,7 @@ class Network:
 
     def with_nics(self, gpus: NDArray[np.void], no_change: int) -> NDArray[np.void]:
         """The GPUs' logical processes and then the NICs', whose memory lies behind PCIe."""
-        nics = np.zeros(self.nic[-1] + 1, PROCESS)
+        nics = np.zeros(self.nic[-1] + 1, gpus.dtype)
         nics["domain"], nics["first_change"] = NO_DOMAIN, no_change
         nics["ports"], nics["port_Bps"], nics["memory_Bps"] = 1, self.nic_Bps, self.pcie_Bps
         gpus["domain"], gpus["nic"] = self.domain, len(gpus) + self.nic

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.errors import LimitError, WorkloadError
+from simcore.errors import LimitError, WorkloadError, option
 from simcore.limits import MAX_TIME_PS, MAX_TIMINGS
 from simcore.model.workload import NONE, Ints, Workload
 
@@ -25,12 +25,12 @@ def iterations_to_run(
 
     The check on time uses a lower bound; the engine stops a run that overflows all the same.
     """
-    twins = workload.twins()
+    identical = workload.twins()
     compute_ps = {
         rank: _least_compute_ps(workload.per_rank[rank].graph.ops["stream"], durations_ps[rank])
-        for rank in set(twins)
+        for rank in set(identical)
     }
-    least_ps = np.maximum([compute_ps[rank] for rank in twins], sending_ps)
+    least_ps = np.maximum([compute_ps[rank] for rank in identical], sending_ps)
     op_counts = np.array([len(durations) for durations in durations_ps])
     wanted = workload.repeat if until_ps is None else 1
     refuse_overflow(workload, int(least_ps.argmax()), least_ps.max() * wanted)
@@ -48,11 +48,12 @@ def iterations_to_run(
 
     matching, timeless = workload.matching, least_ps == 0
     timeless[matching.rank[np.repeat(matching.size > 1, matching.size)]] = False
-    for rank in np.flatnonzero(timeless & ((op_counts > 0) | timeless.all())):
+    stuck = np.flatnonzero(timeless & ((op_counts > 0) | timeless.all()))
+    if len(stuck):
         raise WorkloadError(
-            f"{workload.name}: an iteration of rank {rank} takes no time, so repeating it would "
-            "never reach --until.",
-            "Give it an operation that takes time, or leave --until out.",
+            f"{workload.name}: an iteration of rank {stuck[0]} takes no time, so repeating it "
+            f"would never reach {option('until')}.",
+            f"Give it an operation that takes time, or leave {option('until')} out.",
         )
     return most
 

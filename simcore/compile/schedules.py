@@ -1,4 +1,4 @@
-"""Turns matched communication into seats, each with the stages of its algorithm's step table."""
+"""Turns matched communication into participants, each with a rank schedule from a step table."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 
 from simcore.collectives.hierarchy import Layout, count_rows, hierarchical
 from simcore.collectives.table import StepTable
-from simcore.compile.algorithm_selection import settle
-from simcore.compile.domain_layout import Spread
-from simcore.compile.hardware import Carriage, Hardware
+from simcore.compile.algorithm_selection import select_algorithms
+from simcore.compile.domain_layout import DomainLayouts
+from simcore.compile.hardware import ClassKey, Hardware
 from simcore.compile.network import Network
 from simcore.compile.software import Method, Software
-from simcore.engine.program import ROLE, ROW, SEAT, STAGE
+from simcore.engine.program import Participant, RankSchedule, Rows, Step, TransferEntry, dtype_of
 from simcore.errors import LimitError
 from simcore.limits import MAX_ROWS_ACROSS_PODS, MAX_TIME_PS
 from simcore.model.arrays import distinct, joined, runs
-from simcore.model.workload import NONE, Algorithm, Indices, Ints, OpType, Workload
+from simcore.model.workload import NONE, Algorithm, Ints, OpType, Workload
 
-_CHUNK = 1 << 15  # seats filled in at a time, so that this needs little memory of its own
+_CHUNK = 1 << 15  # participants filled in at a time, so that this needs little memory of its own
 
 
 @dataclass
@@ -34,22 +34,17 @@ class Traffic:
 
 
 @dataclass(frozen=True, eq=False)
-class Schedules:
-    seats: NDArray[np.void]
-    roles: NDArray[np.void]
-    stages: NDArray[np.void]
-    rows: NDArray[np.void]
-    classes: NDArray[np.void]
-    first_seat: Ints  # of each rank, in `seat_of`
-    seat_of: Indices  # of each rank's operations, in `seats`, where the root comes first
+class Communication:
+    arrays: dict[str, Any]  # those of the Program, by name
+    first_participant: Ints  # of each rank, in `participant_of`
     traffic: Traffic
     sending_ps: NDArray[np.float64]  # the least time that this takes each rank
     waiting_ps: NDArray[np.float64]  # each rank's delays and latencies, end to end
-    algorithms: NDArray[np.int8]  # of each meeting, with `auto` settled
+    algorithms: NDArray[np.int8]  # of each match, never `auto`
     protocols: NDArray[np.int8]  # likewise
 
 
-def schedule(
+def compile_communication(
     workload: Workload,
     gpus: Ints,
     hardware: Hardware,
@@ -57,122 +52,140 @@ def schedule(
     network: Network | None,
     *,
     pull: bool,
-) -> Schedules:
-    """A table is built once per method, however often it is used."""
+) -> Communication:
+    """A table is built once per method, however often it is used. A root comes first."""
     matching = workload.matching
     domain = network.domain[gpus] if network else None
-    spread = Spread.of(workload, domain, runtime=software is not None)
-    methods, method_of = settle(workload, spread.inside, hardware.fabric(pull=pull), software)
+    domains = DomainLayouts.of(workload, domain, runtime=software is not None)
+    methods, method_of = select_algorithms(workload, domains.inside, hardware, software, pull=pull)
     matrices = workload.column("matrix", *matching.first_participants)
-    keys, table_of = distinct(method_of, matrices, spread.layout, spread.crosses)
+    keys, table_of = distinct(method_of, matrices, domains.layout, domains.crosses)
     tables = [
         _table(workload, methods[method], matrix)
         if layout == NONE
-        else _hierarchical(workload, methods[method], spread.layouts[layout])
+        else _hierarchical(workload, methods[method], domains.layouts[layout])
         for method, matrix, layout, _ in keys
     ]
-    carriages: dict[Carriage, int] = {}
-    class_of = [
-        carriages.setdefault(_carriage(methods[method], plan, pull, bool(crosses)), len(carriages))
+    class_keys = [
+        _class_key(methods[method], plan, pull, bool(crosses))
         for (method, *_, crosses), plan in zip(keys, tables, strict=True)
     ]
-    layouts = [_by_role(plan) for plan in tables]
-    roles, first_role = joined([layout[0] for layout in layouts], ROLE)
-    stages, first_stage = joined([layout[1] for layout in layouts], STAGE)
-    rows, first_row = joined([layout[2] for layout in layouts], ROW)
-    sent_parts, _ = joined([layout[3] for layout in layouts], np.float64)
-    stages["first_row"] += np.repeat(first_row[:-1], np.diff(first_stage))
-    for field in ("first_stage", "end_stage"):
-        roles[field] += np.repeat(first_stage[:-1], np.diff(first_role))
-    roles["cls"] = np.repeat(class_of, np.diff(first_role))
-    classes = hardware.classes(list(carriages))
-    if network:
-        crossing = [index for carriage, index in carriages.items() if carriage.crosses]
-        classes = network.with_classes(classes, crossing, hardware.line_bytes)
-    byte_ps = (hardware.sending_ps(classes) * (classes["remote_cls"] < 0))[roles["cls"]]
+    classes, class_of = _classes(class_keys, hardware, network)
+    schedules, steps, entries, sent_parts, first_schedule = _join(tables, class_of)
     alike = np.array([plan.alike for plan in tables], bool)
     uneven = np.array([matrix != NONE for _, matrix, *_ in keys], bool)
 
+    # Of each rank schedule, for the estimates:
+    cls = schedules["cls"]
+    byte_ps = (hardware.sending_ps(classes) * (classes["remote_cls"] < 0))[cls]
+    step_ps = (classes["delay_ps"] + 3.0 * classes["latency_ps"])[cls]
+    steps_ps = (schedules["end_step"] - schedules["first_step"]) * step_ps
+    line_bytes = classes["line_bytes"][cls]
+    transfers, widest = _count_sends(schedules, steps)
+
     root = workload.column("root", *matching.first_participants)
     stated = workload.column("bytes", matching.rank, matching.op)
-    first_seat = np.cumsum([0, *(len(rank.graph.ops) for rank in workload.per_rank)])
-    seat_of = np.full(first_seat[-1], -1, np.int32)
-    seats = np.zeros(len(stated), SEAT)
-    traffic, sending_ps = Traffic(), np.zeros(workload.ranks)
-    waiting_ps, step_ps = (
-        np.zeros(workload.ranks),
-        classes["delay_ps"] + 3.0 * classes["latency_ps"],
-    )
-    steps_ps = (roles["end_stage"] - roles["first_stage"]) * step_ps[roles["cls"]]
-    transfers, widest = _count_sends(roles, stages)
-    concurrent, line_bytes = np.zeros(workload.ranks, np.int64), classes["line_bytes"][roles["cls"]]
-    bounds = np.searchsorted(matching.first, np.arange(0, len(seats), _CHUNK)).tolist()
+    first_participant = np.cumsum([0, *(len(rank.graph.ops) for rank in workload.per_rank)])
+    participant_of = np.full(first_participant[-1], -1, np.int32)
+    participants = np.zeros(len(stated), dtype_of(Participant))
+    traffic, concurrent = Traffic(), np.zeros(workload.ranks, np.int64)
+    sending_ps, waiting_ps = np.zeros((2, workload.ranks))
+    bounds = np.searchsorted(matching.first, np.arange(0, len(participants), _CHUNK)).tolist()
     for low, high in pairwise(sorted({*bounds, len(matching.first)})):
-        meeting = np.repeat(np.arange(low, high), matching.size[low:high])
-        first, table = matching.first[meeting], table_of[meeting]
+        match = np.repeat(np.arange(low, high), matching.size[low:high])
+        first, table = matching.first[match], table_of[match]
         index = np.arange(first[0], first[0] + len(first))
         position = index - first
-        source = first + (position + root[meeting]) % matching.size[meeting]
+        source = first + (position + root[match]) % matching.size[match]
         rank, op = matching.rank[source], matching.op[source]
-        size = stated[source] * (matching.type[meeting] != OpType.BARRIER.value)
-        role = first_role[table] + np.where(alike[table], 0, position)
+        size = stated[source] * (matching.type[match] != OpType.BARRIER.value)
+        schedule = first_schedule[table] + np.where(alike[table], 0, position)
 
-        own = seats[first[0] : first[0] + len(first)]
-        own["process"], own["op"], own["position"], own["role"] = gpus[rank], op, position, role
-        own["bytes"] = np.where(uneven[table], 1, size)
+        chunk = participants[first[0] : first[0] + len(first)]
+        chunk["process"], chunk["op"] = gpus[rank], op
+        chunk["position"], chunk["schedule"] = position, schedule
+        chunk["bytes"] = np.where(uneven[table], 1, size)
         if software:
-            own["delay_ps"] = _delays(software, methods, method_of[meeting], size, uneven[table])
-        seat_of[first_seat[rank] + op] = index
-        sent = own["bytes"] * sent_parts[role] / roles["parts"][role]
+            chunk["delay_ps"] = _delays(software, methods, method_of[match], size, uneven[table])
+        participant_of[first_participant[rank] + op] = index
+        sent = chunk["bytes"] * sent_parts[schedule] / schedules["parts"][schedule]
         traffic.sent_bytes += float(sent.sum())
-        traffic.transfers += float(transfers[role].sum())
-        traffic.lines += float((sent / line_bytes[role]).sum())
-        np.maximum.at(concurrent, rank, widest[role])
-        sending_ps += np.bincount(rank, sent * byte_ps[role], workload.ranks)
-        waiting_ps += np.bincount(rank, own["delay_ps"] + steps_ps[role], workload.ranks)
+        traffic.transfers += float(transfers[schedule].sum())
+        traffic.lines += float((sent / line_bytes[schedule]).sum())
+        np.maximum.at(concurrent, rank, widest[schedule])
+        sending_ps += np.bincount(rank, sent * byte_ps[schedule], workload.ranks)
+        waiting_ps += np.bincount(rank, chunk["delay_ps"] + steps_ps[schedule], workload.ranks)
     traffic.concurrent = int(concurrent.sum())
-    return Schedules(
-        seats,
-        roles,
-        stages,
-        rows,
-        classes,
-        first_seat[:-1],
-        seat_of,
-        traffic,
-        sending_ps,
-        waiting_ps,
+    return Communication(
+        arrays={
+            "participant_of": participant_of,
+            "participants": participants,
+            "schedules": schedules,
+            "steps": steps,
+            "entries": entries,
+            "classes": classes,
+        },
+        first_participant=first_participant[:-1],
+        traffic=traffic,
+        sending_ps=sending_ps,
+        waiting_ps=waiting_ps,
         algorithms=np.array([method.algorithm for method in methods], np.int8)[method_of],
         protocols=np.array([method.protocol for method in methods], np.int8)[method_of],
     )
 
 
-def _count_sends(roles: NDArray[np.void], stages: NDArray[np.void]) -> tuple[Ints, Ints]:
-    """For each role, its sends in all and in its widest stage."""
-    role = np.repeat(np.arange(len(roles)), roles["end_stage"] - roles["first_stage"])
-    total, widest = np.zeros((2, len(roles)), np.int64)
-    np.add.at(total, role, stages["sends"].astype(np.int64))
-    np.maximum.at(widest, role, stages["sends"].astype(np.int64))
+def _classes(
+    keys: list[ClassKey], hardware: Hardware, network: Network | None
+) -> tuple[Rows, list[int]]:
+    """The transfer classes, and which of them each key has."""
+    index_of = {key: index for index, key in enumerate(dict.fromkeys(keys))}
+    classes = hardware.classes(list(index_of))
+    if network:
+        crossing = [index for key, index in index_of.items() if key.crosses]
+        classes = network.with_classes(classes, crossing, hardware.line_bytes)
+    return classes, [index_of[key] for key in keys]
+
+
+def _join(tables: list[StepTable], class_of: list[int]) -> tuple[NDArray[Any], ...]:
+    """The arrays of `_by_rank` for all tables end to end, and each table's first schedule."""
+    pieces = [_by_rank(plan) for plan in tables]
+    schedules, first_schedule = joined([piece[0] for piece in pieces], dtype_of(RankSchedule))
+    steps, first_step = joined([piece[1] for piece in pieces], dtype_of(Step))
+    entries, first_entry = joined([piece[2] for piece in pieces], dtype_of(TransferEntry))
+    sent_parts, _ = joined([piece[3] for piece in pieces], np.float64)
+    steps["first_entry"] += np.repeat(first_entry[:-1], np.diff(first_step))
+    for field in ("first_step", "end_step"):
+        schedules[field] += np.repeat(first_step[:-1], np.diff(first_schedule))
+    schedules["cls"] = np.repeat(class_of, np.diff(first_schedule))
+    return schedules, steps, entries, sent_parts, first_schedule
+
+
+def _count_sends(schedules: Rows, steps: Rows) -> tuple[Ints, Ints]:
+    """For each rank schedule, its sends in all and in its widest step."""
+    schedule = np.repeat(np.arange(len(schedules)), schedules["end_step"] - schedules["first_step"])
+    total, widest = np.zeros((2, len(schedules)), np.int64)
+    np.add.at(total, schedule, steps["sends"].astype(np.int64))
+    np.maximum.at(widest, schedule, steps["sends"].astype(np.int64))
     return total, widest
 
 
-def _carriage(method: Method, plan: StepTable, pull: bool, crosses: bool) -> Carriage:
+def _class_key(method: Method, plan: StepTable, pull: bool, crosses: bool) -> ClassKey:
     """The switch reads and writes by itself, whatever the mode."""
     pull &= method.algorithm != Algorithm.SWITCH
     step_ps = round(float(method.step_ps))
-    return Carriage(pull, float(method.efficiency), step_ps, plan.loads, crosses)
+    return ClassKey(pull, float(method.efficiency), step_ps, plan.loads, crosses)
 
 
 def _delays(
     software: Software, methods: list[Method], used: Ints, size: Ints, uneven: NDArray[np.bool_]
 ) -> Ints:
-    """Some seats' start delays. In an all-to-all, ranks may differ in size."""
+    """Some participants' start delays. In an all-to-all, ranks may differ in size."""
     delay_ps = np.empty(len(size))
     for index in np.flatnonzero(np.bincount(used)).tolist():
-        method, own = methods[index], np.flatnonzero(used == index)
+        method, chosen = methods[index], np.flatnonzero(used == index)
         # A matrix has no diagonal, so a GPU's own share is taken to be like the others.
-        whole = np.where(uneven[own], 1 + 1 / max(method.ranks - 1, 1), 1.0)
-        delay_ps[own] = software.start_delay_ps(method, whole * size[own])
+        whole = np.where(uneven[chosen], 1 + 1 / max(method.ranks - 1, 1), 1.0)
+        delay_ps[chosen] = software.start_delay_ps(method, whole * size[chosen])
     return np.rint(np.minimum(delay_ps, 2 * MAX_TIME_PS)).astype(np.int64)
 
 
@@ -196,31 +209,31 @@ def _hierarchical(workload: Workload, method: Method, layout: Layout) -> StepTab
     return hierarchical(method.build, layout)
 
 
-def _by_role(plan: StepTable) -> tuple[NDArray[Any], ...]:
-    """The table as each position sees it: roles, stages, rows, and the parts that each role sends.
+def _by_rank(plan: StepTable) -> tuple[NDArray[Any], ...]:
+    """A table as rank schedules, their steps and entries, and the parts that each schedule sends.
 
-    Alike ranks have one role.
+    Alike ranks share one schedule.
     """
     ends = plan.rows["src"], plan.rows["dst"]
-    own, peer = np.concatenate(ends), np.concatenate(ends[::-1])
-    role = np.zeros_like(own) if plan.alike else own
-    step, share = np.tile(plan.rows["step"], 2), np.tile(plan.rows["blocks"], 2)
+    position, peer = np.concatenate(ends), np.concatenate(ends[::-1])
+    schedule = np.zeros_like(position) if plan.alike else position
+    number, share = np.tile(plan.rows["step"], 2), np.tile(plan.rows["blocks"], 2)
     sends = np.repeat([1, 0], len(plan.rows))
-    order = np.lexsort((-sends, step, role))
+    order = np.lexsort((-sends, number, schedule))
 
-    rows = np.empty(len(order), ROW)
-    rows["share"] = share[order]
-    rows["shift"] = (peer - own)[order] % plan.ranks
+    entries = np.empty(len(order), dtype_of(TransferEntry))
+    entries["share"] = share[order]
+    entries["peer_offset"] = (peer - position)[order] % plan.ranks
 
-    first, length = runs(role[order], step[order])
-    stages = np.zeros(len(first), STAGE)
-    stages["first_row"] = first
-    stages["step"] = step[order[first]]
-    stages["sends"] = np.add.reduceat(sends[order], first)
-    stages["receives"] = length - stages["sends"]
+    first, length = runs(schedule[order], number[order])
+    steps = np.zeros(len(first), dtype_of(Step))
+    steps["first_entry"] = first
+    steps["number"] = number[order[first]]
+    steps["sends"] = np.add.reduceat(sends[order], first)
+    steps["receives"] = length - steps["sends"]
 
-    roles = np.zeros(1 if plan.alike else plan.ranks, ROLE)
-    bounds = np.searchsorted(role[order[first]], np.arange(len(roles) + 1))
-    roles["first_stage"], roles["end_stage"] = bounds[:-1], bounds[1:]
-    roles["parts"], roles["size"] = plan.parts, plan.ranks
-    return roles, stages, rows, np.bincount(role, sends * share, len(roles))
+    schedules = np.zeros(1 if plan.alike else plan.ranks, dtype_of(RankSchedule))
+    bounds = np.searchsorted(schedule[order[first]], np.arange(len(schedules) + 1))
+    schedules["first_step"], schedules["end_step"] = bounds[:-1], bounds[1:]
+    schedules["parts"], schedules["size"] = plan.parts, plan.ranks
+    return schedules, steps, entries, np.bincount(schedule, sends * share, len(schedules))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.collectives.algorithms import ALGORITHMS, STREAMED, Builder
-from simcore.collectives.choice import outline
+from simcore.collectives.summary import summarize
 from simcore.compile.hardware import Hardware
 from simcore.model.workload import Algorithm, OpType, Protocol
 
@@ -56,14 +56,14 @@ class Software:
         self.hardware, self.values, self.pull = hardware, values, pull
         self._wire_ps, self._memory_ps = float(hardware.wire_ps), float(hardware.memory_ps)
 
-    def methods(self, kind: OpType, ranks: int, asked: Algorithm) -> list[Method]:
+    def methods(self, kind: OpType, ranks: int, requested: Algorithm) -> list[Method]:
         """Every algorithm and protocol that is open to a collective."""
         if kind == OpType.BARRIER:  # libraries have none, and reduce one element
             kind = OpType.ALL_REDUCE
         open_to = considered(kind, reduction=self.hardware.reduction)
         return [
             method
-            for algorithm in (open_to if asked == Algorithm.AUTO else [asked])
+            for algorithm in (open_to if requested == Algorithm.AUTO else [requested])
             for method in self._methods(kind, ranks, algorithm)
         ]
 
@@ -96,9 +96,9 @@ class Software:
 
     def start_delay_ps(self, method: Method, size: Floats) -> Floats:
         """The launch, the copy of the GPU's own share, and the filling of the pipeline."""
-        shape = outline(method.build, method.ranks, False)
+        summary = summarize(method.build, method.ranks, False)
         copy_ps = size * method.copy_ps
-        step_bytes = size * (shape.blocks / shape.parts / max(shape.steps, 1))
+        step_bytes = size * (summary.blocks / summary.parts / max(summary.steps, 1))
         step_ps = step_bytes * self._byte_ps(method)
         return method.launch_ps + copy_ps + np.sqrt(method.fill_ps * (step_ps + copy_ps))
 
@@ -108,15 +108,15 @@ class Software:
         It counts whole lines, as the engine does, unless it is to be `smooth` for a fit.
         """
         pull = self.pull and method.algorithm != Algorithm.SWITCH
-        shape = outline(method.build, method.ranks, pull)
-        latency_ps = shape.steps * (self.hardware.step_ps(pull=pull) + method.step_ps)
-        each = size * (shape.blocks / shape.parts / max(shape.transfers, 1))
+        summary = summarize(method.build, method.ranks, pull)
+        latency_ps = summary.steps * (self.hardware.step_ps(pull=pull) + method.step_ps)
+        each = size * (summary.blocks / summary.parts / max(summary.transfers, 1))
         if smooth:
-            streaming_ps = each * shape.transfers * self._byte_ps(method)
-            streaming_ps = streaming_ps + shape.busy_steps * 2 * self._wire_ps
+            streaming_ps = each * summary.transfers * self._byte_ps(method)
+            streaming_ps = streaming_ps + summary.busy_steps * 2 * self._wire_ps
         else:
-            streaming_ps = shape.busy_steps * self._step_ps(
-                method, np.ceil(each), shape.transfers / max(shape.busy_steps, 1)
+            streaming_ps = summary.busy_steps * self._step_ps(
+                method, np.ceil(each), summary.transfers / max(summary.busy_steps, 1)
             )
         return self.start_delay_ps(method, size) + latency_ps + streaming_ps
 

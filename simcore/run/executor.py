@@ -1,10 +1,10 @@
-"""Who runs the blocks of a Program, and how events pass between them."""
+"""Runs the partitions of a Program through a window, and passes events between them."""
 
 from collections.abc import Sequence
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from simcore.engine.block import Block
+from simcore.engine.partition import Partition
 from simcore.engine.program import Program
 from simcore.engine.timings import Timings
 
@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
 
-class Team:
-    """This process alone, running `size` blocks in turn. `MpiTeam` gives each its own process."""
+class Executor:
+    """Runs `size` partitions in turn, in this process. `MpiExecutor` gives each a process."""
 
     def __init__(self, size: int = 1) -> None:
         self.size = size
-        self.own: Sequence[int] = range(size)
+        self.local: Sequence[int] = range(size)  # the partitions of this process
 
     def processes(self) -> tuple[int, int]:
         """How many there are in all, and how many of them on this machine."""
@@ -26,18 +26,19 @@ class Team:
     def agree_on(self, program: Program, *settings: int) -> None:
         """Make sure that all are about to run the same thing."""
 
-    def window(self, blocks: list[Block], end_ps: int) -> int:
+    def window(self, partitions: list[Partition], end_ps: int) -> int:
         """Advance to `end_ps` at most, pass events on, and return the time of the earliest left."""
-        outgoing = [block.advance(end_ps) for block in blocks]
-        for source, events in zip(blocks, outgoing, strict=True):
-            for block, (count, first, _, _) in zip(blocks, source.manifest.tolist(), strict=True):
+        outgoing = [partition.advance(end_ps) for partition in partitions]
+        for source, events in zip(partitions, outgoing, strict=True):
+            counts = source.send_counts.tolist()
+            for partition, (count, first, _, _) in zip(partitions, counts, strict=True):
                 if count:
-                    block.receive(events[first : first + count])
-        return min(block.next_ps for block in blocks)
+                    partition.receive(events[first : first + count])
+        return min(partition.next_ps for partition in partitions)
 
-    def gather(self, own: list[Timings]) -> list[Timings]:
-        """All blocks' timings on the first process, and none on the others."""
-        return own
+    def gather(self, timings: list[Timings]) -> list[Timings]:
+        """All partitions' timings on the first process, and none on the others."""
+        return timings
 
     def __enter__(self) -> Self:
         return self
@@ -48,9 +49,9 @@ class Team:
         """Raise on all processes what any of them raised."""
 
 
-def team_of(comm: "Intracomm | None") -> Team:
+def executor_of(comm: "Intracomm | None") -> Executor:
     if comm is None or comm.size == 1:
-        return Team()
-    from simcore.run.mpi import MpiTeam
+        return Executor()
+    from simcore.run.mpi import MpiExecutor
 
-    return MpiTeam(comm)
+    return MpiExecutor(comm)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from simcore.compile.compiler import Compiled
 from simcore.errors import MemoryLimitError, TimeLimitError
-from simcore.run.executor import Team
+from simcore.run.executor import Executor
 from simcore.run.machine import memory_limit_bytes
 from simcore.units import format_size, format_wait
 
@@ -43,9 +43,9 @@ class Forecast:
         timings = math.ceil(self.compiled.ops * self._iterations) * _TIMING_BYTES
         return self._transfers_bytes + each_seed + timings
 
-    def check(self, name: str, team: Team, time_limit_s: float) -> None:
+    def check(self, name: str, executor: Executor, time_limit_s: float) -> None:
         """Raise `LimitError` for a run that cannot end, and announce one that is long or large."""
-        processes, on_this_machine = team.processes()
+        processes, on_this_machine = executor.processes()
         self._check_memory(name, processes, memory_limit_bytes(on_this_machine))
         time_s = self.iteration_s * self._iterations
         work = f"about {format_wait(time_s)} on one core, for {self._size}"
@@ -56,7 +56,7 @@ class Forecast:
                 f"The limit is {format_wait(time_limit_s)} for each process. Use a shorter run, or "
                 f"{fix if self.by_line else 'fewer seeds'}.",
             )
-        if 0 in team.own and (time_s > _NOTABLE_S or self.memory_bytes > _NOTABLE_BYTES):
+        if 0 in executor.local and (time_s > _NOTABLE_S or self.memory_bytes > _NOTABLE_BYTES):
             import logging  # few runs need it
 
             memory = format_size(self.memory_bytes)

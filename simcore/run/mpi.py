@@ -1,7 +1,7 @@
-"""A team of MPI processes, one block to each.
+"""Runs each partition in an MPI process of its own.
 
-Whenever they meet, they first swap manifests. A process that has failed, wherever it was, swaps
-one that says so. The others therefore never wait for it in vain, and all raise its error.
+Before every collective call the processes exchange send counts. One that has failed, wherever it
+was, sends counts that say so. The others therefore never wait in vain, and all raise its error.
 """
 
 import os
@@ -16,26 +16,25 @@ import numpy as np
 from mpi4py import MPI
 from mpi4py.util import pkl5
 
-from simcore.engine.block import NO_EVENTS, Block
+from simcore.engine.partition import Partition
 from simcore.engine.program import Program
 from simcore.engine.timings import Timings
 from simcore.errors import InputError, ProcessError, SimcoreError
 from simcore.model.workload import Ints
-from simcore.run.executor import Team
+from simcore.run.executor import Executor
 
-_COUNT, _FIRST, _TOTAL, _EARLIEST = range(4)  # the columns of `Block.manifest`
+_COUNT, _FIRST, _TOTAL, _EARLIEST = range(4)  # the columns of `Partition.send_counts`
 _FAILED = -1  # as the earliest time
-_EVENT_BYTES = NO_EVENTS.shape[1]
 _SPINS_BEFORE_SLEEP = 50_000
 
 
-class MpiTeam(Team):
+class MpiExecutor(Executor):
     def __init__(self, comm: MPI.Intracomm) -> None:
-        self.comm, self.size, self.own = comm, comm.size, [comm.rank]
-        self._heard = np.zeros((self.size, 4), np.int64)
+        self.comm, self.size, self.local = comm, comm.size, [comm.rank]
+        self._received_counts = np.zeros((self.size, 4), np.int64)
 
     def processes(self) -> tuple[int, int]:
-        with self._meeting():
+        with self._collective_call():
             machines = self.comm.allgather(MPI.Get_processor_name())
         return self.size, machines.count(machines[self.comm.rank])
 
@@ -44,64 +43,66 @@ class MpiTeam(Team):
             zlib.crc32(value.tobytes()) if isinstance(value, np.ndarray) else value
             for value in (*vars(program).values(), *settings)
         ]
-        with self._meeting():
-            everyones = self.comm.allgather(checksums)
-        for process in (i for i, theirs in enumerate(everyones) if theirs != everyones[0]):
+        with self._collective_call():
+            gathered = self.comm.allgather(checksums)
+        different = [process for process, sums in enumerate(gathered) if sums != gathered[0]]
+        if different:
             raise InputError(
-                f"Process {process} has another pod, workload or option than process 0.",
+                f"Process {different[0]} has another pod, workload or option than process 0.",
                 "Give every node the same files and the same version of simcore.",
             )
 
-    def window(self, blocks: list[Block], end_ps: int) -> int:
-        (block,) = blocks
-        outgoing = block.advance(end_ps)
-        counts, _, totals, earliest = self._swap(block.manifest)
+    def window(self, partitions: list[Partition], end_ps: int) -> int:
+        (partition,) = partitions
+        outgoing = partition.advance(end_ps)
+        counts, _, totals, earliest = self._exchange_counts(partition.send_counts)
         if any(totals):
             try:
-                incoming = np.empty((sum(counts), _EVENT_BYTES), np.uint8)
-                sent = [count * _EVENT_BYTES for count in block.manifest[:, _COUNT].tolist()]
-                received = [count * _EVENT_BYTES for count in counts]
-                _wait(self.comm.Ialltoallv([outgoing, sent], [incoming, received]))
+                incoming = np.empty(sum(counts), np.uint8)
+                sent = partition.send_counts[:, _COUNT].tolist()
+                _wait(self.comm.Ialltoallv([outgoing, sent], [incoming, counts]))
             except Exception as error:
                 self._abort(error)
-            block.receive(incoming)
+            partition.receive(incoming)
         return min(earliest)
 
-    def gather(self, own: list[Timings]) -> list[Timings]:
-        with self._meeting():
-            parts = pkl5.Intracomm(self.comm).gather(own)  # has no limit of 2 GiB
-        return [timings for part in parts or () for timings in part]
+    def gather(self, timings: list[Timings]) -> list[Timings]:
+        with self._collective_call():
+            parts = pkl5.Intracomm(self.comm).gather(timings)  # has no limit of 2 GiB
+        return [each for part in parts or () for each in part]
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         if error is None or isinstance(error, SystemExit):
-            self._swap(np.zeros_like(self._heard))
+            self._exchange_counts(np.zeros_like(self._received_counts))
         elif isinstance(error, Exception) and not hasattr(error, "shared"):
-            self._swap(np.full_like(self._heard, _FAILED), error)
+            self._exchange_counts(np.full_like(self._received_counts, _FAILED), error)
 
-    def _swap(self, manifest: Ints, own_error: Exception | None = None) -> list[list[int]]:
+    def _exchange_counts(
+        self, send_counts: Ints, local_error: Exception | None = None
+    ) -> list[list[int]]:
         """The columns of the rows that the processes address to this one."""
-        _wait(self.comm.Ialltoall(manifest, self._heard))
-        columns: list[list[int]] = self._heard.T.tolist()
+        _wait(self.comm.Ialltoall(send_counts, self._received_counts))
+        columns: list[list[int]] = self._received_counts.T.tolist()
         if _FAILED not in columns[_EARLIEST]:
             return columns
-        errors = self.comm.allgather(own_error and _portable(own_error, self.comm.rank))
+        errors = self.comm.allgather(local_error and _portable(local_error, self.comm.rank))
         first: Any = next(filter(None, errors))
-        first.shared = True  # so that no enclosing team announces it again
-        raise first from own_error
+        first.shared = True  # so that no enclosing executor announces it again
+        raise first from local_error
 
     @contextmanager
-    def _meeting(self) -> Iterator[None]:
+    def _collective_call(self) -> Iterator[None]:
         """Once none has failed, all go into the same collective call."""
-        self._swap(np.zeros_like(self._heard))
+        self._exchange_counts(np.zeros_like(self._received_counts))
         try:
             yield
         except Exception as error:
             self._abort(error)
 
     def _abort(self, error: Exception) -> None:
-        """The others are inside a collective call, where no manifest can reach them."""
+        """The others are inside a collective call, where no send counts can reach them."""
         os.write(2, f"error: {_portable(error, self.comm.rank)}\n".encode())
         self.comm.Abort(1)
 

@@ -8,7 +8,7 @@ import pytest
 
 import simcore
 from simcore.compile import schedules
-from simcore.compile.algorithm_selection import settle
+from simcore.compile.algorithm_selection import select_algorithms
 from simcore.compile.hardware import Hardware
 from simcore.run.simulation import Simulation
 from support import US, collective, compute, pod, send, spans, workload
@@ -21,18 +21,18 @@ SIZES = [0, 1, *(int(Fraction(3, 2) ** power) for power in range(10, 85, 2)), 2*
 @pytest.mark.parametrize("kind", ["all_reduce", "broadcast", "all_gather"])
 def test_many_sizes_at_once_take_the_algorithm_that_each_takes_alone(kind, hbm, pull):
     on = pod(72, hbm=hbm, reduction=kind != "broadcast")
-    fabric = Hardware.of(on).fabric(pull=pull)
+    hardware = Hardware.of(on)
     for sizes in (SIZES, SIZES[:25]):  # past 64 bits, and within them
         work = workload(*(collective(kind, size) for size in sizes), ranks=72)
-        methods, method_of = settle(work, work.matching.size, fabric, None)
+        methods, method_of = select_algorithms(work, work.matching.size, hardware, None, pull=pull)
         assert [methods[index].algorithm for index in method_of] == [
-            settle(alone, alone.matching.size, fabric, None)[0][0].algorithm
+            select_algorithms(alone, alone.matching.size, hardware, None, pull=pull)[0][0].algorithm
             for alone in (workload(collective(kind, size), ranks=72) for size in sizes)
         ]
 
 
 @pytest.mark.parametrize("chunk", [1, 3, 20])
-def test_seats_filled_in_chunks_are_those_filled_at_once(monkeypatch, chunk):
+def test_participants_filled_in_chunks_are_those_filled_at_once(monkeypatch, chunk):
     work = workload(
         collective("broadcast", 4096, root=3),
         send(5, 2, 100),
@@ -44,8 +44,8 @@ def test_seats_filled_in_chunks_are_those_filled_at_once(monkeypatch, chunk):
     whole = Simulation(on, work).compiled.program
     monkeypatch.setattr(schedules, "_CHUNK", chunk)
     pieces = Simulation(on, work).compiled.program
-    assert np.array_equal(whole.seats, pieces.seats)
-    assert np.array_equal(whole.seat_of, pieces.seat_of)
+    assert np.array_equal(whole.participants, pieces.participants)
+    assert np.array_equal(whole.participant_of, pieces.participant_of)
 
 
 def test_graphs_with_the_same_edges_share_rows_only_if_their_streams_agree():

@@ -103,7 +103,7 @@ def test_too_many_timings_are_refused_with_a_repeat_that_fits():
 def test_an_until_that_needs_too_many_timings_is_refused(monkeypatch, until):
     monkeypatch.setattr(run_limits, "MAX_TIMINGS", 16_000)
     assert run(compute(1), until="0.9ms").iterations == 900
-    with pytest.raises(LimitError, match=r"(?s)1,000 iterations.*--until 0.9ms or less"):
+    with pytest.raises(LimitError, match=r"(?s)1,000 iterations.*`until='0.9ms'` or less"):
         run(compute(1), until=until)
 
 

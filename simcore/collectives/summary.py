@@ -1,34 +1,17 @@
-"""What `auto` means on an ideal pod: the least estimated time. All in exact arithmetic."""
+"""Sums a step table up, for estimates of its time."""
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simcore.collectives.algorithms import ALGORITHMS, Builder
+from simcore.collectives.algorithms import Builder
 from simcore.collectives.table import StepTable
-from simcore.model.workload import Algorithm, Ints, OpType
+from simcore.model.workload import Ints
 
 
-@dataclass(frozen=True)
-class Fabric:
-    """What the estimate knows of a pod. The times share a unit."""
-
-    push_time: int  # of a transfer of no bytes
-    pull_time: int
-    line_time: int  # between lines, at a GPU's full rate
-    line_bytes: int
-    pull: bool
-    reduction: bool
-
-    def offers(self, kind: OpType) -> tuple[Algorithm, ...]:
-        return tuple(a for a in ALGORITHMS[kind] if self.reduction or a != Algorithm.SWITCH)
-
-
-class Outline(NamedTuple):
+class ScheduleSummary(NamedTuple):
     """A table as its busiest rank sees it, summed over the steps."""
 
     steps: int
@@ -38,29 +21,15 @@ class Outline(NamedTuple):
     parts: int  # blocks in the buffer
 
 
-def estimate(
-    build: Builder, algorithm: Algorithm, ranks: int, sizes: Ints, fabric: Fabric
-) -> NDArray[Any]:
-    """Steps × latency, plus the busiest rank's lines in each, for some sizes in rising order."""
-    pull = fabric.pull and algorithm != Algorithm.SWITCH
-    steps, _, transfers, blocks, parts = outline(build, ranks, pull)
-    latency, line = steps * (fabric.pull_time if pull else fabric.push_time), fabric.line_bytes
-    most = int(sizes[-1]) * blocks + parts * line
-    if max(most, latency + (transfers + most // (parts * line)) * fabric.line_time) >= 2**63:
-        sizes = sizes.astype(object)
-    lines = np.maximum(transfers * (sizes > 0), -(-sizes * blocks // (parts * line)))
-    return np.asarray(latency + lines * fabric.line_time)
-
-
 @lru_cache(maxsize=1024)
-def outline(build: Builder, ranks: int, pull: bool) -> Outline:
+def summarize(build: Builder, ranks: int, pull: bool) -> ScheduleSummary:
     plan = build(ranks)
     step = _pulled_steps(plan) if pull and not plan.alike else plan.rows["step"]
     scale = math.lcm(*(load.denominator for load in plan.loads))
     loads = [int(load * scale) for load in plan.loads]
     weights = np.sign(plan.rows["blocks"]), plan.rows["blocks"]
     transfers, blocks = (_busiest(plan, step, weight, loads) for weight in weights)
-    return Outline(
+    return ScheduleSummary(
         steps=int(np.count_nonzero(np.bincount(step))),
         busy_steps=int(np.count_nonzero(blocks)),
         transfers=-(-int(transfers.sum()) // scale),
