@@ -1,8 +1,8 @@
 """When MPI pays: two processes measured, and a model of the cost of windows, held against that.
 
-    time on P processes = sum over the windows of (the slowest block's work + the exchange)
+    time on P processes = sum over the windows of (the slowest partition's work + the exchange)
 
-The work is timed by running P blocks in turn in this process. The exchange is timed on two
+The work is timed by running P partitions in turn in this process. The exchange is timed on two
 processes with next to no work, and is taken to grow with log2 P, as the rounds of a collective do.
 """
 
@@ -14,7 +14,7 @@ from statistics import median
 import pytest
 
 import simcore
-from simcore.run.executor import Team
+from simcore.run.executor import Executor
 from simcore.run.simulation import Simulation
 from support import SIMRUN, collective, compute
 
@@ -30,30 +30,30 @@ CASES = {
 }
 
 
-class TimedTeam(Team):
+class TimedExecutor(Executor):
     windows, slowest_s = 0, 0.0
 
-    def window(self, blocks, end_ps):
+    def window(self, partitions, end_ps):
         spent, outgoing = [], []
-        for block in blocks:
+        for partition in partitions:
             started = time.perf_counter()
-            outgoing.append(block.advance(end_ps))
+            outgoing.append(partition.advance(end_ps))
             spent.append(time.perf_counter() - started)
-        for source, events in zip(blocks, outgoing, strict=True):
-            for index in source.manifest[:, 0].nonzero()[0].tolist() if len(events) else ():
-                count, first, _, _ = source.manifest[index].tolist()
+        for source, events in zip(partitions, outgoing, strict=True):
+            for index in source.send_counts[:, 0].nonzero()[0].tolist() if len(events) else ():
+                count, first, _, _ = source.send_counts[index].tolist()
                 started = time.perf_counter()
-                blocks[index].receive(events[first : first + count])
+                partitions[index].receive(events[first : first + count])
                 spent[index] += time.perf_counter() - started
         self.windows += 1
         self.slowest_s += max(spent)
-        return min(block.next_ps for block in blocks)
+        return min(partition.next_ps for partition in partitions)
 
 
-def in_blocks(engine, fields, ops, blocks):
+def in_partitions(engine, fields, ops, partitions):
     simulation = Simulation(simcore.load_pod(POD_144, fields), simcore.load_workload({"ops": ops}))
-    simulation.run(engine, team=(team := TimedTeam(blocks)))
-    return team
+    simulation.run(engine, executor=(executor := TimedExecutor(partitions)))
+    return executor
 
 
 def engine_seconds(folder, engine, fields, ops, counts):
@@ -80,8 +80,8 @@ def engine_seconds(folder, engine, fields, ops, counts):
 def exchange_s(tmp_path_factory):
     idle = "rate", {}, [{"repeat": 20_000, "ops": [collective("barrier", 0, groups=[[0, 143]])]}]
     (seconds,) = engine_seconds(tmp_path_factory.mktemp("idle"), *idle, [2])
-    team = in_blocks(*idle, 2)
-    return (seconds - team.slowest_s) / team.windows
+    executor = in_partitions(*idle, 2)
+    return (seconds - executor.slowest_s) / executor.windows
 
 
 def test_exchange(figure, exchange_s):
@@ -91,12 +91,12 @@ def test_exchange(figure, exchange_s):
 @pytest.mark.parametrize("name", CASES)
 def test_speed_up(figure, tmp_path, exchange_s, name):
     one, two = engine_seconds(tmp_path, *CASES[name], [1, 2])
-    teams = {blocks: in_blocks(*CASES[name], blocks) for blocks in (2, 64)}
+    executors = {partitions: in_partitions(*CASES[name], partitions) for partitions in (2, 64)}
     modelled = [
-        one / (team.slowest_s + team.windows * exchange_s * math.log2(blocks))
-        for blocks, team in teams.items()
+        one / (executor.slowest_s + executor.windows * exchange_s * math.log2(partitions))
+        for partitions, executor in executors.items()
     ]
     target = "1.5 × or more" * name.startswith("line")
     figure(f"{name}: 2 processes ÷ 1", f"{one / two:.2f} ×", target)
-    figure("  work in a window, on one process", f"{one / teams[2].windows * 1e6:.1f} µs", "")
+    figure("  work in a window, on one process", f"{one / executors[2].windows * 1e6:.1f} µs", "")
     figure("  the model at 2 and at 64 processes", "{:.2f} ×, {:.2f} ×".format(*modelled), "")

@@ -169,7 +169,7 @@ def simulate(
     first gets the result and the others None; an error is raised on all.
     """
     from simcore.model.workload import Algorithm, Workload
-    from simcore.run.executor import team_of
+    from simcore.run.executor import executor_of
     from simcore.run.simulation import Simulation
 
     if not (isinstance(pod, Pod) and isinstance(workload, Workload)):
@@ -186,14 +186,14 @@ def simulate(
     if not 1 <= (seeds := operator.index(seeds)) <= min(MAX_SEEDS, 2**63 - seed):
         raise InputError(f"There cannot be {seeds} seeds.", f"Use 1 to {MAX_SEEDS:,}.")
     until_ps = None if until is None else stop_ps(until)
-    with team_of(comm) as team:
+    with executor_of(comm) as executor:
         simulation = Simulation(
             pod, workload, placement(mapping), mode, until_ps, Algorithm[algorithm.upper()]
         )
         return simulation.run_seeds(
             engine,
             range(seed, seed + seeds),
-            team=team,
+            executor=executor,
             progress=progress,
             time_limit_s=time_limit_s,
         )
@@ -203,15 +203,15 @@ def replay(
     saved: Result, progress: Callable[[float, float], None], comm: Intracomm | None
 ) -> Result | None:
     """Run a result again, by the version of the model that made it if this simcore knows that."""
-    from simcore.run.executor import team_of
+    from simcore.run.executor import executor_of
     from simcore.run.simulation import Simulation
 
-    with team_of(comm) as team:
+    with executor_of(comm) as executor:
         inputs = saved.pod, saved.workload, saved.mapping, saved.mode, saved.until_ps
         simulation = Simulation(*inputs, model_version=saved.model_version)
         seeds = range(saved.seed, saved.seed + len(saved.seeds))
         return simulation.run_seeds(
-            saved.engine, seeds, team=team, progress=progress, time_limit_s=math.inf
+            saved.engine, seeds, executor=executor, progress=progress, time_limit_s=math.inf
         )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from simcore.api import load_workload, simulate
 from simcore.bindings.nccl_tests.measurements import bus_factor
 from simcore.compile.calibrated_range import caveats, network_caveat
+from simcore.compile.hardware import Hardware
 from simcore.model.pod import Pod
 from simcore.model.workload import Algorithm, OpType
 from simcore.results.result import Result
@@ -37,7 +38,7 @@ def sweep_caveats(
     """The warnings that the runs of `measure` have, as one."""
     kind = OpType.SEND if collective == "sendrecv" else OpType[collective.upper()]
     cases = [(kind, gpus, size, Algorithm[algorithm.upper()]) for size in sizes]
-    warnings = caveats(pod, cases, pull=mode == "pull")
+    warnings: list[str] = [*caveats(pod, Hardware.of(pod), cases, pull=mode == "pull")]
     if pod.scale_out and gpus > pod.pod_nodes[0] * pod.node.gpu_count:
         warnings.append(network_caveat(pod.scale_out))
     return warnings

@@ -88,13 +88,13 @@ def _as_task(tasks: int, processes: int | None, command: Callable[..., None]) ->
 
 
 def _take_part(comm: "Intracomm", command: Callable[..., None]) -> None:
-    from simcore.run.executor import team_of
+    from simcore.run.executor import executor_of
 
     if comm.rank:
         sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
         os.environ.pop(TERMINAL, None)
     try:
-        with team_of(comm):
+        with executor_of(comm):
             command(comm=comm)
     except Exception:
         # Only the first fails, or a launcher might kill it before it has said why.

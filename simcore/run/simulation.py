@@ -9,6 +9,7 @@ import numpy as np
 
 from simcore.compile.calibrated_range import Case, caveats, network_caveat
 from simcore.compile.compiler import compile_program
+from simcore.compile.hardware import Hardware
 from simcore.engine.timings import TRAFFIC
 from simcore.errors import CodedWarning, LimitError, ValidationError, option
 from simcore.limits import MAX_REAL_TIME_S, MAX_TIMINGS
@@ -22,9 +23,9 @@ from simcore.results.rank_timings import Timeline
 from simcore.results.recording import Recording
 from simcore.results.result import Result
 from simcore.run.deadlock import refuse_deadlock
-from simcore.run.executor import Team
+from simcore.run.executor import Executor
 from simcore.run.forecast import Forecast
-from simcore.run.windows import Progress, launch, too_many_iterations
+from simcore.run.windows import Progress, run_windows, too_many_iterations
 from simcore.validation import hbm_warnings, validate
 
 Placement = Mapping | Literal["linear"] | None
@@ -62,7 +63,11 @@ class Simulation:
             until_ps=until_ps,
             model_version=model_version,
         )
-        self.warnings = (*workload.warnings, *_warnings(pod, workload, mode), *asked)
+        self.warnings = (
+            *workload.warnings,
+            *_warnings(pod, self.compiled.hardware, workload, mode),
+            *asked,
+        )
         if pod.scale_out and self.compiled.program.classes["relay_ps"].any():
             self.warnings += (network_caveat(pod.scale_out),)
         self._preprocessing_s = reading_s + time.perf_counter() - started
@@ -72,13 +77,15 @@ class Simulation:
         engine: str = "rate",
         seed: int = 0,
         *,
-        team: Team | None = None,
+        executor: Executor | None = None,
         progress: Progress | None = None,
     ) -> Result | None:
-        """The result; None on every process of a team but the first."""
+        """The result; None on every process of an executor but the first."""
         started = time.perf_counter()
         endless = self.until_ps is not None
-        by_gpu, idle = launch(self._forecast(engine), team or Team(), seed=seed, progress=progress)
+        by_gpu, idle = run_windows(
+            self._forecast(engine), executor or Executor(), seed=seed, progress=progress
+        )
         if not by_gpu:
             return None
         timings = [by_gpu[gpu] for gpu in self.mapping]
@@ -128,14 +135,14 @@ class Simulation:
         engine: str,
         seeds: range,
         *,
-        team: Team,
+        executor: Executor,
         progress: Progress | None = None,
         time_limit_s: float = MAX_REAL_TIME_S,
     ) -> Result | None:
         """One result that holds the run of each seed."""
         if len(seeds) > 1:
             self._refuse_too_many(len(seeds))
-        self._forecast(engine, len(seeds)).check(self.workload.name, team, time_limit_s)
+        self._forecast(engine, len(seeds)).check(self.workload.name, executor, time_limit_s)
         runs = []
         for index, seed in enumerate(seeds):
 
@@ -143,7 +150,7 @@ class Simulation:
                 if progress:
                     progress((before + done) / len(seeds), now_us)
 
-            runs.append(self.run(engine, seed, team=team, progress=progress and overall))
+            runs.append(self.run(engine, seed, executor=executor, progress=progress and overall))
         first, *later = runs
         if first is None or not later:
             return first
@@ -183,8 +190,9 @@ def _algorithm_warnings(workload: Workload, algorithm: Algorithm) -> list[CodedW
     return [CodedWarning("ALGORITHM_WITHOUT_EFFECT", text, algorithm=algorithm.label)]
 
 
-def _warnings(pod: Pod, workload: Workload, mode: str) -> list[CodedWarning]:
+def _warnings(pod: Pod, hardware: Hardware, workload: Workload, mode: str) -> list[CodedWarning]:
     warnings = [*hbm_warnings(pod, workload.memory_need)]
+
     if idle := pod.gpu_total - workload.ranks:
         text = f"The workload leaves {idle} of the pod's {pod.gpu_total} GPUs idle."
         warnings.append(CodedWarning("IDLE_GPUS", text, idle=idle, gpus=pod.gpu_total))
@@ -194,7 +202,7 @@ def _warnings(pod: Pod, workload: Workload, mode: str) -> list[CodedWarning]:
             "TFLOP/s is assumed."
         )
         warnings.append(CodedWarning("TFLOPS_ASSUMED", text, tflops=DEFAULT_TFLOPS))
-    return warnings + caveats(pod, _extremes(workload), pull=mode == "pull")
+    return [*warnings, *caveats(pod, hardware, _extremes(workload), pull=mode == "pull")]
 
 
 def _extremes(workload: Workload) -> Iterator[Case]:

@@ -244,7 +244,7 @@ def test_when_one_process_is_stopped_all_end_and_no_file_is_touched(
             engines = [pid for pid in members if engine in Path(f"/proc/{pid}/maps").read_text()]
             return members if len(engines) == 2 else None
 
-    engine = os.path.realpath(find_spec("simcore.engine.block").origin)
+    engine = os.path.realpath(find_spec("simcore.engine.partition").origin)
 
     Path("run.h5").write_text("earlier")
     options = "-n2", "-orun.h5", "--force"

@@ -7,6 +7,7 @@ import pytest
 import simcore
 from simcore import presets
 from simcore.compile.calibrated_range import is_as_calibrated
+from simcore.compile.hardware import Hardware
 from support import collective, run, send
 
 # GPUs, GB/s of links each way, GB/s of HBM, reduction in the switch: NVIDIA's published figures.
@@ -26,7 +27,7 @@ def test_a_real_preset_is_valid_and_has_the_published_figures(name):
         name
     ]
     assert simcore.validate(pod) == []
-    assert is_as_calibrated(pod) == (name != "h200-sxm")
+    assert is_as_calibrated(pod, Hardware.of(pod)) == (name != "h200-sxm")
 
 
 def test_h200_takes_the_runtime_of_h100():

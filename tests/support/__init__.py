@@ -6,7 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import simcore
-from simcore.run.executor import Team
+from simcore.run.executor import Executor
 from simcore.run.simulation import Simulation
 
 ROOT = Path(__file__).parents[2]
@@ -68,7 +68,9 @@ def run(*ops, on=None, repeat=1, **options):
 
 
 def run_in_blocks(on, work, blocks, *, mode="push", engine="rate", seed=0, until_ps=None):
-    return Simulation(on, work, "linear", mode, until_ps).run(engine, seed, team=Team(blocks))
+    return Simulation(on, work, "linear", mode, until_ps).run(
+        engine, seed, executor=Executor(blocks)
+    )
 
 
 def spans(result, rank, iteration=0):

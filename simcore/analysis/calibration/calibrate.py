@@ -118,7 +118,7 @@ def calibrate(
 
     record = Calibration(
         pod=pod.name,
-        fingerprint=fingerprint(fitted),
+        fingerprint=fingerprint(fitted, Hardware.of(fitted)),
         data=data,
         measurements=errors.count,
         **{

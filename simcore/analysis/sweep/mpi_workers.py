@@ -19,7 +19,7 @@ from simcore.analysis.sweep.grid import Point
 from simcore.analysis.sweep.job import TICK_S, Finished, SweepJob, failed
 from simcore.analysis.sweep.sweep_json import Outcome
 from simcore.errors import ProcessError
-from simcore.run.executor import team_of
+from simcore.run.executor import executor_of
 
 _Submit = Callable[[Point], Future[Outcome]]
 
@@ -55,7 +55,7 @@ def run_on_tasks(comm: MPI.Intracomm, job: SweepJob, points: Mapping[int, Point]
 
 @contextmanager
 def _executor(comm: MPI.Intracomm, job: SweepJob | None) -> Iterator[Executor]:
-    with team_of(comm):  # the other tasks wait here, and learn of an error in the first
+    with executor_of(comm):  # the other tasks wait here, and learn of an error in the first
         pass
     # Unwinding would wait for the running points. The journal is safe at any moment.
     before = {stop: signal.signal(stop, signal.SIG_DFL) for stop in (signal.SIGINT, signal.SIGTERM)}

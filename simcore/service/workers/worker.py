@@ -22,7 +22,7 @@ from simcore.io.atomic import write_whole
 from simcore.io.markers import SERVICE_REPORT
 from simcore.io.overwrite import Guard
 from simcore.model.pod import Pod
-from simcore.run.executor import team_of
+from simcore.run.executor import executor_of
 from simcore.service.http_errors import Refusal, disk_full
 from simcore.service.wording import problem, reworded
 from simcore.service.workers.archives import unpacked
@@ -47,7 +47,7 @@ def work(folder: Path, comm: "Intracomm | None") -> None:
         _release_shared_memory(comm)
     worker = _Worker(Attempt(folder.absolute()), comm)
     try:
-        with team_of(comm):  # so that none waits for one that has failed
+        with executor_of(comm):  # so that none waits for one that has failed
             summary = _TASKS[worker.job["task"]](worker)
         worker.conclude(summary=summary)
     except (SimcoreError, MemoryError, OSError) as caught:
