@@ -7,7 +7,7 @@ cdef enum:
 
 
 cdef void* zeroed(size_t count, size_t size) except NULL nogil:
-    cdef void* buffer = calloc(count + 1, size)
+    cdef void* buffer = calloc(count or 1, size)
     if buffer == NULL:
         with gil:
             raise MemoryError
