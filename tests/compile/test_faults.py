@@ -14,7 +14,7 @@ from support import (
     compute,
     pod,
     run,
-    run_in_blocks,
+    run_in_partitions,
     send,
     spans,
     traffic,
@@ -100,16 +100,20 @@ faults = st.lists(
 
 @settings(max_examples=60)
 @given(st.integers(0, 10**6), faults, st.sampled_from(ENGINES), st.sampled_from(MODES))
-def test_any_number_of_blocks_gives_the_same_run_and_nothing_is_lost(seed, faults, engine, mode):
+def test_any_number_of_partitions_gives_the_same_run_and_nothing_is_lost(
+    seed, faults, engine, mode
+):
     on, work = traffic.busy_job(seed)
     options = {"mode": mode, "engine": engine, "seed": seed}
-    one, *others = (run_in_blocks(degraded(*faults, on=on), work, n, **options) for n in (1, 2, 7))
+    one, *others = (
+        run_in_partitions(degraded(*faults, on=on), work, n, **options) for n in (1, 2, 7)
+    )
     for other in others:
         assert (other.digest, other.bottlenecks.to_dict()) == (
             one.digest,
             one.bottlenecks.to_dict(),
         )
-    assert one.bytes_moved == run_in_blocks(on, work, 1, **options).bytes_moved
+    assert one.bytes_moved == run_in_partitions(on, work, 1, **options).bytes_moved
     assert min(one.bottlenecks.critical_path_ps.values()) >= 0
 
 
@@ -150,7 +154,7 @@ def test_the_engines_agree_where_protocols_mix(faults, seed, pattern):
     on = degraded(*faults, on=with_fields(pod(hbm=150), {"runtime": {"launch_us": 0}}))
     rate, line = traffic.both_engines_ps(on, work, "push")
     assert rate == pytest.approx(line, rel=0.02, abs=50_000)
-    assert len({run_in_blocks(on, work, blocks).digest for blocks in (1, 3)}) == 1
+    assert len({run_in_partitions(on, work, partitions).digest for partitions in (1, 3)}) == 1
 
 
 @engines

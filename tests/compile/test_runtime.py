@@ -12,7 +12,7 @@ from simcore.compile.software import Software
 from simcore.model.pod import with_fields
 from simcore.model.runtime import BOUNDS
 from simcore.model.workload import COLLECTIVES, Algorithm, OpType
-from support import ENGINES, MODES, collective, compute, pod, run, run_in_blocks, send, workload
+from support import ENGINES, MODES, collective, compute, pod, run, run_in_partitions, send, workload
 
 RUNTIME = {
     **{"launch_us": 5, "copy_GBps": 1000, "fill_us": 4},
@@ -114,7 +114,7 @@ def test_stragglers_and_contention_still_come_out_of_the_simulation():
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("mode", MODES)
-def test_any_number_of_blocks_gives_the_same_digest(engine, mode):
+def test_any_number_of_partitions_gives_the_same_digest(engine, mode):
     work = workload(
         compute(2, jitter=0.4),
         collective("all_reduce", 300_000, "switch"),
@@ -123,7 +123,9 @@ def test_any_number_of_blocks_gives_the_same_digest(engine, mode):
         repeat=2,
     )
     on = real(reduction=True)
-    assert len({run_in_blocks(on, work, n, mode=mode, engine=engine).digest for n in (1, 3)}) == 1
+    assert (
+        len({run_in_partitions(on, work, n, mode=mode, engine=engine).digest for n in (1, 3)}) == 1
+    )
 
 
 @pytest.mark.parametrize("kind", [kind for kind in COLLECTIVES if kind != OpType.BARRIER])

@@ -16,7 +16,7 @@ from support import (
     compute,
     pod,
     run,
-    run_in_blocks,
+    run_in_partitions,
     send,
     spans,
     traffic,
@@ -187,14 +187,16 @@ def test_the_engines_agree(on, op, mode):
 
 @settings(max_examples=30)
 @given(networks, st.lists(crossing, min_size=1, max_size=3), st.data())
-def test_any_number_of_blocks_gives_the_same_run(on, ops, data):
+def test_any_number_of_partitions_gives_the_same_run(on, ops, data):
     work = workload(compute(3, jitter=0.5), *(op | {"after": []} for op in ops), repeat=2)
     options = {
         "mode": data.draw(st.sampled_from(MODES)),
         "engine": data.draw(st.sampled_from(ENGINES)),
         "until_ps": data.draw(st.sampled_from([None, 40 * US])),
     }
-    one, many = (run_in_blocks(on, work, n, **options) for n in (1, data.draw(st.integers(2, 7))))
+    one, many = (
+        run_in_partitions(on, work, n, **options) for n in (1, data.draw(st.integers(2, 7)))
+    )
     assert many.digest == one.digest
     assert many.bottlenecks.to_dict() == one.bottlenecks.to_dict()
     assert min(one.bottlenecks.critical_path_ps.values()) >= 0

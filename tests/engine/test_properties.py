@@ -19,7 +19,7 @@ from support import (
     compute,
     pod,
     run,
-    run_in_blocks,
+    run_in_partitions,
     send,
     traffic,
     workload,
@@ -96,8 +96,8 @@ def test_bytes_are_conserved_and_nothing_beats_its_bandwidth(on, drawn, mode, en
 @cases
 def test_a_run_that_ends_is_no_deadlock_wherever_it_is_cut(on, drawn, mode, engine, repeat):
     work = workload(compute(1), *(op for op, _ in drawn))
-    whole = run_in_blocks(on, work, 1, mode=mode, engine=engine)
-    cut = run_in_blocks(
+    whole = run_in_partitions(on, work, 1, mode=mode, engine=engine)
+    cut = run_in_partitions(
         on, work, 1, mode=mode, engine=engine, until_ps=whole.sim_time_ps * repeat // 4
     )
     assert cut.iterations == 0
@@ -107,7 +107,7 @@ def test_a_run_that_ends_is_no_deadlock_wherever_it_is_cut(on, drawn, mode, engi
 @cases
 def test_any_partition_gives_the_same_timings(on, drawn, mode, engine, repeat):
     work = workload(*(op for op, _ in drawn), repeat=repeat)
-    whole, *parts = (run_in_blocks(on, work, n, mode=mode, engine=engine) for n in (1, 2, 3, 7))
+    whole, *parts = (run_in_partitions(on, work, n, mode=mode, engine=engine) for n in (1, 2, 3, 7))
     for part in parts:
         assert part.to_dict() | {"wall_s": 0} == whole.to_dict() | {"wall_s": 0}
 
@@ -115,17 +115,19 @@ def test_any_partition_gives_the_same_timings(on, drawn, mode, engine, repeat):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("pattern", [*traffic.PATTERNS, "chained"])
-def test_contended_traffic_in_2_3_and_7_blocks(pattern, engine, mode):
+def test_contended_traffic_in_2_3_and_7_partitions(pattern, engine, mode):
     on, work = traffic.case(pattern, 1, header=16)
-    runs = (run_in_blocks(on, work, n, mode=mode, engine=engine) for n in (1, 2, 3, 7, 20))
+    runs = (run_in_partitions(on, work, n, mode=mode, engine=engine) for n in (1, 2, 3, 7, 20))
     assert len({result.digest for result in runs}) == 1
 
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", ["llm-144", "moe"])
-def test_144_gpus_in_2_3_and_7_blocks_stopped_in_mid_flight(name, mode):
+def test_144_gpus_in_2_3_and_7_partitions_stopped_in_mid_flight(name, mode):
     on, work = simcore.load_pod(POD_144), simcore.load_workload(name)
-    runs = [run_in_blocks(on, work, n, mode=mode, seed=5, until_ps=900 * US) for n in (1, 2, 3, 7)]
+    runs = [
+        run_in_partitions(on, work, n, mode=mode, seed=5, until_ps=900 * US) for n in (1, 2, 3, 7)
+    ]
     assert runs[0].transfers > 2000
     assert len({(result.digest, result.bytes_moved) for result in runs}) == 1
 

@@ -14,7 +14,7 @@ from support import (
     compute,
     pod,
     run,
-    run_in_blocks,
+    run_in_partitions,
     send,
     spans,
     traffic,
@@ -163,9 +163,11 @@ def test_the_traffic_matrix_is_by_gpu_and_of_bounded_size(gpus, cell):
 
 @settings(max_examples=40)
 @given(st.integers(0, 10**6), st.sampled_from(ENGINES), st.sampled_from(MODES))
-def test_parts_are_not_negative_totals_agree_and_blocks_change_nothing(seed, engine, mode):
+def test_parts_are_not_negative_totals_agree_and_partitions_change_nothing(seed, engine, mode):
     on, work = traffic.busy_job(seed)
-    one, three = (run_in_blocks(on, work, n, mode=mode, engine=engine, seed=seed) for n in (1, 3))
+    one, three = (
+        run_in_partitions(on, work, n, mode=mode, engine=engine, seed=seed) for n in (1, 3)
+    )
     found = one.bottlenecks
     assert found.to_dict() == three.bottlenecks.to_dict()
     assert min(found.critical_path_ps.values()) >= 0 == found.critical_path_ps["unfinished"]

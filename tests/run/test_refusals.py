@@ -6,7 +6,7 @@ import simcore
 from simcore import DeadlockError, InputError, LimitError, ValidationError, WorkloadError
 from simcore.compile import run_limits
 from simcore.model.pod import with_fields
-from support import ENGINES, MODES, collective, compute, pod, run, run_in_blocks, send, workload
+from support import ENGINES, MODES, collective, compute, pod, run, run_in_partitions, send, workload
 
 HOUR_US = 3600e6
 
@@ -21,12 +21,12 @@ CROSSED = (
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("blocks", [1, 7])
+@pytest.mark.parametrize("partitions", [1, 7])
 @pytest.mark.parametrize("until_ps", [None, 10**9])
-def test_a_deadlock_says_who_waits_for_what(engine, mode, blocks, until_ps):
+def test_a_deadlock_says_who_waits_for_what(engine, mode, partitions, until_ps):
     with pytest.raises(DeadlockError) as caught:
-        run_in_blocks(
-            pod(), workload(*CROSSED), blocks, engine=engine, mode=mode, until_ps=until_ps
+        run_in_partitions(
+            pod(), workload(*CROSSED), partitions, engine=engine, mode=mode, until_ps=until_ps
         )
     head, *waits = caught.value.message.splitlines()
     assert head.endswith("deadlock after 5 µs:")

@@ -67,9 +67,9 @@ def run(*ops, on=None, repeat=1, **options):
     return simcore.simulate(on or pod(), workload(*ops, repeat=repeat), **options)
 
 
-def run_in_blocks(on, work, blocks, *, mode="push", engine="rate", seed=0, until_ps=None):
+def run_in_partitions(on, work, partitions, *, mode="push", engine="rate", seed=0, until_ps=None):
     return Simulation(on, work, "linear", mode, until_ps).run(
-        engine, seed, executor=Executor(blocks)
+        engine, seed, executor=Executor(partitions)
     )
 
 
