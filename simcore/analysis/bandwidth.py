@@ -7,6 +7,7 @@ from simcore.api import load_workload, simulate
 from simcore.bindings.nccl_tests.measurements import bus_factor
 from simcore.compile.calibrated_range import caveats, network_caveat
 from simcore.compile.hardware import Hardware
+from simcore.errors import CodedWarning
 from simcore.model.pod import Pod
 from simcore.model.workload import Algorithm, OpType
 from simcore.results.result import Result
@@ -34,11 +35,11 @@ def time_collective(
 
 def sweep_caveats(
     pod: Pod, collective: str, sizes: Sequence[int], gpus: int, algorithm: str, mode: str
-) -> Sequence[str]:
+) -> Sequence[CodedWarning]:
     """The warnings that the runs of `measure` have, as one."""
     kind = OpType.SEND if collective == "sendrecv" else OpType[collective.upper()]
     cases = [(kind, gpus, size, Algorithm[algorithm.upper()]) for size in sizes]
-    warnings: list[str] = [*caveats(pod, Hardware.of(pod), cases, pull=mode == "pull")]
+    warnings = caveats(pod, Hardware.of(pod), cases, pull=mode == "pull")
     if pod.scale_out and gpus > pod.pod_nodes[0] * pod.node.gpu_count:
         warnings.append(network_caveat(pod.scale_out))
     return warnings

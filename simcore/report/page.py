@@ -8,6 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from simcore import __version__
+from simcore.errors import CodedWarning
 from simcore.report.svg import WIDTHS, Chart, inline
 from simcore.report.theme import THEME
 from simcore.report.words import short, tied
@@ -48,7 +49,7 @@ class Page:
     headline: str  # the verdict's first part; `details` give the rest
     details: Sequence[str]
     figures: Sequence[tuple[str, str, str]]  # label, value, remark
-    warnings: Sequence[str]
+    warnings: Sequence[CodedWarning]
     sections: Sequence[Section]
 
     def html(self) -> str:

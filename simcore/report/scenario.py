@@ -3,10 +3,12 @@
 from collections import Counter
 from typing import Any
 
+import msgspec
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter
 
+from simcore.errors import CodedWarning, read_warnings
 from simcore.report.axes import rows, time_axis
 from simcore.report.page import Page, Section, Table
 from simcore.report.svg import Chart, is_narrow
@@ -40,6 +42,7 @@ def scenario_page(saved: Saved) -> Page:
     verdict = summary.verdict(saved)
     troubled = [row for row in summary.rows(saved) if row.job.phase in ("Pending", "Failed")]
     sections = [_gantt(saved, every)] if saved.end_us and any(map(_spans, every)) else []
+    errors = [CodedWarning(error.code, error.message, **error.details) for error in saved.errors]
     return Page(
         "scenario",
         short(summary.subject(saved), 120),
@@ -47,7 +50,7 @@ def scenario_page(saved: Saved) -> Page:
         verdict,
         [f"{short(row.name)}: {short(row.message, 240)}" for row in troubled[:3]],
         _figures(saved),
-        [*(error.message for error in saved.errors), *saved.warnings],
+        [*errors, *read_warnings(msgspec.structs.asdict(saved))],
         [*sections, _jobs(saved), _events(saved)],
     )
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from simcore.errors import InputError
+from simcore.errors import InputError, read_warnings
 from simcore.io.atomic import check_folder, write_together
 from simcore.io.markers import listed_results, written_by
 from simcore.io.overwrite import Guard
@@ -49,12 +49,14 @@ def read_saved(path: StrPath) -> Saved:
                 f"{file} has the format {version!r:.20}, and this simcore reads {FORMAT_VERSION}.",
                 "Upgrade simcore.",
             )
-        return msgspec.convert(document, Saved)
-    except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
+        saved = msgspec.convert(document, Saved)
+        read_warnings(document)  # one code for each
+    except (OSError, ValueError, KeyError, TypeError, RecursionError, msgspec.MsgspecError) as error:
         raise InputError(
             f"{file} is not what `simrun scenario -o` writes: {error}.",
             "Run the scenario again, into another folder.",
         ) from None
+    return saved
 
 
 def check_destination(folder: StrPath, guard: Guard) -> None:
