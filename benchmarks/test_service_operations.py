@@ -33,7 +33,9 @@ def fill(served):
             if not served.store.db.is_sqlite:
                 db.exec_driver_sql(f"ANALYZE {table.name}")  # as autovacuum soon would
     contents = (io.BytesIO(os.urandom(FILE_BYTES)) for _ in range(FILES))
-    blobs = {str(n): served.store.vault.put(api.tenant_id, own) for n, own in enumerate(contents)}
+    blobs = {
+        str(n): served.store.artifacts.put(api.tenant_id, own) for n, own in enumerate(contents)
+    }
     with served.store.db.write() as db:
         attach(db, run_id, blobs)
 

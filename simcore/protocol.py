@@ -19,18 +19,18 @@ _Days = Annotated[int, Field(ge=1, le=3650)]
 _Quota = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
-class Request(BaseModel):
+class RequestBody(BaseModel):
     """An unknown key is an error."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Manifest(Request):
+class Manifest(RequestBody):
     name: Name = Field(description="The file's name, for messages.")
     content: str
 
 
-class RunRequest(Request):
+class RunRequest(RequestBody):
     """A run needs a pod and a workload. With `manifests` it is a scenario, and needs neither."""
 
     pod_id: Name | None = Field(default=None, description="A pod's id, or a preset's name.")
@@ -51,19 +51,19 @@ class RunRequest(Request):
     processes: int | None = Field(default=None, ge=1, description="Up to the server's limit.")
 
 
-class RunChange(Request):
+class RunChange(RequestBody):
     name: Name | None = None
     keep_days: _Days | None = Field(
         default=None, description="Keep its artifacts so long from now."
     )
 
 
-class KeyRequest(Request):
+class KeyRequest(RequestBody):
     name: Name
     role: Role = "editor"
 
 
-class Quotas(Request):
+class Quotas(RequestBody):
     max_running: _Quota = Field(default=20, description="Further runs wait.")
     max_pending: _Quota = Field(default=1000, description="Further runs are refused with 429.")
     max_storage_bytes: int = Field(
@@ -78,11 +78,11 @@ class TenantRequest(Quotas):
     name: Name
 
 
-class SignIn(Request):
+class SignIn(RequestBody):
     key: Name = Field(description="An API key, or the token of a sign-in link.")
 
 
-class Flags(Request):
+class Flags(RequestBody):
     scaleup_enabled: bool = Field(default=True, description="Off: no run is accepted or started.")
     ui_scaleup_beta: bool = Field(default=True, description="Off: the web pages are closed.")
 

@@ -7,9 +7,9 @@
 The names in `__all__` are public and stay, as do the types of what their methods return.
 """
 
+from simcore.client.async_client import AsyncClient
 from simcore.client.blocking import Client
 from simcore.client.errors import ServiceError
-from simcore.client.methods import AsyncClient
 from simcore.protocol import (
     Artifact,
     Design,

@@ -18,8 +18,8 @@ StrPath = str | PathLike[str]
 DEFAULT_URL = "http://127.0.0.1:8000"  # that of `simrun serve`
 
 
-class Settings(TypedDict, total=False):
-    """`docs/service.md` explains each."""
+class ClientSettings(TypedDict, total=False):
+    """The keyword arguments of both clients."""
 
     key_file: StrPath | None
     ca_file: StrPath | None
@@ -29,7 +29,7 @@ class Settings(TypedDict, total=False):
     on_retry: Callable[[SimcoreError, float], None] | None
 
 
-def http_options(url: str | None, key: str | None, settings: Settings) -> dict[str, Any]:
+def http_options(url: str | None, key: str | None, settings: ClientSettings) -> dict[str, Any]:
     """For an httpx client. What is not given comes from the environment."""
     address = _address(url or os.environ.get("SIMCORE_URL") or DEFAULT_URL)
     local, plain = _is_loopback(address.host), address.scheme == "http"

@@ -1,13 +1,12 @@
-"""The blocking client: the methods of `AsyncClient`, over a wire that never suspends."""
+"""The blocking client: the methods of `AsyncClient`, over a transport that never suspends."""
 
 import functools
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Concatenate, ParamSpec, Self, TypeVar, Unpack
 
-from simcore.client.access import Settings
-from simcore.client.connection import Connection
-from simcore.client.methods import AsyncClient
-from simcore.client.transports import BlockingWire
+from simcore.client.access import ClientSettings
+from simcore.client.async_client import AsyncClient
+from simcore.client.transports import BlockingTransport
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,7 +21,7 @@ def _finish(work: Awaitable[T]) -> T:
     raise AssertionError("a blocking client's coroutine suspended")
 
 
-def _call(
+def _blocking(
     method: Callable[Concatenate[AsyncClient, P], Awaitable[T]],
 ) -> "Callable[Concatenate[Client, P], T]":
     @functools.wraps(method)
@@ -32,11 +31,11 @@ def _call(
     return call
 
 
-def _each(
+def _iterating(
     method: Callable[Concatenate[AsyncClient, P], AsyncIterator[T]],
 ) -> "Callable[Concatenate[Client, P], Iterator[T]]":
     @functools.wraps(method)
-    def each(client: "Client", /, *arguments: P.args, **named: P.kwargs) -> Iterator[T]:
+    def iterate(client: "Client", /, *arguments: P.args, **named: P.kwargs) -> Iterator[T]:
         items = method(client._inner, *arguments, **named)
         while True:
             try:
@@ -44,21 +43,20 @@ def _each(
             except StopAsyncIteration:
                 return
 
-    return each
+    return iterate
 
 
-class _Inner(AsyncClient):
-    def __init__(self, connection: Connection) -> None:
-        self._api = connection
+class _NeverSuspending(AsyncClient):
+    _transport = BlockingTransport
 
 
 class Client:
     """`url` and `key` default to SIMCORE_URL and SIMCORE_API_KEY. Threads may share one."""
 
     def __init__(
-        self, url: str | None = None, key: str | None = None, **settings: Unpack[Settings]
+        self, url: str | None = None, key: str | None = None, **settings: Unpack[ClientSettings]
     ) -> None:
-        self._inner = _Inner(Connection(BlockingWire, url, key, settings))
+        self._inner = _NeverSuspending(url, key, **settings)
 
     def __enter__(self) -> Self:
         return self
@@ -66,47 +64,47 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    close = _call(AsyncClient.close)
-    whoami = _call(AsyncClient.whoami)
-    presets = _call(AsyncClient.presets)
+    close = _blocking(AsyncClient.close)
+    whoami = _blocking(AsyncClient.whoami)
+    presets = _blocking(AsyncClient.presets)
 
-    create_pod = _call(AsyncClient.create_pod)
-    get_pod = _call(AsyncClient.get_pod)
-    pods = _each(AsyncClient.pods)
-    update_pod = _call(AsyncClient.update_pod)
-    delete_pod = _call(AsyncClient.delete_pod)
-    validate_pod = _call(AsyncClient.validate_pod)
+    create_pod = _blocking(AsyncClient.create_pod)
+    get_pod = _blocking(AsyncClient.get_pod)
+    pods = _iterating(AsyncClient.pods)
+    update_pod = _blocking(AsyncClient.update_pod)
+    delete_pod = _blocking(AsyncClient.delete_pod)
+    validate_pod = _blocking(AsyncClient.validate_pod)
 
-    create_model = _call(AsyncClient.create_model)
-    get_model = _call(AsyncClient.get_model)
-    models = _each(AsyncClient.models)
-    update_model = _call(AsyncClient.update_model)
-    delete_model = _call(AsyncClient.delete_model)
+    create_model = _blocking(AsyncClient.create_model)
+    get_model = _blocking(AsyncClient.get_model)
+    models = _iterating(AsyncClient.models)
+    update_model = _blocking(AsyncClient.update_model)
+    delete_model = _blocking(AsyncClient.delete_model)
 
-    upload_workload = _call(AsyncClient.upload_workload)
-    get_workload = _call(AsyncClient.get_workload)
-    workloads = _each(AsyncClient.workloads)
-    delete_workload = _call(AsyncClient.delete_workload)
+    upload_workload = _blocking(AsyncClient.upload_workload)
+    get_workload = _blocking(AsyncClient.get_workload)
+    workloads = _iterating(AsyncClient.workloads)
+    delete_workload = _blocking(AsyncClient.delete_workload)
 
-    submit = _call(AsyncClient.submit)
-    validate_run = _call(AsyncClient.validate_run)
-    get_run = _call(AsyncClient.get_run)
-    runs = _each(AsyncClient.runs)
-    find_run = _call(AsyncClient.find_run)
-    update_run = _call(AsyncClient.update_run)
-    watch = _each(AsyncClient.watch)
-    wait = _call(AsyncClient.wait)
-    cancel = _call(AsyncClient.cancel)
-    delete_run = _call(AsyncClient.delete_run)
-    logs = _each(AsyncClient.logs)
-    events = _each(AsyncClient.events)
+    submit = _blocking(AsyncClient.submit)
+    validate_run = _blocking(AsyncClient.validate_run)
+    get_run = _blocking(AsyncClient.get_run)
+    runs = _iterating(AsyncClient.runs)
+    find_run = _blocking(AsyncClient.find_run)
+    update_run = _blocking(AsyncClient.update_run)
+    watch = _iterating(AsyncClient.watch)
+    wait = _blocking(AsyncClient.wait)
+    cancel = _blocking(AsyncClient.cancel)
+    delete_run = _blocking(AsyncClient.delete_run)
+    logs = _iterating(AsyncClient.logs)
+    events = _iterating(AsyncClient.events)
 
-    result = _call(AsyncClient.result)
-    compare = _call(AsyncClient.compare)
-    report = _call(AsyncClient.report)
-    artifacts = _call(AsyncClient.artifacts)
-    download = _call(AsyncClient.download)
+    result = _blocking(AsyncClient.result)
+    compare = _blocking(AsyncClient.compare)
+    report = _blocking(AsyncClient.report)
+    artifacts = _blocking(AsyncClient.artifacts)
+    download = _blocking(AsyncClient.download)
 
-    create_key = _call(AsyncClient.create_key)
-    api_keys = _each(AsyncClient.api_keys)
-    revoke_key = _call(AsyncClient.revoke_key)
+    create_key = _blocking(AsyncClient.create_key)
+    api_keys = _iterating(AsyncClient.api_keys)
+    revoke_key = _blocking(AsyncClient.revoke_key)

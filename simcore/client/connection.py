@@ -14,9 +14,9 @@ import httpx
 import pydantic
 
 from simcore import __version__
-from simcore.client.access import Settings, http_options
-from simcore.client.errors import ServiceError, bad_answer, failure, refusal
-from simcore.client.transports import AsyncWire, BlockingWire, Sink
+from simcore.client.access import ClientSettings, http_options
+from simcore.client.errors import ServiceError, bad_answer, error_of, failure
+from simcore.client.transports import AsyncTransport, BlockingTransport, Sink
 from simcore.errors import InputError
 from simcore.protocol import Page
 
@@ -26,24 +26,24 @@ _CONNECT_S, _TIMEOUT_S, _RETRY_S = 10, 60, 60
 _SLOW = 10  # times the timeout, where the service reads a trace or draws a report
 _FIRST_CONTACT_S = 2  # until then, silence more likely means a wrong address than a restart
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.2, 5
-_ANSWER_BYTES, _REFUSAL_BYTES = 2**30, 2**22
+_ANSWER_BYTES, _ERROR_BYTES = 2**30, 2**22
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
 class Connection:
     def __init__(
         self,
-        wire: type[AsyncWire | BlockingWire],
+        transport: type[AsyncTransport | BlockingTransport],
         url: str | None,
         key: str | None,
-        settings: Settings,
+        settings: ClientSettings,
     ) -> None:
-        if unknown := sorted(settings.keys() - Settings.__optional_keys__):
+        if unknown := sorted(settings.keys() - ClientSettings.__optional_keys__):
             raise TypeError(f"a client takes no argument {unknown[0]!r}")
         options = http_options(url, key, settings)
         options["headers"]["User-Agent"] = f"simcore/{__version__}"
         try:
-            self.wire = wire(**options)
+            self.transport = transport(**options)
         except (ImportError, ValueError, httpx.InvalidURL) as error:
             fix = "Correct https_proxy and all_proxy, or unset them."
             raise InputError(f"The proxy cannot be used: {error}", fix) from None
@@ -93,12 +93,12 @@ class Connection:
         """
         timeout_s = self._settings.get("timeout_s", _TIMEOUT_S) * (_SLOW if slow else 1)
         more["timeout"] = httpx.Timeout(timeout_s, connect=min(timeout_s, _CONNECT_S))
-        more["params"] = {name: own for name, own in (query or {}).items() if own is not None}
+        more["params"] = {name: value for name, value in (query or {}).items() if value is not None}
         if data is not None:  # httpx would refuse a NaN, which is for validation to name
             more["content"] = json.dumps(data)
             more["headers"] = more.get("headers", {}) | {"Content-Type": "application/json"}
         try:
-            request = self.wire.http.build_request(method, f"/v1{path}", **more)
+            request = self.transport.http.build_request(method, f"/v1{path}", **more)
         except (UnicodeError, httpx.InvalidURL):
             raise InputError("A name is too long, or is no valid text.", "Check it.") from None
         failed_at, pause_s, maybe_done = None, _FIRST_PAUSE_S, False
@@ -119,17 +119,17 @@ class Connection:
             now_s = time.monotonic()
             failed_at = failed_at or now_s
             wait_s = max(error.retry_after_s or 0, pause_s) + random.uniform(0, pause_s / 2)
-            again &= now_s + wait_s <= failed_at + self._patience_s()
+            again &= now_s + wait_s <= failed_at + self._retry_limit_s()
             if not again or (maybe_done and not repeatable):
                 raise error
-            if self._reached and (tell := self._settings.get("on_retry")):
-                tell(error, wait_s)
-            await self.wire.sleep(wait_s)
+            if self._reached and (on_retry := self._settings.get("on_retry")):
+                on_retry(error, wait_s)
+            await self.transport.sleep(wait_s)
             pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
 
-    def _patience_s(self) -> float:
-        patience_s = self._settings.get("retry_s", _RETRY_S)
-        return patience_s if self._reached else min(patience_s, _FIRST_CONTACT_S)
+    def _retry_limit_s(self) -> float:
+        limit_s = self._settings.get("retry_s", _RETRY_S)
+        return limit_s if self._reached else min(limit_s, _FIRST_CONTACT_S)
 
     async def _once(self, request: httpx.Request, open_sink: Callable[[], Sink] | None) -> bytes:
         body = bytearray()
@@ -137,15 +137,15 @@ class Connection:
         def sink_for(response: httpx.Response) -> Sink:
             def keep(piece: bytes) -> None:
                 body.extend(piece)
-                if len(body) > (_ANSWER_BYTES if response.is_success else _REFUSAL_BYTES):
+                if len(body) > (_ANSWER_BYTES if response.is_success else _ERROR_BYTES):
                     raise bad_answer(self.url, "its answer is too long")
 
             self._reached = True
             return open_sink() if open_sink and response.is_success else keep
 
-        response = await self.wire.exchange(request, sink_for)
+        response = await self.transport.exchange(request, sink_for)
         if not response.is_success:
-            raise refusal(self.url, response, bytes(body))
+            raise error_of(self.url, response, bytes(body))
         if request.method == "DELETE" and response.status_code != 204:
             raise bad_answer(self.url, "it did not confirm the deletion", response.status_code)
         return bytes(body)

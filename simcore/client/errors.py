@@ -1,4 +1,4 @@
-"""What the service refuses, and what keeps a request from reaching it."""
+"""The client's errors: the service's error responses, and failures to reach the service."""
 
 import math
 from collections.abc import Sequence
@@ -54,7 +54,7 @@ def bad_answer(url: str, cause: str, status: int | None = None) -> ServiceError:
     return ServiceError([Violation("BAD_ANSWER", message, {}, fix)], status)
 
 
-def refusal(url: str, response: httpx.Response, body: bytes) -> ServiceError:
+def error_of(url: str, response: httpx.Response, body: bytes) -> ServiceError:
     """The error for an answer that is no success, whoever sent it."""
     status, wait_s = response.status_code, _seconds(response.headers.get("Retry-After", ""))
     with suppress(ValueError, IndexError):
@@ -79,7 +79,7 @@ def refusal(url: str, response: httpx.Response, body: bytes) -> ServiceError:
 
 
 def _seconds(retry_after: str) -> float | None:
-    """It is a number of seconds, or a date."""
+    """Retry-After is a number of seconds, or a date."""
     with suppress(ValueError):
         return max(float(retry_after), 0) if math.isfinite(float(retry_after)) else None
     with suppress(ValueError, TypeError, OverflowError):

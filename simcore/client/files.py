@@ -62,9 +62,9 @@ def _selected(files: list[Path]) -> list[Path]:
             _open(file).close()
             Path(folder, file.name).symlink_to(file.absolute())
         try:
-            return (
-                [by_name[own.name] for own in workload_files(Path(folder))] if files[1:] else files
-            )
+            if len(files) == 1:
+                return files
+            return [by_name[link.name] for link in workload_files(Path(folder))]
         except InputError as error:
             raise InputError(*(text.replace(folder, str(place)) for text in error.args)) from None
 

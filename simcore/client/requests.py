@@ -58,7 +58,7 @@ def plain(value: object) -> Any:
     if isinstance(value, Record):
         value = value.stated()
     if isinstance(value, Mapping):
-        return {key: plain(own) for key, own in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     return list(map(plain, value)) if isinstance(value, list | tuple) else value
 
 
@@ -77,7 +77,7 @@ def run_request(
     try:
         RunRequest.model_validate(given)
     except pydantic.ValidationError as error:
-        causes = {str(own["loc"][0]): own["msg"] for own in error.errors()}
+        causes = {str(invalid["loc"][0]): invalid["msg"] for invalid in error.errors()}
         raise ServiceError(
             [
                 Violation("BAD_REQUEST", f"{field}: {cause}.", {"field": field}, "Correct it.")
@@ -94,8 +94,8 @@ def _stripped(manifests: Manifests) -> dict[str, str]:
 
     if isinstance(manifests, Mapping):
         texts = {
-            name: own if isinstance(own, str) else json.dumps(plain(own), indent=1)
-            for name, own in manifests.items()
+            name: content if isinstance(content, str) else json.dumps(plain(content), indent=1)
+            for name, content in manifests.items()
         }
     else:
         files = [manifests] if isinstance(manifests, str | PathLike) else manifests

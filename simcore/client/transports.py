@@ -1,4 +1,4 @@
-"""The two ways to wait. All else is written once, as coroutines over one of these."""
+"""Blocking and asynchronous HTTP transports. All else is written once, as coroutines."""
 
 import asyncio
 import time
@@ -11,7 +11,7 @@ T = TypeVar("T")
 Sink = Callable[[bytes], object]
 
 
-class AsyncWire:
+class AsyncTransport:
     def __init__(self, **options: Any) -> None:
         self.http = httpx.AsyncClient(**options)
 
@@ -30,14 +30,14 @@ class AsyncWire:
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def aside(self, work: Callable[[], T]) -> T:
+    async def run_blocking(self, work: Callable[[], T]) -> T:
         return await asyncio.to_thread(work)
 
     async def close(self) -> None:
         await self.http.aclose()
 
 
-class BlockingWire:
+class BlockingTransport:
     """Its coroutines never suspend, so they need no event loop and disturb none."""
 
     def __init__(self, **options: Any) -> None:
@@ -58,7 +58,7 @@ class BlockingWire:
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
-    async def aside(self, work: Callable[[], T]) -> T:
+    async def run_blocking(self, work: Callable[[], T]) -> T:
         return work()
 
     async def close(self) -> None:

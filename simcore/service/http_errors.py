@@ -5,7 +5,7 @@ from typing import Any
 from simcore.errors import SimcoreError, Violation
 
 
-class Refusal(SimcoreError):
+class HttpError(SimcoreError):
     def __init__(
         self,
         status: int,
@@ -25,11 +25,11 @@ class Refusal(SimcoreError):
         return [Violation(self.code, self.message, self.details, self.remediation)]
 
 
-def not_found(noun: str) -> Refusal:
+def not_found(noun: str) -> HttpError:
     """The same words whether it is another tenant's or nobody's."""
-    return Refusal(404, "NOT_FOUND", f"There is no such {noun}.", "Check the id.")
+    return HttpError(404, "NOT_FOUND", f"There is no such {noun}.", "Check the id.")
 
 
-def disk_full() -> Refusal:
+def disk_full() -> HttpError:
     fix = "Ask the operator to free some space, and try again."
-    return Refusal(507, "DISK_FULL", "The service's disk is full.", fix)
+    return HttpError(507, "DISK_FULL", "The service's disk is full.", fix)

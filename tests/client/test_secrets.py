@@ -22,8 +22,10 @@ RAW = [{"name": name, "content": text} for name, text in FILES.items()]
 
 def stored(served):
     """All that the service has, decrypted and unpacked."""
-    vault = served.store.vault
-    contents = [unzipped(vault.read(file.name)) for file in vault.folder.glob("??/*")]
+    artifact_store = served.store.artifacts
+    contents = [
+        unzipped(artifact_store.read(file.name)) for file in artifact_store.folder.glob("??/*")
+    ]
     others = (file for file in served.store.folder.glob("*") if file.is_file())
     return b"".join([*contents, *(file.read_bytes() for file in others)])
 
@@ -134,7 +136,7 @@ def test_what_was_stored_whole_still_runs_and_is_given_out_stripped(tmp_path, tr
         scenario = api.submit({"manifests": RAW})
 
         def store_as_before(id, contents, replaced):
-            put = served.store.vault.put
+            put = served.store.artifacts.put
             blobs = {name: put(api.tenant_id, io.BytesIO(own)) for name, own in contents.items()}
             with served.store.db.write() as db:
                 job = db.execute(runs.select().where(runs.c.id == id)).one().job

@@ -12,7 +12,7 @@ from simcore.service.routes import runs as run_routes
 from simcore.service.store.database import DAY, SECOND, insert, now
 from simcore.service.store.store import fact, set_fact
 from simcore.service.store.tables import hours, runs
-from simcore.service.workers.launchers import Local
+from simcore.service.workers.launchers import LocalLauncher
 from support.serving import QUICK, SLOW, eventually, refusal
 
 DASHBOARD = "/v1/operator/dashboard"
@@ -118,7 +118,7 @@ def test_metrics_tell_the_services_faults_from_bad_input(serve):
         assert (busy("runs", status="running"), busy("runs", status="pending")) == (1, 1)
         assert busy("oldest_waiting_seconds") > 0
         attempt = run_routes.attempt_of(served.store, SimpleNamespace(id=killed, attempt=1))
-        Local(attempt, served.store.settings).stop()
+        LocalLauncher(attempt, served.store.settings).stop()
         assert other.until(killed, "failed")["reason"] == "ENGINE_FAILURE"
         other.until(bad, "failed")
         other.ok("DELETE", f"/v1/runs/{killed}")  # it still counts
@@ -131,7 +131,7 @@ def test_metrics_tell_the_services_faults_from_bad_input(serve):
         assert shown.total("runs_ended_total", status="failed") == 2
         assert shown.total("stage_seconds_count", stage="orchestration") >= 1
         assert shown.total("requests_total", method="POST", route="/v1/runs", status="201") == 2
-        stored = sum(file.stat().st_size for file in served.store.vault.folder.glob("??/*"))
+        stored = sum(file.stat().st_size for file in served.store.artifacts.folder.glob("??/*"))
         assert shown.total("artifacts_bytes") == stored > 0
         assert shown.total("database_bytes") > 0
         labels = " ".join(value for own in shown.samples for value in own.labels.values())
@@ -148,7 +148,7 @@ def test_health_needs_no_key_and_names_what_is_wrong(serve, monkeypatch):
         anybody, dispatcher = served.client(), served.service.dispatcher
         assert anybody.ok("GET", "/health/ready") == {"status": "ok"}
         dispatcher.stop()
-        dispatcher.looked_s = time.monotonic() - 61
+        dispatcher.polled_s = time.monotonic() - 61
         assert "queue is stalled" in anybody.get("/health/ready").text
         monkeypatch.setattr(served.store.db, "read", away)
         unready = anybody.get("/health/ready")

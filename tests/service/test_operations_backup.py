@@ -57,7 +57,7 @@ def small(simrun, tmp_path):
     """A running service on SQLite that has one artifact."""
     with serving.serving(tmp_path / "data") as served:
         served.workload = upload(served.admin)
-        (served.artifact,) = served.store.vault.folder.glob("??/*")
+        (served.artifact,) = served.store.artifacts.folder.glob("??/*")
         yield served
 
 
@@ -151,7 +151,7 @@ def test_a_default_backup_is_private_and_restores_after_the_disk_is_lost(simrun)
     for path in (made, *made.rglob("*"), *Path("new").rglob("*")):
         assert path.stat().st_mode & 0o077 == 0 or path.name == "lock", path
     with closing(Store(Settings(Path("new")))) as store:
-        assert [store.vault.read(row.address) for row in rows(store)["artifacts"]] == [STEP]
+        assert [store.artifacts.read(row.address) for row in rows(store)["artifacts"]] == [STEP]
 
 
 def test_a_secret_that_the_operator_keeps_apart_stays_out(small, simrun):
@@ -201,7 +201,7 @@ def test_a_backup_is_of_one_moment_and_its_files_are_not_swept(serve, simrun, mo
     with closing(Store(Settings(Path("new")))) as store:
         after = rows(store)
         assert [row.id for row in after["workloads"]] == [first]
-        assert [store.vault.read(row.address) for row in after["artifacts"]] == [STEP]
+        assert [store.artifacts.read(row.address) for row in after["artifacts"]] == [STEP]
 
 
 def test_a_backup_restores_into_a_later_schema(small, simrun, new_database, monkeypatch):

@@ -104,8 +104,8 @@ def test_a_flag_is_the_operators_and_leaves_the_other_alone(serve, name):
         assert (status, reason) == ((503, "Disabled") if paused else (201, "QuotaExceeded"))
         if paused:
             api.ok("PATCH", f"/v1/operator/tenants/{team.tenant_id}", json={"max_running": 1})
-            served.service.dispatcher.looked_s = 0
-            eventually(lambda: served.service.dispatcher.looked_s)
+            served.service.dispatcher.polled_s = 0
+            eventually(lambda: served.service.dispatcher.polled_s)
             assert team.ok("GET", f"/v1/runs/{waiting}")["status"] == "pending"
             api.ok("PATCH", FLAGS, json={name: True})
             team.until(waiting, "succeeded")

@@ -79,7 +79,7 @@ def test_artifacts_go_after_30_days_unless_kept_and_the_record_stays(serve, monk
             assert api.get(f"/v1/runs/{kept}/artifacts/{artifact['name']}").status_code == 200
 
         assert after(91) == [410, 410]
-        assert len(list(served.store.vault.folder.glob("??/*"))) == 1  # the workload's
+        assert len(list(served.store.artifacts.folder.glob("??/*"))) == 1  # the workload's
         assert api.ok("GET", f"/v1/workloads/{workload}")
 
 

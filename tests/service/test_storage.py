@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.settings import Settings
 from simcore.service.store.database import DAY, Database, now, upgrade
 from simcore.service.store.store import Store
@@ -48,7 +48,7 @@ def reader(monkeypatch):
         if any(b"bad" in file.read_bytes() for file in attempt.job.glob("input/workload/*")) or (
             "bad" in str(job.get("texts"))
         ):
-            raise Refusal(422, "BAD_INPUT", "It is bad.")
+            raise HttpError(422, "BAD_INPUT", "It is bad.")
         summary = {"name": "w", "format": "simcore", "ranks": 8, "least_ranks": 8}
         return [] if "texts" in job else summary
 
@@ -58,7 +58,7 @@ def reader(monkeypatch):
 
 
 def files(served):
-    return set(served.store.vault.folder.glob("??/*"))
+    return set(served.store.artifacts.folder.glob("??/*"))
 
 
 def upload(api, content, **options):
@@ -117,13 +117,13 @@ def test_a_refusal_leaves_the_file_that_an_equal_upload_still_needs(served, api,
     reader.append(refuse_the_same)
     assert upload(api, b"same").status_code == 201
     (file,) = files(served) - before
-    assert served.store.vault.read(file.name) == b"same"
+    assert served.store.artifacts.read(file.name) == b"same"
 
 
 def test_a_backup_delays_the_removal_only_of_files_that_it_may_name(served, api):
     before, made = files(served), upload(api, b"named").json()
     named = files(served)
-    with served.store.vault.held():
+    with served.store.artifacts.held():
         assert upload(api, b"bad").status_code == 422
         api.ok("DELETE", f"/v1/workloads/{made['id']}")
         assert (files(served), stored(served, api)) == (named, 0)
@@ -135,7 +135,9 @@ def test_a_start_removes_what_a_killed_service_left(serve):
     with serve() as served:
         assert upload(served.admin, b"named").status_code == 201
         named = files(served)
-        loose = served.store.vault.path(served.store.vault.put("a", io.BytesIO(b"x")).address)
+        loose = served.store.artifacts.path(
+            served.store.artifacts.put("a", io.BytesIO(b"x")).address
+        )
         loose.with_suffix(".0.tmp").touch()
     with serve() as served:
         assert files(served) == named
@@ -226,8 +228,8 @@ def test_a_file_deleted_while_a_request_waits_for_it_is_no_damage(served, api):
     before, made = files(served), upload(api, b"brief").json()
     (file,) = files(served) - before
     api.ok("DELETE", f"/v1/workloads/{made['id']}")
-    with pytest.raises(Refusal, match="no such artifact"):
-        served.store.vault.read(file.name)
+    with pytest.raises(HttpError, match="no such artifact"):
+        served.store.artifacts.read(file.name)
 
 
 @pytest.mark.parametrize(("size", "quota"), [(887, 20 * GIB), (30 * GIB, 60 * GIB + 2 * 108_926)])

@@ -61,7 +61,7 @@ def test_uploads_that_race_with_one_idempotency_key_make_one_workload(served, ap
     assert [(own.status_code, own.json()) for own in responses] == [(201, made)] * 3
     for response in (post(text="ops: []"), post(name="v.yaml"), post(query="?name=b")):
         assert refusal(response) == (409, "IDEMPOTENCY_CONFLICT")
-    for file in served.store.vault.folder.glob("??/*"):
+    for file in served.store.artifacts.folder.glob("??/*"):
         assert b"unmistakable" not in file.read_bytes()
     assert not list(served.store.work.glob("task-*"))
     own = f"{WORKLOADS}/{made['id']}"

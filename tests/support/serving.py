@@ -21,7 +21,7 @@ from simcore.service.settings import Settings
 from simcore.service.store import accounts
 from simcore.service.store.store import Store
 from simcore.service.workers.attempt import Attempt
-from simcore.service.workers.launchers import Local
+from simcore.service.workers.launchers import LocalLauncher
 
 PATIENCE_S = 300  # for anything that must happen. Only a test that fails waits so long.
 QUICK = {"pod_id": "ualink-8", "workload_id": "all-reduce"}
@@ -127,7 +127,7 @@ def serving(data, **settings):
             server.should_exit = True
             thread.join()
             for lock in store.work.glob("*/*/lock"):  # one may not have noted its id yet
-                worker = Local(Attempt(lock.parent), store.settings)
+                worker = LocalLauncher(Attempt(lock.parent), store.settings)
                 eventually(lambda worker=worker: worker.stop() or not worker.state())
             store.close()
 

@@ -24,9 +24,9 @@ from simcore.errors import InputError
 from simcore.io.atomic import write_whole
 from simcore.service.admin import console, snapshot
 from simcore.service.admin.console import ARTIFACTS, SECRET
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.settings import Settings
-from simcore.service.store.artifact_store import Vault, sync_folder
+from simcore.service.store.artifact_store import ArtifactStore, sync_folder
 from simcore.service.store.database import moment, now
 from simcore.service.store.store import fact, set_fact
 
@@ -61,8 +61,8 @@ class Backup:
 
     def secret(self, file: Path) -> bytes:
         """From `file` or, if there is none, from the backup."""
-        own = self.folder / SECRET
-        source = own if own.exists() and not file.exists() else file
+        included = self.folder / SECRET
+        source = included if included.exists() and not file.exists() else file
         return console.read_secret(source, self.contents.secret_check, self.folder / ARTIFACTS)
 
     @property
@@ -70,22 +70,24 @@ class Backup:
         return (self.folder / SECRET).exists()
 
     def batches(self, secret: bytes) -> Iterator[snapshot.Batch]:
-        vault = Vault(self.folder / ARTIFACTS, secret)
-        self.require(vault, self.contents.database)
-        return snapshot.batches(vault.pieces(self.contents.database))
+        artifact_store = ArtifactStore(self.folder / ARTIFACTS, secret)
+        self.require(artifact_store, self.contents.database)
+        return snapshot.batches(artifact_store.pieces(self.contents.database))
 
     def addresses(self, secret: bytes) -> list[str]:
         named = set[str]().union(*map(snapshot.addresses_in, self.batches(secret)))
         return sorted(named.difference(self.contents.damaged))
 
     def verify(self, secret: bytes) -> None:
-        vault = Vault(self.folder / ARTIFACTS, secret)
+        artifact_store = ArtifactStore(self.folder / ARTIFACTS, secret)
         for address in self.addresses(secret):
-            self.require(vault, address)
+            self.require(artifact_store, address)
 
-    def require(self, vault: Vault, address: str) -> None:
-        if not _is_whole(vault, address):
-            file = self.folder / vault.path(address).relative_to(vault.folder.parent)
+    def require(self, artifact_store: ArtifactStore, address: str) -> None:
+        if not _is_whole(artifact_store, address):
+            file = self.folder / artifact_store.path(address).relative_to(
+                artifact_store.folder.parent
+            )
             raise InputError(f"{file} is damaged or missing.", "Use another backup.")
 
 
@@ -111,14 +113,16 @@ def back_up(
                 time.sleep(0.1)
             try:
                 stage.mkdir(mode=0o700)
-                live, copy = Vault(folder, secret), Vault(stage / ARTIFACTS, secret)
+                live, copy = ArtifactStore(folder, secret), ArtifactStore(stage / ARTIFACTS, secret)
                 with (
                     live.held(),
                     SpooledTemporaryFile(_SPOOL_BYTES, dir=str(settings.data)) as rows,
                 ):
                     addresses = sorted(snapshot.dump(database, rows))
                     before = earlier[-1] / ARTIFACTS if earlier else None
-                    damaged = [own for own in addresses if not _save(own, live, copy, before)]
+                    damaged = [
+                        address for address in addresses if not _save(address, live, copy, before)
+                    ]
                     contents = Contents(
                         format=1,
                         simcore_version=__version__,
@@ -190,7 +194,7 @@ def _add_secret(stage: Path, secret: bytes) -> None:
     write_secret(stage / SECRET, secret)
 
 
-def _save(address: str, live: Vault, copy: Vault, before: Path | None) -> bool:
+def _save(address: str, live: ArtifactStore, copy: ArtifactStore, before: Path | None) -> bool:
     """Artifacts never change, so one that the last backup has takes no more room."""
     target = copy.path(address)
     if before:
@@ -208,11 +212,11 @@ def _save(address: str, live: Vault, copy: Vault, before: Path | None) -> bool:
     return whole
 
 
-def _is_whole(vault: Vault, address: str) -> bool:
+def _is_whole(artifact_store: ArtifactStore, address: str) -> bool:
     try:
-        for _ in vault.pieces(address):
+        for _ in artifact_store.pieces(address):
             pass
-    except Refusal:
+    except HttpError:
         return False
     return True
 

@@ -1,4 +1,4 @@
-"""A store as the command line meets it: perhaps being served, so neither made nor migrated."""
+"""Opens a store for `simrun admin`. A service may be using it, so nothing is made or migrated."""
 
 import shlex
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from simcore.errors import InputError
 from simcore.service.settings import Settings
 from simcore.service.store import accounts
-from simcore.service.store.artifact_store import Vault
+from simcore.service.store.artifact_store import ArtifactStore
 from simcore.service.store.database import Connection, Database
 from simcore.service.store.journal import Actor
 from simcore.service.store.tables import tenants
@@ -57,7 +57,7 @@ def read_secret(file: Path, check: str, folder: Path) -> bytes:
         raise InputError(f"The secret is needed, and there is no {file}.", fix)
     with suppress(ValueError):
         secret = bytes.fromhex(file.read_text())
-        if Vault(folder, secret).derive(b"check").hex() == check:
+        if ArtifactStore(folder, secret).derive(b"check").hex() == check:
             return secret
     raise InputError(f"{file} is not the right secret.", fix)
 

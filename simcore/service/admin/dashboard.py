@@ -49,7 +49,7 @@ def error_budget(db: Connection) -> ErrorBudget:
 
 
 def _latency(stage: str, timings: Any) -> Latency:
-    seconds = [own[stage] for own in timings if own and stage in own]
+    seconds = [timing[stage] for timing in timings if timing and stage in timing]
     p95_s = kill_switch.p95(seconds) if seconds else None
     return Latency(p95_s=p95_s, target_s=TARGETS_S[stage], runs=len(seconds))
 
@@ -71,9 +71,9 @@ def _hours(db: Connection) -> list[Hour]:
     found = {hour: counts for hour, *counts in db.execute(query.group_by(hours.c.hour))}
     shown = []
     for hour in range(first, first + kill_switch.HOURS):
-        own = dict(zip(_COUNTS, found.get(hour, [0] * len(_COUNTS)), strict=True))
-        rate = max(own[f"failed_{of}"] / max(own[of], 1) for of in ("requests", "runs"))
-        shown.append(Hour(start=moment(hour * HOUR), **own, error_rate=min(rate, 1)))
+        totals = dict(zip(_COUNTS, found.get(hour, [0] * len(_COUNTS)), strict=True))
+        rate = max(totals[f"failed_{of}"] / max(totals[of], 1) for of in ("requests", "runs"))
+        shown.append(Hour(start=moment(hour * HOUR), **totals, error_rate=min(rate, 1)))
     return shown
 
 

@@ -80,7 +80,7 @@ class Metrics(Collector):
     def measure_store(self) -> None:
         """It walks every artifact, so it is a chore and no part of a scrape."""
         size = 0
-        for folder in self.service.store.vault.folder.glob("??"):
+        for folder in self.service.store.artifacts.folder.glob("??"):
             with os.scandir(folder) as files:
                 for file in files:
                     with suppress(FileNotFoundError):
@@ -88,13 +88,13 @@ class Metrics(Collector):
         self.stored_bytes = size
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        store, looked_s = self.service.store, self.service.dispatcher.looked_s
+        store, polled_s = self.service.store, self.service.dispatcher.polled_s
         disk = shutil.disk_usage(store.folder)
         yield _gauge("artifacts_bytes", "Size of the stored artifacts.", self.stored_bytes)
         yield _gauge("disk_free_bytes", "Free on the data folder's disk.", disk.free)
         yield _gauge("disk_bytes", "Size of the data folder's disk.", disk.total)
         yield _gauge("workers", "The most runs at once.", store.settings.workers)
-        idle_s = time.monotonic() - looked_s
+        idle_s = time.monotonic() - polled_s
         yield _gauge("dispatcher_idle_seconds", "Since the queue was last gone through.", idle_s)
         with store.db.read() as db:
             yield from _from_database(db)

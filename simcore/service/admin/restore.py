@@ -13,7 +13,7 @@ from simcore.service.admin.backup import Backup, copy_file, make_private, sync_t
 from simcore.service.admin.console import ARTIFACTS, SECRET, SQLITE
 from simcore.service.server import hold
 from simcore.service.settings import Settings
-from simcore.service.store.artifact_store import Vault, sync_folder
+from simcore.service.store.artifact_store import ArtifactStore, sync_folder
 from simcore.service.store.database import DAY, SECOND, Connection, now
 from simcore.service.store.store import fact, set_fact
 from simcore.service.store.tables import artifacts, keys, runs, sessions, tenants
@@ -73,7 +73,7 @@ def _require_empty(data: Path, secret_file: Path) -> None:
 
 
 def _copy_artifacts(backup: Backup, data: Path, secret: bytes) -> None:
-    source, target = (Vault(root / ARTIFACTS, secret) for root in (backup.folder, data))
+    source, target = (ArtifactStore(root / ARTIFACTS, secret) for root in (backup.folder, data))
     for address in backup.addresses(secret):
         copy_file(source.path(address), target.path(address))
         backup.require(target, address)
@@ -87,7 +87,7 @@ def _resume(db: Connection, backup: Backup) -> int:
     rows = db.execute(under_way).all()
     for run in rows:
         queue.move(db, run, status="pending", started=None)
-        queue.note(db, run, "run_retried", "Restored from a backup. It will begin again.")
+        queue.emit_event(db, run, "run_retried", "Restored from a backup. It will begin again.")
     set_fact(db, "last_backup", _taken(backup))
     if recorded := fact(db, "recorded"):  # the time since the backup was not all downtime
         set_fact(db, "recorded", recorded | {"at": now()})

@@ -14,7 +14,7 @@ from simcore.service.admin import kill_switch
 from simcore.service.admin.dashboard import dashboard
 from simcore.service.admin.metrics import Metrics
 from simcore.service.admin.recorder import Recorder
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.routes.calls import Caller
 from simcore.service.store.store import flags
 
@@ -70,10 +70,10 @@ def ready(request: Request) -> dict[str, str]:
             flags(db)
     except sa.exc.SQLAlchemyError:
         raise _unready("The database does not answer.") from None
-    if time.monotonic() > service.dispatcher.looked_s + _STALLED_S:
+    if time.monotonic() > service.dispatcher.polled_s + _STALLED_S:
         raise _unready("The queue is stalled.")
     return {"status": "ok"}
 
 
-def _unready(message: str) -> Refusal:
-    return Refusal(503, "UNAVAILABLE", message, "See the service's log.", retry_after_s=5)
+def _unready(message: str) -> HttpError:
+    return HttpError(503, "UNAVAILABLE", message, "See the service's log.", retry_after_s=5)

@@ -27,7 +27,7 @@ def dump(database: Database, target: IO[bytes]) -> set[str]:
             db.exec_driver_sql("BEGIN")
         else:
             db.execution_options(isolation_level="REPEATABLE READ")
-        for table in sorted(_reflect(db).sorted_tables, key=lambda own: own.name != _VERSION):
+        for table in sorted(_reflect(db).sorted_tables, key=lambda table: table.name != _VERSION):
             found = db.execute(table.select().execution_options(yield_per=_ROWS))
             for rows in found.partitions():
                 batch: Batch = {"table": table.name, "columns": table.c.keys()}

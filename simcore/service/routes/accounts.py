@@ -17,7 +17,7 @@ from simcore.protocol import (
     Tenant,
     TenantRequest,
 )
-from simcore.service.http_errors import Refusal, not_found
+from simcore.service.http_errors import HttpError, not_found
 from simcore.service.routes.calls import Caller, Paged
 from simcore.service.store import accounts
 from simcore.service.store.database import ID, Row, moment, now
@@ -52,7 +52,7 @@ def revoke_key(call: Caller, id: str) -> None:
         valid = keys.c.tenant_id == call.tenant_id, keys.c.revoked.is_(None)
         db.execute(keys.update().where(keys.c.id == id, *valid), {"revoked": now()})
         if not db.execute(keys.select().where(keys.c.role == "admin", *valid)).first():
-            raise Refusal(409, "CONFLICT", "This is the last admin key.", "Make another first.")
+            raise HttpError(409, "CONFLICT", "This is the last admin key.", "Make another first.")
 
 
 @router.get("/admin/audit")
@@ -72,9 +72,9 @@ def list_events(call: Caller, paging: Paged) -> Page[Event]:
     with call.store.db.read() as db:
         # Given one value, PostgreSQL would drop the tenant from the order, and might then walk
         # `events_by_time` through all that other tenants have done since.
-        own = events.c.tenant_id.in_([call.tenant_id] * 2)
+        of_tenant = events.c.tenant_id.in_([call.tenant_id] * 2)
         return paging.page(
-            db, events, lambda row: Event(**event_of(row)), own, leading=(events.c.tenant_id,)
+            db, events, lambda row: Event(**event_of(row)), of_tenant, leading=(events.c.tenant_id,)
         )
 
 

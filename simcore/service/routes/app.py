@@ -15,9 +15,9 @@ from simcore import __version__
 from simcore.protocol import Errors
 from simcore.service.admin import routes as operations
 from simcore.service.routes import accounts, errors, llm, pods, results, runs, session, workloads
-from simcore.service.routes.auth import Gate, Rates, refuse
+from simcore.service.routes.auth import AuthMiddleware, Rates, error_response
 from simcore.service.routes.keyless import KeylessRates
-from simcore.service.routes.request_validation import unambiguous
+from simcore.service.routes.request_validation import reject_ambiguous
 from simcore.service.store.store import Store
 from simcore.service.web import routes as pages
 from simcore.service.workers.dispatcher import Dispatcher
@@ -61,20 +61,24 @@ def make_app(store: Store) -> FastAPI:
         docs_url=None,  # those pages load scripts from elsewhere
         redoc_url=None,
         redirect_slashes=False,
-        default_response_class=errors.Json,
-        exception_handlers={HTTPException: refuse, RequestValidationError: refuse},
+        default_response_class=errors.AsciiJsonResponse,
+        exception_handlers={HTTPException: error_response, RequestValidationError: error_response},
         generate_unique_id_function=lambda route: route.name,
         responses=_FAILURES,
         lifespan=lifespan,
     )
     app.state.service = service
-    documented = [Security(HTTPBearer(auto_error=False, scheme_name="key"))]  # `Gate` checks it
-    strict = [Depends(unambiguous)]
+    documented = [
+        Security(HTTPBearer(auto_error=False, scheme_name="key"))
+    ]  # `AuthMiddleware` checks it
+    validated = [Depends(reject_ambiguous)]
     for module in (pods, workloads, llm, runs, results, accounts, session):
-        app.include_router(module.router, prefix="/v1", dependencies=documented + strict)
-    app.include_router(session.open_router, prefix="/v1", dependencies=strict, responses=_DEFINING)
-    app.include_router(operations.router, prefix="/v1", dependencies=documented + strict)
+        app.include_router(module.router, prefix="/v1", dependencies=documented + validated)
+    app.include_router(
+        session.open_router, prefix="/v1", dependencies=validated, responses=_DEFINING
+    )
+    app.include_router(operations.router, prefix="/v1", dependencies=documented + validated)
     app.include_router(operations.root_router)
     app.include_router(pages.router)
-    app.add_middleware(Gate, service=service)
+    app.add_middleware(AuthMiddleware, service=service)
     return app

@@ -1,6 +1,6 @@
-"""Stands before every route: who calls, whether they may, how often, and with how large a body.
+"""Middleware for authentication, roles, rate limits and the size of a request's body.
 
-It decides before any of the body is read, and by the path, so a new route is closed by default.
+The checks go by the path and precede any reading of the body, so a new route is closed by default.
 """
 
 import hmac
@@ -17,13 +17,13 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.routes import errors, uploads
 from simcore.service.routes.calls import Call
 from simcore.service.routes.keyless import address_of
 from simcore.service.settings import BURST_S
 from simcore.service.store import accounts
-from simcore.service.store.artifact_store import Vault
+from simcore.service.store.artifact_store import ArtifactStore
 from simcore.service.store.database import Row
 from simcore.units import format_size
 
@@ -56,11 +56,11 @@ def role_needed(method: str, path: str) -> str:
     return "viewer" if reads or path == "/v1/session" else "editor"
 
 
-def csrf_token(vault: Vault, cookie: str) -> str:
-    return vault.derive(b"csrf", cookie.encode()).hex()
+def csrf_token(artifact_store: ArtifactStore, cookie: str) -> str:
+    return artifact_store.derive(b"csrf", cookie.encode()).hex()
 
 
-class Gate:
+class AuthMiddleware:
     def __init__(self, app: ASGIApp, service: "Service") -> None:
         self.app, self.service, self.store = app, service, service.store
 
@@ -70,7 +70,7 @@ class Gate:
         request, begun_s, status = Request(scope), time.perf_counter(), 0
         request.state.request_id = request_id = str(uuid.uuid4())
         request.state.has_key = False
-        claimed, reservation = self.store.vault.begin_claims(), None
+        claimed, reservation = self.store.artifacts.begin_claims(), None
 
         async def sending(message: Message) -> None:
             nonlocal status
@@ -80,7 +80,7 @@ class Gate:
                     headers.setdefault(name, value)
                 # Not in `finally`: the thread of a cancelled request may yet add the files' rows.
                 if claimed:
-                    await run_in_threadpool(self.store.vault.release, claimed)
+                    await run_in_threadpool(self.store.artifacts.release, claimed)
                 if reservation:
                     reservation.end()
             await send(message)
@@ -97,7 +97,7 @@ class Gate:
             if status:
                 raise
             request.state.error_code = getattr(error, "code", None)
-            await (await refuse(request, error))(scope, receive, sending)
+            await (await error_response(request, error))(scope, receive, sending)
         finally:
             for observe in self.service.observers:
                 observe(request, status, time.perf_counter() - begun_s)
@@ -107,21 +107,21 @@ class Gate:
         key, cookie = self._identify(request)
         method, path = request.method, request.scope["path"]
         call = counted_call(self.service, request, key, cookie)
-        needed, refusal = role_needed(method, path), None
+        needed, error = role_needed(method, path), None
         if path == "/metrics" and key.operator:  # so that a scraper's key can read nothing else
             needed = "metrics"
         if ROLES.index(needed) > ROLES.index("operator" if call.operator else call.role):
             message = f"This needs the {needed} role, and the key's is {call.role}."
-            refusal = Refusal(403, "FORBIDDEN", message, "Ask an admin for such a key.")
+            error = HttpError(403, "FORBIDDEN", message, "Ask an admin for such a key.")
         elif cookie and method not in _READS:
             given = request.headers.get("X-CSRF-Token", "").encode()
-            if not hmac.compare_digest(given, csrf_token(self.store.vault, cookie).encode()):
+            if not hmac.compare_digest(given, csrf_token(self.store.artifacts, cookie).encode()):
                 message = "X-CSRF-Token is missing or wrong."
-                refusal = Refusal(403, "CSRF", message, "Reload the page.")
-        if refusal:
+                error = HttpError(403, "CSRF", message, "Reload the page.")
+        if error:
             with self.store.db.write() as connection:
                 call.audit(connection, method, call.route.split(" ", 1)[1], "denied")
-            raise refusal
+            raise error
         return call
 
     def _identify(self, request: Request) -> tuple[Row, str | None]:
@@ -146,12 +146,12 @@ class Gate:
         elif path.startswith("/v1/runs"):
             most = _RUN_BYTES
         message = f"The body is larger than {format_size(most)}, the limit for this route."
-        refusal = Refusal(413, "TOO_LARGE", message, "Send less, or compress a trace.", limit=most)
+        error = HttpError(413, "TOO_LARGE", message, "Send less, or compress a trace.", limit=most)
         received = 0
 
         def check(size: int) -> None:
             if size > most:
-                raise refusal
+                raise error
             if reservation:
                 reservation.grow_to(size)
 
@@ -211,7 +211,7 @@ def counted_call(service: "Service", request: Request, key: Row, cookie: str | N
     return call
 
 
-async def refuse(request: Request, error: Exception) -> errors.Json:
+async def error_response(request: Request, error: Exception) -> errors.AsciiJsonResponse:
     """The answer to any failure. One with no valid key counts against its address."""
     answer = errors.answer(error, request.state.request_id)
     keyless = answer.status_code < 500 and not request.state.has_key
@@ -220,14 +220,14 @@ async def refuse(request: Request, error: Exception) -> errors.Json:
     return answer
 
 
-def unauthenticated() -> Refusal:
+def unauthenticated() -> HttpError:
     fix = "Send a valid key as `Authorization: Bearer KEY`, or sign in again."
-    return Refusal(401, "UNAUTHENTICATED", "The key is missing, unknown or revoked.", fix)
+    return HttpError(401, "UNAUTHENTICATED", "The key is missing, unknown or revoked.", fix)
 
 
 def too_many(
     call: Call, reason: str, limit: float, message: str, wait_s: float, *, announce: bool = True
-) -> Refusal:
+) -> HttpError:
     facts = {"limit": limit, "reason": reason}
     wait_s = math.ceil(wait_s)
     if announce:
@@ -235,4 +235,4 @@ def too_many(
             more = {"tenant_id": call.tenant_id, "retry_after_s": wait_s}
             call.emit(connection, "rate_limited", message, **facts, **more)
     fix = f"Try again in {wait_s} s."
-    return Refusal(429, "RATE_LIMITED", message, fix, retry_after_s=wait_s, **facts)
+    return HttpError(429, "RATE_LIMITED", message, fix, retry_after_s=wait_s, **facts)

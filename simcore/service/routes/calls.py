@@ -1,4 +1,4 @@
-"""What every route works with: who calls, and reading and writing as that tenant."""
+"""The authenticated caller, transactions and idempotency keys of its tenant, and paging."""
 
 import base64
 import hashlib
@@ -13,7 +13,7 @@ from fastapi import Depends, Header, Query, Request
 from pydantic import BaseModel
 
 from simcore.protocol import Page, Role
-from simcore.service.http_errors import Refusal, not_found
+from simcore.service.http_errors import HttpError, not_found
 from simcore.service.store.database import ID, Connection, Row, now
 from simcore.service.store.journal import Actor, emit
 from simcore.service.store.store import Store
@@ -43,8 +43,8 @@ class Call(Actor):
 
     def find(self, connection: Connection, table: sa.Table, id: str, noun: str, *also: Any) -> Row:
         """One of the tenant's own rows."""
-        own = table.select().where(table.c.id == id, table.c.tenant_id == self.tenant_id, *also)
-        if not ID.fullmatch(id) or (row := connection.execute(own).first()) is None:
+        query = table.select().where(table.c.id == id, table.c.tenant_id == self.tenant_id, *also)
+        if not ID.fullmatch(id) or (row := connection.execute(query).first()) is None:
             raise not_found(noun)
         return row
 
@@ -82,8 +82,8 @@ class Call(Actor):
         return earlier and self._replay(earlier, payload)
 
     def earlier(self, connection: Connection, key: str | None) -> Row | None:
-        own = {"tenant_id": self.tenant_id, "key": key}
-        return None if key is None else connection.execute(_ANSWER, own).first()
+        parameters = {"tenant_id": self.tenant_id, "key": key}
+        return None if key is None else connection.execute(_ANSWER, parameters).first()
 
     def _replay(self, earlier: Row, payload: object) -> Any:
         if earlier.fingerprint == self._hash(payload):
@@ -96,7 +96,7 @@ class Call(Actor):
                 original_run_id=original if "status" in earlier.body else None,
             )  # fmt: skip
         fix = "Send the same request again, or use a new key."
-        raise Refusal(409, "IDEMPOTENCY_CONFLICT", message, fix, original_id=original)
+        raise HttpError(409, "IDEMPOTENCY_CONFLICT", message, fix, original_id=original)
 
     def _hash(self, payload: object) -> str:
         return hashlib.sha256(
@@ -157,7 +157,7 @@ class Paging:
         except ValueError:
             pass
         fix = "Pass a page's next_cursor unchanged."
-        raise Refusal(422, "BAD_REQUEST", "cursor: this is no cursor.", fix, field="cursor")
+        raise HttpError(422, "BAD_REQUEST", "cursor: this is no cursor.", fix, field="cursor")
 
 
 Paged = Annotated[Paging, Depends()]

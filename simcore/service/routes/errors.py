@@ -1,4 +1,4 @@
-"""Every failure becomes one shape of answer."""
+"""Turns any exception into an error response of the one documented shape."""
 
 import json
 import logging
@@ -11,72 +11,74 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
 from simcore.errors import SimcoreError, ValidationError, Violation
-from simcore.service.http_errors import Refusal, disk_full
+from simcore.service.http_errors import HttpError, disk_full
 from simcore.service.routes.request_validation import too_deep
 from simcore.service.store.database import is_full
 from simcore.service.wording import problem
 
 _MOST_PROBLEMS = 50
-_OF_A_UNION = ("literal[", "list[")  # pydantic puts these into a field's path
-_OF_THE_FRAMEWORK = {
+_UNION_PREFIXES = ("literal[", "list[")  # pydantic puts these into a field's path
+_ROUTING_ERRORS = {
     404: ("NOT_FOUND", "There is no such route.", "/openapi.json lists them."),
     405: ("METHOD_NOT_ALLOWED", "This route does not take that method.", "See /openapi.json."),
 }
 
 
-class Json(JSONResponse):
+class AsciiJsonResponse(JSONResponse):
     """In ASCII, so that no text that a user sent can fail to encode."""
 
     def render(self, content: Any) -> bytes:
         return json.dumps(content, allow_nan=False, separators=(",", ":")).encode()
 
 
-def answer(error: Exception, request_id: str) -> Json:
-    known = _known(error, request_id)
+def answer(error: Exception, request_id: str) -> AsciiJsonResponse:
+    failure = _as_simcore_error(error, request_id)
     status, headers = 422, dict(getattr(error, "headers", None) or {})
-    if isinstance(known, Refusal):
-        status = known.status
-        headers |= {"Retry-After": str(known.retry_after_s)} if known.retry_after_s else {}
+    if isinstance(failure, HttpError):
+        status = failure.status
+        headers |= {"Retry-After": str(failure.retry_after_s)} if failure.retry_after_s else {}
         headers |= {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    errors = list(map(problem, known.violations[:_MOST_PROBLEMS]))
-    return Json({"errors": errors, "request_id": request_id}, status, headers)
+    errors = list(map(problem, failure.violations[:_MOST_PROBLEMS]))
+    return AsciiJsonResponse({"errors": errors, "request_id": request_id}, status, headers)
 
 
-def _known(error: BaseException, request_id: str) -> SimcoreError:
+def _as_simcore_error(error: BaseException, request_id: str) -> SimcoreError:
     if isinstance(error, HTTPException) and error.__cause__:
         error = _while_reading(error.__cause__)
     if isinstance(error, ClientDisconnect):  # nobody reads this, but it is no failure of ours
-        return Refusal(400, "BAD_REQUEST", "The connection closed before the body was whole.")
+        return HttpError(400, "BAD_REQUEST", "The connection closed before the body was whole.")
     if isinstance(error, SimcoreError):
         return error
     if isinstance(error, RequestValidationError):
-        return ValidationError([_problem(each) for each in error.errors()[:_MOST_PROBLEMS]])
+        return ValidationError([_violation(invalid) for invalid in error.errors()[:_MOST_PROBLEMS]])
     if isinstance(error, HTTPException):
         other = "BAD_REQUEST", f"The body cannot be read: {error.detail}", "See /openapi.json."
-        return Refusal(error.status_code, *_OF_THE_FRAMEWORK.get(error.status_code, other))
+        return HttpError(error.status_code, *_ROUTING_ERRORS.get(error.status_code, other))
     if is_full(error):
         return disk_full()
     logging.getLogger("simcore").error("Request %s failed.", request_id, exc_info=error)
     if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError):
         message = "The database does not answer."
-        return Refusal(503, "UNAVAILABLE", message, "Try again shortly.", retry_after_s=5)
+        return HttpError(503, "UNAVAILABLE", message, "Try again shortly.", retry_after_s=5)
     fix = "Give the operator this request_id."
-    return Refusal(500, "INTERNAL", "The service failed at this request.", fix)
+    return HttpError(500, "INTERNAL", "The service failed at this request.", fix)
 
 
 def _while_reading(error: BaseException) -> BaseException:
-    """The framework says no more of these than that it could not parse the body."""
+    """FastAPI reports each of these only as a body that it could not parse."""
     if isinstance(error, RecursionError):
         return too_deep()
     if isinstance(error, UnicodeError):
-        return Refusal(422, "BAD_REQUEST", "The body is not UTF-8.", "Send JSON in UTF-8.")
+        return HttpError(422, "BAD_REQUEST", "The body is not UTF-8.", "Send JSON in UTF-8.")
     if isinstance(error, ValueError):
-        return Refusal(422, "BAD_REQUEST", "A number in the body has too many digits.", "Check it.")
+        return HttpError(
+            422, "BAD_REQUEST", "A number in the body has too many digits.", "Check it."
+        )
     return error
 
 
-def _problem(error: dict[str, Any]) -> Violation:
-    where, *path = (own for own in error["loc"] if not str(own).startswith(_OF_A_UNION))
+def _violation(error: dict[str, Any]) -> Violation:
+    where, *path = (part for part in error["loc"] if not str(part).startswith(_UNION_PREFIXES))
     field, cause = ".".join(str(part)[:100] for part in path), error["msg"]
     if error["type"] == "json_invalid":
         field, cause = "", f"it is no JSON, at character {field}: {error['ctx']['error']}"

@@ -1,4 +1,4 @@
-"""Puts only what a run reads into the vault, and gives out no more than that.
+"""Puts only what a run reads into the artifact store, and gives out no more than that.
 
 Runs from before inputs were stripped keep theirs, and run on them. What is given out of such an
 input, or of an output that quotes it, is a stripped copy, made when it is first asked for.
@@ -15,7 +15,7 @@ from typing import IO, Any
 
 from simcore.bindings.onboarding.policies import uri_name
 from simcore.errors import ValidationError
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.routes.calls import Call
 from simcore.service.store.artifact_store import Blob
 from simcore.service.store.database import Row
@@ -41,14 +41,14 @@ def put_stripped(call: Call, job: dict[str, Any], inputs: dict[str, Blob]) -> tu
         call.service.tasks.done(job, inputs) as (answer, output),
         (output / STRIPPED).open("rb") as file,
     ):
-        return call.store.vault.put(call.tenant_id, file), answer
+        return call.store.artifacts.put(call.tenant_id, file), answer
 
 
 def put_workload(call: Call, name: str, file: IO[bytes]) -> dict[str, Blob]:
     """An upload as a workload's artifact. Of an archive, that is only the trace's files."""
     file.seek(0)
     if not is_archive(file.read(HEAD_BYTES)):
-        return {WORKLOAD + name: call.store.vault.put(call.tenant_id, file)}
+        return {WORKLOAD + name: call.store.artifacts.put(call.tenant_id, file)}
     file.seek(0)
     blob = _put_trace(call, name, iter(lambda: file.read(HEAD_BYTES), b""))
     return {_trace_name(name): blob}
@@ -92,21 +92,23 @@ def _is_stripped(call: Call, run: Row, name: str, blob: Blob) -> bool:
         return True
     try:
         if name in _WITH_WARNINGS:
-            return redacted(run, content := call.store.vault.read(blob.address)) == content
-        return not is_archive(next(call.store.vault.pieces(blob.address)))
-    except Refusal:  # it is damaged, so it can be listed, and a download is refused
+            return redacted(run, content := call.store.artifacts.read(blob.address)) == content
+        return not is_archive(next(call.store.artifacts.pieces(blob.address)))
+    except HttpError:  # it is damaged, so it can be listed, and a download is refused
         return True
 
 
 def _attach_copy(call: Call, run: Row, name: str, blob: Blob) -> Blob:
     if name == MANIFESTS:
-        texts = json.loads(call.store.vault.read(blob.address))
+        texts = json.loads(call.store.artifacts.read(blob.address))
         copy, _ = put_stripped(call, {"task": "strip_manifests", "texts": texts}, {})
     elif name in _WITH_WARNINGS:
-        content = redacted(run, call.store.vault.read(blob.address))
-        copy = call.store.vault.put(call.tenant_id, io.BytesIO(content))
+        content = redacted(run, call.store.artifacts.read(blob.address))
+        copy = call.store.artifacts.put(call.tenant_id, io.BytesIO(content))
     else:
-        copy = _put_trace(call, name.removeprefix(WORKLOAD), call.store.vault.pieces(blob.address))
+        copy = _put_trace(
+            call, name.removeprefix(WORKLOAD), call.store.artifacts.pieces(blob.address)
+        )
     with call.store.db.write() as db:
         run = call.find(db, runs, run.id, "run")
         if _COPY + name not in attached(db, run.id):

@@ -15,7 +15,7 @@ from typing import TypeVar
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.settings import BURST_S
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ class KeylessRates:
         async with self._one_at_a_time if self._left(request) < 1 else nullcontext():
             return await run_in_threadpool(check_key)
 
-    def count(self, request: Request) -> Refusal | None:
+    def count(self, request: Request) -> HttpError | None:
         """The refusal, if the request's address is past the limit."""
         address, left = address_of(request), self._left(request)
         self.buckets[address] = left - (left >= 1), time.monotonic()
@@ -46,7 +46,7 @@ class KeylessRates:
         if left >= 1:
             return None
         message = f"An address may send {self.per_s:g} requests a second with no valid key."
-        return Refusal(
+        return HttpError(
             429, "RATE_LIMITED", message, "Send a valid key: this limit does not apply to one.",
             retry_after_s=math.ceil((1 - left) / self.per_s), limit=self.per_s, reason="no_key",
         )  # fmt: skip

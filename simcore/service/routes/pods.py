@@ -15,7 +15,7 @@ from simcore.io.text import decode_text
 from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
 from simcore.protocol import Design, Page, Problem, Validation
 from simcore.schemas import json_schema
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.routes.calls import Call, Caller, IdempotencyKey, Paged
 from simcore.service.routes.request_validation import check_size
 from simcore.service.store.database import Connection, Row, insert, moment, now
@@ -31,7 +31,7 @@ _PARTS: dict[str, type[Record]] = {
 }
 _PATHS = {"pod": "pods", "node": "nodes", "switch": "switches", "link": "links"}
 _Limits = Annotated[
-    Literal["standard", "extended"], Query(description="Those of a model. A pod names its own.")
+    Literal["standard", "extended"], Query(description="Those of a model. A pod names its of_kind.")
 ]
 
 
@@ -110,7 +110,7 @@ def _add_routes(kind: str) -> None:
     if kind != "pod":
         about, example = f"The `{kind}` section of a pod file.", example[kind]
     body = Body(description=f"{about} See /v1/schemas/pod.", examples=[example])
-    own = designs.c.kind == kind
+    of_kind = designs.c.kind == kind
 
     @router.post(path, name=f"create_{kind}", status_code=201, response_model=Design)
     def create(
@@ -127,7 +127,7 @@ def _add_routes(kind: str) -> None:
     @router.get(path, name=f"list_{_PATHS[kind]}")
     def list_(call: Caller, paging: Paged) -> Page[Design]:
         with call.store.db.read() as db:
-            return paging.page(db, designs, _shown, own, designs.c.tenant_id == call.tenant_id)
+            return paging.page(db, designs, _shown, of_kind, designs.c.tenant_id == call.tenant_id)
 
     @router.get(path + "/{id}", name=f"read_{kind}")
     def read(call: Caller, id: str) -> Design:
@@ -140,17 +140,17 @@ def _add_routes(kind: str) -> None:
     ) -> Design:
         """Replace it. Pods made of a model, and runs made of a pod, keep what they copied."""
         with call.store.db.read() as db:
-            call.find(db, designs, id, kind, own)
+            call.find(db, designs, id, kind, of_kind)
         values = _checked(call, kind, data, limits, id)
         with call.writing() as db:
-            call.find(db, designs, id, kind, own)
+            call.find(db, designs, id, kind, of_kind)
             db.execute(designs.update().where(designs.c.id == id), values)
             return find_design(call, db, kind, id)
 
     @router.delete(path + "/{id}", name=f"delete_{kind}", status_code=204)
     def delete(call: Caller, id: str) -> None:
         with call.writing() as db:
-            call.find(db, designs, id, kind, own)
+            call.find(db, designs, id, kind, of_kind)
             db.execute(designs.delete().where(designs.c.id == id))
 
 
@@ -167,7 +167,7 @@ def _checked(
     name = (spec := _spec(record)).get("name") or kind
     if len(name) > 200 or not name.isprintable():
         fix = "Use up to 200 printable characters."
-        raise Refusal(422, "BAD_REQUEST", "name: this is no name.", fix, field="name")
+        raise HttpError(422, "BAD_REQUEST", "name: this is no name.", fix, field="name")
     return {"name": name, "spec": spec, "updated": now()}
 
 
@@ -176,9 +176,9 @@ def _read_pod(call: Call, document: Document) -> Pod:
     if isinstance(data := document.data, dict):
         with call.store.db.read() as db:
             models = {
-                key: find_design(call, db, kind, own).spec
-                for key, own in data.items()
-                if (kind := key.strip().lower()) in _PARTS and isinstance(own, str)
+                key: find_design(call, db, kind, value).spec
+                for key, value in data.items()
+                if (kind := key.strip().lower()) in _PARTS and isinstance(value, str)
             }
         document = Document(data | models, document.source, document.lines)
     return parse_record(Pod, document)
@@ -194,7 +194,7 @@ def _spec(record: Record) -> dict[str, Any]:
             return list(map(plain, value))
         return validation.reported(value) if not isinstance(value, str) else value
 
-    return {key: plain(own) for key, own in record.stated().items()}
+    return {key: plain(value) for key, value in record.stated().items()}
 
 
 def _shown(row: Row) -> Design:

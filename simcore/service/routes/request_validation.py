@@ -1,4 +1,4 @@
-"""Refuses what the framework would let pass, so that a request is read whole and as meant."""
+"""Validation that FastAPI lacks: unknown options, repeated keys, large bodies, cut-off forms."""
 
 import json
 from collections import Counter
@@ -11,22 +11,22 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from simcore.limits import MAX_DOCUMENT_DEPTH
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 
 MOST_FILES = 900  # each may hold a file descriptor; an archive takes more
 _MOST_VALUES = 20_000  # the longest mapping has 4,096
 
 
-async def unambiguous(request: Request) -> None:
+async def reject_ambiguous(request: Request) -> None:
     """No option is unknown or given twice, and no key of a JSON body is."""
     route, query = request.scope["route"], request.query_params
-    known = _options(route.dependant)
+    known = _query_names(route.dependant)
     for name in query:
         if name not in known or len(query.getlist(name)) > 1:
             cause = "it is given twice" if name in known else "this route has no such option"
             fix = f"It takes {', '.join(sorted(known)) or 'none'}."
             details: dict[str, Any] = {"field": name[:100], "in": "query"}
-            raise Refusal(422, "BAD_REQUEST", f"{name[:100]}: {cause}.", fix, **details)
+            raise HttpError(422, "BAD_REQUEST", f"{name[:100]}: {cause}.", fix, **details)
     if route.body_field:
         with suppress(ValueError, RecursionError):  # the framework refuses these
             check_size(await request.json())
@@ -37,32 +37,34 @@ def check_size(data: object) -> None:
     """Each value may become an error, which takes far more time and memory than the value did."""
     level, count = [data], 0
     for _ in range(MAX_DOCUMENT_DEPTH + 1):
-        holders = [own for own in level if isinstance(own, dict | list)]
-        if not holders:
+        containers = [value for value in level if isinstance(value, dict | list)]
+        if not containers:
             return
-        if (count := count + sum(map(len, holders))) > _MOST_VALUES:
+        if (count := count + sum(map(len, containers))) > _MOST_VALUES:
             message = f"The body holds more than the limit of {_MOST_VALUES:,} values."
-            raise Refusal(422, "BAD_REQUEST", message, "Check that it is the right one.")
+            raise HttpError(422, "BAD_REQUEST", message, "Check that it is the right one.")
         level = [
-            item for own in holders for item in (own.values() if isinstance(own, dict) else own)
+            item
+            for parent in containers
+            for item in (parent.values() if isinstance(parent, dict) else parent)
         ]
     raise too_deep()
 
 
-def too_deep() -> Refusal:
+def too_deep() -> HttpError:
     message = f"The body nests deeper than the limit of {MAX_DOCUMENT_DEPTH} levels."
-    return Refusal(422, "BAD_REQUEST", message, "Flatten it.")
+    return HttpError(422, "BAD_REQUEST", message, "Flatten it.")
 
 
-def _options(dependant: Any) -> set[str]:
-    own = {parameter.alias for parameter in dependant.query_params}
-    return own.union(*map(_options, dependant.dependencies))
+def _query_names(dependant: Any) -> set[str]:
+    names = {parameter.alias for parameter in dependant.query_params}
+    return names.union(*map(_query_names, dependant.dependencies))
 
 
 def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(section := dict(pairs)) < len(pairs):
         key = Counter(key for key, _ in pairs).most_common(1)[0][0][:100]
-        raise Refusal(422, "BAD_REQUEST", f"The body gives the key {key!r} twice.", "Remove one.")
+        raise HttpError(422, "BAD_REQUEST", f"The body gives the key {key!r} twice.", "Remove one.")
     return section
 
 
@@ -90,7 +92,7 @@ async def uploaded_files(request: Request) -> AsyncIterator[list[UploadFile]]:
     except MultiPartException as error:
         raise _bad_form(error.message[0].lower() + error.message[1:].rstrip(".")) from None
     try:
-        files = [own for own in form.getlist("file") if isinstance(own, UploadFile)]
+        files = [part for part in form.getlist("file") if isinstance(part, UploadFile)]
         if not 0 < len(files) == len(form.multi_items()):
             raise _bad_form("it must have parts, and all must be files named `file`")
         yield files
@@ -98,9 +100,9 @@ async def uploaded_files(request: Request) -> AsyncIterator[list[UploadFile]]:
         await form.close()
 
 
-def _bad_form(cause: str) -> Refusal:
+def _bad_form(cause: str) -> HttpError:
     fix = (
         "Send it as in curl -F file=@trace.zip, with any option in the query. "
         f"Pack more than {MOST_FILES} files into an archive."
     )
-    return Refusal(422, "BAD_REQUEST", f"The body cannot be read: {cause}.", fix, field="file")
+    return HttpError(422, "BAD_REQUEST", f"The body cannot be read: {cause}.", fix, field="file")

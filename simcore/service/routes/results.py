@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
 from simcore.protocol import ENDED, Artifact, Page
-from simcore.service.http_errors import Refusal, not_found
+from simcore.service.http_errors import HttpError, not_found
 from simcore.service.routes.calls import Call, Caller
 from simcore.service.routes.inputs import downloadable, redacted
 from simcore.service.routes.runs import refuse_expired
@@ -33,7 +33,7 @@ _BYTES: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-
 def read_result(call: Caller, id: str) -> dict[str, Any]:
     """By the run's id: what `simrun run --json` or `simrun scenario --json` prints."""
     run, blobs = _published(call, id)
-    document = json.loads(redacted(run, call.store.vault.read(blobs["result.json"].address)))
+    document = json.loads(redacted(run, call.store.artifacts.read(blobs["result.json"].address)))
     return {"run_id": run.id, "kind": run.kind, "timings_s": run.timings, **document}
 
 
@@ -46,13 +46,13 @@ def read_report(call: Caller, id: str) -> Response:
             _task(call, "report", [(run, blobs)]) as (_, output),
             (output / _REPORT).open("rb") as f,
         ):
-            drawn = call.store.vault.put(call.tenant_id, f)
+            drawn = call.store.artifacts.put(call.tenant_id, f)
         with call.store.db.write() as db:
             run = call.find(db, runs, id, "run")
             if _REPORT not in attached(db, id):
                 attach(db, id, {_REPORT: drawn}, run.expires)
         blobs[_REPORT] = drawn
-    page = redacted(run, call.store.vault.read(blobs[_REPORT].address))
+    page = redacted(run, call.store.artifacts.read(blobs[_REPORT].address))
     return HTMLResponse(page, headers=_PAGE_POLICY)
 
 
@@ -72,17 +72,17 @@ def read_comparison_report(call: Caller, a: str, b: str) -> Response:
 @router.get("/runs/{id}/artifacts")
 def list_artifacts(call: Caller, id: str) -> Page[Artifact]:
     """All on one page. A run that failed or was cancelled has those that it got to."""
-    blobs = downloadable(call, *_kept(call, id))
+    blobs = downloadable(call, *_run_with_artifacts(call, id))
     items = [Artifact(name=name, size_bytes=b.size, sha256=b.sha256) for name, b in blobs.items()]
     return Page(items=items, next_cursor=None)
 
 
 @router.get("/runs/{id}/artifacts/{name:path}", response_class=Response, responses=_BYTES)
 def download_artifact(call: Caller, id: str, name: str) -> Response:
-    run, blobs = _kept(call, id)
+    run, blobs = _run_with_artifacts(call, id)
     if (blob := downloadable(call, run, blobs, only=name).get(name)) is None:
         raise not_found("artifact")
-    for _ in call.store.vault.pieces(blob.address):
+    for _ in call.store.artifacts.pieces(blob.address):
         pass  # damage must show before the answer begins
     with call.writing():
         pass
@@ -91,28 +91,30 @@ def download_artifact(call: Caller, id: str, name: str) -> Response:
         "Content-Length": str(blob.size),
         "ETag": f'"{blob.sha256}"',
     }
-    pieces = call.store.vault.pieces(blob.address)
+    pieces = call.store.artifacts.pieces(blob.address)
     return StreamingResponse(pieces, headers=headers, media_type="application/octet-stream")
 
 
-def _kept(call: Call, id: str) -> tuple[Row, dict[str, Blob]]:
+def _run_with_artifacts(call: Call, id: str) -> tuple[Row, dict[str, Blob]]:
     with call.store.db.read() as db:
         refuse_expired(run := call.find(db, runs, id, "run"))
         return run, attached(db, id)
 
 
 def _published(call: Call, id: str) -> tuple[Row, dict[str, Blob]]:
-    run, blobs = _kept(call, id)
+    run, blobs = _run_with_artifacts(call, id)
     if run.status != "succeeded" or not blobs:
         fix = "See its errors and its log." if run.status in ENDED else "Wait until it has ended."
-        raise Refusal(409, "NO_RESULT", f"The run has no result: its status is {run.status}.", fix)
+        raise HttpError(
+            409, "NO_RESULT", f"The run has no result: its status is {run.status}.", fix
+        )
     return run, blobs
 
 
 def _pair(call: Call, *ids: str) -> list[tuple[Row, dict[str, Blob]]]:
     pair = [_published(call, id) for id in ids]
     if any(run.kind != "run" for run, _ in pair):
-        raise Refusal(422, "BAD_REQUEST", "Scenarios cannot be compared.", "Choose two runs.")
+        raise HttpError(422, "BAD_REQUEST", "Scenarios cannot be compared.", "Choose two runs.")
     return pair
 
 

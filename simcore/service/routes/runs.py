@@ -22,10 +22,10 @@ from simcore.protocol import (
     Status,
     Validation,
 )
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.routes.auth import too_many
 from simcore.service.routes.calls import Call, Caller, IdempotencyKey, Paged
-from simcore.service.routes.errors import Json
+from simcore.service.routes.errors import AsciiJsonResponse
 from simcore.service.routes.inputs import redacted
 from simcore.service.routes.submission import QueueFull, Submission
 from simcore.service.store.database import DAY, Connection, Row, moment, now
@@ -55,7 +55,7 @@ def submit_run(call: Caller, request: RunRequest, key: IdempotencyKey = None) ->
     def make(db: Connection) -> Run:
         before, row = usage(db, call.tenant_id), submission.enqueue(db)
         if usage(db, call.tenant_id).free_bytes <= 0:
-            raise before.refusal("this run's results")
+            raise before.quota_error("this run's results")
         return Presenter(call, db)(row)
 
     try:
@@ -64,7 +64,7 @@ def submit_run(call: Caller, request: RunRequest, key: IdempotencyKey = None) ->
         message = f"Your tenant may have {full.limit} runs waiting."
         raise too_many(call, "tenant_concurrency", full.limit, message, _QUEUE_WAIT_S) from None
     call.service.dispatcher.wake()
-    return Json(run, 201)  # the framework would check it again, in another thread
+    return AsciiJsonResponse(run, 201)  # the framework would check it again, in another thread
 
 
 @router.post("/runs/validate")
@@ -78,7 +78,7 @@ def validate_run(call: Caller, request: RunRequest) -> Validation:
         return _invalid(error)
     with call.store.db.read() as db:
         if (room := usage(db, call.tenant_id)).free_bytes <= 0:
-            return _invalid(room.refusal("this run's results"))
+            return _invalid(room.quota_error("this run's results"))
     found = {"gpu_total": submission.job["gpu_total"], "warnings": submission.warnings}
     return Validation(valid=True, errors=[], **found)
 
@@ -99,7 +99,8 @@ def list_runs(
     """The newest first."""
     given = {"tenant_id": call.tenant_id, "status": status, "kind": kind, "name": name}
     where = [runs.c[column] == value for column, value in given.items() if value]
-    where += [runs.c.id.startswith(id_prefix)] if id_prefix else []
+    if id_prefix:
+        where.append(runs.c.id.startswith(id_prefix))
     with call.store.db.read() as db:
         return paging.page(db, runs, Presenter(call, db), *where)
 
@@ -148,8 +149,10 @@ def list_run_events(call: Caller, id: str, paging: Paged) -> Page[Event]:
     """The oldest first."""
     with call.store.db.read() as db:
         call.find(db, runs, id, "run")
-        own = events.c.run_id == id, events.c.tenant_id == call.tenant_id
-        return paging.page(db, events, lambda row: Event(**event_of(row)), *own, oldest_first=True)
+        of_run = events.c.run_id == id, events.c.tenant_id == call.tenant_id
+        return paging.page(
+            db, events, lambda row: Event(**event_of(row)), *of_run, oldest_first=True
+        )
 
 
 @router.get("/runs/{id}/logs")
@@ -157,7 +160,7 @@ def read_log(call: Caller, id: str, offset: Annotated[int, Query(ge=0, le=2**53)
     with call.store.db.read() as db:
         run = call.find(db, runs, id, "run")
         blob = attached(db, id).get(LOG) if run.status in ENDED else None
-    whole = redacted(run, call.store.vault.read(blob.address)) if blob else b""
+    whole = redacted(run, call.store.artifacts.read(blob.address)) if blob else b""
     content = whole[offset : offset + _LOG_BYTES]
     if run.status not in ENDED:
         with suppress(OSError), (call.store.work / id / LOG).open("rb") as file:
@@ -171,13 +174,13 @@ def read_log(call: Caller, id: str, offset: Annotated[int, Query(ge=0, le=2**53)
 def refuse_expired(run: Row) -> None:
     if run.expires and run.expires < now():
         message = f"This run's artifacts expired on {moment(run.expires):%Y-%m-%d}."
-        raise Refusal(410, "EXPIRED", message, "Submit it again: the result will be the same.")
+        raise HttpError(410, "EXPIRED", message, "Submit it again: the result will be the same.")
 
 
 def _ended(run: Row) -> Row:
     if run.status not in ENDED:
         fix = "Wait for it to end, or cancel it."
-        raise Refusal(409, "NOT_ENDED", f"The run is {run.status}.", fix)
+        raise HttpError(409, "NOT_ENDED", f"The run is {run.status}.", fix)
     return run
 
 

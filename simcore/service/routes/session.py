@@ -5,7 +5,7 @@ from dataclasses import replace
 from fastapi import APIRouter, Request, Response
 
 from simcore.protocol import Session, SignIn
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.routes.auth import COOKIE, counted_call, csrf_token, unauthenticated
 from simcore.service.routes.calls import Caller
 from simcore.service.routes.keyless import KeylessRates
@@ -23,7 +23,9 @@ async def sign_in(request: Request, response: Response, given: SignIn) -> Sessio
 
 def _sign_in(request: Request, response: Response, given: SignIn) -> Session:
     if request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
-        raise Refusal(403, "CSRF", "Another site may not sign you in.", "Open the service itself.")
+        raise HttpError(
+            403, "CSRF", "Another site may not sign you in.", "Open the service itself."
+        )
     service, secret = request.app.state.service, given.key.strip()
     with service.store.db.read() as db:  # so that a stranger cannot make writers wait
         key = accounts.holder_of_key(db, secret)
@@ -31,7 +33,9 @@ def _sign_in(request: Request, response: Response, given: SignIn) -> Session:
             raise unauthenticated()
     call = counted_call(service, request, holder, None)
     if holder.role == "metrics":
-        raise Refusal(403, "FORBIDDEN", "This key reads only /metrics.", "Ask an admin for a key.")
+        raise HttpError(
+            403, "FORBIDDEN", "This key reads only /metrics.", "Ask an admin for a key."
+        )
     with call.writing() as db:
         if not (key or accounts.holder_of_session(db, secret, is_link=True)):
             raise unauthenticated()  # the link was used meanwhile
@@ -52,7 +56,9 @@ def _sign_in(request: Request, response: Response, given: SignIn) -> Session:
 def read_session(call: Caller) -> Session:
     """Whose key or cookie this is."""
     facts = {key: getattr(call, key) for key in ("tenant", "key_name", "role", "operator")}
-    return Session(**facts, csrf_token=call.cookie and csrf_token(call.store.vault, call.cookie))
+    return Session(
+        **facts, csrf_token=call.cookie and csrf_token(call.store.artifacts, call.cookie)
+    )
 
 
 @router.delete("/session", status_code=204)

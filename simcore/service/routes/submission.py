@@ -11,7 +11,8 @@ from simcore.errors import SimcoreError
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
 from simcore.protocol import Manifest, RunRequest
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
+
 from simcore.service.routes.calls import Call
 from simcore.service.routes.inputs import IS_STRIPPED, put_stripped
 from simcore.service.routes.pods import find_design, preset_pods, refuse_invalid
@@ -31,7 +32,7 @@ class QueueFull(Exception):
 
 
 class Submission:
-    """Making one raises for all that can be known to be wrong before it runs."""
+    """The constructor raises for every error that can be found before the run starts."""
 
     def __init__(self, call: Call, request: RunRequest) -> None:
         begun_s, self.call, self.request = time.perf_counter(), call, request
@@ -50,7 +51,9 @@ class Submission:
                     reading = call.find(db, workloads, uploaded, "workload").reading
                     self.inputs = attached(db, uploaded)
         pod = design and _pod(json.dumps(design.spec))
-        shown = request.model_dump() | {"manifests": [own.name for own in request.manifests or ()]}
+        shown = request.model_dump() | {
+            "manifests": [manifest.name for manifest in request.manifests or ()]
+        }
         self.job: dict[str, Any] = {
             "task": self.kind,
             "request": shown,
@@ -74,26 +77,29 @@ class Submission:
 
     def _check_options(self) -> None:
         request, most = self.request, self.call.store.settings.processes
-        for field in ("pod_id", "workload_id") * (not request.manifests):
-            if getattr(request, field) is None:
-                raise _bad(field, "a run needs it", "Give it, or give a scenario's manifests.")
+        for field in ("pod_id", "workload_id"):
+            if not request.manifests and getattr(request, field) is None:
+                raise _bad_field(
+                    field, "a run needs it", "Give it, or give a scenario's manifests."
+                )
         if (request.processes or 1) > most:
-            raise _bad("processes", f"this service allows {most}", "Leave it out.")
-        for field in ("algorithm", "seeds", "mapping", "processes") * bool(request.manifests):
-            if getattr(request, field) != RunRequest.model_fields[field].default:
-                raise _bad(field, "a scenario does not take it", "Leave it out.")
+            raise _bad_field("processes", f"this service allows {most}", "Leave it out.")
+        if request.manifests:
+            for field in ("algorithm", "seeds", "mapping", "processes"):
+                if getattr(request, field) != RunRequest.model_fields[field].default:
+                    raise _bad_field(field, "a scenario does not take it", "Leave it out.")
         try:
             if request.until is not None:
                 (parse_span if request.manifests else api.stop_ps)(request.until)
         except ValueError as error:
-            raise _bad("until", str(error), "Give a time such as 90s or 2h.") from None
+            raise _bad_field("until", str(error), "Give a time such as 90s or 2h.") from None
         except SimcoreError as error:
-            raise Refusal(422, "BAD_REQUEST", *error.args, field="until") from None
+            raise HttpError(422, "BAD_REQUEST", *error.args, field="until") from None
 
     def _check_manifests(self, manifests: list[Manifest]) -> None:
-        texts = {own.name: own.content for own in manifests}
+        texts = {manifest.name: manifest.content for manifest in manifests}
         if len(texts) < len(manifests):
-            raise _bad("manifests", "two have one name", "Rename one.")
+            raise _bad_field("manifests", "two have one name", "Rename one.")
         check = self.job | {"task": "check_scenario", "texts": texts}
         self.inputs[MANIFESTS], warnings = put_stripped(self.call, check, self.inputs)
         self.job[IS_STRIPPED] = True
@@ -103,7 +109,7 @@ class Submission:
         call, workload_id = self.call, self.request.workload_id
         if not flags(db).scaleup_enabled:
             message = "Runs are switched off, by the operator or the kill switch."
-            raise Refusal(503, "DISABLED", message, "Ask the operator.", retry_after_s=300)
+            raise HttpError(503, "DISABLED", message, "Ask the operator.", retry_after_s=300)
         most, pending = queue.pending_quota(db, call.tenant_id)
         if pending >= most:
             raise QueueFull(most)
@@ -112,7 +118,7 @@ class Submission:
         values = {"kind": self.kind, "name": self.name, "job": self.job, "cancelling": False}
         run = insert(db, runs, tenant_id=call.tenant_id, status="pending", attempt=0, **values)
         attach(db, run.id, self.inputs)
-        queue.note(db, run, "run_submitted", f"Submitted with the key {call.key_name}.")
+        queue.emit_event(db, run, "run_submitted", f"Submitted with the key {call.key_name}.")
         return run
 
 
@@ -122,5 +128,5 @@ def _pod(spec: str) -> Pod:
     return Pod(**json.loads(spec))
 
 
-def _bad(field: str, cause: str, fix: str) -> Refusal:
-    return Refusal(422, "BAD_REQUEST", f"{field}: {cause}.", fix, field=field)
+def _bad_field(field: str, cause: str, fix: str) -> HttpError:
+    return HttpError(422, "BAD_REQUEST", f"{field}: {cause}.", fix, field=field)

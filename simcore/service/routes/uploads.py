@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.routes.calls import Call
 from simcore.service.store.usage import Usage, usage
 from simcore.units import format_size
@@ -25,10 +25,10 @@ class Reservation:
         if (more := size - self.size) <= 0:
             return
         if size > self.free_bytes:
-            raise self.usage.refusal(f"an upload of {format_size(size)} or more")
+            raise self.usage.quota_error(f"an upload of {format_size(size)} or more")
         if self.under_way[self.tenant_id] + more > self.free_bytes:
             message = "Other uploads under way take the rest of your tenant's storage quota."
-            raise Refusal(429, "BUSY", message, "Try again when they end.", retry_after_s=5)
+            raise HttpError(429, "BUSY", message, "Try again when they end.", retry_after_s=5)
         self.under_way[self.tenant_id] += more
         self.size = size
 

@@ -11,7 +11,7 @@ from starlette.datastructures import UploadFile
 
 from simcore import api, presets
 from simcore.protocol import Name, Page, Presets, WorkloadInfo
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.routes.calls import Call, Caller, IdempotencyKey, Paged
 from simcore.service.routes.inputs import put_workload
 from simcore.service.routes.pods import preset_pods
@@ -87,7 +87,7 @@ def upload_workload(
         before = usage(db, call.tenant_id)
         attach(db, row.id, inputs)
         if usage(db, call.tenant_id).free_bytes < 0:  # it has filled since the upload began
-            raise before.refusal(f"an upload of {format_size(blob.size)}")
+            raise before.quota_error(f"an upload of {format_size(blob.size)}")
         return _shown(row)
 
     return call.create(key, payload, make)
@@ -121,7 +121,7 @@ def _stored(call: Call, files: list[UploadFile]) -> dict[str, Blob]:
         parts = safe_parts((file.filename or "").replace("\\", "/").rpartition("/")[2])
         if not parts or named.setdefault(parts[0], file) is not file:
             message = f"The file name {(file.filename or '')[:200]!r} is unusable or repeated."
-            raise Refusal(422, "BAD_REQUEST", message, "Rename the file.", field="file")
+            raise HttpError(422, "BAD_REQUEST", message, "Rename the file.", field="file")
     if len(named) == 1:
         return put_workload(call, next(iter(named)), files[0].file)
     with tempfile.TemporaryFile(dir=call.store.work) as packed:

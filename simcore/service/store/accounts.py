@@ -7,7 +7,7 @@ import secrets
 import sqlalchemy as sa
 
 from simcore.protocol import Quotas
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.store.database import DAY, Connection, Row, insert, now
 from simcore.service.store.tables import keys, sessions, tenants
 
@@ -25,7 +25,7 @@ _HOLDER_OF_KEY = _HOLDER.where(keys.c.hash == sa.bindparam("hash"))
 def add_tenant(connection: Connection, name: str, quotas: Quotas) -> Row:
     """The first is the operator's."""
     if connection.scalar(sa.select(tenants.c.id).where(tenants.c.name == name)):
-        raise Refusal(409, "CONFLICT", f"There is a tenant named {name}.", "Choose another name.")
+        raise HttpError(409, "CONFLICT", f"There is a tenant named {name}.", "Choose another name.")
     first = connection.scalar(sa.select(tenants.c.id).limit(1)) is None
     limits = quotas.model_dump(include=set(Quotas.model_fields))
     return insert(connection, tenants, name=name, operator=first, **limits)
@@ -54,13 +54,13 @@ def holder_of_key(connection: Connection, secret: str) -> Row | None:
 
 
 def holder_of_session(connection: Connection, secret: str, *, is_link: bool = False) -> Row | None:
-    """Likewise. A session ends with its key."""
-    own = (
+    """As `holder_of_key`. A session ends with its key."""
+    valid = (
         sessions.c.hash == _hash(secret),
         sessions.c.is_link == is_link,
         sessions.c.expires > now(),
     )
-    return connection.execute(_HOLDER.join(sessions).where(*own)).first()
+    return connection.execute(_HOLDER.join(sessions).where(*valid)).first()
 
 
 def operator_has_key(connection: Connection) -> bool:

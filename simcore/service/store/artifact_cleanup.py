@@ -1,4 +1,4 @@
-"""The vault of a running service, which removes a file as soon as nothing needs it.
+"""The artifact store of a running service, which removes a file as soon as nothing needs it.
 
 A file is needed while a row names it, or while it is claimed. A request, or the publishing of a
 run, claims each file that it puts or detaches, and releases them all when it ends.
@@ -15,13 +15,13 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from simcore.service.http_errors import Refusal, not_found
-from simcore.service.store.artifact_store import Vault
+from simcore.service.http_errors import HttpError, not_found
+from simcore.service.store.artifact_store import ArtifactStore
 from simcore.service.store.database import Connection, Database
 from simcore.service.store.tables import artifacts
 
 
-class LiveVault(Vault):
+class LiveArtifactStore(ArtifactStore):
     def __init__(self, folder: Path, secret: bytes, db: Database) -> None:
         super().__init__(folder, secret)
         self._db, self._lock = db, threading.Lock()
@@ -97,7 +97,7 @@ class LiveVault(Vault):
             return set()
         return names - self._new
 
-    def _unreadable(self, address: str) -> Refusal:
+    def _unreadable(self, address: str) -> HttpError:
         with self._db.read() as connection:
             deleted = unnamed(connection, [address]) and not self.path(address).exists()
         return not_found("artifact") if deleted else super()._unreadable(address)

@@ -21,7 +21,8 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from simcore.io.atomic import atomic_file
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
+
 
 _MAGIC = b"simcore artifact 1\n"
 _SALT, _TAG, _PIECE = 32, 16, 2**20
@@ -33,7 +34,7 @@ class Blob(NamedTuple):
     size: int
 
 
-class Vault:
+class ArtifactStore:
     def __init__(self, folder: Path, secret: bytes) -> None:
         self.folder, self._secret = folder, secret
         folder.mkdir(exist_ok=True)
@@ -67,7 +68,7 @@ class Vault:
         return blob
 
     def pieces(self, address: str) -> Iterator[bytes]:
-        """Each is checked before it is given out."""
+        """The decrypted pieces, each authenticated before it is yielded."""
         try:
             with self.path(address).open("rb") as file:
                 if file.read(len(_MAGIC)) != _MAGIC:
@@ -93,18 +94,18 @@ class Vault:
 
     @contextmanager
     def held(self, how: int = fcntl.LOCK_SH) -> Iterator[None]:
-        """Meanwhile no process removes a file that a row has named."""
+        """While the lock is held, no process removes a file that a row has named."""
         with (self.folder / "lock").open("a") as lock:
             fcntl.flock(lock, how)
             yield
 
     def claim(self, address: str) -> None:
-        """Called before a file is written, for a vault that also removes files."""
+        """Called before a file is written, for a store that also removes files."""
 
-    def _unreadable(self, address: str) -> Refusal:
+    def _unreadable(self, address: str) -> HttpError:
         logging.getLogger("simcore").error("%s is damaged or missing.", self.path(address))
         fix = "Submit it again, or ask the operator to restore it from a backup."
-        return Refusal(500, "ARTIFACT_DAMAGED", "A stored artifact is damaged or missing.", fix)
+        return HttpError(500, "ARTIFACT_DAMAGED", "A stored artifact is damaged or missing.", fix)
 
 
 def sync_folder(folder: Path) -> None:

@@ -13,7 +13,7 @@ from simcore.io.atomic import atomic_file
 from simcore.protocol import Flags
 from simcore.service.settings import Settings
 from simcore.service.store import tables, usage
-from simcore.service.store.artifact_cleanup import LiveVault
+from simcore.service.store.artifact_cleanup import LiveArtifactStore
 from simcore.service.store.artifact_store import Blob, sync_folder
 from simcore.service.store.database import DAY, SECOND, Connection, Database, Row, now
 from simcore.service.store.tables import artifacts, facts
@@ -37,7 +37,7 @@ class Store:
         try:
             self.db.migrate()
             with self.db.write() as connection:
-                self.vault = self._open_vault(connection)
+                self.artifacts = self._open_artifacts(connection)
         except BaseException:
             self.close()
             raise
@@ -45,7 +45,7 @@ class Store:
     def close(self) -> None:
         self.db.engine.dispose()
 
-    def _open_vault(self, connection: Connection) -> LiveVault:
+    def _open_artifacts(self, connection: Connection) -> LiveArtifactStore:
         known = fact(connection, "secret_check")
         if not known and any((self.folder / "artifacts").glob("??/*")):
             raise InputError(
@@ -58,10 +58,13 @@ class Store:
             sync_folder(self.secret_file.parent)
         with suppress(FileNotFoundError, ValueError):
             secret = bytes.fromhex(self.secret_file.read_text())
-            vault = LiveVault(self.folder / "artifacts", secret, self.db)
-            if len(secret) == 32 and known in (None, check := vault.derive(b"check").hex()):
+            artifact_store = LiveArtifactStore(self.folder / "artifacts", secret, self.db)
+            if len(secret) == 32 and known in (
+                None,
+                check := artifact_store.derive(b"check").hex(),
+            ):
                 set_fact(connection, "secret_check", check)
-                return vault
+                return artifact_store
         cause = "is not" if self.secret_file.exists() else "is missing, and should hold"
         raise InputError(
             f"{self.secret_file} {cause} the secret of this database's artifacts.",
@@ -81,17 +84,17 @@ class Store:
         (self.folder / "reserve").unlink(missing_ok=True)
 
     def detach(self, connection: Connection, owner_id: str) -> None:
-        """Call it before the owner's row is deleted. The files go when the claims are released."""
+        """Call this before the owner's row is deleted. The files go when the claims are released."""
         blobs = attached(connection, owner_id).values()
         connection.execute(artifacts.delete().where(artifacts.c.owner_id == owner_id))
         usage.count(connection, owner_id, blobs, -1)
         for blob in blobs:
-            self.vault.claim(blob.address)
+            self.artifacts.claim(blob.address)
 
     def expire(self, at: int | None = None) -> None:
         """A run's row and its headline figures stay, and so does the audit log."""
         at = at or now()
-        with self.vault.claiming(), self.db.write() as connection:
+        with self.artifacts.claiming(), self.db.write() as connection:
             expired = sa.select(artifacts.c.owner_id).where(artifacts.c.expires < at).distinct()
             for owner_id in connection.scalars(expired).all():
                 self.detach(connection, owner_id)
@@ -101,7 +104,7 @@ class Store:
                 (tables.events.c.created, int(max(self.settings.keep_days, 30) * DAY)),
             ):
                 connection.execute(column.table.delete().where(column < at - age))
-        self.vault.sweep(max(self._opened_s, at / SECOND - _UNCLAIMED_S))
+        self.artifacts.sweep(max(self._opened_s, at / SECOND - _UNCLAIMED_S))
 
 
 def fact(connection: Connection, name: str) -> Any:

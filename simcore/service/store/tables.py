@@ -20,7 +20,7 @@ from sqlalchemy import (
 metadata = MetaData()
 
 
-class Json(TypeDecorator[Any]):
+class JsonText(TypeDecorator[Any]):
     """As ASCII text, which holds any string in either database."""
 
     impl = Text
@@ -54,7 +54,7 @@ def _listed(name: str, *columns: Column[Any], by: tuple[tuple[str, ...], ...] = 
 
 
 # Flags, and what ties this database to its data folder.
-facts = Table("facts", metadata, Column("name", Text, primary_key=True), Column("value", Json))
+facts = Table("facts", metadata, Column("name", Text, primary_key=True), Column("value", JsonText))
 
 tenants = Table(
     "tenants",
@@ -87,15 +87,15 @@ designs = _listed(
     "designs",
     _required("kind"),
     _required("name"),
-    _required("spec", Json),
+    _required("spec", JsonText),
     _required("updated", BigInteger),
     by=(("kind",),),
 )
 workloads = _listed(
     "workloads",
     _required("name"),
-    _required("reading", Json),  # the options of `load_workload`
-    _required("summary", Json),
+    _required("reading", JsonText),  # the options of `load_workload`
+    _required("summary", JsonText),
     _required("size", BigInteger),
 )
 runs = _listed(
@@ -103,12 +103,12 @@ runs = _listed(
     _required("kind"),
     _required("name"),
     _required("status"),
-    _required("job", Json),  # all that a worker needs, but for the input artifacts
+    _required("job", JsonText),  # all that a worker needs, but for the input artifacts
     _required("attempt", Integer),
     _required("cancelling", Boolean),
-    Column("errors", Json),
-    Column("summary", Json),
-    Column("timings", Json),
+    Column("errors", JsonText),
+    Column("summary", JsonText),
+    Column("timings", JsonText),
     Column("started", BigInteger),
     Column("finished", BigInteger),
     Column("expires", BigInteger),
@@ -131,14 +131,14 @@ answers = Table(  # to requests with an Idempotency-Key
     Column("tenant_id", Text, primary_key=True),
     Column("key", Text, primary_key=True),
     _required("fingerprint"),
-    _required("body", Json),
+    _required("body", JsonText),
     Column("created", BigInteger, nullable=False, index=True),
 )
 events = _listed(
     "events",
     _required("name"),
     Column("run_id", Text),
-    _required("body", Json),
+    _required("body", JsonText),
     by=((), ("run_id",)),
 )
 Index("events_by_time", events.c.created)

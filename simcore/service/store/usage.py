@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.store.artifact_cleanup import unnamed
 from simcore.service.store.artifact_store import Blob
 from simcore.service.store.database import Connection
@@ -28,12 +28,12 @@ class Usage(NamedTuple):
     def free_bytes(self) -> int:
         return self.max_storage_bytes - self.stored_bytes
 
-    def refusal(self, what: str) -> Refusal:
+    def quota_error(self, what: str) -> HttpError:
         """A 4xx, since it is no fault of the service's, and no 429, since waiting does not help."""
         stored, most = map(format_size, self)
         message = f"There is no room for {what}: your tenant stores {stored}, and may store {most}."
         facts = {"limit": self.max_storage_bytes, "stored_bytes": self.stored_bytes}
-        return Refusal(413, "STORAGE_QUOTA", message, FREE_ROOM, retry_after_s=None, **facts)
+        return HttpError(413, "STORAGE_QUOTA", message, FREE_ROOM, **facts)
 
 
 def usage(connection: Connection, tenant_id: str) -> Usage:
@@ -41,7 +41,7 @@ def usage(connection: Connection, tenant_id: str) -> Usage:
 
 
 def count(connection: Connection, owner_id: str, blobs: Iterable[Blob], sign: int) -> None:
-    """Call it before rows are added (1), or after they are deleted (-1). A file counts once."""
+    """Call this before rows are added (1), or after they are deleted (-1). A file counts once."""
     sizes = {blob.address: blob.size for blob in blobs}
     if change := sign * sum(sizes[address] for address in unnamed(connection, sizes)):
         tenant = sa.union(*(sa.select(t.c.tenant_id).where(t.c.id == owner_id) for t in _OWNERS))

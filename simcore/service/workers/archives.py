@@ -71,7 +71,7 @@ def unpacked(file: Path, folder: Path, most_bytes: int) -> Path:
 def _contents(folder: Path) -> list[Path]:
     """Without the notes and hidden files that lie beside them."""
     inside = list(folder.iterdir())
-    return [own for own in inside if not _BESIDE.fullmatch(own.name)] or inside
+    return [path for path in inside if not _BESIDE.fullmatch(path.name)] or inside
 
 
 def safe_parts(name: str) -> tuple[str, ...] | None:

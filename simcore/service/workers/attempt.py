@@ -58,7 +58,7 @@ class Attempt:
         with (self.job / LOG).open("a", encoding="utf-8", errors="replace") as log:
             log.write(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {text}\n")
 
-    def last_words(self) -> str:
+    def stderr_tail(self) -> str:
         try:
             with (self.path / STDERR).open("rb") as file:
                 if file.seek(max(file.seek(0, os.SEEK_END) - _LAST_BYTES, 0)):

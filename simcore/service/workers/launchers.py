@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 
 from simcore.errors import InputError
-from simcore.service.http_errors import Refusal
+from simcore.service.http_errors import HttpError
 from simcore.service.settings import Settings
 from simcore.service.workers.attempt import STDERR, Attempt, without_folders
 from simcore.service.workers.worker import time_is_up
@@ -28,7 +28,7 @@ _WITHHELD = ("SIMCORE_", "PG", "SQUEUE_", "SCANCEL_")
 
 
 def worker_command(attempt: Attempt) -> list[str]:
-    """Requests come first, also while it imports."""
+    """At low priority, so that requests come first even while the worker imports."""
     return ["nice", "-n", "10", sys.executable, "-P", "-m", "simcore", "worker", str(attempt.path)]
 
 
@@ -36,7 +36,7 @@ def worker_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)}
 
 
-class Local:
+class LocalLauncher:
     """On this machine. The worker inherits a lock, which is free exactly when it has ended."""
 
     def __init__(self, attempt: Attempt, settings: Settings) -> None:
@@ -47,24 +47,24 @@ class Local:
     def start(self, processes: int) -> None:
         attempt = self.attempt
         with _locked(attempt) as lock, (attempt.path / STDERR).open("a") as stderr:
-            # It notes its own id, since the service may be killed before it could.
-            noting = ["sh", "-c", 'echo $$ >pid && exec "$@"', "sh"]
-            # In a session of its own, Linux would give it the service's share however nice it is.
+            # The worker records its pid, since the service may be killed before it could.
+            record_pid = ["sh", "-c", 'echo $$ >pid && exec "$@"', "sh"]
+            # No new session: Linux would give that the service's CPU share, whatever its niceness.
             self._child = subprocess.Popen(
-                [*noting, *worker_command(attempt), "-n", str(processes)],
+                [*record_pid, *worker_command(attempt), "-n", str(processes)],
                 cwd=attempt.path, env=worker_environment(), process_group=0,
                 stdin=subprocess.DEVNULL, stdout=stderr, stderr=stderr, pass_fds=[lock],
             )  # fmt: skip
         threading.Thread(target=self._child.wait, daemon=True).start()  # it may outlive `self`
 
     def state(self) -> str | None:
-        """Why it has not ended; None if it has, or never began."""
+        """Why the worker has not ended; None if it has, or never began."""
         if _is_locked(self.attempt) or (self._child and self._child.returncode is None):
             return "Its process is starting."
         return None
 
     def overdue(self) -> bool:
-        """Whether it hangs: it should have stopped itself by now."""
+        """Whether the worker hangs: it should have stopped itself by now."""
         with suppress(OSError):
             age_s = time.time() - (self.attempt.path / "lock").stat().st_mtime
             self._late = age_s > self.settings.time_limit_s + _GRACE_S
@@ -86,7 +86,7 @@ class Local:
         return f"Exit code {128 - status if status < 0 else status}"
 
 
-class Slurm:
+class SlurmLauncher:
     """As a batch job, which is found again by its name. The nodes must share the data folder."""
 
     def __init__(self, attempt: Attempt, settings: Settings) -> None:
@@ -96,7 +96,7 @@ class Slurm:
         self._since_s, self._ask_s, self._stop_s = time.monotonic(), -math.inf, -math.inf
 
     def start(self, processes: int) -> None:
-        srun = ["srun", "--mpi=pmi2", "--kill-on-bad-exit"] * (processes > 1)
+        srun = ["srun", "--mpi=pmi2", "--kill-on-bad-exit"] if processes > 1 else []
         with _locked(self.attempt) as lock:  # sbatch may outlive the service, and succeed
             done = _slurm(
                 "sbatch",
@@ -111,7 +111,7 @@ class Slurm:
             )
         if done.returncode:
             message = f"Slurm refused the job: {without_folders(done.stderr).strip()[-500:]}"
-            raise Refusal(503, "LAUNCH_FAILED", message, "Ask the operator to check Slurm.")
+            raise HttpError(503, "LAUNCH_FAILED", message, "Ask the operator to check Slurm.")
 
     def state(self) -> str | None:
         if time.monotonic() > self._ask_s:
@@ -127,7 +127,7 @@ class Slurm:
         return self._state
 
     def overdue(self) -> bool:
-        return False  # --time sees to it
+        return False  # Slurm enforces the time limit
 
     def stop(self) -> None:
         if time.monotonic() > self._stop_s:
@@ -139,10 +139,10 @@ class Slurm:
         state = self._list("--format=%T", "--states=all")  # Slurm remembers for some minutes
         if state == "TIMEOUT":
             fix = "Use a shorter run or the rate engine, or ask the operator for more time."
-            raise Refusal(422, "TIME_LIMIT", "Slurm ended it at its time limit.", fix)
+            raise HttpError(422, "TIME_LIMIT", "Slurm ended it at its time limit.", fix)
         if state == "OUT_OF_MEMORY":
             fix = "Use a smaller workload, or ask the operator to request more memory from Slurm."
-            raise Refusal(422, "MEMORY_LIMIT", "Slurm ended it at its memory limit.", fix)
+            raise HttpError(422, "MEMORY_LIMIT", "Slurm ended it at its memory limit.", fix)
         return f"Its Slurm job ended as {state}" if state else "Its Slurm job ended"
 
     def _list(self, *options: str) -> str | None:
@@ -150,11 +150,11 @@ class Slurm:
         return None if done.returncode else done.stdout.strip()
 
 
-Launcher = Local | Slurm
+Launcher = LocalLauncher | SlurmLauncher
 
 
 def launcher_of(kind: str, attempt: Attempt, settings: Settings) -> Launcher:
-    return (Slurm if kind == "slurm" else Local)(attempt, settings)
+    return (SlurmLauncher if kind == "slurm" else LocalLauncher)(attempt, settings)
 
 
 def check_launcher(settings: Settings) -> None:

@@ -1,4 +1,4 @@
-"""Ends a run: its files go into the vault, and then one transaction makes them its artifacts."""
+"""Ends a run: its files are stored, and then one transaction makes them its artifacts."""
 
 import io
 import json
@@ -21,7 +21,7 @@ def publish(store: Store, run: Row, attempt: Attempt, outcome: dict[str, Any]) -
     with suppress(OSError):
         for error in errors or ():
             attempt.log(f"{error['code']}: {error['message']} {error['remediation']}")
-    blobs = _keep(store, run, attempt, needed=status == "succeeded")
+    blobs = _store_files(store, run, attempt, needed=status == "succeeded")
     timings = dict(outcome.get("timings_s", {}))
     if run.started:
         timings = {"orchestration": (run.started - run.created) / 1e6} | timings
@@ -34,10 +34,10 @@ def publish(store: Store, run: Row, attempt: Attempt, outcome: dict[str, Any]) -
         ended = queue.finish(connection, run, status, blobs, store.settings.keep_days, **values)
         if ended and status != "cancelled":
             stage = outcome.get("stage") or progress.get("stage", "orchestration")
-            _announce(connection, run, summary, errors, stage, blobs)
+            _emit_end_events(connection, run, summary, errors, stage, blobs)
 
 
-def _keep(store: Store, run: Row, attempt: Attempt, *, needed: bool) -> dict[str, Blob]:
+def _store_files(store: Store, run: Row, attempt: Attempt, *, needed: bool) -> dict[str, Blob]:
     """Store what the run left. Of one that did not succeed, as much as there is room for."""
     files = {LOG: attempt.job / LOG} | {
         file.relative_to(attempt.output).as_posix(): file
@@ -50,15 +50,15 @@ def _keep(store: Store, run: Row, attempt: Attempt, *, needed: bool) -> dict[str
     with suppress(*() if needed else (OSError,)):
         for name in filter(lambda name: files[name].is_file(), files):
             with files[name].open("rb") as file:
-                blobs[name] = store.vault.put(run.tenant_id, file)
+                blobs[name] = store.artifacts.put(run.tenant_id, file)
         for name, part in (("request.json", run.job["request"]), ("pod.json", run.job["pod"])):
             if part:
                 content = io.BytesIO(json.dumps(part, indent=2).encode())
-                blobs[name] = store.vault.put(run.tenant_id, content)
+                blobs[name] = store.artifacts.put(run.tenant_id, content)
     return blobs
 
 
-def _announce(
+def _emit_end_events(
     connection: Connection,
     run: Row,
     summary: dict[str, Any] | None,
@@ -67,17 +67,18 @@ def _announce(
     blobs: dict[str, Blob],
 ) -> None:
     size, figures = sum(blob.size for blob in blobs.values()), summary or {}
-    for error in (errors or [])[:1]:
+    if errors:
+        error = errors[0]
         cause = {"stage": stage, "error_code": error["code"], "message": error["message"]}
-        queue.note(connection, run, "engine_failure", error["message"], **cause)
-    queue.note(
+        queue.emit_event(connection, run, "engine_failure", error["message"], **cause)
+    queue.emit_event(
         connection, run, "simulation_completed", "Failed." if errors else "Succeeded.",
         wall_ms=(now() - run.created) // 1000, sim_ms=(figures.get("sim_time_us") or 0) / 1000,
         success=not errors, engine=ENGINE, artifacts_bytes=size,
     )  # fmt: skip
     if not errors:
         times_us = figures.get("completion_us") or {}
-        queue.note(
+        queue.emit_event(
             connection, run, "results_published", "The results are published.", size_bytes=size,
             distribution={key: times_us.get(key) for key in ("p50", "p95")},
             tokens_per_sec_p95=figures.get("tokens_per_sec_p95"),

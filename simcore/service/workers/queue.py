@@ -98,7 +98,9 @@ def move(connection: Connection, run: Row, **values: Any) -> bool:
     return connection.execute(runs.update().where(*same).values(**values)).rowcount == 1
 
 
-def note(connection: Connection, run: Row, name: str, message: str, /, **properties: Any) -> None:
+def emit_event(
+    connection: Connection, run: Row, name: str, message: str, /, **properties: Any
+) -> None:
     emit(
         connection, run.tenant_id, name, message, run.job["request_id"], run_id=run.id, **properties
     )
@@ -119,7 +121,7 @@ def finish(
     attach(connection, run.id, blobs)
     keep_until(connection, run.id, finished + int(keep_days * DAY))
     if status == "cancelled":
-        note(connection, run, "run_cancelled", "Cancelled.")
+        emit_event(connection, run, "run_cancelled", "Cancelled.")
     return True
 
 

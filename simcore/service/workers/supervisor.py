@@ -14,7 +14,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from simcore.errors import SimcoreError
-from simcore.service.http_errors import Refusal, disk_full
+from simcore.service.http_errors import HttpError, disk_full
 from simcore.service.settings import Settings
 from simcore.service.store.artifact_store import Blob
 from simcore.service.store.database import Row, is_full, now
@@ -36,7 +36,7 @@ def stage(store: Store, attempt: Attempt, job: dict[str, Any], inputs: dict[str,
     attempt.output.mkdir(parents=True, exist_ok=True)
     (attempt.job / "job.json").write_text(json.dumps(_limits(store.settings) | job))
     for name, blob in inputs.items():
-        store.vault.copy(blob.address, attempt.job / name)
+        store.artifacts.copy(blob.address, attempt.job / name)
 
 
 def attempt_of(store: Store, run: Row) -> Attempt:
@@ -49,28 +49,28 @@ class Supervisor:
     ) -> None:
         self.store, self.run_id, self.stopping = store, run.id, stopping
         self.waiting_for: str | None = None  # what the launcher says
-        self.cancelling = False  # the dispatcher's news, so that no supervisor polls the database
+        self.cancelling = False  # set by the dispatcher, so that no supervisor polls the database
         self._number, self._attempt = run.attempt, attempt_of(store, run)
         self._launcher: Launcher | None = None
         self._ended, self._faults = ended, 0
 
     def supervise(self) -> None:
-        """If it raises, as when the database is away, call it again."""
+        """Call this again if it raises, as when the database is unreachable."""
         run = queue.find(self.store, self.run_id)
         if run is None or run.status not in queue.ACTIVE or run.attempt != self._number:
             return  # the last commit took effect, though its answer was lost
         try:
-            if (outcome := self._attend(run)) is not None:
+            if (outcome := self._await_outcome(run)) is not None:
                 self._end(outcome)
         except Exception as error:
             self._fail(self._cause(error))
 
     def _reread(self) -> Row:
         run = queue.find(self.store, self.run_id)
-        assert run  # only one that has ended can be deleted
+        assert run  # only a run that has ended can be deleted
         return run
 
-    def _attend(self, run: Row) -> dict[str, Any] | None:
+    def _await_outcome(self, run: Row) -> dict[str, Any] | None:
         """The attempt's outcome; None if the service stops first, or there is to be another."""
         attempt, launcher = self._attempt, self._launch(run)
         while (outcome := attempt.read("outcome")) is None:
@@ -121,7 +121,7 @@ class Supervisor:
         request = run.job["request"]
         with self.store.db.write() as connection:
             if queue.move(connection, run, status="running", started=started):
-                queue.note(
+                queue.emit_event(
                     connection, run, "simulation_started", f"Attempt {run.attempt} started.",
                     pod_id=request["pod_id"], gpu_total=run.job["gpu_total"], seed=request["seed"],
                     mapping="custom" if isinstance(request["mapping"], list) else "linear",
@@ -133,16 +133,18 @@ class Supervisor:
             return {}
         message = f"{launcher.ending()}."
         attempt.check_room()
-        if words := attempt.last_words():
-            _log.warning("The worker of run %s ended with:\n%s", run.id, words)
-            attempt.log(without_folders(words))
+        if stderr := attempt.stderr_tail():
+            _log.warning("The worker of run %s ended with:\n%s", run.id, stderr)
+            attempt.log(without_folders(stderr))
         if run.attempt >= self.store.settings.attempts:
             fix = f"Attempt {run.attempt} was its last. Read its log; 137 often means no memory."
-            return _failure(Refusal(500, "ENGINE_FAILURE", message, fix))
+            return _failure(HttpError(500, "ENGINE_FAILURE", message, fix))
         attempt.log(f"{message} It will be tried again.")
         with self.store.db.write() as connection:
             if queue.move(connection, run, status="starting", attempt=run.attempt + 1):
-                queue.note(connection, run, "run_retried", f"{message} It will be tried again.")
+                queue.emit_event(
+                    connection, run, "run_retried", f"{message} It will be tried again."
+                )
         shutil.rmtree(attempt.path, ignore_errors=True)  # any process of it that is left now fails
         return None
 
@@ -158,7 +160,7 @@ class Supervisor:
             raise error
         _log.error("Run %s cannot be carried out.", self.run_id, exc_info=error)
         fix = "Give the operator this run's id."
-        return Refusal(500, "INTERNAL", "The service failed at this run.", fix)
+        return HttpError(500, "INTERNAL", "The service failed at this run.", fix)
 
     def _fail(self, error: SimcoreError) -> None:
         if self._launcher:
@@ -173,7 +175,7 @@ class Supervisor:
         self._end(failure)
 
     def _end(self, outcome: dict[str, Any]) -> None:
-        with self.store.vault.claiming():
+        with self.store.artifacts.claiming():
             publish(self.store, self._reread(), self._attempt, outcome)
         self._ended()
         self._let_exit()

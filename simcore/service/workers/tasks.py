@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from simcore.errors import ValidationError, Violation
-from simcore.service.http_errors import Refusal, disk_full
+from simcore.service.http_errors import HttpError, disk_full
 from simcore.service.store.artifact_store import Blob
 from simcore.service.store.store import Store
 from simcore.service.workers.attempt import Attempt
@@ -33,7 +33,7 @@ class Tasks:
         """The task's answer, and meanwhile the folder of its output."""
         if not self._admitted.acquire(blocking=False):
             message = "The service is busy reading workloads and drawing reports."
-            raise Refusal(429, "BUSY", message, "Try again shortly.", retry_after_s=5)
+            raise HttpError(429, "BUSY", message, "Try again shortly.", retry_after_s=5)
         try:
             with tempfile.TemporaryDirectory(prefix="task-", dir=self.store.work) as folder:
                 attempt = Attempt(Path(folder, "1"))
@@ -57,7 +57,7 @@ def _answer(attempt: Attempt) -> Any:
         attempt.check_room()
         logging.getLogger("simcore").error("A task died: %s", done.stderr.decode(errors="replace"))
         message = f"The process that read it ended with status {done.returncode}."
-        raise Refusal(422, "UNREADABLE", message, "Check the file with `simrun inspect`.")
+        raise HttpError(422, "UNREADABLE", message, "Check the file with `simrun inspect`.")
     if errors := outcome.get("errors"):
         if errors[0]["code"] == "DISK_FULL":
             raise disk_full()

@@ -23,7 +23,8 @@ from simcore.io.markers import SERVICE_REPORT
 from simcore.io.overwrite import Guard
 from simcore.model.pod import Pod
 from simcore.run.executor import executor_of
-from simcore.service.http_errors import Refusal, disk_full
+from simcore.service.http_errors import HttpError, disk_full
+
 from simcore.service.wording import problem, reworded
 from simcore.service.workers.archives import unpacked
 from simcore.service.workers.attempt import INPUT, MANIFESTS, WORKLOAD, Attempt
@@ -70,30 +71,30 @@ def _explained(error: Exception, memory_limit_bytes: int) -> SimcoreError:
         return disk_full()
     fix = "Use a smaller workload or fewer iterations, or ask the operator for more memory."
     if isinstance(error, MemoryLimitError):
-        return Refusal(422, "MEMORY_LIMIT", error.message, fix)
+        return HttpError(422, "MEMORY_LIMIT", error.message, fix)
     if isinstance(error, MemoryError) or "failed: out of memory" in words:
         limit = format_size(memory_limit_bytes)
-        return Refusal(422, "MEMORY_LIMIT", f"It needs more than {limit} of memory.", fix)
+        return HttpError(422, "MEMORY_LIMIT", f"It needs more than {limit} of memory.", fix)
     if isinstance(error, SimcoreError):
         return error
     raise error
 
 
-def time_is_up(limit_s: float) -> Refusal:
+def time_is_up(limit_s: float) -> HttpError:
     message = f"It took longer than {format_time(limit_s * 1e6)}."
-    return Refusal(422, "TIME_LIMIT", message, _LESS_TIME)
+    return HttpError(422, "TIME_LIMIT", message, _LESS_TIME)
 
 
 class _Worker:
     def __init__(self, attempt: Attempt, comm: "Intracomm | None") -> None:
-        self.attempt, self.comm, self.leads = attempt, comm, not (comm and comm.rank)
+        self.attempt, self.comm, self.is_root = attempt, comm, not (comm and comm.rank)
         self.job = json.loads((attempt.job / "job.json").read_bytes())
-        self.started = self._told = self._logged = time.time()
+        self.started = self._progress_written = self._logged = time.time()
         self.stage, self.timings_s = "preprocessing", dict[str, float]()
-        self._limit()
-        self._tell(0, 0)
+        self._apply_limits()
+        self._write_progress(0, 0)
 
-    def _limit(self) -> None:
+    def _apply_limits(self) -> None:
         def stop(*_: object) -> NoReturn:
             # To raise from here could strike inside an exchange with the other processes.
             try:
@@ -101,42 +102,42 @@ class _Worker:
             finally:
                 os._exit(1)  # and the launcher ends the others
 
-        if self.leads:
+        if self.is_root:
             signal.signal(signal.SIGALRM, stop)
             signal.setitimer(signal.ITIMER_REAL, self.job["time_limit_s"])
         _, hard = resource.getrlimit(resource.RLIMIT_DATA)
         if hard == resource.RLIM_INFINITY or hard > self.job["memory_limit_bytes"]:
             resource.setrlimit(resource.RLIMIT_DATA, (self.job["memory_limit_bytes"], hard))
 
-    def _tell(self, done: float, sim_time_us: float) -> None:
-        if self.leads:
+    def _write_progress(self, done: float, sim_time_us: float) -> None:
+        if self.is_root:
             state = {"started": self.started, "stage": self.stage}
             self.attempt.write("progress", **state, done=done, sim_time_us=sim_time_us)
 
     def progress(self, done: float, sim_time_us: float) -> None:
         begins, self.stage, now = self.stage != "simulation", "simulation", time.time()
-        if begins or now > self._told + _PROGRESS_S:
-            self._told = now
-            self._tell(done, sim_time_us)
+        if begins or now > self._progress_written + _PROGRESS_S:
+            self._progress_written = now
+            self._write_progress(done, sim_time_us)
         if now > self._logged + _LOG_S:
             self._logged = now
             so_far = format_progress(done, now - self.started)
             self.log(f"{so_far}; at {format_time(sim_time_us)} of simulated time.")
 
     def log(self, text: str) -> None:
-        if self.leads:
+        if self.is_root:
             self.attempt.log(text)
 
     def fail(self, error: SimcoreError) -> None:
         if error.code == "DISK_FULL":
             shutil.rmtree(self.attempt.output, ignore_errors=True)
-        own = f"{self.attempt.job}/"
-        errors = [replace(v, message=v.message.replace(own, "")) for v in error.violations]
+        folder = f"{self.attempt.job}/"
+        errors = [replace(v, message=v.message.replace(folder, "")) for v in error.violations]
         self.conclude(errors=list(map(problem, errors)))
 
     def conclude(self, **outcome: Any) -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
-        if self.leads:
+        if self.is_root:
             for file in self.attempt.output.rglob("*"):  # the outcome must not outlive them
                 descriptor = os.open(file, os.O_RDONLY)
                 os.fsync(descriptor)
@@ -145,7 +146,7 @@ class _Worker:
             self.attempt.write("outcome", **outcome, **times, stage=self.stage)
 
     def workload(self) -> "Workload":
-        """Read from where it lies, so that messages name no folder of the server's."""
+        """Read by a relative path, so that messages name no folder of the server's."""
         if name := self.job.get("bundled"):
             return api.load_workload(presets.workload_path(name))
         (upload,) = (self.attempt.job / WORKLOAD).iterdir()
@@ -173,7 +174,7 @@ def _run(worker: _Worker) -> dict[str, Any] | None:
         result = api.simulate(pod, workload, progress=worker.progress, comm=worker.comm, **options)
     except TimeLimitError as error:
         limit = f"A run may take {format_wait(job['time_limit_s'])}."
-        raise Refusal(422, "TIME_LIMIT", f"{error.message} {limit}", _LESS_TIME) from None
+        raise HttpError(422, "TIME_LIMIT", f"{error.message} {limit}", _LESS_TIME) from None
     if result is None:
         return None
     worker.stage = "publish"
@@ -209,7 +210,7 @@ def _scenario(worker: _Worker) -> dict[str, Any]:
     for event in document["events"]:
         at = format_time(event["time_us"])
         worker.log(f"[{at}] " + "{type} {reason} {object}: {message}".format(**event))
-    phases = Counter(own["phase"] for own in document["jobs"])
+    phases = Counter(scenario_job["phase"] for scenario_job in document["jobs"])
     return {"sim_time_us": document["end_us"], "jobs": phases, "errors": document["errors"][:20]}
 
 

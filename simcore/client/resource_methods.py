@@ -1,4 +1,4 @@
-"""The methods for what runs are made of, and for keys."""
+"""The client's methods for pods, models, workloads and keys."""
 
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
@@ -22,7 +22,7 @@ from simcore.protocol import (
 _PODS, _WORKLOADS, _KEYS = "/scaleup/pods", "/workloads", "/admin/keys"
 
 
-class Catalog:
+class ResourceMethods:
     _api: Connection
 
     async def presets(self) -> Presets:
@@ -100,7 +100,7 @@ class Catalog:
         """
         query = {"element_bytes": element_bytes, "host_pace": host_pace, "replicate": replicate}
         with ExitStack() as stack:
-            file = await self._api.wire.aside(lambda: files.opened(stack, source))
+            file = await self._api.transport.run_blocking(lambda: files.opened(stack, source))
             given = {"files": {"file": file}, "query": query | {"name": name}, "slow": True}
             return await self._api.create(WorkloadInfo, _WORKLOADS, idempotency_key, **given)
 

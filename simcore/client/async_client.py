@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator
 from typing import Any, Self, Unpack
 
 from simcore.client import files
-from simcore.client.access import Settings, StrPath
-from simcore.client.catalog import Catalog
+from simcore.client.access import ClientSettings, StrPath
 from simcore.client.connection import Connection
 from simcore.client.errors import failure
 from simcore.client.requests import RunOptions, UnreadableManifest, at, id_of, run_request
-from simcore.client.transports import AsyncWire
+from simcore.client.resource_methods import ResourceMethods
+from simcore.client.transports import AsyncTransport, BlockingTransport
 from simcore.io.overwrite import Guard, Output
 from simcore.protocol import (
     Artifact,
@@ -33,13 +33,15 @@ _FIRST_POLL_S, _LONGEST_POLL_S = 0.1, 1
 _CANDIDATES = 5
 
 
-class AsyncClient(Catalog):
+class AsyncClient(ResourceMethods):
     """For asyncio. `url` and `key` default to SIMCORE_URL and SIMCORE_API_KEY."""
 
+    _transport: type[AsyncTransport | BlockingTransport] = AsyncTransport
+
     def __init__(
-        self, url: str | None = None, key: str | None = None, **settings: Unpack[Settings]
+        self, url: str | None = None, key: str | None = None, **settings: Unpack[ClientSettings]
     ) -> None:
-        self._api = Connection(AsyncWire, url, key, settings)
+        self._api = Connection(self._transport, url, key, settings)
 
     async def __aenter__(self) -> Self:
         return self
@@ -48,7 +50,7 @@ class AsyncClient(Catalog):
         await self.close()
 
     async def close(self) -> None:
-        await self._api.wire.close()
+        await self._api.transport.close()
 
     async def submit(
         self,
@@ -62,9 +64,9 @@ class AsyncClient(Catalog):
 
         `manifests` are files or folders, or texts or objects by name; only what the scenario reads
         of them is sent. However often the request has to be sent, it makes one run; give
-        `idempotency_key` for that to hold across your own restarts.
+        `idempotency_key` for that to hold across your artifact restarts.
         """
-        data = await self._api.wire.aside(lambda: run_request(pod, workload, options))
+        data = await self._api.transport.run_blocking(lambda: run_request(pod, workload, options))
         slow = "manifests" in data
         return await self._api.create(Run, _RUNS, idempotency_key, data=data, slow=slow)
 
@@ -76,7 +78,9 @@ class AsyncClient(Catalog):
     ) -> Validation:
         """Make the checks of `submit`, and submit nothing."""
         try:
-            data = await self._api.wire.aside(lambda: run_request(pod, workload, options))
+            data = await self._api.transport.run_blocking(
+                lambda: run_request(pod, workload, options)
+            )
         except UnreadableManifest as error:
             return Validation(valid=False, errors=[Problem(**vars(v)) for v in error.violations])
         slow = "manifests" in data
@@ -132,7 +136,7 @@ class AsyncClient(Catalog):
             if (left_s := deadline - time.monotonic()) <= 0:
                 message = f"The run {now.id} is still {now.status} after {timeout_s:g} s."
                 raise failure("TIMEOUT", message, "It goes on: wait again, or cancel it.")
-            await self._api.wire.sleep(min(pause_s, left_s))
+            await self._api.transport.sleep(min(pause_s, left_s))
             pause_s = min(1.5 * pause_s, _LONGEST_POLL_S)
 
     async def wait(self, run: str | Run, *, timeout_s: float | None = None) -> Run:
@@ -162,7 +166,7 @@ class AsyncClient(Catalog):
             if log.complete or not (follow or log.text):
                 return
             if not log.text:
-                await self._api.wire.sleep(_LONGEST_POLL_S / 2)
+                await self._api.transport.sleep(_LONGEST_POLL_S / 2)
 
     def events(self, run: str | Run) -> AsyncIterator[Event]:
         """The service's, the oldest first. Those inside a scenario are in its result."""
@@ -183,7 +187,8 @@ class AsyncClient(Catalog):
         return page.decode(errors="replace")
 
     async def artifacts(self, run: str | Run) -> list[Artifact]:
-        return [own async for own in self._api.pages(Page[Artifact], f"{at(_RUNS, run)}/artifacts")]
+        listed = self._api.pages(Page[Artifact], f"{at(_RUNS, run)}/artifacts")
+        return [artifact async for artifact in listed]
 
     async def download(
         self, run: str | Run, name: str, path: StrPath | Output, *, force: bool = False
@@ -192,7 +197,7 @@ class AsyncClient(Catalog):
 
         Only `force` replaces a file that is no result, report or earlier download.
         """
-        listed = {own.name: own for own in await self.artifacts(run)}
+        listed = {artifact.name: artifact for artifact in await self.artifacts(run)}
         if name not in listed:
             fix = (
                 f"It has {', '.join(list(listed)[:20])}." if listed else "Wait until it has ended."
