@@ -8,7 +8,7 @@ import click
 
 from simcore.cli import options
 from simcore.cli.terminal import print_json, print_table, printable, say, warn
-from simcore.errors import InputError, SimcoreError
+from simcore.errors import CodedWarning, InputError, SimcoreError, Violation, read_warnings
 
 if TYPE_CHECKING:
     from simcore.client import Client, Run
@@ -35,7 +35,8 @@ def connected(command: Callable[..., None]) -> Callable[..., None]:
         from simcore.client import Client
 
         def retrying(error: SimcoreError, wait_s: float) -> None:
-            warn([f"{error.message} Trying again in {wait_s:.1f} s."])
+            text = f"{error.message} Trying again in {wait_s:.1f} s."
+            warn([CodedWarning("RETRYING", text, cause=error.code, wait_s=wait_s)])
 
         access = {key: arguments.pop(key) for key in ("key_file", "ca_file", "allow_http")}
         with Client(url, on_retry=retrying, **access) as client:
@@ -90,7 +91,6 @@ def submit(
     """
     from simcore.cli import job_inputs
     from simcore.client import ServiceError
-    from simcore.errors import Violation
     from simcore.io.overwrite import Guard
 
     target = None
@@ -103,9 +103,11 @@ def submit(
     with job_inputs.sent(client, **given) as request:
         if dry_run:
             checked = client.validate_run(**request)
-            warn(checked.warnings)
+            warn(read_warnings(checked.model_dump()))
             if checked.errors:
-                raise ServiceError([Violation(**own.model_dump()) for own in checked.errors])
+                raise ServiceError(
+                    [Violation(**problem.model_dump()) for problem in checked.errors]
+                )
             return print_json(checked.model_dump()) if as_json else say("Valid. Not submitted.")
         run = client.submit(**request)
     if not (watch or output):
@@ -208,12 +210,12 @@ def fetch(
     if listing:
         found = client.artifacts(run)
         if as_json:
-            return print_json({"id": run.id, "artifacts": [own.model_dump() for own in found]})
-        rows = [(own.name, own.sha256[:16], format_size(own.size_bytes)) for own in found]
+            return print_json({"id": run.id, "artifacts": [entry.model_dump() for entry in found]})
+        rows = [(entry.name, entry.sha256[:16], format_size(entry.size_bytes)) for entry in found]
         return print_table(["ARTIFACT", "SHA-256", "SIZE"], rows, text_columns=2)
     artifact = artifact or ("result.h5" if run.kind == "run" else "result.json")
     path = artifact.rpartition("/")[2] if output is None else output
-    sha256 = {each.name: each.sha256 for each in client.artifacts(run)}.get(artifact)
+    sha256 = {entry.name: entry.sha256 for entry in client.artifacts(run)}.get(artifact)
     target = Guard("job", force, same_sha256=sha256).file(path)
     if artifact == "report.html":
         client.report(run)  # it is drawn when first asked for
@@ -228,12 +230,13 @@ def fetch(
 @connected
 def cancel(client: "Client", texts: tuple[str, ...], as_json: bool) -> None:
     """Stop jobs, and wait until they have. Their logs stay."""
-    stopping = [client.cancel(run) for run in _each(client, texts)]
+    stopping = [client.cancel(run) for run in _find_all(client, texts)]
     runs = [client.wait(run) for run in stopping]
     if as_json:
         print_json({"jobs": [run.model_dump(mode="json") for run in runs]})
-    for run in () if as_json else runs:
-        say(f"{run.id[:8]}  {run.name}: {run.status}")
+    else:
+        for run in runs:
+            say(f"{run.id[:8]}  {run.name}: {run.status}")
 
 
 @job.command()
@@ -242,7 +245,7 @@ def cancel(client: "Client", texts: tuple[str, ...], as_json: bool) -> None:
 @connected
 def delete(client: "Client", texts: tuple[str, ...], force: bool, as_json: bool) -> None:
     """Remove jobs, with their results and logs."""
-    runs = _each(client, texts)
+    runs = _find_all(client, texts)
     if (unended := [run for run in runs if not run.ended]) and not force:
         message = f"{unended[0].name} is {unended[0].status}. Nothing was deleted."
         raise SimcoreError(message, "Wait for it to end, or give --force to cancel it.")
@@ -256,18 +259,18 @@ def delete(client: "Client", texts: tuple[str, ...], force: bool, as_json: bool)
         print_json({"deleted": [run.id for run in runs]})
 
 
-def _each(client: "Client", texts: tuple[str, ...]) -> list["Run"]:
-    """All are found before any is changed."""
+def _find_all(client: "Client", texts: tuple[str, ...]) -> list["Run"]:
+    """All jobs are found before any is changed."""
     return list({run.id: run for run in map(client.find_run, texts)}.values())
 
 
 def _watched(client: "Client", run: "Run") -> "Run":
     from simcore.cli import job_views
 
-    told = None
+    shown = None
     try:
         for now in client.watch(run):
-            if told != (told := job_views.stage(now)):
+            if shown != (shown := job_views.stage(now)):
                 say(job_views.state(now), error=True)
     except KeyboardInterrupt:
         say(f"\nThe job goes on. To stop it: simrun job cancel {run.id[:8]}", error=True)
@@ -276,7 +279,31 @@ def _watched(client: "Client", run: "Run") -> "Run":
 
 
 def _describe(client: "Client", run: "Run", *, as_json: bool, judge: bool) -> None:
+    """With `judge`, exit 1 unless the run succeeded and every job of a scenario could fit."""
     from simcore.cli import job_views
+    from simcore.client import ServiceError
 
-    if not job_views.describe(client, run, as_json=as_json) and judge:
+    events, result = list(client.events(run)), None
+    try:
+        result = client.result(run) if run.status == "succeeded" else None
+    except ServiceError as error:
+        if error.code != "EXPIRED":
+            raise
+        warn([CodedWarning("RESULT_EXPIRED", error.message, run_id=run.id)])
+    if result:
+        warn(read_warnings(result))
+    if as_json:
+        dumped = [event.model_dump(mode="json") for event in events]
+        print_json(run.model_dump(mode="json") | {"events": dumped, "result": result})
+    else:
+        job_views.print_run(run, events)
+        if result and run.kind == "scenario":
+            from simcore.cli.job_scenarios import print_scenario
+
+            print_scenario(result)
+    problems = [problem.model_dump() for problem in run.errors]
+    problems = problems or (run.summary or {}).get("errors", [])
+    for problem in problems:
+        say(f"error: {problem['message']}\n  {problem['remediation']}", error=True)
+    if judge and (problems or run.status != "succeeded"):
         raise SystemExit(1)

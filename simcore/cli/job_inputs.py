@@ -11,9 +11,10 @@ from simcore import api, presets
 from simcore.cli import options
 from simcore.cli.terminal import say, warn
 from simcore.client import Client, ServiceError
-from simcore.errors import InputError, SimcoreError
+from simcore.errors import CodedWarning, InputError, SimcoreError, read_warnings
 from simcore.io.file_types import name_of_bytes
 from simcore.io.text import to_text
+
 from simcore.model.pod import Pod, with_overrides
 
 _HEAD_BYTES = 2**16
@@ -65,7 +66,7 @@ def sent(
             pod = _known(client.get_pod, pod.lower(), pod, "pod")
         if workload and (files := _files(workload, reading["replicate"])):
             uploaded = client.upload_workload(files, **reading)
-            warn(uploaded.summary.get("warnings", ()))
+            warn(read_warnings(uploaded.summary))
             workload = temporary("workload", uploaded.id, client.delete_workload)
         elif reading != _USUAL_READING:
             message = "--element-bytes, --no-host-pace and --replicate apply to a local trace."
@@ -79,7 +80,8 @@ def _remove(noun: str, id: str, delete: Callable[[str], None]) -> None:
     try:
         delete(id)
     except SimcoreError as error:
-        warn([f"The uploaded {noun} {id} stays on the service. {error.message}"])
+        text = f"The uploaded {noun} {id} stays on the service. {error.message}"
+        warn([CodedWarning("UPLOAD_NOT_REMOVED", text, kind=noun, id=id, cause=error.code)])
 
 
 def _known(get: Callable[[str], Any], id: str, written: str, noun: str) -> str:

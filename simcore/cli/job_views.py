@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from simcore.cli.terminal import print_facts, print_json, say, warn
-from simcore.client import Client, Run, ServiceError
+from simcore.cli.terminal import print_facts, say
+from simcore.client import Event, Run
 from simcore.units import format_time, format_wait
 
 _STAGES = ("orchestration", "preprocessing", "engine", "publish")
@@ -20,7 +20,7 @@ def print_columns(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None
 
 
 def stage(run: Run) -> tuple[object, ...]:
-    """A watcher is told when this changes."""
+    """`--watch` prints a line when this changes."""
     return run.status, run.reason, int(run.progress * 10)
 
 
@@ -41,7 +41,7 @@ def print_list(runs: list[Run], *, more: bool) -> None:
             run.id[:8],
             run.name,
             run.kind,
-            run.status + f" {run.progress:.0%}" * (run.status == "running"),
+            f"running {run.progress:.0%}" if run.status == "running" else run.status,
             run.reason or "-",
             _local(run.created_at),
         )
@@ -52,32 +52,11 @@ def print_list(runs: list[Run], *, more: bool) -> None:
         say("There are more: raise --limit.", error=True)
 
 
-def describe(client: Client, run: Run, *, as_json: bool) -> bool:
-    """Whether all went well. A scenario is simulated to its end even if a job can never fit."""
-    events, result = list(client.events(run)), None
-    try:
-        result = client.result(run) if run.status == "succeeded" else None
-    except ServiceError as error:
-        if error.code != "EXPIRED":
-            raise
-        warn([error.message])
-    warn((result or {}).get("warnings", ()))
-    if as_json:
-        told = [event.model_dump(mode="json") for event in events]
-        print_json(run.model_dump(mode="json") | {"events": told, "result": result})
-    else:
-        print_facts(_facts(run))
-        say()
-        rows = [(_local(own.ts), own.event, str(own.meta.get("message", ""))) for own in events]
-        print_columns(["TIME", "EVENT", "MESSAGE"], rows)
-        if result and run.kind == "scenario":
-            from simcore.cli.job_scenarios import print_scenario
-
-            print_scenario(result)
-    errors = [own.model_dump() for own in run.errors] or (run.summary or {}).get("errors", [])
-    for own in errors:
-        say(f"error: {own['message']}\n  {own['remediation']}", error=True)
-    return run.status == "succeeded" and not errors
+def print_run(run: Run, events: list[Event]) -> None:
+    print_facts(_facts(run))
+    say()
+    rows = [(_local(event.ts), event.event, str(event.meta.get("message", ""))) for event in events]
+    print_columns(["TIME", "EVENT", "MESSAGE"], rows)
 
 
 def _facts(run: Run) -> dict[str, str]:

@@ -169,8 +169,9 @@ def serve(
     """
     with service_extra():
         from simcore.service import server
+        from simcore.service.settings import Settings
 
-    settings = server.Settings(**{key: own for key, own in given.items() if own is not None})
+    settings = Settings(**{key: value for key, value in given.items() if value is not None})
     security: dict[str, Any] = {"certificate": tls_cert, "private_key": tls_key}
     security |= {"allow_http": allow_http, "to_terminal": sys.stdout.isatty()}
     server.serve(settings, host, port, **security, say=say)

@@ -1,6 +1,5 @@
 """`simrun serve`: the socket, TLS, the first key, and one service to a data folder."""
 
-import fcntl
 import gc
 import ipaddress
 import logging
@@ -9,7 +8,6 @@ import ssl
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import sqlalchemy as sa
 import uvicorn
@@ -21,11 +19,9 @@ from simcore.service.routes.app import make_app
 from simcore.service.settings import Settings
 from simcore.service.store import accounts
 from simcore.service.store.journal import Actor
-from simcore.service.store.store import Store
+from simcore.service.store.store import Store, lock_data_folder
 from simcore.service.store.tables import tenants
 from simcore.service.workers.launchers import check_launcher
-
-__all__ = ["Settings", "serve"]
 
 # Longer than clients and proxies keep an idle connection, or they would send on one as it closes.
 _KEEP_ALIVE_S = 75
@@ -47,7 +43,7 @@ def serve(
     tls = _tls(certificate, private_key) if certificate or private_key else None
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, port, anywhere=bool(tls) or allow_http))
-        hold(stack, settings.data)
+        lock_data_folder(stack, settings.data)
         store = stack.enter_context(closing(Store(settings)))
         tempfile.tempdir = str(store.work)  # where uploads wait
         name = f"[{host}]" if ":" in host else host
@@ -71,15 +67,6 @@ def http_server(store: Store, tls: ssl.SSLContext | None = None) -> uvicorn.Serv
     config.load()
     config.ssl = tls
     return uvicorn.Server(config)
-
-
-def hold(stack: ExitStack, data: Path) -> None:
-    """Keep any other service off a data folder, for as long as `stack` is open."""
-    data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        fcntl.flock(stack.enter_context((data / "lock").open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise InputError(f"{data} is being served.", "Stop that service first.") from None
 
 
 def listen(host: str, port: int, *, anywhere: bool = False) -> socket.socket:

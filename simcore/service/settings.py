@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal
 
 GIB = 2**30
-BURST_S = 10  # a rate limit allows bursts of so many seconds' worth
 
 
 @dataclass(frozen=True)

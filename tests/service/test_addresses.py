@@ -2,7 +2,7 @@
 
 import pytest
 
-from simcore.service.routes import keyless
+from simcore.service import rate_limits
 from support import serving
 from support.serve_process import Server
 from support.serving import refusal
@@ -62,7 +62,7 @@ def test_a_keyless_flood_is_limited_and_locks_nobody_out(tmp_path):
 
 
 def test_each_address_has_its_own_limit_and_few_are_remembered(tmp_path, monkeypatch):
-    monkeypatch.setattr(keyless, "MOST_ADDRESSES", 2)
+    monkeypatch.setattr(rate_limits, "MOST_ADDRESSES", 2)
     settings = {"keyless_requests_per_s": NEVER_REFILLED, "proxies": ("127.0.0.1",)}
     with serving.serving(tmp_path, **settings) as served:
         statuses = [

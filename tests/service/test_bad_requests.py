@@ -3,7 +3,6 @@
 import http.client
 import json
 import socket
-import time
 from types import SimpleNamespace
 
 import pytest
@@ -189,8 +188,8 @@ def test_size_limits_hold_whether_or_not_the_size_is_stated(serve):
 
 
 def test_a_tenant_past_its_rate_is_told_how_long_to_wait(serve, monkeypatch):
-    clock = SimpleNamespace(monotonic=lambda: 0, perf_counter=time.perf_counter)
-    monkeypatch.setattr("simcore.service.routes.auth.time", clock)
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr("simcore.service.rate_limits.time", clock)
     with serve(requests_per_s=0.5) as served:
         api, other = served.admin, served.tenant()
         for _ in range(5):  # a burst of ten seconds

@@ -123,7 +123,7 @@ def test_metrics_tell_the_services_faults_from_bad_input(serve):
         other.until(bad, "failed")
         other.ok("DELETE", f"/v1/runs/{killed}")  # it still counts
         other.request("PURGE", "/v1/made-up")
-        served.service.operations.metrics.measure_store()
+        served.service.metrics.measure_store()
 
         shown = scrape(scraper)
         assert shown.total("run_failures_total", fault="service") == 1

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
@@ -18,11 +17,9 @@ from simcore.service.admin import kill_switch
 from simcore.service.admin.dashboard import error_budget
 from simcore.service.admin.recorder import OWN_FAULTS, has_failed
 from simcore.service.store.database import SECOND, Connection, Row, now
-from simcore.service.store.store import fact, flags
+from simcore.service.store.store import Store, fact, flags
 from simcore.service.store.tables import runs, tenants
-
-if TYPE_CHECKING:
-    from simcore.service.routes.app import Service
+from simcore.service.workers.dispatcher import Dispatcher
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _STAGES = ("orchestration", "preprocessing", "engine", "publish")
@@ -32,8 +29,8 @@ _STAGE_S = (0.5, 2, 10, 30, 60, 120, 300, 360, 900, 1800, 3600)  # each budget i
 
 
 class Metrics(Collector):
-    def __init__(self, service: "Service") -> None:
-        self.service, self.registry = service, CollectorRegistry()
+    def __init__(self, store: Store, dispatcher: Dispatcher) -> None:
+        self.store, self.dispatcher, self.registry = store, dispatcher, CollectorRegistry()
         self.stored_bytes = 0
 
         def counter(name: str, text: str, *labels: str) -> Counter:
@@ -80,7 +77,7 @@ class Metrics(Collector):
     def measure_store(self) -> None:
         """It walks every artifact, so it is a chore and no part of a scrape."""
         size = 0
-        for folder in self.service.store.artifacts.folder.glob("??"):
+        for folder in self.store.artifacts.folder.glob("??"):
             with os.scandir(folder) as files:
                 for file in files:
                     with suppress(FileNotFoundError):
@@ -88,7 +85,7 @@ class Metrics(Collector):
         self.stored_bytes = size
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        store, polled_s = self.service.store, self.service.dispatcher.polled_s
+        store, polled_s = self.store, self.dispatcher.polled_s
         disk = shutil.disk_usage(store.folder)
         yield _gauge("artifacts_bytes", "Size of the stored artifacts.", self.stored_bytes)
         yield _gauge("disk_free_bytes", "Free on the data folder's disk.", disk.free)

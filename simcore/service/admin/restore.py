@@ -11,11 +11,10 @@ from simcore.errors import InputError
 from simcore.service.admin import console, snapshot
 from simcore.service.admin.backup import Backup, copy_file, make_private, sync_tree, write_secret
 from simcore.service.admin.console import ARTIFACTS, SECRET, SQLITE
-from simcore.service.server import hold
 from simcore.service.settings import Settings
 from simcore.service.store.artifact_store import ArtifactStore, sync_folder
 from simcore.service.store.database import DAY, SECOND, Connection, now
-from simcore.service.store.store import fact, set_fact
+from simcore.service.store.store import fact, lock_data_folder, set_fact
 from simcore.service.store.tables import artifacts, keys, runs, sessions, tenants
 from simcore.service.workers import queue
 
@@ -37,7 +36,7 @@ def restore(backup: Backup, settings: Settings, *, keep_keys: bool = False) -> R
     secret = backup.secret(secret_file)
     _require_empty(data, secret_file)
     with ExitStack() as stack, ExitStack() as undo:
-        hold(stack, data)
+        lock_data_folder(stack, data)
         _require_empty(data, secret_file)  # again, now that no other can fill it
         undo.callback(_empty, data)
         if not settings.database_url:

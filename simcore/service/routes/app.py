@@ -1,11 +1,10 @@
 """Puts the service together."""
 
-from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from fastapi import Depends, FastAPI, Request, Security
+from fastapi import Depends, FastAPI, Security
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from starlette.concurrency import run_in_threadpool
@@ -13,17 +12,22 @@ from starlette.exceptions import HTTPException
 
 from simcore import __version__
 from simcore.protocol import Errors
-from simcore.service.admin import routes as operations
-from simcore.service.routes import accounts, errors, llm, pods, results, runs, session, workloads
-from simcore.service.routes.auth import AuthMiddleware, Rates, error_response
-from simcore.service.routes.keyless import KeylessRates
+from simcore.service.context import Service
+from simcore.service.routes import (
+    accounts,
+    errors,
+    llm,
+    monitoring,
+    pods,
+    results,
+    runs,
+    session,
+    workloads,
+)
+from simcore.service.routes.auth import AuthMiddleware, error_response
 from simcore.service.routes.request_validation import reject_ambiguous
 from simcore.service.store.store import Store
 from simcore.service.web import routes as pages
-from simcore.service.workers.dispatcher import Dispatcher
-from simcore.service.workers.tasks import Tasks
-
-Observer = Callable[[Request, int, float], None]  # with its answer's status and seconds
 
 # A `model` alone would be listed under the media type of the route's own answer, such as HTML.
 _ERRORS = {"application/json": {"schema": {"$ref": "#/components/schemas/Errors"}}}
@@ -32,15 +36,6 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
     "5XX": {"content": _ERRORS, "description": "Failed, switched off, or out of space."},
 }
 _DEFINING: dict[int | str, dict[str, Any]] = {401: {"model": Errors}}  # what `_ERRORS` refers to
-
-
-class Service:
-    def __init__(self, store: Store) -> None:
-        self.store, self.dispatcher, self.tasks = store, Dispatcher(store), Tasks(store)
-        self.observers: list[Observer] = []
-        self.rates, self.keyless = Rates(), KeylessRates(store.settings.keyless_requests_per_s)
-        self.uploading: Counter[str] = Counter()  # bytes, by tenant
-        self.operations = operations.Operations(self)
 
 
 def make_app(store: Store) -> FastAPI:
@@ -52,7 +47,7 @@ def make_app(store: Store) -> FastAPI:
         service.dispatcher.start()
         yield
         await run_in_threadpool(service.dispatcher.stop)
-        await run_in_threadpool(service.operations.catch_up)
+        await run_in_threadpool(service.flush_counts)
 
     app = FastAPI(
         title="simcore",
@@ -72,13 +67,12 @@ def make_app(store: Store) -> FastAPI:
         Security(HTTPBearer(auto_error=False, scheme_name="key"))
     ]  # `AuthMiddleware` checks it
     validated = [Depends(reject_ambiguous)]
-    for module in (pods, workloads, llm, runs, results, accounts, session):
+    for module in (pods, workloads, llm, runs, results, accounts, session, monitoring):
         app.include_router(module.router, prefix="/v1", dependencies=documented + validated)
     app.include_router(
         session.open_router, prefix="/v1", dependencies=validated, responses=_DEFINING
     )
-    app.include_router(operations.router, prefix="/v1", dependencies=documented + validated)
-    app.include_router(operations.root_router)
+    app.include_router(monitoring.root_router)
     app.include_router(pages.router)
     app.add_middleware(AuthMiddleware, service=service)
     return app

@@ -6,29 +6,24 @@ The checks go by the path and precede any reading of the body, so a new route is
 import hmac
 import math
 import re
-import threading
 import time
 import uuid
 from functools import partial
-from typing import TYPE_CHECKING
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from simcore.service.context import Service
 from simcore.service.http_errors import HttpError
+from simcore.service.rate_limits import address_of
 from simcore.service.routes import errors, uploads
 from simcore.service.routes.calls import Call
-from simcore.service.routes.keyless import address_of
-from simcore.service.settings import BURST_S
 from simcore.service.store import accounts
 from simcore.service.store.artifact_store import ArtifactStore
 from simcore.service.store.database import Row
 from simcore.units import format_size
-
-if TYPE_CHECKING:
-    from simcore.service.routes.app import Service
 
 COOKIE = "simcore_session"
 ROLES = ("metrics", "viewer", "editor", "admin", "operator")
@@ -61,7 +56,7 @@ def csrf_token(artifact_store: ArtifactStore, cookie: str) -> str:
 
 
 class AuthMiddleware:
-    def __init__(self, app: ASGIApp, service: "Service") -> None:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
         self.app, self.service, self.store = app, service, service.store
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -166,30 +161,7 @@ class AuthMiddleware:
         return counting
 
 
-class Rates:
-    """A bucket of requests for each tenant."""
-
-    def __init__(self) -> None:
-        self._buckets: dict[str, tuple[float, float]] = {}  # requests left, and when
-        self._announced_s: dict[str, float] = {}
-        self._lock = threading.Lock()
-
-    def count(self, call: Call) -> None:
-        rate, tenant, now_s = call.store.settings.requests_per_s, call.tenant_id, time.monotonic()
-        with self._lock:
-            left, then_s = self._buckets.get(tenant, (math.inf, now_s))
-            left = min(left + (now_s - then_s) * rate, max(rate * BURST_S, 1))
-            self._buckets[tenant] = left - (left >= 1), now_s
-            if left >= 1:
-                return
-            # One event a minute, or a flood of requests would be a flood of writes.
-            if announce := now_s > self._announced_s.get(tenant, -math.inf) + 60:
-                self._announced_s[tenant] = now_s
-        message = f"Your tenant may send {rate:g} requests a second."
-        raise too_many(call, "request_rate", rate, message, (1 - left) / rate, announce=announce)
-
-
-def counted_call(service: "Service", request: Request, key: Row, cookie: str | None) -> Call:
+def counted_call(service: Service, request: Request, key: Row, cookie: str | None) -> Call:
     """Raises if the key's tenant is past its rate."""
     request.state.has_key = True
     path = accounts.without_keys(request.scope["path"])  # a key may be mistaken for its id
@@ -207,7 +179,11 @@ def counted_call(service: "Service", request: Request, key: Row, cookie: str | N
         route=f"{request.method} {shown}",
         cookie=cookie,
     )
-    service.rates.count(call)
+    rates = service.rates
+    if (wait_s := rates.count(call.tenant_id)) is not None:
+        message = f"Your tenant may send {rates.per_s:g} requests a second."
+        announce = rates.event_is_due(call.tenant_id)
+        raise too_many(call, "request_rate", rates.per_s, message, wait_s, announce=announce)
     return call
 
 

@@ -6,21 +6,19 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import sqlalchemy as sa
 from fastapi import Depends, Header, Query, Request
 from pydantic import BaseModel
 
 from simcore.protocol import Page, Role
+from simcore.service.context import Service
 from simcore.service.http_errors import HttpError, not_found
 from simcore.service.store.database import ID, Connection, Row, now
 from simcore.service.store.journal import Actor, emit
 from simcore.service.store.store import Store
 from simcore.service.store.tables import answers
-
-if TYPE_CHECKING:
-    from simcore.service.routes.app import Service
 
 T = TypeVar("T")
 Answer = TypeVar("Answer", bound=BaseModel)
@@ -30,7 +28,7 @@ _ANSWER = answers.select().filter_by(tenant_id=sa.bindparam("tenant_id"), key=sa
 
 @dataclass(frozen=True, kw_only=True)
 class Call(Actor):
-    service: "Service"
+    service: Service
     tenant: str
     role: Role
     operator: bool

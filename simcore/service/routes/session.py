@@ -6,9 +6,9 @@ from fastapi import APIRouter, Request, Response
 
 from simcore.protocol import Session, SignIn
 from simcore.service.http_errors import HttpError
+from simcore.service.rate_limits import KeylessRates
 from simcore.service.routes.auth import COOKIE, counted_call, csrf_token, unauthenticated
 from simcore.service.routes.calls import Caller
-from simcore.service.routes.keyless import KeylessRates
 from simcore.service.store import accounts
 
 router = APIRouter(tags=["session"])

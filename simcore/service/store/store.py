@@ -1,9 +1,11 @@
 """Opens the data folder and its database, and removes from them what has expired."""
 
+import fcntl
 import os
 import secrets
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -105,6 +107,15 @@ class Store:
             ):
                 connection.execute(column.table.delete().where(column < at - age))
         self.artifacts.sweep(max(self._opened_s, at / SECOND - _UNCLAIMED_S))
+
+
+def lock_data_folder(stack: ExitStack, data: Path) -> None:
+    """Keep any other service off a data folder, for as long as `stack` is open."""
+    data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        fcntl.flock(stack.enter_context((data / "lock").open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InputError(f"{data} is being served.", "Stop that service first.") from None
 
 
 def fact(connection: Connection, name: str) -> Any:

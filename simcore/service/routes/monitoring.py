@@ -1,25 +1,17 @@
-"""Joins the operator's measures to a service, and serves them."""
+"""The operator's dashboard, Prometheus metrics and health probes."""
 
 import time
-from contextlib import suppress
-from functools import partial
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Request, Response
 from prometheus_client import generate_latest
 
 from simcore.protocol import Dashboard
-from simcore.service.admin import kill_switch
 from simcore.service.admin.dashboard import dashboard
-from simcore.service.admin.metrics import Metrics
-from simcore.service.admin.recorder import Recorder
+from simcore.service.context import Service
 from simcore.service.http_errors import HttpError
 from simcore.service.routes.calls import Caller
 from simcore.service.store.store import flags
-
-if TYPE_CHECKING:
-    from simcore.service.routes.app import Service
 
 router = APIRouter(tags=["administration"])
 root_router = APIRouter(include_in_schema=False)  # for machines, and no part of API v1
@@ -27,32 +19,18 @@ root_router = APIRouter(include_in_schema=False)  # for machines, and no part of
 _STALLED_S = 60
 
 
-class Operations:
-    def __init__(self, service: "Service") -> None:
-        self.metrics = Metrics(service)
-        self.recorder = Recorder(service.store, self.metrics.count_end)
-        service.observers += self.recorder.observe, self.metrics.observe
-        watch = partial(kill_switch.watch, service.store)
-        service.dispatcher.chores += self.recorder.flush, watch, self.metrics.measure_store
-
-    def catch_up(self) -> None:
-        """Figures a minute old are better than none, as on a full disk."""
-        with suppress(sa.exc.SQLAlchemyError):
-            self.recorder.flush()
-
-
 @router.get("/operator/dashboard")
 def read_dashboard(call: Caller) -> Dashboard:
     """The whole service against its targets."""
-    call.service.operations.catch_up()
+    call.service.flush_counts()
     with call.store.db.read() as db:
         return dashboard(db)
 
 
 @root_router.get("/metrics")
 def read_metrics(call: Caller) -> Response:
-    call.service.operations.catch_up()
-    text = generate_latest(call.service.operations.metrics.registry)
+    call.service.flush_counts()
+    text = generate_latest(call.service.metrics.registry)
     return Response(text, media_type="text/plain; version=0.0.4; charset=utf-8")
 
 
