@@ -51,6 +51,18 @@ class RunRequest(RequestBody):
     processes: int | None = Field(default=None, ge=1, description="Up to the server's limit.")
 
 
+def as_request_field(name: str, value: object) -> str:
+    """An option as a request spells it, for `spelling_options`."""
+    if name == "mapping" and value is not None:
+        return 'the mapping "linear"' if value == "linear" else "a list of GPUs"
+    if name == "gpu":  # a generated workload takes its GPU from the pod
+        return "pod"
+    field = {"pod": "pod_id", "workload": "workload_id"}.get(name, name)
+    if value is None:
+        return f"`{field}`"
+    return f"`{field}={str(value).lower() if isinstance(value, bool) else value}`"
+
+
 class RunChange(RequestBody):
     name: Name | None = None
     keep_days: _Days | None = Field(
@@ -106,10 +118,16 @@ class Page(BaseModel, Generic[T]):
     next_cursor: str | None = Field(description="Pass it as `cursor`; null on the last page.")
 
 
+class WarningCode(BaseModel):
+    code: str
+    params: dict[str, Any] = Field(description="The figures and names in the warning's sentence.")
+
+
 class Validation(BaseModel):
     valid: bool
     errors: list[Problem]
     warnings: list[str] = []
+    warning_codes: list[WarningCode] = Field(default=[], description="One for each warning.")
     gpu_total: int | None = None
     spec: dict[str, Any] | None = Field(
         default=None, description="The pod as read, if it could be."

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from simcore.cli import options
-from simcore.cli.serve import service_extra, storage
+from simcore.cli.serve import key_command, service_extra, storage
 from simcore.cli.terminal import counted, print_json, say, warn
+from simcore.errors import CodedWarning
 
 if TYPE_CHECKING:
     from simcore.service.admin.backup import Backup
@@ -80,14 +81,14 @@ def restore(backup: Path, keep_keys: bool, as_json: bool, **where: Any) -> None:
     """Fill an empty --data folder, and an empty database of either kind, from a backup."""
     with service_extra():
         from simcore.service.admin.backup import Backup
-        from simcore.service.admin.console import key_command
         from simcore.service.admin.restore import GRACE_DAYS, restore
         from simcore.service.settings import Settings
 
     found, settings = Backup(backup), Settings(**where)
     done = restore(found, settings, keep_keys=keep_keys)
-    foreign = sorted(done.foreign_tables)
-    warn(f"The table {name} is none of simcore's, and was left out." for name in foreign)
+    for table in sorted(done.foreign_tables):
+        text = f"The table {table} is none of simcore's, and was left out."
+        warn([CodedWarning("FOREIGN_TABLE", text, table=table)])
     taken = f"{found.contents.created_at:%Y-%m-%d %H:%M} UTC"
     notes = [f"All is as of {taken}: redo later deletions, cancellations, quotas and flags."]
     if done.runs_requeued:
@@ -141,7 +142,8 @@ def _report(did: str, backup: "Backup", as_json: bool, notes: list[str], **more:
     contents = backup.contents
     if lost := len(contents.damaged):
         damaged = f"{counted(lost, 'artifact')} that the store had lost or damaged"
-        warn([f"The backup lacks {damaged}. Its backup.json lists them."])
+        text = f"The backup lacks {damaged}. Its backup.json lists them."
+        warn([CodedWarning("ARTIFACTS_LOST", text, artifacts=lost)])
     if as_json:
         counts = {"artifacts": contents.artifacts, "damaged": lost}
         print_json({"backup": str(backup.folder), **counts, **more})

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,8 @@ from simcore.errors import InputError
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
+
+    from simcore.service.settings import Settings
 
 
 class _Positive(click.FloatRange):
@@ -72,6 +75,16 @@ def storage(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def key_command(settings: "Settings", url: str | None = None) -> str:
+    """The command that makes a key. The database's URL may hold a password, so it is left out."""
+    words = ["simrun", "admin", "key", "--data", str(settings.data.absolute())]
+    if url:
+        words += ["--url", url]
+    if settings.database_url:
+        words += ["--database-url", "..."]
+    return shlex.join(words)
+
+
 @contextmanager
 def service_extra() -> Iterator[None]:
     """Around the imports of the service."""
@@ -105,8 +118,10 @@ def _words(_: click.Context, __: click.Parameter, text: str) -> tuple[str, ...]:
 def _proxies(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
     """uvicorn would take a mistyped address for a name that never matches."""
     addresses = tuple(",".join(given).replace(",", " ").split())
+    if addresses == ("*",):
+        return addresses
     try:
-        for address in addresses if addresses != ("*",) else ():
+        for address in addresses:
             ipaddress.ip_network(address)
     except ValueError:
         fix = "Give one such as 127.0.0.1 or 10.0.0.0/24."
@@ -172,9 +187,12 @@ def serve(
         from simcore.service.settings import Settings
 
     settings = Settings(**{key: value for key, value in given.items() if value is not None})
-    security: dict[str, Any] = {"certificate": tls_cert, "private_key": tls_key}
-    security |= {"allow_http": allow_http, "to_terminal": sys.stdout.isatty()}
-    server.serve(settings, host, port, **security, say=say)
+    if settings.launcher == "local" and settings.processes > 1:
+        raise InputError("--processes needs MPI.", "Add --launcher mpiexec, or --launcher slurm.")
+    server.serve(
+        settings, host, port, tls_cert=tls_cert, tls_key=tls_key, allow_http=allow_http,
+        say=say, to_terminal=sys.stdout.isatty(), key_command=partial(key_command, settings),
+    )  # fmt: skip
 
 
 @click.command(hidden=True)

@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 
 import httpx
 
-from simcore.errors import InputError, SimcoreError
+from simcore.errors import InputError, SimcoreError, option
 from simcore.io.text import read_text
 
 StrPath = str | PathLike[str]
@@ -36,7 +36,7 @@ def http_options(url: str | None, key: str | None, settings: ClientSettings) -> 
     if plain and not (local or settings.get("allow_http")):
         raise InputError(
             f"With {address}, the key would cross the network in plain HTTP.",
-            "Use https://, or on a network that you trust, --allow-http (allow_http=True).",
+            f"Use https://, or on a network that you trust, {option('allow_http', True)}.",
         )
     ca_file = settings.get("ca_file") or os.environ.get("SIMCORE_CA_FILE")
     return {
@@ -77,7 +77,7 @@ def _key(key: str | None, file: StrPath | None) -> str:
     if not (key or file):
         raise InputError(
             "There is no API key.",
-            "Set SIMCORE_API_KEY, or name a file that holds it with --key-file. "
+            f"Set SIMCORE_API_KEY, or name a file that holds it with {option('key_file')}. "
             "On the service's machine, `simrun admin key` makes one.",
         )
     try:

@@ -17,7 +17,7 @@ from simcore import __version__
 from simcore.client.access import ClientSettings, http_options
 from simcore.client.errors import ServiceError, bad_answer, error_of, failure
 from simcore.client.transports import AsyncTransport, BlockingTransport, Sink
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 from simcore.protocol import Page
 
 T = TypeVar("T")
@@ -152,10 +152,11 @@ class Connection:
 
     def _unreachable(self, lost: httpx.RequestError) -> ServiceError:
         cause = "it took too long" if isinstance(lost, httpx.TimeoutException) else str(lost)
-        fix = "Check that `simrun serve` is running there, and --url or SIMCORE_URL."
+        fix = f"Check that `simrun serve` is running there, and {option('url')} or SIMCORE_URL."
         if isinstance(tls := _tls_error(lost), ssl.SSLCertVerificationError):
             cause = f"its certificate is not trusted: {tls.verify_message}"
-            fix = "Check the host's name. For a private CA, give --ca-file or SIMCORE_CA_FILE."
+            ca_file = option("ca_file")
+            fix = f"Check the host's name. For a private CA, give {ca_file} or SIMCORE_CA_FILE."
         elif tls:
             fix = "Check that the service has TLS; without it, its URL starts with http://."
         cause = cause.rstrip(".")[:200] or "the connection was lost"

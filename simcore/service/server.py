@@ -12,9 +12,8 @@ from contextlib import ExitStack, closing
 import sqlalchemy as sa
 import uvicorn
 
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 from simcore.protocol import Quotas
-from simcore.service.admin.console import key_command
 from simcore.service.routes.app import make_app
 from simcore.service.settings import Settings
 from simcore.service.store import accounts
@@ -32,15 +31,16 @@ def serve(
     host: str,
     port: int,
     *,
-    certificate: str | None,
-    private_key: str | None,
+    tls_cert: str | None,
+    tls_key: str | None,
     allow_http: bool,
     say: Callable[[str], None],
     to_terminal: bool,
+    key_command: Callable[[str], str],
 ) -> None:
-    """Until Ctrl-C or SIGTERM."""
+    """Until Ctrl-C or SIGTERM. `key_command` gives the command that makes a key, for a URL."""
     check_launcher(settings)
-    tls = _tls(certificate, private_key) if certificate or private_key else None
+    tls = _tls(tls_cert, tls_key) if tls_cert or tls_key else None
     with ExitStack() as stack:
         listener = stack.enter_context(listen(host, port, anywhere=bool(tls) or allow_http))
         lock_data_folder(stack, settings.data)
@@ -50,7 +50,8 @@ def serve(
         if ipaddress.ip_address(listener.getsockname()[0]).is_unspecified:
             name = socket.gethostname()
         url = f"{'https' if tls else 'http'}://{name}:{listener.getsockname()[1]}"
-        _welcome(store, url, say, to_terminal=to_terminal)
+        if not _welcome(store, url, say, to_terminal=to_terminal):
+            say(f"For an admin key and a sign-in link, run as this user: {key_command(url)}")
         logging.basicConfig(format="%(message)s")
         logging.getLogger("simcore").setLevel(logging.INFO)
         server = http_server(store, tls)
@@ -75,32 +76,33 @@ def listen(host: str, port: int, *, anywhere: bool = False) -> socket.socket:
         if not (anywhere or ipaddress.ip_address(address[0]).is_loopback):
             raise InputError(
                 f"On {host}, keys would cross the network in plain HTTP.",
-                "Give --tls-cert and --tls-key or, behind a proxy that has TLS, --allow-http.",
+                f"Give {option('tls_cert')} and {option('tls_key')} or, "
+                f"behind a proxy that has TLS, {option('allow_http')}.",
             )
         listener = socket.create_server(address, family=family, backlog=1024)
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or error
-        fix = "Choose another --host or --port."
+        fix = f"Choose another {option('host')} or {option('port')}."
         raise InputError(f"Cannot listen on {host} port {port}: {cause}.", fix) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener
 
 
-def _tls(certificate: str | None, private_key: str | None) -> ssl.SSLContext:
+def _tls(tls_cert: str | None, tls_key: str | None) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
     try:
-        context.load_cert_chain(certificate or "", private_key, password="")
+        context.load_cert_chain(tls_cert or "", tls_key, password="")
     except OSError as error:
         raise InputError(
-            f"--tls-cert and --tls-key cannot be used: {error.strerror}.",
+            f"{option('tls_cert')} and {option('tls_key')} cannot be used: {error.strerror}.",
             "Give a PEM certificate chain, and its key with no password.",
         ) from None
     return context
 
 
-def _welcome(store: Store, url: str, say: Callable[[str], None], *, to_terminal: bool) -> None:
-    """Only a terminal is shown a key: any other output may be a log."""
+def _welcome(store: Store, url: str, say: Callable[[str], None], *, to_terminal: bool) -> bool:
+    """Whether the operator has a key. Only a terminal is shown one: other output may be a log."""
     serving = f"Serving {store.folder} at {url}"
     with store.db.write() as db:
         is_first = not db.scalar(sa.select(tenants.c.id).limit(1))
@@ -112,9 +114,7 @@ def _welcome(store: Store, url: str, say: Callable[[str], None], *, to_terminal:
             say(serving)
             say(f"Admin key, shown only now: {secret}")
             say(f"Sign in, once and within a day: {url}/#token={token}")
-            return
+            return True
         has_key = accounts.operator_has_key(db)
     say(serving)
-    if not has_key:
-        command = key_command(store.settings, "--url", url)
-        say(f"For an admin key and a sign-in link, run as this user: {command}")
+    return has_key

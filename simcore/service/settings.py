@@ -1,4 +1,4 @@
-"""What an operator may set. `simrun serve --help` explains each."""
+"""What an operator may set. The help of `simrun serve` explains each."""
 
 import os
 from dataclasses import dataclass, field

@@ -157,6 +157,7 @@ def test_what_was_stored_whole_still_runs_and_is_given_out_stripped(tmp_path, tr
             api.until(id, "succeeded")
         result = api.ok("GET", f"/v1/results/{scenario}")
         assert same(result, simcore.run_scenario(texts=FILES).to_dict())
+        del result["warning_codes"]  # 0.1.0 stored none
         result["warnings"] += (
             f"c.json:5: the policy https://me:{SECRET}@example.com/x (for add) is code, and",
             f"bench: all_reduce_perf: what https://me:{SECRET}@$HOST stands for is not known.",

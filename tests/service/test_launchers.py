@@ -98,7 +98,7 @@ def test_two_processes_are_held_to_their_time(two):
 
 
 def test_two_processes_are_held_to_their_memory(two):
-    text = "ops: [{repeat: 100000, ops: [{type: barrier}]}]"  # 14 million seats on 144 GPUs
+    text = "ops: [{repeat: 100000, ops: [{type: barrier}]}]"  # 14 million participants on 144 GPUs
     with two(memory_limit_bytes=300 * 2**20) as served:
         api = served.admin
         upload = api.ok("POST", "/v1/workloads", files={"file": ("w", text)})

@@ -130,3 +130,6 @@ def test_the_first_releases_saved_pod_becomes_typical_and_its_stg_totals_double(
         summary = api.ok("GET", f"/v1/workloads/{workload}")["summary"]
         assert summary["sends"]["bytes"] == 2 * json.loads(text)["sends"]["bytes"] > 0
         assert "16 bits" in summary["warnings"][0]
+        assert summary["warning_codes"] == [{"code": "UNCODED", "params": {}}]
+        result = api.ok("GET", f"/v1/results/{old['done']}")
+        assert len(result["warning_codes"]) == len(result["warnings"])

@@ -131,7 +131,7 @@ def test_a_run_that_would_take_far_longer_than_its_time_fails_at_once(api):
 
 
 def test_a_run_is_held_to_its_memory(serve):
-    text = "ops: [{repeat: 100000, ops: [{type: barrier}]}]"  # 14 million seats on 144 GPUs
+    text = "ops: [{repeat: 100000, ops: [{type: barrier}]}]"  # 14 million participants on 144 GPUs
     with serve(memory_limit_bytes=300 * 2**20) as served:
         api = served.admin
         upload = api.ok("POST", "/v1/workloads", files={"file": ("w", text)})
@@ -175,6 +175,14 @@ def test_what_is_known_to_be_wrong_is_refused_at_once(api, change, status, code)
     assert refusal(response) == (status, code)
     assert "--" not in response.text  # a request has no command line
     assert api.ok("GET", "/v1/runs")["items"] == []
+
+
+def test_messages_name_options_as_a_request_spells_them(api):
+    refused = api.post("/v1/runs", json=QUICK | {"until": "soon"})
+    assert refused.json()["errors"][0]["message"].startswith("`until`")
+    upload = {"file": ("w.yaml", "ops: [{type: barrier}]")}
+    refused = api.post("/v1/workloads?host_pace=false", files=upload)  # by a worker
+    assert "`host_pace=false`" in refused.json()["errors"][0]["message"]
 
 
 def test_requests_that_race_with_one_idempotency_key_make_one_run(served):
@@ -224,7 +232,9 @@ def test_a_job_that_does_not_fit_in_hbm_says_so_before_and_after_it_runs(api):
     text = b"{memory_bytes: 100GiB, ops: [{type: all_reduce, bytes: 8}]}"
     workload = api.ok("POST", "/v1/workloads", files={"file": ("huge.yaml", text)})
     request = {"pod_id": "h100-sxm", "workload_id": workload["id"]}
-    (warning,) = api.ok("POST", "/v1/runs/validate", json=request)["warnings"]
+    verdict = api.ok("POST", "/v1/runs/validate", json=request)
+    (warning,), (coded,) = verdict["warnings"], verdict["warning_codes"]
+    assert coded.keys() == {"code", "params"}
     run = api.until(api.submit(request), "succeeded")
     assert all(
         said.startswith("Does not fit in HBM") for said in (warning, run["summary"]["verdict"])

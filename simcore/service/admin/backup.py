@@ -20,7 +20,7 @@ from typing import Annotated, Literal
 import pydantic
 
 from simcore import __version__
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 from simcore.io.atomic import write_whole
 from simcore.service.admin import console, snapshot
 from simcore.service.admin.console import ARTIFACTS, SECRET
@@ -189,7 +189,8 @@ def _add_secret(stage: Path, secret: bytes) -> None:
     if stage.stat().st_mode & 0o077:
         raise InputError(
             f"{stage.parent} does not keep file modes, so other users could read the secret.",
-            "Mount it with mode 700, or give --without-secret and keep the secret elsewhere.",
+            f"Mount it with mode 700, or give {option('with_secret', False)} and keep the secret "
+            "elsewhere.",
         )
     write_secret(stage / SECRET, secret)
 

@@ -1,13 +1,12 @@
 """Opens a store for `simrun admin`. A service may be using it, so nothing is made or migrated."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 from simcore.service.settings import Settings
 from simcore.service.store import accounts
 from simcore.service.store.artifact_store import ArtifactStore
@@ -35,7 +34,7 @@ def connected(settings: Settings) -> Iterator[Database]:
 def existing(settings: Settings) -> Iterator[Database]:
     none = InputError(
         f"There is no service's store at {settings.data}.",
-        "Give the --data and --database-url that `simrun serve` has.",
+        f"Give the {option('data')} and {option('database_url')} that `simrun serve` has.",
     )
     if not (settings.data / (ARTIFACTS if settings.database_url else SQLITE)).exists():
         raise none
@@ -52,7 +51,8 @@ def secret_file(settings: Settings) -> Path:
 
 def read_secret(file: Path, check: str, folder: Path) -> bytes:
     """The secret whose fingerprint is `check`. `folder` is that of its artifacts."""
-    fix = "Give --secret-file with the secret.key of the service that made the artifacts."
+    given = option("secret_file")
+    fix = f"Give {given} with the secret.key of the service that made the artifacts."
     if not file.exists():
         raise InputError(f"The secret is needed, and there is no {file}.", fix)
     with suppress(ValueError):
@@ -67,12 +67,6 @@ def audit(db: Connection, action: str, resource: str) -> None:
     Actor(operator, "simrun admin").audit(db, action, resource)
 
 
-def key_command(settings: Settings, *options: str) -> str:
-    """The command that makes a key. The database's URL may hold a password, so it is left out."""
-    words = ["simrun", "admin", "key", "--data", str(settings.data.absolute()), *options]
-    return shlex.join(words + ["--database-url", "..."] * bool(settings.database_url))
-
-
 def new_key(settings: Settings, tenant: str | None, name: str, role: str) -> tuple[str, str | None]:
     """A key, and the token of a sign-in link. By default they are the operator's."""
     with existing(settings) as database, database.write() as db:
@@ -83,7 +77,8 @@ def new_key(settings: Settings, tenant: str | None, name: str, role: str) -> tup
             names = ", ".join(row.name for row in rows[:20])
             raise InputError(f"There is no tenant named {tenant}.", f"There are: {names}.")
         if role == "metrics" and not chosen[0].operator:
-            raise InputError("Only the operator's tenant may read /metrics.", "Leave out --tenant.")
+            fix = f"Leave out {option('tenant')}."
+            raise InputError("Only the operator's tenant may read /metrics.", fix)
         key, secret = accounts.add_key(db, chosen[0].id, name, role)
         Actor(chosen[0].id, "simrun admin").audit(db, "POST", f"/v1/admin/keys/{key.id}")
         return secret, None if role == "metrics" else accounts.add_session(db, key.id, is_link=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 from simcore.service.admin import console, snapshot
 from simcore.service.admin.backup import Backup, copy_file, make_private, sync_tree, write_secret
 from simcore.service.admin.console import ARTIFACTS, SECRET, SQLITE
@@ -19,8 +19,6 @@ from simcore.service.store.tables import artifacts, keys, runs, sessions, tenant
 from simcore.service.workers import queue
 
 GRACE_DAYS = 7  # for artifacts that have expired since the backup
-
-_FIX = "A restore overwrites nothing. Give an empty --data folder and an empty database."
 
 
 class Restored(NamedTuple):
@@ -43,7 +41,7 @@ def restore(backup: Backup, settings: Settings, *, keep_keys: bool = False) -> R
             (data / SQLITE).touch(0o600)
         with console.connected(settings) as database, database.write() as db:
             if names := sa.inspect(db).get_table_names():
-                raise InputError(f"The database is not empty: it has the table {min(names)}.", _FIX)
+                raise _not_empty(f"The database is not empty: it has the table {min(names)}.")
             # Files first: should this be killed, `simrun serve` refuses a folder that has them.
             _copy_artifacts(backup, data, secret)
             foreign = snapshot.load(db, backup.batches(secret))
@@ -68,7 +66,12 @@ def restore(backup: Backup, settings: Settings, *, keep_keys: bool = False) -> R
 def _require_empty(data: Path, secret_file: Path) -> None:
     allowed = {"lock", "lost+found", SECRET, secret_file.name}
     if data.exists() and (others := {path.name for path in data.iterdir()} - allowed):
-        raise InputError(f"{data} is not empty: it holds {min(others)}.", _FIX)
+        raise _not_empty(f"{data} is not empty: it holds {min(others)}.")
+
+
+def _not_empty(message: str) -> InputError:
+    fix = f"Give an empty {option('data')} folder and an empty database."
+    return InputError(message, f"A restore overwrites nothing. {fix}")
 
 
 def _copy_artifacts(backup: Backup, data: Path, secret: bytes) -> None:

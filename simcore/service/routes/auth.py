@@ -15,6 +15,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from simcore.errors import spelling_options
+from simcore.protocol import as_request_field
 from simcore.service.context import Service
 from simcore.service.http_errors import HttpError
 from simcore.service.rate_limits import address_of
@@ -61,7 +63,12 @@ class AuthMiddleware:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
+            await self.app(scope, receive, send)
+        else:
+            with spelling_options(as_request_field):  # the thread pool copies a request's context
+                await self._handle(scope, receive, send)
+
+    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, begun_s, status = Request(scope), time.perf_counter(), 0
         request.state.request_id = request_id = str(uuid.uuid4())
         request.state.has_key = False
@@ -96,7 +103,6 @@ class AuthMiddleware:
         finally:
             for observe in self.service.observers:
                 observe(request, status, time.perf_counter() - begun_s)
-        return None
 
     def _admit(self, request: Request) -> Call:
         key, cookie = self._identify(request)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from dataclasses import asdict
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,7 +15,6 @@ from simcore.errors import SimcoreError, ValidationError, Violation
 from simcore.service.http_errors import HttpError, disk_full
 from simcore.service.routes.request_validation import too_deep
 from simcore.service.store.database import is_full
-from simcore.service.wording import problem
 
 _MOST_PROBLEMS = 50
 _UNION_PREFIXES = ("literal[", "list[")  # pydantic puts these into a field's path
@@ -38,7 +38,7 @@ def answer(error: Exception, request_id: str) -> AsciiJsonResponse:
         status = failure.status
         headers |= {"Retry-After": str(failure.retry_after_s)} if failure.retry_after_s else {}
         headers |= {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    errors = list(map(problem, failure.violations[:_MOST_PROBLEMS]))
+    errors = list(map(asdict, failure.violations[:_MOST_PROBLEMS]))
     return AsciiJsonResponse({"errors": errors, "request_id": request_id}, status, headers)
 
 

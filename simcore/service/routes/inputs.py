@@ -29,6 +29,7 @@ IS_STRIPPED = "manifests_stripped"  # a key of a run's job
 _STRIPPED_ARCHIVE = ".trace-only.zip"
 _COPY = "stripped/"
 _WITH_WARNINGS = ("result.json", "report.html", LOG)
+# What 0.1.0 stored has no warning codes, so the quotations are found by the words around them.
 _QUOTED_URL = re.compile(rb"(?<=the policy )\w+://\S+(?=(?: \(for [^\n]{0,200}?\))? is code)")
 _QUOTED_WORD = re.compile(
     rb"(?<=: what )(?!\$[\w(){}?]+ stands)[^\n]{1,240}?(?= stands for is not)"

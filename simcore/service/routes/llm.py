@@ -6,11 +6,11 @@ from fastapi import APIRouter
 
 from simcore import presets
 from simcore.bindings.huggingface import read_config
+from simcore.errors import warnings_json
 from simcore.model.pod import Pod
 from simcore.protocol import Name
 from simcore.service.routes.calls import Caller
 from simcore.service.routes.pods import find_design
-from simcore.service.wording import reworded
 from simcore.workloads.llm.generate import generate
 from simcore.workloads.llm.job import Options
 
@@ -35,5 +35,4 @@ def generate_llm(
         pod = Pod(**find_design(call, db, "pod", pod_id).spec)
     options = Options(phase=phase, tp=tp, pp=pp, dp=dp, ep=ep, cp=cp, seq_len=seq_len)
     generated = generate(read_config(presets.model_path(model)), pod, options)
-    warnings = list(map(reworded, generated.warnings))
-    return generated.to_dict() | {"warnings": warnings, "workload": generated.text}
+    return generated.to_dict() | warnings_json(generated.warnings) | {"workload": generated.text}

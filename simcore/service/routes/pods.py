@@ -1,6 +1,7 @@
 """Pods, and the models of nodes, switches and links that they can be made of."""
 
 import time
+from dataclasses import asdict
 from functools import cache
 from typing import Annotated, Any, Literal
 
@@ -20,7 +21,6 @@ from simcore.service.routes.calls import Call, Caller, IdempotencyKey, Paged
 from simcore.service.routes.request_validation import check_size
 from simcore.service.store.database import Connection, Row, insert, moment, now
 from simcore.service.store.tables import designs
-from simcore.service.wording import problem
 
 router = APIRouter(tags=["pods and models"])
 
@@ -57,7 +57,7 @@ def refuse_invalid(
         with call.store.db.write() as connection:
             call.emit(
                 connection, "validation_failed", violations[0].message, pod_id=pod_id,
-                errors=list(map(problem, violations[:20])),
+                errors=list(map(asdict, violations[:20])),
                 duration_ms=round((time.perf_counter() - begun_s) * 1000),
             )  # fmt: skip
         raise ValidationError(violations)
@@ -91,7 +91,7 @@ async def validate_pod(
             refuse_invalid(call, validation.validate(pod, ranks, mapping), begun_s)
             errors = []
         except SimcoreError as error:
-            errors = [Problem(**problem(violation)) for violation in error.violations]
+            errors = [Problem(**asdict(violation)) for violation in error.violations]
         total, spec = (pod.gpu_total or None, _spec(pod)) if pod else (None, None)
         return Validation(valid=not errors, errors=errors, gpu_total=total, spec=spec)
 

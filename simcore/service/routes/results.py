@@ -7,6 +7,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
+from simcore.errors import read_warnings, warnings_json
 from simcore.protocol import ENDED, Artifact, Page
 from simcore.service.http_errors import HttpError, not_found
 from simcore.service.routes.calls import Call, Caller
@@ -34,6 +35,7 @@ def read_result(call: Caller, id: str) -> dict[str, Any]:
     """By the run's id: what `simrun run --json` or `simrun scenario --json` prints."""
     run, blobs = _published(call, id)
     document = json.loads(redacted(run, call.store.artifacts.read(blobs["result.json"].address)))
+    document |= warnings_json(read_warnings(document))  # 0.1.0 stored no codes
     return {"run_id": run.id, "kind": run.kind, "timings_s": run.timings, **document}
 
 

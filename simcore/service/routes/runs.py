@@ -2,12 +2,13 @@
 
 import codecs
 from contextlib import suppress
+from dataclasses import asdict
 from functools import cache, partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from simcore.errors import SimcoreError
+from simcore.errors import SimcoreError, warnings_json
 from simcore.protocol import (
     ENDED,
     Event,
@@ -33,7 +34,6 @@ from simcore.service.store.journal import event_of
 from simcore.service.store.store import attached
 from simcore.service.store.tables import events, runs
 from simcore.service.store.usage import usage
-from simcore.service.wording import problem
 from simcore.service.workers import queue
 from simcore.service.workers.attempt import LOG
 from simcore.service.workers.supervisor import attempt_of
@@ -79,12 +79,12 @@ def validate_run(call: Caller, request: RunRequest) -> Validation:
     with call.store.db.read() as db:
         if (room := usage(db, call.tenant_id)).free_bytes <= 0:
             return _invalid(room.quota_error("this run's results"))
-    found = {"gpu_total": submission.job["gpu_total"], "warnings": submission.warnings}
-    return Validation(valid=True, errors=[], **found)
+    warnings: dict[str, Any] = warnings_json(submission.warnings)
+    return Validation(valid=True, errors=[], gpu_total=submission.job["gpu_total"], **warnings)
 
 
 def _invalid(error: SimcoreError) -> Validation:
-    return Validation(valid=False, errors=[Problem(**problem(v)) for v in error.violations])
+    return Validation(valid=False, errors=[Problem(**asdict(v)) for v in error.violations])
 
 
 @router.get("/runs")

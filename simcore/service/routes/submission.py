@@ -2,12 +2,14 @@
 
 import json
 import time
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 from simcore import api, validation
 from simcore.cluster.durations import parse_span
-from simcore.errors import SimcoreError
+from simcore.errors import SimcoreError, read_warnings
+
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
 from simcore.protocol import Manifest, RunRequest
@@ -21,7 +23,6 @@ from simcore.service.store.artifact_store import Blob
 from simcore.service.store.database import Connection, Row, insert
 from simcore.service.store.store import attach, attached, flags
 from simcore.service.store.tables import runs, workloads
-from simcore.service.wording import reworded
 from simcore.service.workers import queue
 from simcore.service.workers.attempt import MANIFESTS
 
@@ -37,7 +38,7 @@ class Submission:
     def __init__(self, call: Call, request: RunRequest) -> None:
         begun_s, self.call, self.request = time.perf_counter(), call, request
         self.kind = "scenario" if request.manifests else "run"
-        self.warnings: list[str] = []
+        self.warnings: Sequence[str] = ()
         self._check_options()
         self.inputs: dict[str, Blob] = {}
         design = preset_pods().get(request.pod_id or "")
@@ -101,9 +102,9 @@ class Submission:
         if len(texts) < len(manifests):
             raise _bad_field("manifests", "two have one name", "Rename one.")
         check = self.job | {"task": "check_scenario", "texts": texts}
-        self.inputs[MANIFESTS], warnings = put_stripped(self.call, check, self.inputs)
+        self.inputs[MANIFESTS], answer = put_stripped(self.call, check, self.inputs)
         self.job[IS_STRIPPED] = True
-        self.warnings = list(map(reworded, warnings))
+        self.warnings = read_warnings(answer)
 
     def enqueue(self, db: Connection) -> Row:
         call, workload_id = self.call, self.request.workload_id

@@ -10,7 +10,8 @@ from fastapi import APIRouter, Depends, Query
 from starlette.datastructures import UploadFile
 
 from simcore import api, presets
-from simcore.protocol import Name, Page, Presets, WorkloadInfo
+from simcore.errors import read_warnings, spelling_options, warnings_json
+from simcore.protocol import Name, Page, Presets, WorkloadInfo, as_request_field
 from simcore.service.http_errors import HttpError
 from simcore.service.routes.calls import Call, Caller, IdempotencyKey, Paged
 from simcore.service.routes.inputs import put_workload
@@ -35,6 +36,7 @@ _FORM = {
 
 
 @cache
+@spelling_options(as_request_field)  # the first call is at start-up, outside any request
 def bundled() -> dict[str, WorkloadInfo]:
     found = {}
     for name in presets.workload_names():
@@ -137,5 +139,6 @@ def _shown(row: Row) -> WorkloadInfo:
 
 
 def _info(id: str, name: str, size: int, summary: Any, created: int | None) -> WorkloadInfo:
+    summary = summary | warnings_json(read_warnings(summary))  # 0.1.0 stored no codes
     facts = {"format": summary["format"], "ranks": summary["ranks"], "summary": summary}
     return WorkloadInfo(id=id, name=name, size_bytes=size, created_at=moment(created), **facts)

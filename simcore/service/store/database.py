@@ -14,7 +14,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 
 Connection = sa.Connection
 Row = sa.Row[Any]
@@ -55,7 +55,7 @@ class Database:
             )  # fmt: skip
         except (sa.exc.ArgumentError, ValueError, TypeError, ImportError):
             raise InputError(
-                "--database-url is no URL of a PostgreSQL database or an SQLite file.",
+                f"{option('database_url')} is no URL of a PostgreSQL database or an SQLite file.",
                 "Write it as in postgresql://user:password@host/database, with %40 for an @.",
             ) from None
         self._turn = threading.Lock()
@@ -85,7 +85,8 @@ class Database:
         except sa.exc.DBAPIError as error:
             raise InputError(
                 f"The database cannot be opened: {str(error.orig).strip().splitlines()[0]}",
-                "Check --database-url and --data. The database must be empty or simcore's own.",
+                f"Check {option('database_url')} and {option('data')}. "
+                "The database must be empty or simcore's own.",
             ) from None
 
     def next_time(self) -> int:

@@ -10,8 +10,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 from simcore.io.atomic import atomic_file
+
 from simcore.protocol import Flags
 from simcore.service.settings import Settings
 from simcore.service.store import tables, usage
@@ -52,7 +53,8 @@ class Store:
         if not known and any((self.folder / "artifacts").glob("??/*")):
             raise InputError(
                 f"{self.folder} holds the artifacts of another database.",
-                "Give the --database-url that goes with it, or another --data.",
+                f"Give the {option('database_url')} that goes with it, "
+                f"or another {option('data')}.",
             )
         if not known and not self.secret_file.exists():
             with atomic_file(self.secret_file, private=True) as file:
@@ -70,7 +72,8 @@ class Store:
         cause = "is not" if self.secret_file.exists() else "is missing, and should hold"
         raise InputError(
             f"{self.secret_file} {cause} the secret of this database's artifacts.",
-            "Put the right one back, or check --data and --secret-file. It has 64 hex digits.",
+            f"Put the right one back, or check {option('data')} and {option('secret_file')}. "
+            "It has 64 hex digits.",
         )
 
     def keep_reserve(self) -> None:

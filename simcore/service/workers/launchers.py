@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 
-from simcore.errors import InputError
+from simcore.errors import InputError, option
 from simcore.service.http_errors import HttpError
 from simcore.service.settings import Settings
 from simcore.service.workers.attempt import STDERR, Attempt, without_folders
@@ -158,10 +158,8 @@ def launcher_of(kind: str, attempt: Attempt, settings: Settings) -> Launcher:
 
 
 def check_launcher(settings: Settings) -> None:
-    if settings.launcher == "local" and settings.processes > 1:
-        raise InputError("--processes needs MPI.", "Add --launcher mpiexec, or --launcher slurm.")
     if settings.launcher == "slurm" and not shutil.which("sbatch"):
-        raise InputError("--launcher slurm needs sbatch, which is not on the PATH.")
+        raise InputError(f"{option('launcher', 'slurm')} needs sbatch, which is not on the PATH.")
     if settings.processes > 1 and not find_spec("mpi4py"):
         raise InputError(
             "MPI is not installed.", 'In a clone of simcore, run: pip install ".[mpi]"'

@@ -12,20 +12,30 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from simcore import api, presets
-from simcore.errors import InputError, MemoryLimitError, ProcessError, SimcoreError, TimeLimitError
+from simcore.errors import (
+    CodedWarning,
+    InputError,
+    MemoryLimitError,
+    ProcessError,
+    SimcoreError,
+    TimeLimitError,
+    read_warnings,
+    spelling_options,
+    warnings_json,
+)
 from simcore.io.atomic import write_whole
 from simcore.io.markers import SERVICE_REPORT
 from simcore.io.overwrite import Guard
 from simcore.model.pod import Pod
+from simcore.protocol import as_request_field
 from simcore.run.executor import executor_of
 from simcore.service.http_errors import HttpError, disk_full
 
-from simcore.service.wording import problem, reworded
 from simcore.service.workers.archives import unpacked
 from simcore.service.workers.attempt import INPUT, MANIFESTS, WORKLOAD, Attempt
 from simcore.service.workers.stripping import strip_archive, strip_manifests
@@ -42,6 +52,7 @@ _PROGRESS_S, _LOG_S, _SHORT_S = 0.25, 10, 600
 _LESS_TIME = "Use a smaller workload, a shorter run or the rate engine, or ask the operator."
 
 
+@spelling_options(as_request_field)
 def work(folder: Path, comm: "Intracomm | None") -> None:
     """Leaves an outcome unless it is killed or crashes. All processes of `comm` make this call."""
     if comm:
@@ -133,7 +144,7 @@ class _Worker:
             shutil.rmtree(self.attempt.output, ignore_errors=True)
         folder = f"{self.attempt.job}/"
         errors = [replace(v, message=v.message.replace(folder, "")) for v in error.violations]
-        self.conclude(errors=list(map(problem, errors)))
+        self.conclude(errors=list(map(asdict, errors)))
 
     def conclude(self, **outcome: Any) -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
@@ -165,7 +176,6 @@ def _run(worker: _Worker) -> dict[str, Any] | None:
 
     job, output = worker.job, worker.attempt.output
     pod, workload = Pod(**job["pod"]), worker.workload()
-    reading_s = time.time() - worker.started
     options = {key: job["request"][key] for key in _OPTIONS}
     worker.log(f"Simulating {workload.name} on the {pod.gpu_total} GPUs of {pod.name}.")
     # The estimate is rough, so only a run that is far past a long limit is refused at once.
@@ -178,12 +188,11 @@ def _run(worker: _Worker) -> dict[str, Any] | None:
     if result is None:
         return None
     worker.stage = "publish"
-    result.wall_s["preprocessing"] += reading_s
     worker.timings_s = result.wall_s
     write_whole(output / "result.h5", result_image(result, "job"))
     write_whole(output / "result.json", json.dumps(document := result.to_dict()).encode())
     for warning in result.warnings:
-        worker.log(f"warning: {reworded(warning)}")
+        worker.log(f"warning: {warning}")
     worker.log(f"Simulated {format_time(result.sim_time_us)}. {document['verdict']}")
     rates = sorted(point["tokens_per_sec"] for point in document["tokens_over_time"])
     p95 = rates[-(-95 * len(rates) // 100) - 1] if rates else None
@@ -206,7 +215,7 @@ def _scenario(worker: _Worker) -> dict[str, Any]:
     worker.timings_s = {"preprocessing": begun - worker.started, "engine": ended - begun}
     worker.timings_s["publish"] = time.time() - ended
     for warning in document["warnings"]:
-        worker.log(f"warning: {reworded(warning)}")
+        worker.log(f"warning: {warning}")
     for event in document["events"]:
         at = format_time(event["time_us"])
         worker.log(f"[{at}] " + "{type} {reason} {object}: {message}".format(**event))
@@ -214,15 +223,19 @@ def _scenario(worker: _Worker) -> dict[str, Any]:
     return {"sim_time_us": document["end_us"], "jobs": phases, "errors": document["errors"][:20]}
 
 
-def _check_scenario(worker: _Worker) -> list[str]:
-    """Its warnings. To begin it is to read and check all of it."""
+def _check_scenario(worker: _Worker) -> dict[str, Any]:
+    """The scenario's warnings. A run up to 0 s reads and checks all of the input."""
     from simcore.scenario.runner import run_scenario
 
     strip_manifests(worker.job, worker.attempt)
     begun = run_scenario(**_scenario_inputs(worker), until="0s", paths=False).to_dict()
-    never = ["A job cannot run. {message} {remediation}".format(**own) for own in begun["errors"]]
-    # The stop at 0 s is this check's own, and not the user's.
-    return [*never[:20], *(own for own in begun["warnings"] if not own.startswith("--until"))]
+    warnings = []
+    for error in begun["errors"][:20]:
+        text = f"A job cannot run. {error['message']} {error['remediation']}"
+        warnings.append(CodedWarning("JOB_CANNOT_RUN", text, cause=error["code"]))
+    # This check asked for the stop at 0 s, and the user did not.
+    warnings += [warning for warning in read_warnings(begun) if warning.code != "STOPPED_EARLY"]
+    return warnings_json(warnings)
 
 
 def _scenario_inputs(worker: _Worker) -> dict[str, Any]:
@@ -237,9 +250,8 @@ def _scenario_inputs(worker: _Worker) -> dict[str, Any]:
 def _inspect(worker: _Worker) -> dict[str, Any]:
     from simcore.workloads.inventory import inventory
 
-    totals = inventory(workload := worker.workload())
-    warnings = list(map(reworded, totals["warnings"]))
-    return totals | {"warnings": warnings, "least_ranks": workload.ranks}
+    workload = worker.workload()
+    return inventory(workload) | {"least_ranks": workload.ranks}
 
 
 def _compare(worker: _Worker) -> dict[str, Any]:
