@@ -25,7 +25,10 @@ _FLAGS = {"bucket_bytes": "--bucket", "processes": "-n"}  # not named as their a
 
 def as_flag(name: str, value: object) -> str:
     """An option as the command line takes it: `--until`, `--mapping linear`, `--no-host-pace`."""
+    if (name, value) == ("with_secret", False):
+        return "--without-secret"
     words = name.replace("_", "-")
+
     if value is False:
         return f"--no-{words}"
     flag = _FLAGS.get(name, f"--{words}")
