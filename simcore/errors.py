@@ -136,6 +136,7 @@ class ProcessError(SimcoreError):
     """One of the processes of an MPI run failed or was killed."""
 
     code = "PROCESS_FAILED"
+    errno: int | None = None  # of the failure, where the system gave one
 
 
 class ValidationError(SimcoreError):

@@ -9,6 +9,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from errno import ENOMEM
 from types import TracebackType
 from typing import Any
 
@@ -111,7 +112,9 @@ def _portable(error: Exception, process: int) -> SimcoreError:
     if isinstance(error, SimcoreError):
         return error
     cause = "out of memory" if isinstance(error, MemoryError) else repr(error)
-    return ProcessError(f"Process {process} failed: {cause}.")
+    failure = ProcessError(f"Process {process} failed: {cause}.")
+    failure.errno = ENOMEM if isinstance(error, MemoryError) else getattr(error, "errno", None)
+    return failure
 
 
 def _wait(request: MPI.Request) -> None:
