@@ -63,10 +63,8 @@ class Store:
         with suppress(FileNotFoundError, ValueError):
             secret = bytes.fromhex(self.secret_file.read_text())
             artifact_store = LiveArtifactStore(self.folder / "artifacts", secret, self.db)
-            if len(secret) == 32 and known in (
-                None,
-                check := artifact_store.derive(b"check").hex(),
-            ):
+            check = artifact_store.derive(b"check").hex()
+            if len(secret) == 32 and known in (None, check):
                 set_fact(connection, "secret_check", check)
                 return artifact_store
         cause = "is not" if self.secret_file.exists() else "is missing, and should hold"
@@ -89,7 +87,7 @@ class Store:
         (self.folder / "reserve").unlink(missing_ok=True)
 
     def detach(self, connection: Connection, owner_id: str) -> None:
-        """Call this before the owner's row is deleted. The files go when the claims are released."""
+        """Must precede deleting the owner's row. The files go when the claims are released."""
         blobs = attached(connection, owner_id).values()
         connection.execute(artifacts.delete().where(artifacts.c.owner_id == owner_id))
         usage.count(connection, owner_id, blobs, -1)

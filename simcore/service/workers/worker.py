@@ -19,9 +19,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from simcore import api, presets
 from simcore.errors import (
     CodedWarning,
-    InputError,
     MemoryLimitError,
-    ProcessError,
     SimcoreError,
     TimeLimitError,
     read_warnings,
@@ -76,19 +74,26 @@ def _release_shared_memory(comm: "Intracomm") -> None:
 
 
 def _explained(error: Exception, memory_limit_bytes: int) -> SimcoreError:
-    """A writer, or another process, passes on only the words of what it met."""
-    words = str(error) if isinstance(error, OSError | InputError | ProcessError) else ""
-    if any(os.strerror(number) in words for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+    """The error to report. A writer's or another process's error may stand for a system error."""
+    numbers = _error_numbers(error)
+    if numbers & {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}:
         return disk_full()
     fix = "Use a smaller workload or fewer iterations, or ask the operator for more memory."
     if isinstance(error, MemoryLimitError):
         return HttpError(422, "MEMORY_LIMIT", error.message, fix)
-    if isinstance(error, MemoryError) or "failed: out of memory" in words:
+    if isinstance(error, MemoryError) or errno.ENOMEM in numbers:
         limit = format_size(memory_limit_bytes)
         return HttpError(422, "MEMORY_LIMIT", f"It needs more than {limit} of memory.", fix)
     if isinstance(error, SimcoreError):
         return error
     raise error
+
+
+def _error_numbers(error: BaseException | None) -> set[int | None]:
+    """The errno of an error, and of those that led to it."""
+    if error is None:
+        return set()
+    return {getattr(error, "errno", None)} | _error_numbers(error.__cause__ or error.__context__)
 
 
 def time_is_up(limit_s: float) -> HttpError:

@@ -1,4 +1,4 @@
-"""SIGKILL at random moments. For more: KILLS=300 SEED=1 pytest -s tests/service/test_kills.py"""
+"""SIGKILL at random moments. For more, run this file with KILLS=300 SEED=1 and `pytest -s`."""
 
 import hashlib
 import os

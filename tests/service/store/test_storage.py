@@ -22,7 +22,7 @@ from support import serving
 from support.serving import PATIENCE_S, QUICK, eventually, refusal
 
 KIB, GIB = 2**10, 2**30
-RELEASE = Path(__file__).with_name("releases") / "0.1.0"
+RELEASE = Path(__file__).parents[1] / "releases" / "0.1.0"
 SCENARIO = {"manifests": [{"name": "a.yaml", "content": "kind: Node"}]}
 
 
