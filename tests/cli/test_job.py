@@ -78,8 +78,8 @@ def test_a_scenario_is_that_of_simrun_scenario_and_shows_its_workers(api, simrun
 
     shown = simrun("job", "describe", "s").out
     assert all(word in shown for word in ("Workers:", "Conditions:", "Events:", "sturdy-worker-2"))
-    own = [event for event in local["events"] if event["object"] == "mpijob/sturdy"]
-    assert simrun("job", "logs", "s", "--job", "sturdy", "--json").json["events"] == own
+    expected = [event for event in local["events"] if event["object"] == "mpijob/sturdy"]
+    assert simrun("job", "logs", "s", "--job", "sturdy", "--json").json["events"] == expected
     lives = simrun("job", "logs", "s", "--job", "sturdy", "--worker", "worker-2").out
     assert [line.split()[2] for line in lives.splitlines()] == ["Started", "BackOff", "Succeeded"]
     unclear = simrun("job", "logs", "s", "--worker", "worker-2")
@@ -113,7 +113,7 @@ def test_pending_jobs_are_listed_named_cancelled_and_deleted(stalled, simrun):
     assert simrun("job", "list").out.count("QuotaExceeded") == 3
     assert "may have 0 running" in simrun("job", "describe", "b").out
     listed = simrun("job", "list", "--name", "a", "--limit", 1, "--json").json
-    assert ([own["id"] for own in listed["jobs"]], listed["more"]) == ([ids[1]], True)
+    assert ([job["id"] for job in listed["jobs"]], listed["more"]) == ([ids[1]], True)
     assert simrun("job", "cancel", "b", "a", "--json").json["errors"][0]["code"] == "AMBIGUOUS"
     assert simrun("job", "delete", "b").status == 1
     assert "cancelled" in simrun("job", "cancel", ids[0][:8]).out
@@ -218,7 +218,7 @@ def test_a_job_replaces_only_what_a_job_saved(api, simrun):
     Path("result.h5").chmod(0o600)
     second = simrun("job", "submit", *QUICK, "--seed", 1, "-o", "result.h5", "--json").json["id"]
     listed = simrun("job", "fetch", first, "--list", "--json").json["artifacts"]
-    for name in [*(each["name"] for each in listed), "report.html"]:
+    for name in [*(artifact["name"] for artifact in listed), "report.html"]:
         assert [simrun("job", "fetch", id, name).status for id in (first, second)] == [0, 0], name
     assert Path("result.h5").stat().st_mode & 0o777 == 0o600
     assert simrun("report", "result.h5").status == 2

@@ -120,6 +120,6 @@ def test_async_timeout_and_cancel_with_the_blocking_client_in_the_same_loop(clie
                 await other.wait(run, timeout_s=0.2)
             client.cancel(run)
             assert (await other.wait(run)).status == "cancelled"
-            assert [own.id async for own in other.runs(status="cancelled")] == [run.id]
+            assert [found.id async for found in other.runs(status="cancelled")] == [run.id]
 
     asyncio.run(main())

@@ -18,7 +18,7 @@ def test_retries_wait_as_asked_and_make_one_run(between):
     waits = []
     with Client(on_retry=lambda error, wait_s: waits.append(wait_s)) as client:
         run = client.submit("ualink-8", "moe")
-        assert [own.id for own in client.runs()] == [run.id]
+        assert [found.id for found in client.runs()] == [run.id]
     assert len(waits) == 3
     assert waits[0] >= 1
 
@@ -30,7 +30,7 @@ def test_an_async_upload_is_sent_again_from_its_start(between):
             await client.whoami()
             made = await client.upload_workload(step := ROOT / "examples/step.yaml")
             assert made.size_bytes == step.stat().st_size
-            assert [own async for own in client.workloads()] == [made]
+            assert [workload async for workload in client.workloads()] == [made]
 
     asyncio.run(main())
 

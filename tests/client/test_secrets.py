@@ -41,10 +41,10 @@ def downloads(api, id):
     """All that this key can get of a run. Each artifact is of the listed size."""
     routes = [f"/v1/results/{id}", f"/v1/results/{id}/report", f"/v1/runs/{id}/logs"]
     found = {route: api.get(route).content for route in (*routes, f"/v1/runs/{id}/events")}
-    for own in api.ok("GET", f"/v1/runs/{id}/artifacts")["items"]:
-        content = api.get(f"/v1/runs/{id}/artifacts/{own['name']}").raise_for_status().content
-        assert len(content) == own["size_bytes"]
-        found[own["name"]] = unzipped(content)
+    for artifact in api.ok("GET", f"/v1/runs/{id}/artifacts")["items"]:
+        content = api.get(f"/v1/runs/{id}/artifacts/{artifact['name']}").raise_for_status().content
+        assert len(content) == artifact["size_bytes"]
+        found[artifact["name"]] = unzipped(content)
     return found
 
 
@@ -111,9 +111,9 @@ def test_the_client_sends_only_the_traces_files(trace, tmp_path):
         with ExitStack() as stack, zipfile.ZipFile(files.opened(stack, source)[1]) as archive:
             return {name.partition("/")[2] for name in archive.namelist()}
 
-    own = {file.name for file in trace.iterdir()} - {"credentials.env"}
-    assert sent(trace) == sent(list(trace.iterdir())) == own
-    for name in own:
+    trace_files = {file.name for file in trace.iterdir()} - {"credentials.env"}
+    assert sent(trace) == sent(list(trace.iterdir())) == trace_files
+    for name in trace_files:
         (trace / name).unlink()
     with pytest.raises(InputError, match="holds no trace"):
         sent(trace)
@@ -137,13 +137,13 @@ def test_what_was_stored_whole_still_runs_and_is_given_out_stripped(tmp_path, tr
 
         def store_as_before(id, contents, replaced):
             put = served.store.artifacts.put
-            blobs = {name: put(api.tenant_id, io.BytesIO(own)) for name, own in contents.items()}
+            blobs = {name: put(api.tenant_id, io.BytesIO(data)) for name, data in contents.items()}
             with served.store.db.write() as db:
                 job = db.execute(runs.select().where(runs.c.id == id)).one().job
                 job.pop("manifests_stripped", None)
                 db.execute(runs.update().where(runs.c.id == id).values(job=job))
-                own = artifacts.c.owner_id == id, artifacts.c.name.startswith(replaced)
-                db.execute(artifacts.delete().where(*own))
+                matching = artifacts.c.owner_id == id, artifacts.c.name.startswith(replaced)
+                db.execute(artifacts.delete().where(*matching))
                 attach(db, id, blobs)
 
         store_as_before(run, {"input/workload/t.zip": zipped(trace)}, "input/")

@@ -30,8 +30,8 @@ def where(data, url=None):
 
 def back_up(simrun, served, *options):
     settings = served.store.settings
-    own = where(settings.data, settings.database_url)
-    done = simrun("admin", "backup", "backups", *own, *options)
+    location = where(settings.data, settings.database_url)
+    done = simrun("admin", "backup", "backups", *location, *options)
     assert done.status == 0, done.err
     return max(Path("backups").glob("simcore-*"))
 
@@ -69,7 +69,7 @@ def test_a_backup_of_a_busy_service_restores_into_the_other_database(serve, simr
         done = api.until(api.submit(workload_id=upload(api), name="é 😀"), "succeeded")
         waiting = team.submit(workload_id=upload(team))
         under_way = api.until(api.submit(SLOW), "running")["id"]
-        paths = [f"/v1/{own}/{done['id']}" for own in ("runs", "results")]
+        paths = [f"/v1/{kind}/{done['id']}" for kind in ("runs", "results")]
         paths += [f"{paths[0]}/artifacts/result.h5", f"{paths[0]}/events", "/v1/workloads"]
         answers, before = [api.get(path).content for path in paths], rows(served.store)
         made = back_up(simrun, served)
@@ -113,8 +113,8 @@ def test_a_restore_ends_all_keys_and_sign_ins_unless_told_to_keep_them(serve, si
         api, team, browser = served.admin, served.tenant(), served.client()
         name = team.ok("GET", "/v1/session")["tenant"]
         browser.ok("POST", "/v1/session", json={"key": team.key})
-        own = where(served.store.folder, served.store.settings.database_url)
-        token = simrun("admin", "key", *own, "--json").json["link"].partition("=")[2]
+        location = where(served.store.folder, served.store.settings.database_url)
+        token = simrun("admin", "key", *location, "--json").json["link"].partition("=")[2]
         made = back_up(simrun, served, "--with-secret")
     said = simrun("admin", "restore", made, "--data", "new", *["--keep-keys"] * keep).out
     with serving.serving("new") as served:
@@ -296,32 +296,34 @@ def test_an_artifact_that_the_store_lost_is_named_and_stops_no_backup(small, sim
 
 
 def test_each_command_prints_json(small, simrun):
-    own, first = where(small.store.folder), back_up(simrun, small)
-    made = simrun("admin", "backup", "backups", *own, "--with-secret", "--keep=1", "--json").json
+    location, first = where(small.store.folder), back_up(simrun, small)
+    made = simrun(
+        "admin", "backup", "backups", *location, "--with-secret", "--keep=1", "--json"
+    ).json
     (folder,) = map(str, Path("backups").glob("simcore-*"))
     same = {"backup": folder, "artifacts": 1, "damaged": 0}
     assert made == same | {"removed": [str(first)]}
     assert simrun("admin", "verify", folder, "--json").json == same
     restored = simrun("admin", "restore", folder, "--data", "new", "--json")
     assert restored.json == same | {"runs_requeued": 0, "keys_revoked": 1}
-    key = simrun("admin", "key", *own, "--role=viewer", "--json").json["key"]
+    key = simrun("admin", "key", *location, "--role=viewer", "--json").json["key"]
     assert small.client(key).ok("GET", "/v1/session")["role"] == "viewer"
 
 
 def test_a_lost_key_is_replaced_while_the_service_runs(serve, simrun):
     with serve() as served:
-        own = where(served.store.folder, served.store.settings.database_url)
+        location = where(served.store.folder, served.store.settings.database_url)
         team = served.tenant().ok("GET", "/v1/session")["tenant"]
         for options, operator in ((), True), (("--tenant", team, "--role", "editor"), False):
-            printed = simrun("admin", "key", *own, "--url", served.url, *options).out
+            printed = simrun("admin", "key", *location, "--url", served.url, *options).out
             key, token = re.search(rf"now: (\S+)\n.* {served.url}/#token=(\S+)", printed).groups()
             session = served.client(key).ok("GET", "/v1/session")
             assert (session["operator"], session["tenant"] == team) == (operator, not operator)
             assert served.client().post("/v1/session", json={"key": token}).status_code == 201
         audit = served.admin.ok("GET", "/v1/admin/audit")["items"]
         assert [entry["key_name"] for entry in audit].count("simrun admin") == 1
-        assert team in simrun("admin", "key", *own, "--tenant", "nobody").err
-        assert simrun("admin", "key", *own, "--name", "").status == 2
+        assert team in simrun("admin", "key", *location, "--tenant", "nobody").err
+        assert simrun("admin", "key", *location, "--name", "").status == 2
 
 
 def test_a_scrapers_key_reads_the_metrics_and_nothing_else(small, simrun):

@@ -74,8 +74,8 @@ def test_each_alert_fires_past_its_limit_and_not_before(tmp_path):
     tests = [
         {
             "input_series": [
-                {"series": name, "values": own if isinstance(own, str) else own[fires]}
-                for name, own in series.items()
+                {"series": name, "values": values if isinstance(values, str) else values[fires]}
+                for name, values in series.items()
             ],
             "promql_expr_test": [
                 {
@@ -102,15 +102,17 @@ def test_what_the_alerts_name_is_exposed_and_in_the_runbook(tmp_path):
         text = serving.eventually(
             lambda: (t := served.admin.get("/metrics").text).count("/v1") and t
         )
-    samples = [own for family in text_string_to_metric_families(text) for own in family.samples]
+    samples = [
+        sample for family in text_string_to_metric_families(text) for sample in family.samples
+    ]
     runbook = (ROOT / "docs" / "operations.md").read_text()
     for alert, rule in RULES.items():
         assert f"`{alert}`" in runbook
         for name, selector in re.findall(r"(simcore_\w+)({.*?})?", rule["expr"]):
             labels = re.findall(r'(\w+)=~?"(.*?)"', selector)
             assert any(
-                own.name == name and all(re.fullmatch(v, own.labels[k]) for k, v in labels)
-                for own in samples
+                sample.name == name and all(re.fullmatch(v, sample.labels[k]) for k, v in labels)
+                for sample in samples
             ), name + selector
     run("promtool", "prometheus", "check", "metrics", input=text)
 

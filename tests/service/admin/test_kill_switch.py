@@ -40,8 +40,8 @@ def test_the_rule(serve, monkeypatch):
     def trips(agos, *counts):
         with served.store.db.write() as db:
             db.execute(hours.delete())
-        for tenant_id, own in counts:
-            record(served, agos, tenant_id, **own)
+        for tenant_id, figures in counts:
+            record(served, agos, tenant_id, **figures)
         with served.store.db.read() as db:
             return kill_switch.state(db).error_rate_p95 > 0.02
 

@@ -52,12 +52,12 @@ def test_the_dashboard_follows_what_users_do(serve):
 def scrape(api):
     """A function that sums the samples that have a name and those labels."""
     families = text_string_to_metric_families(api.get("/metrics").raise_for_status().text)
-    samples = [own for family in families for own in family.samples]
+    samples = [sample for family in families for sample in family.samples]
 
     def total(name, **labels):
-        named = [own for own in samples if own.name == f"simcore_{name}"]
+        named = [sample for sample in samples if sample.name == f"simcore_{name}"]
         assert named
-        return sum(own.value for own in named if labels.items() <= own.labels.items())
+        return sum(sample.value for sample in named if labels.items() <= sample.labels.items())
 
     return SimpleNamespace(total=total, samples=samples)
 
@@ -134,7 +134,7 @@ def test_metrics_tell_the_services_faults_from_bad_input(serve):
         stored = sum(file.stat().st_size for file in served.store.artifacts.folder.glob("??/*"))
         assert shown.total("artifacts_bytes") == stored > 0
         assert shown.total("database_bytes") > 0
-        labels = " ".join(value for own in shown.samples for value in own.labels.values())
+        labels = " ".join(value for sample in shown.samples for value in sample.labels.values())
         assert not any(word in labels for word in (killed, other.tenant_id, "PURGE", "made-up"))
         by_hour = api.ok("GET", DASHBOARD)["hours"]
         assert [sum(hour[key] for hour in by_hour) for key in ("runs", "failed_runs")] == [2, 1]

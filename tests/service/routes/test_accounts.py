@@ -52,7 +52,7 @@ def test_a_cookie_writes_only_with_its_own_csrf_token(served, api):
     assert browser.get("/v1/runs", headers={"Cookie": "=".join(cookie)}).status_code == 401
     other.ok("GET", "/v1/runs")
     audit = api.ok("GET", "/v1/admin/audit")["items"][::-1]
-    assert [f"{own['action']} {own['outcome']}" for own in audit] == [
+    assert [f"{entry['action']} {entry['outcome']}" for entry in audit] == [
         *["POST done"] * 2, *["POST denied"] * 3, "POST done", "DELETE done"
     ]  # fmt: skip
 
@@ -95,7 +95,9 @@ def test_no_secret_is_kept_in_clear(serve, caplog):
         assert served.client(key).delete(f"{KEYS}/{key}").status_code == 403  # in place of its id
         secrets = [api.key, key, tenant["admin_key"]["key"], link_of(served, api), csrf]
         with served.store.db.read() as db:
-            rows = repr([db.execute(own.select()).all() for own in tables.metadata.sorted_tables])
+            rows = repr(
+                [db.execute(table.select()).all() for table in tables.metadata.sorted_tables]
+            )
         listed = api.get(KEYS).text + api.get("/v1/admin/audit").text
     files = [file for file in served.store.folder.rglob("*") if file.is_file()]
     kept = (rows + listed + caplog.text).encode() + b"".join(file.read_bytes() for file in files)
@@ -108,7 +110,9 @@ def test_the_database_refuses_to_change_the_audit_log(served, api):
     api.ok("POST", KEYS, json={"name": "a"})
     before, database = api.ok("GET", "/v1/admin/audit"), served.store.db
     statements = ["UPDATE audit SET key_name = 'b'", "DELETE FROM audit"]
-    for statement in statements + ["TRUNCATE audit"] * (not database.is_sqlite):
+    if not database.is_sqlite:
+        statements.append("TRUNCATE audit")
+    for statement in statements:
         with pytest.raises(sa.exc.DBAPIError, match="append-only"), database.write() as db:
             db.exec_driver_sql(statement)
     assert api.ok("GET", "/v1/admin/audit") == before

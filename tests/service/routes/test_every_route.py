@@ -134,12 +134,12 @@ def test_only_the_admins_of_the_first_tenant_are_operators(served, routes):
 
 def test_what_another_tenant_has_is_like_what_never_was(served, routes):
     owner, stranger = served.tenant(max_running=0), served.tenant(max_running=0)
-    ids, own = things_of(owner), [route for route in routes if not is_operators(route)]
+    ids, tenant_routes = things_of(owner), [route for route in routes if not is_operators(route)]
 
     def seen(response):
         return response.status_code, response.json()["errors"], sorted(response.headers)
 
-    for route in filter(takes_an_id, own):
+    for route in filter(takes_an_id, tenant_routes):
         for caller in (stranger, served.admin):  # nor does the operator see it
             assert seen(send(caller, route, ids)) == seen(never := send(caller, route)), route
             assert never.status_code == 404, route
@@ -152,11 +152,11 @@ def test_what_another_tenant_has_is_like_what_never_was(served, routes):
         answers = [stranger.post(route, json=body | {field: id}) for id in (ids[path], NOBODYS)]
         assert seen(answers[0]) == seen(answers[1])
         assert answers[0].json()["errors"][0]["code"] == "NOT_FOUND"
-    for route in own:
+    for route in tenant_routes:
         if route.startswith("GET") and not takes_an_id(route):
             text = send(stranger, route).text
             assert not any(id in text for id in (*ids.values(), owner.tenant_id)), route
-    for route in filter(takes_an_id, own):  # the ids were good, and all is still there
+    for route in filter(takes_an_id, tenant_routes):  # the ids were good, and all is still there
         assert send(owner, route, ids).status_code in (200, 204, 409), route
 
 
@@ -179,6 +179,9 @@ def test_every_change_and_download_is_in_the_audit_log(serve, routes):
         assert api.delete(f"/v1/runs/{NOBODYS}").status_code == 404  # no change, so no entry
         audit = api.ok("GET", "/v1/admin/audit?limit=500")["items"][::-1][before:]
     assert [
-        (own["request_id"], (own["action"], own["resource"], own["outcome"], own["address"]))
-        for own in audit
+        (
+            entry["request_id"],
+            (entry["action"], entry["resource"], entry["outcome"], entry["address"]),
+        )
+        for entry in audit
     ] == list(expected.items())

@@ -21,7 +21,7 @@ def test_the_answers_are_those_that_openapi_json_describes(serve, tmp_path):
             *("--header", f"Authorization: Bearer {api.key}", "--seed", "1", "--no-color"),
             *("--checks", f"{CHECKS},response_schema_conformance", "--request-timeout", "300"),
             *("--max-examples", EXAMPLES or "3", "--suppress-health-check", "all"),
-            *("--phases", "examples,fuzzing" + ",coverage,stateful" * bool(EXAMPLES)),
+            *("--phases", "examples,fuzzing,coverage,stateful" if EXAMPLES else "examples,fuzzing"),
             # These would lock it out, or switch runs off, which is a 503 on purpose.
             *("--exclude-operation-id", "revoke_key", "--exclude-operation-id", "change_flags"),
         ]

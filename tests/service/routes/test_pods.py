@@ -25,20 +25,20 @@ def test_create_read_update_delete(api, path, spec):
     created = api.post(path, json=spec | {"name": "Zürich 東京"})
     made = created.json()
     assert (created.status_code, made["spec"]) == (201, spec | {"name": "Zürich 東京"})
-    own = f"{path}/{made['id']}"
-    assert api.ok("GET", own) == made
+    route = f"{path}/{made['id']}"
+    assert api.ok("GET", route) == made
     for other, _ in KINDS:
-        assert api.ok("GET", other)["items"] == [made] * (other == path)
+        assert api.ok("GET", other)["items"] == ([made] if other == path else [])
         assert api.get(f"{other}/{made['id']}").status_code == (200 if other == path else 404)
 
-    updated = api.ok("PUT", own, json=spec | {"name": "b"})
+    updated = api.ok("PUT", route, json=spec | {"name": "b"})
     assert (updated["name"], updated["created_at"]) == ("b", made["created_at"])
     assert updated["updated_at"] > made["updated_at"]
-    assert refusal(api.put(own, json=spec | {"colour": 1})) == (422, "BAD_INPUT")
-    assert api.ok("GET", own) == updated
+    assert refusal(api.put(route, json=spec | {"colour": 1})) == (422, "BAD_INPUT")
+    assert api.ok("GET", route) == updated
 
-    assert api.delete(own).status_code == 204
-    for response in (api.get(own), api.put(own, json=spec), api.delete(own)):
+    assert api.delete(route).status_code == 204
+    for response in (api.get(route), api.put(route, json=spec), api.delete(route)):
         assert refusal(response) == (404, "NOT_FOUND")
 
 
@@ -71,7 +71,7 @@ def test_a_pod_copies_its_models(api):
     ids = {k: api.ok("POST", f"/v1/scaleup/{p}", json=POD[k])["id"] for k, p in MODELS.items()}
     pod = api.ok("POST", PODS, json=POD | ids)
     assert pod["spec"] == POD
-    shouted = {key.upper(): own for key, own in (POD | ids).items()}
+    shouted = {key.upper(): value for key, value in (POD | ids).items()}
     assert api.ok("POST", f"{PODS}/validate", json=shouted)["spec"] == POD
     assert refusal(api.post(PODS, json=POD | {"node": ids["link"]})) == (404, "NOT_FOUND")
     api.ok("PUT", f"/v1/scaleup/links/{ids['link']}", json=POD["link"] | {"lanes": 1})

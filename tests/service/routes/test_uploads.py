@@ -39,7 +39,7 @@ def test_a_real_trace_gives_the_figures_of_simrun_inspect(
     files = sorted(source.iterdir()) if source.is_dir() else [source]
     if sent_as in ("zip", "gztar"):
         files = [tmp_path / shutil.make_archive(source.name, sent_as, source.parent, source.name)]
-    folder = f"{source.name}/" * (sent_as == "folder")  # as a browser names them
+    folder = f"{source.name}/" if sent_as == "folder" else ""  # as a browser names them
     parts = [("file", (folder + file.name, file.read_bytes())) for file in files]
     summary = one.admin.ok("POST", f"{WORKLOADS}?{query}", files=parts)["summary"]
     expected = simrun("inspect", source, *flags, "--json").json
@@ -56,18 +56,20 @@ def test_uploads_that_race_with_one_idempotency_key_make_one_workload(served, ap
 
     once = {"Idempotency-Key": "k"}
     with ThreadPoolExecutor(2) as pool:
-        responses = [own.result() for own in [pool.submit(post), pool.submit(post)]] + [post()]
+        responses = [future.result() for future in [pool.submit(post), pool.submit(post)]] + [
+            post()
+        ]
     (made,) = api.ok("GET", WORKLOADS)["items"]
-    assert [(own.status_code, own.json()) for own in responses] == [(201, made)] * 3
+    assert [(response.status_code, response.json()) for response in responses] == [(201, made)] * 3
     for response in (post(text="ops: []"), post(name="v.yaml"), post(query="?name=b")):
         assert refusal(response) == (409, "IDEMPOTENCY_CONFLICT")
     for file in served.store.artifacts.folder.glob("??/*"):
         assert b"unmistakable" not in file.read_bytes()
     assert not list(served.store.work.glob("task-*"))
-    own = f"{WORKLOADS}/{made['id']}"
-    assert api.ok("GET", own) == made
-    api.ok("DELETE", own)
-    assert refusal(api.get(own)) == (404, "NOT_FOUND")
+    route = f"{WORKLOADS}/{made['id']}"
+    assert api.ok("GET", route) == made
+    api.ok("DELETE", route)
+    assert refusal(api.get(route)) == (404, "NOT_FOUND")
 
 
 def zipped(files):
@@ -102,7 +104,10 @@ def test_nothing_that_a_run_leaves_shows_a_folder_of_the_servers(one):
     )
     for id in (api.submit(workload_id=upload["id"]), api.submit()):
         api.until(id, "succeeded")
-        routes = [f"/v1/results/{id}", *(f"/v1/runs/{id}{own}" for own in ("", "/logs", "/events"))]
+        routes = [
+            f"/v1/results/{id}",
+            *(f"/v1/runs/{id}{suffix}" for suffix in ("", "/logs", "/events")),
+        ]
         for artifact in api.ok("GET", f"/v1/runs/{id}/artifacts")["items"]:
             routes.append(f"/v1/runs/{id}/artifacts/{artifact['name']}")
         for route in (*routes, "/v1/presets", WORKLOADS):

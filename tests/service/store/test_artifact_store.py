@@ -44,32 +44,32 @@ def test_what_is_put_comes_back_and_is_not_kept_in_clear(artifact_store, size):
 
 
 DAMAGE = {
-    "magic": lambda own, _: flipped(own, 0),
-    "salt": lambda own, _: flipped(own, HEAD - 1),
-    "a bit": lambda own, _: flipped(own, HEAD + SEALED + 5),
-    "last tag": lambda own, _: flipped(own, len(own) - 1),
-    "emptied": lambda own, _: b"",
-    "cut": lambda own, _: own[:-1],
-    "cut between pieces": lambda own, _: own[: HEAD + 2 * SEALED],
-    "lengthened": lambda own, _: own + b"\0",
-    "a piece dropped": lambda own, _: own[:HEAD] + own[HEAD + SEALED :],
-    "a piece repeated": lambda own, _: own[: HEAD + SEALED] + own[HEAD:],
+    "magic": lambda data, _: flipped(data, 0),
+    "salt": lambda data, _: flipped(data, HEAD - 1),
+    "a bit": lambda data, _: flipped(data, HEAD + SEALED + 5),
+    "last tag": lambda data, _: flipped(data, len(data) - 1),
+    "emptied": lambda data, _: b"",
+    "cut": lambda data, _: data[:-1],
+    "cut between pieces": lambda data, _: data[: HEAD + 2 * SEALED],
+    "lengthened": lambda data, _: data + b"\0",
+    "a piece dropped": lambda data, _: data[:HEAD] + data[HEAD + SEALED :],
+    "a piece repeated": lambda data, _: data[: HEAD + SEALED] + data[HEAD:],
     "another file": lambda _, other: other,
-    "another's piece": lambda own, other: own[: HEAD + SEALED] + other[HEAD + SEALED :],
+    "another's piece": lambda data, other: data[: HEAD + SEALED] + other[HEAD + SEALED :],
 }
 
 
 @pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
 def test_damage_is_caught_and_putting_it_again_mends_it(artifact_store, damage):
-    own, other = (
+    file, other = (
         artifact_store.path(artifact_store.put(tenant, io.BytesIO(CONTENT)).address)
         for tenant in "ab"
     )
-    own.write_bytes(damage(own.read_bytes(), other.read_bytes()))
+    file.write_bytes(damage(file.read_bytes(), other.read_bytes()))
     with pytest.raises(HttpError, match="damaged"):
-        artifact_store.read(own.name)
+        artifact_store.read(file.name)
     artifact_store.put("a", io.BytesIO(CONTENT))
-    assert artifact_store.read(own.name) == CONTENT
+    assert artifact_store.read(file.name) == CONTENT
 
 
 def test_a_file_that_grows_meanwhile_is_kept_as_it_was_hashed(artifact_store):

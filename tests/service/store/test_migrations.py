@@ -20,7 +20,9 @@ from simcore.service.store.store import Store
 from simcore.service.store.tables import metadata
 from support import serving
 
-RELEASES = sorted(own.parent for own in Path(__file__).parents[1].glob("releases/*/expected.json"))
+RELEASES = sorted(
+    file.parent for file in Path(__file__).parents[1].glob("releases/*/expected.json")
+)
 
 
 def test_the_migrations_give_exactly_the_tables(new_database, tmp_path):

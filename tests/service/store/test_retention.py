@@ -31,7 +31,7 @@ def test_the_seven_events_have_exactly_their_properties(served, caplog):
     api.until(api.submit(workload_id=api.ok("POST", "/v1/workloads", files=UNFIT)["id"]), "failed")
     run = api.until(first.json()["id"], "succeeded")
 
-    events = [e for own in (api, full) for e in own.ok("GET", "/v1/admin/events")["items"]]
+    events = [e for client in (api, full) for e in client.ok("GET", "/v1/admin/events")["items"]]
     events = [event for event in events if event["event"] in PROPERTIES]
     assert {event["event"] for event in events} == PROPERTIES.keys()
     for event in events:
@@ -39,7 +39,9 @@ def test_the_seven_events_have_exactly_their_properties(served, caplog):
         assert event["ts"].endswith("Z")
         assert abs(datetime.fromisoformat(event["ts"]) - datetime.now(UTC)) < timedelta(hours=1)
         assert event["meta"]["request_id"]
-    logged = [json.loads(own.message) for own in caplog.records if own.name == "simcore.events"]
+    logged = [
+        json.loads(record.message) for record in caplog.records if record.name == "simcore.events"
+    ]
     assert {event["event"] for event in logged} >= PROPERTIES.keys()
 
     named = {e["event"]: e for e in events if e.get("run_id", run["id"]) == run["id"]}

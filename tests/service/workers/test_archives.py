@@ -43,9 +43,11 @@ def unpack(tmp_path_factory):
         try:
             found = archives.unpacked(root / "upload", root / "in" / "side", 2**20)
         finally:
-            made = {own for own in root.rglob("*") if own.is_symlink() or not own.is_dir()}
-            assert all(own.is_relative_to(root / "in" / "side") for own in made - {root / "upload"})
-            assert sum(own.stat().st_size for own in made) <= 2**20 + len(content)
+            made = {path for path in root.rglob("*") if path.is_symlink() or not path.is_dir()}
+            assert all(
+                path.is_relative_to(root / "in" / "side") for path in made - {root / "upload"}
+            )
+            assert sum(path.stat().st_size for path in made) <= 2**20 + len(content)
         files = found.iterdir() if found.is_dir() else [found]
         return {f"{found.name}/{file.name}": file.read_bytes() for file in files}
 
@@ -56,11 +58,11 @@ def unpack(tmp_path_factory):
 def test_folders_around_the_files_and_what_lies_beside_them_are_passed_over(unpack, kind):
     litter = [("./", b""), ("__MACOSX/t/._a", b"xx"), ("x/.DS_Store", b"xx"), ("x/t/._a", b"xx")]
     litter += [("README.md", b"xx"), ("x/desktop.ini", b"xx"), ("x/.git/HEAD", b"xx")]
-    assert unpack(pack(kind, litter + [(f"./x/{n}", own) for n, own in FILES.items()])) == FILES
+    assert unpack(pack(kind, litter + [(f"./x/{n}", data) for n, data in FILES.items()])) == FILES
 
 
 def test_a_zip_with_the_backslashes_of_windows(unpack):
-    members = [("t\\", b"")] + [(name.replace("/", "\\"), own) for name, own in FILES.items()]
+    members = [("t\\", b"")] + [(name.replace("/", "\\"), data) for name, data in FILES.items()]
     assert unpack(pack("zip", members)) == FILES
 
 
@@ -89,7 +91,7 @@ def test_a_zip_with_the_backslashes_of_windows(unpack):
 def test_what_is_refused(unpack, kind, members, cause, tmp_path, monkeypatch):
     monkeypatch.setattr(archives, "MAX_FILES", 10)
     with pytest.raises((InputError, LimitError), match=cause):
-        unpack(pack(kind, [(name.format(tmp=tmp_path), own) for name, own in members]))
+        unpack(pack(kind, [(name.format(tmp=tmp_path), data) for name, data in members]))
     assert not any(tmp_path.iterdir())
 
 

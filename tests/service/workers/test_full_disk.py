@@ -61,7 +61,7 @@ def wait_for_the_reserve(server):
 
 def failure(api, id):
     run = api.until(id, "failed")
-    (event,) = (own for own in api.events(id) if own["event"] == "engine_failure")
+    (event,) = (entry for entry in api.events(id) if entry["event"] == "engine_failure")
     return run["reason"], run["attempts"], event["stage"]
 
 
@@ -72,7 +72,7 @@ def assert_whole_after_a_restart(server):
     assert not list(server.data.rglob("*.tmp"))
     for run in api.ok("GET", "/v1/runs")["items"]:
         path = f"/v1/runs/{run['id']}/artifacts"
-        kept = {own["name"]: own["sha256"] for own in api.ok("GET", path)["items"]}
+        kept = {artifact["name"]: artifact["sha256"] for artifact in api.ok("GET", path)["items"]}
         assert ("result.h5" in kept) == (run["status"] == "succeeded")
         for name, sha256 in kept.items():
             assert hashlib.sha256(api.get(f"{path}/{name}").content).hexdigest() == sha256

@@ -29,7 +29,7 @@ export const seconds = given((s) => time(Number((s * 1e6).toPrecision(s < 60 ? 3
 
 // An estimate, roughly.
 export function wait(s) {
-  const [unit, scale] = [["days", 86400], ["h", 3600], ["min", 60]].find(([, each]) => s >= 1.5 * each) ?? ["s", 1];
+  const [unit, scale] = [["days", 86400], ["h", 3600], ["min", 60]].find(([, seconds]) => s >= 1.5 * seconds) ?? ["s", 1];
   return `${whole(Math.max(s / scale, 1))} ${unit}`;
 }
 

@@ -75,10 +75,10 @@ export function mark(root, errors, locate = named) {
   for (const box of root.querySelectorAll(".errors")) box.replaceChildren();
   for (const control of root.querySelectorAll("[aria-invalid]")) control.ariaInvalid = null;
   return errors.filter((error) => {
-    const own = fieldOf(root, locate(error));
-    if (!own) return true;
-    own.querySelector(":scope > .errors").append(h("div.problem", explained(error)));
-    own.querySelector(":scope > :is(input, select, textarea)")?.setAttribute("aria-invalid", "true");
+    const culprit = fieldOf(root, locate(error));
+    if (!culprit) return true;
+    culprit.querySelector(":scope > .errors").append(h("div.problem", explained(error)));
+    culprit.querySelector(":scope > :is(input, select, textarea)")?.setAttribute("aria-invalid", "true");
     return false;
   });
 }

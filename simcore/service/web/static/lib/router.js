@@ -64,7 +64,7 @@ async function draw(view, page) {
   const home = action("#/", "Go to the start");
   let content;
   try {
-    const [pattern, found, role = "viewer"] = routes.find(([own]) => own.test(view.path)) ?? [];
+    const [pattern, found, role = "viewer"] = routes.find(([expression]) => expression.test(view.path)) ?? [];
     if (page) content = page(view);
     else if (!found) content = [heading("No such page"), h("section", empty("Check the address.", home))];
     else if (!can(role))

@@ -9,9 +9,9 @@ import { badge, card, heading, link, problems, waiting, warnings } from "../lib/
 import { gpuTotal } from "./pod-drawing.js";
 import { ranksText } from "./workloads.js";
 
-const grouped = (own, bundled, title, text) =>
-  [["Your team's", own], [title, bundled]].map(([group, items]) => ({
-    group, choices: items.map((each) => [each.id, `${each.name} (${text(each)})`]),
+const grouped = (uploaded, bundled, title, text) =>
+  [["Your team's", uploaded], [title, bundled]].map(([group, items]) => ({
+    group, choices: items.map((item) => [item.id, `${item.name} (${text(item)})`]),
   }));
 
 export const podChoices = (pods, presets) =>
@@ -78,8 +78,8 @@ export function jobForm(view, { kind, original, body, side, build, locate, delay
   }
   return [
     heading(original ? `Clone of ${original.name}` : `New ${kind}`, { above: link("#/jobs", "Jobs") }),
-    !original && h("nav.guide", { "aria-label": "Which kind of job" }, GUIDE.map(([own, href, title, text]) =>
-      h("a", { href, "aria-current": own === kind && "page" }, h("strong", title), h("span.hint", text)))),
+    !original && h("nav.guide", { "aria-label": "Which kind of job" }, GUIDE.map(([guideKind, href, title, text]) =>
+      h("a", { href, "aria-current": guideKind === kind && "page" }, h("strong", title), h("span.hint", text)))),
     form(work, h("div.split", body,
       h("div.side", card("Validation", {}, side, verdict, outcome(), h("div.actions", submit(`Submit the ${kind}`))))), locate),
   ];

@@ -59,8 +59,8 @@ export async function artifactsTab(view, job) {
     ],
   }, !artifacts.length ? empty(hasEnded(job) ? "It left none." : "They appear when the job ends.") : table("Artifacts", [
     ["File", ({ name }) => h("a", { href: href(name), download: "" }, name), "name"],
-    ["SHA-256", (each) => h("code", each.sha256), "optional"],
-    ["Size", (each) => size(each.size_bytes), "figure"],
+    ["SHA-256", (artifact) => h("code", artifact.sha256), "optional"],
+    ["Size", (artifact) => size(artifact.size_bytes), "figure"],
   ], artifacts));
 }
 

@@ -25,14 +25,14 @@ export async function newRunPage(view) {
   const { manifests, name, mapping, ...earlier } = original?.request ?? {};
   const request = { mode: "push", engine: "rate", algorithm: "auto", ...earlier };
   request.workload_id = view.query.workload ?? request.workload_id ?? "moe";
-  const ranks = workloads.find((each) => each.id === request.workload_id)?.ranks ?? 8;
+  const ranks = workloads.find((workload) => workload.id === request.workload_id)?.ranks ?? 8;
   const fitting = (fits) => pods.find((pod) => pod.id.startsWith("ualink") && fits(gpuTotal(pod.spec)));
   request.pod_id = view.query.pod ?? request.pod_id ?? (fitting((gpus) => gpus >= ranks) ?? pods.at(-1)).id;
   const placing = Array.isArray(mapping) ? { kind: "list", text: mapping.join(", ") } : { kind: "linear" };
   const [sketch, aboutPod, list] = [h("div"), h("div"), h("div.stack")];
 
   function drawPod() {
-    const pod = pods.find((each) => each.id === request.pod_id);
+    const pod = pods.find((design) => design.id === request.pod_id);
     const copy = (query) => url("#/pods/new", { ...query, clone: original?.id, workload: request.workload_id });
     const drifted = original && request.pod_id === earlier.pod_id && JSON.stringify(pod?.spec) !== JSON.stringify(original.pod);
     update(sketch, pod && drawing(pod.spec));

@@ -84,7 +84,7 @@ export async function llmPage(view) {
   const body = h("div", { oninput: () => changed() },
     card("Model", {}, fields(
       field(query, "model", "Model", { choices: presets.models }),
-      field(query, "phase", "Phase", { choices: ["train", "prefill", "decode"].map((own) => [own, capital(own)]) }),
+      field(query, "phase", "Phase", { choices: ["train", "prefill", "decode"].map((phase) => [phase, capital(phase)]) }),
       field(query, "seq_len", "Sequence", { unit: "tokens", placeholder: "Up to 8192" }),
       field(query, "pod_id", "GPUs like those of", { choices: podChoices(pods, presets), wide: true, hint: "This sets the compute times and the memory." }))),
     card("Parallelism", { about: "Left empty, data parallelism fills the pod." },

@@ -44,8 +44,8 @@ export function advanced(pod, section, changed) {
       const toggle = (on) => {
         if (on) Object.assign(pod, aside);
         else {
-          aside = Object.fromEntries([key, ...companions].filter((own) => own in pod).map((own) => [own, pod[own]]));
-          for (const own in aside) pod[own] = null;
+          aside = Object.fromEntries([key, ...companions].filter((name) => name in pod).map((name) => [name, pod[name]]));
+          for (const name in aside) pod[name] = null;
         }
         draw();
         changed();

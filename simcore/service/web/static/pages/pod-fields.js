@@ -36,11 +36,11 @@ export async function sectionFields() {
     const { properties, required = [] } = $defs[RECORDS[kind]];
     const make = (key) => {
       const [label, unit, hinted] = LABELS[key] ?? [key, "", true];
-      const own = properties[key];
+      const property = properties[key];
       return field(data, key, label, {
-        unit, path: `${path}.${key}`, required: required.includes(key), placeholder: own.default,
-        hint: hinted && own.description.replaceAll("`", ""),
-        type: key === "name" ? "text" : typeof own.default === "boolean" ? "flag" : "value",
+        unit, path: `${path}.${key}`, required: required.includes(key), placeholder: property.default,
+        hint: hinted && property.description.replaceAll("`", ""),
+        type: key === "name" ? "text" : typeof property.default === "boolean" ? "flag" : "value",
       });
     };
     const keys = Object.keys(properties).filter((key) => key !== "id");

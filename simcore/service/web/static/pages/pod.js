@@ -47,21 +47,21 @@ export async function podPage(view, id) {
   function listed(error) {
     const path = locate(error);
     const show = () => {
-      const own = fieldOf(body, path);
-      return own.dataset.field === "link" ? editLink() : focus(own.querySelector("input, select") ?? own);
+      const target = fieldOf(body, path);
+      return target.dataset.field === "link" ? editLink() : focus(target.querySelector("input, select") ?? target);
     };
     return h("div.problem", explained(error), fieldOf(body, path) && button(`Go to ${path}`, show, "quiet"));
   }
 
   // Copies a saved model, or a preset's part, into `holder`.
   function chooser(kind, holder, then) {
-    const sources = [...models[kind], ...presets.pods.map((own) => ({ ...own, spec: own.spec[kind] }))];
-    const choices = (own) => sources.filter((each) => Boolean(each.created_at) === own)
-      .map((each) => [each.id, `${each.name}: ${modelText(kind, each.spec)}`]);
-    const alike = sources.filter((each) => JSON.stringify(each.spec) === JSON.stringify(holder[kind]));
-    const same = alike.find((each) => pod.name?.startsWith(each.name)) ?? alike[0];
+    const sources = [...models[kind], ...presets.pods.map((preset) => ({ ...preset, spec: preset.spec[kind] }))];
+    const choices = (saved) => sources.filter((source) => Boolean(source.created_at) === saved)
+      .map((source) => [source.id, `${source.name}: ${modelText(kind, source.spec)}`]);
+    const alike = sources.filter((source) => JSON.stringify(source.spec) === JSON.stringify(holder[kind]));
+    const same = alike.find((source) => pod.name?.startsWith(source.name)) ?? alike[0];
     const onChange = (picked) => {
-      if (picked) holder[kind] = structuredClone(sources.find((each) => each.id === picked).spec);
+      if (picked) holder[kind] = structuredClone(sources.find((source) => source.id === picked).spec);
       then();
     };
     return field({ id: same?.id }, "id", `${capital(kind)} model`, {
@@ -71,12 +71,12 @@ export async function podPage(view, id) {
   }
 
   function part(kind, holder, fold) {
-    const own = h("div.stack");
-    const fill = () => swap(own, section(kind, holder[kind], { fold }));
+    const fields = h("div.stack");
+    const fill = () => swap(fields, section(kind, holder[kind], { fold }));
     const pick = chooser(kind, holder, fill);
-    own.addEventListener("input", () => (pick.querySelector("select").value = ""));
+    fields.addEventListener("input", () => (pick.querySelector("select").value = ""));
     fill();
-    return [pick, own];
+    return [pick, fields];
   }
 
   const keep = (kind) => can("editor") && button("Save as a model", async () => {

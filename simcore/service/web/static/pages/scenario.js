@@ -24,15 +24,15 @@ function workersByNode(jobs, cluster) {
   const byNode = Map.groupBy(workers, (worker) => worker.node);
   const chip = (worker) => h(`li.${tone(worker.phase)}`, h("span", worker.pod), badge(worker.phase),
     h("span.hint", worker.gpu_ids.length ? plural(worker.gpu_ids.length, "GPU") : `Role: ${worker.role}`, worker.restarts > 0 && ` · ${plural(worker.restarts, "restart")}`));
-  const box = (name, about, own, kind) => h("li", { class: kind }, h("h3", name), h("p.hint", about),
-    h("ul", own.slice(0, MOST).map(chip)), own.length > MOST && note(`And ${whole(own.length - MOST)} more.`));
+  const box = (name, about, members, kind) => h("li", { class: kind }, h("h3", name), h("p.hint", about),
+    h("ul", members.slice(0, MOST).map(chip)), members.length > MOST && note(`And ${whole(members.length - MOST)} more.`));
   const shown = cluster.nodes.filter((node) => byNode.has(node.name) || !node.ready);
   const idle = cluster.nodes.length - shown.length;
 
   function nodeBox({ name, gpus, clique, ready }) {
-    const own = byNode.get(name) ?? [];
-    const used = own.filter((worker) => worker.phase === "Running").flatMap((worker) => worker.gpu_ids).length;
-    return box(name, [!ready && "Down", `${used} of ${plural(gpus, "GPU")} running`, clique].filter(Boolean).join(" · "), own);
+    const placed = byNode.get(name) ?? [];
+    const used = placed.filter((worker) => worker.phase === "Running").flatMap((worker) => worker.gpu_ids).length;
+    return box(name, [!ready && "Down", `${used} of ${plural(gpus, "GPU")} running`, clique].filter(Boolean).join(" · "), placed);
   }
   return [
     h("ul.nodes", shown.slice(0, MOST).map(nodeBox),
@@ -48,7 +48,7 @@ export async function scenarioResult(view, { id, summary }) {
   const chosen = scenario.jobs.filter((job) => title(job) === view.query.job);
   const jobs = chosen.length ? chosen : scenario.jobs;
   const isOwn = (event) => chosen.some((job) => event.namespace === job.namespace && event.object.includes(job.name));
-  const waiting = jobs.flatMap((job) => job.replicas.filter((own) => own.phase === "Pending").map((own) => ({ ...own, job })));
+  const waiting = jobs.flatMap((job) => job.replicas.filter((replica) => replica.phase === "Pending").map((replica) => ({ ...replica, job })));
   const { nodes } = scenario.cluster;
   const gantt = ({ sections }) => sections.filter((section) => section.querySelector("figure"));
   return [
@@ -68,26 +68,26 @@ export async function scenarioResult(view, { id, summary }) {
     }, capped("Jobs of the scenario", [
       ["Job", (job) => [link(only(title(job)), title(job)), h("span.hint", job.kind)], "name"],
       ["Phase", (job) => [badge(job.phase), job.phase === "Failed" && h("span.hint", job.message)]],
-      ["Transport", (job) => distinct(job.replicas.map((own) => own.transport)), "optional"],
+      ["Transport", (job) => distinct(job.replicas.map((replica) => replica.transport)), "optional"],
       ["GPUs", (job) => whole(sum(job.replicas, "gpus")), "figure"],
       ["Waited", (job) => time(job.wait_us), "figure"],
       ["Tokens/s", (job) => whole(job.tokens_per_sec), "figure optional"],
     ], jobs)),
     waiting.length > 0 && card("Why they wait", {}, capped("Pending reasons", [
-      ["Job", (own) => title(own.job) + (own.job.replicas.length > 1 ? `, replica ${own.index}` : "")],
-      ["Reason", (own) => h("code", own.reason)],
-      ["Message", (own) => own.message, "long"],
+      ["Job", (replica) => title(replica.job) + (replica.job.replicas.length > 1 ? `, replica ${replica.index}` : "")],
+      ["Reason", (replica) => h("code", replica.reason)],
+      ["Message", (replica) => replica.message, "long"],
     ], waiting)),
     card("Workers by node", { about: `At ${time(scenario.end_us)}. For another moment, clone the scenario and set “Stop at”.` },
       workersByNode(jobs, scenario.cluster)),
     report(view, `/results/${id}/report`, null, gantt),
     card("Conditions", {}, capped("Conditions", [
-      ["Job", (own) => title(own.job)],
-      ["Condition", (own) => `${own.type}: ${own.status}`],
-      ["Reason", (own) => h("code", own.reason), "optional"],
-      ["Message", (own) => own.message, "long"],
-      ["Since", (own) => time(own.last_transition_us), "figure"],
-    ], jobs.flatMap((job) => job.conditions.map((own) => ({ ...own, job }))))),
+      ["Job", (condition) => title(condition.job)],
+      ["Condition", (condition) => `${condition.type}: ${condition.status}`],
+      ["Reason", (condition) => h("code", condition.reason), "optional"],
+      ["Message", (condition) => condition.message, "long"],
+      ["Since", (condition) => time(condition.last_transition_us), "figure"],
+    ], jobs.flatMap((job) => job.conditions.map((condition) => ({ ...condition, job }))))),
     card("Events in the cluster", {}, capped("Events in the cluster", [
       ["Time", (event) => time(event.time_us)],
       ["Reason", (event) => [h("code", event.reason), event.type === "Warning" && [" ", badge("warning")]]],

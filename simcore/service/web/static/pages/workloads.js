@@ -8,14 +8,14 @@ import { action, card, empty, figures, heading, link, pager, table, warnings } f
 const runOf = ({ id }) => url("#/jobs/new", { workload: id });
 export const ranksText = ({ ranks }) => (ranks ? plural(ranks, "rank") : "fits the pod");
 
-const workloadTable = (label, items, own) => table(label, [
-  ["Name", (each) => link(`#/workloads/${each.id}`, each.name), "name"],
-  ["Format", (each) => each.format, "optional"],
-  ["Ranks", (each) => (each.ranks ? whole(each.ranks) : "As the pod"), "figure"],
-  own && ["Warnings", (each) => each.summary.warnings.length, "figure optional"],
-  ["Size", (each) => size(each.size_bytes), "figure optional"],
-  own && ["Added", (each) => moment(each.created_at), "figure optional"],
-  can("editor") && ["Use", (each) => link(runOf(each), "Run"), "figure"],
+const workloadTable = (label, items, uploaded) => table(label, [
+  ["Name", (workload) => link(`#/workloads/${workload.id}`, workload.name), "name"],
+  ["Format", (workload) => workload.format, "optional"],
+  ["Ranks", (workload) => (workload.ranks ? whole(workload.ranks) : "As the pod"), "figure"],
+  uploaded && ["Warnings", (workload) => workload.summary.warnings.length, "figure optional"],
+  ["Size", (workload) => size(workload.size_bytes), "figure optional"],
+  uploaded && ["Added", (workload) => moment(workload.created_at), "figure optional"],
+  can("editor") && ["Use", (workload) => link(runOf(workload), "Run"), "figure"],
 ], items);
 
 export async function workloadsPage(view) {
@@ -35,7 +35,7 @@ export async function workloadsPage(view) {
 export async function workloadPage(view, id) {
   const workload = await get(`/workloads/${id}`);
   const { name, summary, created_at } = workload;
-  const traffic = Object.entries({ ...summary.collectives, send: summary.sends }).filter(([, own]) => own.count);
+  const traffic = Object.entries({ ...summary.collectives, send: summary.sends }).filter(([, totals]) => totals.count);
   async function remove() {
     if (!(await confirm(`Delete ${name}?`, "Runs that used it keep their copy.", "Delete"))) return;
     await send("DELETE", `/workloads/${id}`);
@@ -59,8 +59,8 @@ export async function workloadPage(view, id) {
     card("Communication", { about: "Summed over ranks and iterations." },
       !traffic.length ? empty("Its ranks send nothing.") : table("Communication", [
         ["Kind", ([kind]) => kind],
-        ["Count", ([, own]) => whole(own.count), "figure"],
-        ["Bytes", ([, own]) => size(own.bytes), "figure"],
+        ["Count", ([, totals]) => whole(totals.count), "figure"],
+        ["Bytes", ([, totals]) => size(totals.bytes), "figure"],
       ], traffic)),
   ];
 }
