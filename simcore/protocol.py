@@ -13,6 +13,7 @@ Role = Literal["viewer", "editor", "admin"]
 Status = Literal["pending", "starting", "running", "succeeded", "failed", "cancelled"]
 RunKind = Literal["run", "scenario"]
 ENDED = ("succeeded", "failed", "cancelled")
+STAGES = ("orchestration", "preprocessing", "engine", "publish")  # the keys of a run's timings
 
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
 _Days = Annotated[int, Field(ge=1, le=3650)]

@@ -36,7 +36,6 @@ def backup(
     """Add a backup to FOLDER. The service may be running."""
     with service_extra():
         from simcore.service.admin.backup import back_up
-        from simcore.service.admin.console import secret_file
         from simcore.service.settings import Settings
 
     settings = Settings(**where)
@@ -45,7 +44,7 @@ def backup(
     if made.has_secret:
         notes.append("It holds the secret, so keep any copy as private as the service's folder.")
     else:
-        notes.append(f"To restore it you need {secret_file(settings)}: keep a copy elsewhere.")
+        notes.append(f"To restore it you need {settings.secret_path}: keep a copy elsewhere.")
     _report("Wrote and verified", made, as_json, notes, removed=list(map(str, removed)))
 
 
@@ -57,14 +56,13 @@ def verify(backup: Path, as_json: bool, **where: Any) -> None:
     """Decrypt and check all of a backup, and change nothing."""
     with service_extra():
         from simcore.service.admin.backup import Backup
-        from simcore.service.admin.console import SECRET, secret_file
-        from simcore.service.settings import Settings
+        from simcore.service.settings import SECRET, Settings
 
     found, settings = Backup(backup), Settings(**where)
     if found.has_secret:  # once the disk is lost, a restore has no other
         found.secret(backup / SECRET)
         settings = replace(settings, data=backup)
-    found.verify(found.secret(secret_file(settings)))
+    found.verify(found.secret(settings.secret_path))
     _report("Verified", found, as_json, [])
 
 

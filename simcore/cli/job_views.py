@@ -6,9 +6,8 @@ from typing import Any
 
 from simcore.cli.terminal import print_facts, say
 from simcore.client import Event, Run
+from simcore.protocol import STAGES
 from simcore.units import format_time, format_wait
-
-_STAGES = ("orchestration", "preprocessing", "engine", "publish")
 
 
 def print_columns(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -61,7 +60,7 @@ def print_run(run: Run, events: list[Event]) -> None:
 
 def _facts(run: Run) -> dict[str, str]:
     request, summary = run.request, run.summary or {}
-    timings = dict.fromkeys(_STAGES) | run.timings_s
+    timings = dict.fromkeys(STAGES) | run.timings_s
     options = ("mode", "engine", "seed", "until")
     rate = summary.get("tokens_per_sec")
     facts: dict[str, Any] = {

@@ -25,8 +25,12 @@ class HttpError(SimcoreError):
         return [Violation(self.code, self.message, self.details, self.remediation)]
 
 
+def bad_request(message: str, remediation: str, **details: Any) -> HttpError:
+    return HttpError(422, "BAD_REQUEST", message, remediation, **details)
+
+
 def not_found(noun: str) -> HttpError:
-    """The same words whether it is another tenant's or nobody's."""
+    """The same words whether the thing is another tenant's or does not exist."""
     return HttpError(404, "NOT_FOUND", f"There is no such {noun}.", "Check the id.")
 
 

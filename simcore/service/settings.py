@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 GIB = 2**30
+SECRET, SQLITE, ARTIFACTS = "secret.key", "simcore.db", "artifacts"  # in the data folder
 
 
 @dataclass(frozen=True)
@@ -25,3 +26,7 @@ class Settings:
     keyless_requests_per_s: float = 10  # of each address
     proxies: tuple[str, ...] = ()  # the addresses and networks whose X-Forwarded-* is believed
     keep_days: float = 30
+
+    @property
+    def secret_path(self) -> Path:
+        return self.secret_file or self.data / SECRET

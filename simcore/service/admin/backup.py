@@ -23,11 +23,11 @@ from simcore import __version__
 from simcore.errors import InputError, option
 from simcore.io.atomic import write_whole
 from simcore.service.admin import console, snapshot
-from simcore.service.admin.console import ARTIFACTS, SECRET
 from simcore.service.http_errors import HttpError
-from simcore.service.settings import Settings
+from simcore.service.settings import ARTIFACTS, SECRET, Settings
 from simcore.service.store.artifact_store import ArtifactStore, sync_folder
 from simcore.service.store.database import moment, now
+from simcore.service.store.journal import operator_as
 from simcore.service.store.store import fact, set_fact
 
 _CONTENTS, _PARTIAL = "backup.json", ".simcore-partial"
@@ -96,14 +96,12 @@ def back_up(
 ) -> tuple[Backup, list[Path]]:
     """A new backup in `parent`, and the older ones that were removed to `keep` so many."""
     if with_secret is None:  # a secret in the data folder is lost with it
-        with_secret = (
-            console.secret_file(settings).resolve().is_relative_to(settings.data.resolve())
-        )
+        with_secret = settings.secret_path.resolve().is_relative_to(settings.data.resolve())
     with console.existing(settings) as database:
         with database.read() as db:
             check = fact(db, "secret_check")
         folder = settings.data / ARTIFACTS
-        secret = console.read_secret(console.secret_file(settings), check, folder)
+        secret = console.read_secret(settings.secret_path, check, folder)
         parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (parent / ".simcore-lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -153,7 +151,7 @@ def back_up(
                 shutil.rmtree(stage, ignore_errors=True)
         with database.write() as db:
             set_fact(db, "last_backup", at)
-            console.audit(db, "BACKUP", target.name)
+            operator_as(db, "simrun admin").audit(db, "BACKUP", target.name)
     return Backup(target), surplus
 
 
@@ -215,8 +213,7 @@ def _save(address: str, live: ArtifactStore, copy: ArtifactStore, before: Path |
 
 def _is_whole(artifact_store: ArtifactStore, address: str) -> bool:
     try:
-        for _ in artifact_store.pieces(address):
-            pass
+        artifact_store.verify(address)
     except HttpError:
         return False
     return True

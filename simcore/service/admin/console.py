@@ -7,20 +7,17 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from simcore.errors import InputError, option
-from simcore.service.settings import Settings
+from simcore.service.settings import ARTIFACTS, SQLITE, Settings
 from simcore.service.store import accounts
 from simcore.service.store.artifact_store import ArtifactStore
-from simcore.service.store.database import Connection, Database
+from simcore.service.store.database import Database, open_database
 from simcore.service.store.journal import Actor
 from simcore.service.store.tables import tenants
-
-SECRET, SQLITE, ARTIFACTS = "secret.key", "simcore.db", "artifacts"
 
 
 @contextmanager
 def connected(settings: Settings) -> Iterator[Database]:
-    sqlite = sa.URL.create("sqlite", database=str(settings.data.absolute() / SQLITE))
-    database = Database(settings.database_url or sqlite)
+    database = open_database(settings)
     try:
         yield database
     except sa.exc.DBAPIError as error:
@@ -45,10 +42,6 @@ def existing(settings: Settings) -> Iterator[Database]:
         yield database
 
 
-def secret_file(settings: Settings) -> Path:
-    return settings.secret_file or settings.data / SECRET
-
-
 def read_secret(file: Path, check: str, folder: Path) -> bytes:
     """The secret whose fingerprint is `check`. `folder` is that of its artifacts."""
     given = option("secret_file")
@@ -60,11 +53,6 @@ def read_secret(file: Path, check: str, folder: Path) -> bytes:
         if ArtifactStore(folder, secret).derive(b"check").hex() == check:
             return secret
     raise InputError(f"{file} is not the right secret.", fix)
-
-
-def audit(db: Connection, action: str, resource: str) -> None:
-    operator = db.execute(sa.select(tenants.c.id).where(tenants.c.operator)).scalar_one()
-    Actor(operator, "simrun admin").audit(db, action, resource)
 
 
 def new_key(settings: Settings, tenant: str | None, name: str, role: str) -> tuple[str, str | None]:

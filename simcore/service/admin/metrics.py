@@ -13,6 +13,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from starlette.requests import Request
 
+from simcore.protocol import STAGES
 from simcore.service.admin import kill_switch
 from simcore.service.admin.dashboard import error_budget
 from simcore.service.admin.recorder import OWN_FAULTS, has_failed
@@ -22,7 +23,6 @@ from simcore.service.store.tables import runs, tenants
 from simcore.service.workers.dispatcher import Dispatcher
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
-_STAGES = ("orchestration", "preprocessing", "engine", "publish")
 _FAILING_STAGES = ("orchestration", "preprocessing", "simulation", "publish")
 _REQUEST_S = (0.01, 0.05, 0.2, 1, 5, 30)
 _STAGE_S = (0.5, 2, 10, 30, 60, 120, 300, 360, 900, 1800, 3600)  # each budget is an edge
@@ -52,7 +52,7 @@ class Metrics(Collector):
             self._ended.labels(status)
         for stage, fault in product(_FAILING_STAGES, ("service", "input")):
             self._failures.labels(stage, fault)
-        for stage in _STAGES:
+        for stage in STAGES:
             self._stage_s.labels(stage)
         ProcessCollector(registry=self.registry)
         self.registry.register(self)
@@ -70,7 +70,7 @@ class Metrics(Collector):
             self._failures.labels(event.body["stage"], fault).inc()
             return
         self._ended.labels("succeeded" if event.body["success"] else "failed").inc()
-        for stage in _STAGES:
+        for stage in STAGES:
             if stage in (event.timings or {}):
                 self._stage_s.labels(stage).observe(event.timings[stage])
 

@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from simcore.errors import InputError, option
 from simcore.service.admin import console, snapshot
 from simcore.service.admin.backup import Backup, copy_file, make_private, sync_tree, write_secret
-from simcore.service.admin.console import ARTIFACTS, SECRET, SQLITE
-from simcore.service.settings import Settings
+from simcore.service.settings import ARTIFACTS, SECRET, SQLITE, Settings
 from simcore.service.store.artifact_store import ArtifactStore, sync_folder
 from simcore.service.store.database import DAY, SECOND, Connection, now
+from simcore.service.store.journal import operator_as
 from simcore.service.store.store import fact, lock_data_folder, set_fact
 from simcore.service.store.tables import artifacts, keys, runs, sessions, tenants
 from simcore.service.workers import queue
@@ -30,7 +30,7 @@ class Restored(NamedTuple):
 
 
 def restore(backup: Backup, settings: Settings, *, keep_keys: bool = False) -> Restored:
-    data, secret_file = settings.data, console.secret_file(settings)
+    data, secret_file = settings.data, settings.secret_path
     secret = backup.secret(secret_file)
     _require_empty(data, secret_file)
     with ExitStack() as stack, ExitStack() as undo:
@@ -93,7 +93,8 @@ def _resume(db: Connection, backup: Backup) -> int:
     set_fact(db, "last_backup", _taken(backup))
     if recorded := fact(db, "recorded"):  # the time since the backup was not all downtime
         set_fact(db, "recorded", recorded | {"at": now()})
-    console.audit(db, "RESTORE", f"simcore-{backup.contents.created_at:%Y%m%dT%H%M%SZ}")
+    name = f"simcore-{backup.contents.created_at:%Y%m%dT%H%M%SZ}"
+    operator_as(db, "simrun admin").audit(db, "RESTORE", name)
     return len(rows)
 
 

@@ -63,12 +63,11 @@ def make_app(store: Store) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.service = service
-    documented = [
-        Security(HTTPBearer(auto_error=False, scheme_name="key"))
-    ]  # `AuthMiddleware` checks it
     validated = [Depends(reject_ambiguous)]
+    # This only documents the key: `AuthMiddleware` checks it.
+    keyed = [Security(HTTPBearer(auto_error=False, scheme_name="key")), *validated]
     for module in (pods, workloads, llm, runs, results, accounts, session, monitoring):
-        app.include_router(module.router, prefix="/v1", dependencies=documented + validated)
+        app.include_router(module.router, prefix="/v1", dependencies=keyed)
     app.include_router(
         session.open_router, prefix="/v1", dependencies=validated, responses=_DEFINING
     )

@@ -121,7 +121,7 @@ class AuthMiddleware:
                 error = HttpError(403, "CSRF", message, "Reload the page.")
         if error:
             with self.store.db.write() as connection:
-                call.audit(connection, method, call.route.split(" ", 1)[1], "denied")
+                call.audit(connection, method, call.path, "denied")
             raise error
         return call
 
@@ -171,7 +171,6 @@ def counted_call(service: Service, request: Request, key: Row, cookie: str | Non
     """Raises if the key's tenant is past its rate."""
     request.state.has_key = True
     path = accounts.without_keys(request.scope["path"])  # a key may be mistaken for its id
-    shown = path[:300].encode("unicode_escape").decode()
     call = Call(
         service=service,
         tenant_id=key.tenant_id,
@@ -182,7 +181,8 @@ def counted_call(service: Service, request: Request, key: Row, cookie: str | Non
         operator=key.operator and key.role == "admin",
         request_id=request.state.request_id,
         address=address_of(request),
-        route=f"{request.method} {shown}",
+        method=request.method,
+        path=path[:300].encode("unicode_escape").decode(),
         cookie=cookie,
     )
     rates = service.rates

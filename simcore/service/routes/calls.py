@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from simcore.protocol import Page, Role
 from simcore.service.context import Service
-from simcore.service.http_errors import HttpError, not_found
+from simcore.service.http_errors import HttpError, bad_request, not_found
 from simcore.service.store.database import ID, Connection, Row, now
 from simcore.service.store.journal import Actor, emit
 from simcore.service.store.store import Store
@@ -32,12 +32,17 @@ class Call(Actor):
     tenant: str
     role: Role
     operator: bool
-    route: str  # the method and the path
+    method: str
+    path: str
     cookie: str | None  # the session, if it came by one
 
     @property
     def store(self) -> Store:
         return self.service.store
+
+    @property
+    def route(self) -> str:
+        return f"{self.method} {self.path}"
 
     def find(self, connection: Connection, table: sa.Table, id: str, noun: str, *also: Any) -> Row:
         """One of the tenant's own rows."""
@@ -54,8 +59,7 @@ class Call(Actor):
         """A transaction that is in the audit log if, and only if, it took effect."""
         with self.store.db.write() as connection:
             yield connection
-            method, path = self.route.split(" ", 1)
-            self.audit(connection, method, f"{path}/{made()}" if made else path)
+            self.audit(connection, self.method, f"{self.path}/{made()}" if made else self.path)
 
     def create(
         self, key: str | None, payload: object, make: Callable[[Connection], Answer]
@@ -64,7 +68,7 @@ class Call(Actor):
         with self.store.db.write() as connection:
             if (earlier := self.earlier(connection, key)) is None:
                 body = make(connection).model_dump(mode="json")
-                self.audit(connection, "POST", f"{self.route.split(' ', 1)[1]}/{body['id']}")
+                self.audit(connection, "POST", f"{self.path}/{body['id']}")
                 if key is not None:
                     row = {"tenant_id": self.tenant_id, "key": key, "created": now(), "body": body}
                     connection.execute(answers.insert(), row | {"fingerprint": self._hash(payload)})
@@ -89,17 +93,15 @@ class Call(Actor):
         message, original = "This Idempotency-Key came with another request.", earlier.body["id"]
         with self.store.db.write() as connection:
             self.emit(
-                connection, "conflict", message, idempotency_key=earlier.key,
-                resource=self.route.split(" ", 1)[1],
+                connection, "conflict", message, idempotency_key=earlier.key, resource=self.path,
                 original_run_id=original if "status" in earlier.body else None,
             )  # fmt: skip
         fix = "Send the same request again, or use a new key."
         raise HttpError(409, "IDEMPOTENCY_CONFLICT", message, fix, original_id=original)
 
     def _hash(self, payload: object) -> str:
-        return hashlib.sha256(
-            json.dumps([self.route, payload], sort_keys=True).encode()
-        ).hexdigest()
+        text = json.dumps([self.route, payload], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()
 
 
 async def _call(request: Request) -> Call:
@@ -155,7 +157,7 @@ class Paging:
         except ValueError:
             pass
         fix = "Pass a page's next_cursor unchanged."
-        raise HttpError(422, "BAD_REQUEST", "cursor: this is no cursor.", fix, field="cursor")
+        raise bad_request("cursor: this is no cursor.", fix, field="cursor")
 
 
 Paged = Annotated[Paging, Depends()]

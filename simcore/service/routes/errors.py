@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
 from simcore.errors import SimcoreError, ValidationError, Violation
-from simcore.service.http_errors import HttpError, disk_full
+from simcore.service.http_errors import HttpError, bad_request, disk_full
 from simcore.service.routes.request_validation import too_deep
 from simcore.service.store.database import is_full
 
@@ -69,11 +69,9 @@ def _while_reading(error: BaseException) -> BaseException:
     if isinstance(error, RecursionError):
         return too_deep()
     if isinstance(error, UnicodeError):
-        return HttpError(422, "BAD_REQUEST", "The body is not UTF-8.", "Send JSON in UTF-8.")
+        return bad_request("The body is not UTF-8.", "Send JSON in UTF-8.")
     if isinstance(error, ValueError):
-        return HttpError(
-            422, "BAD_REQUEST", "A number in the body has too many digits.", "Check it."
-        )
+        return bad_request("A number in the body has too many digits.", "Check it.")
     return error
 
 

@@ -84,6 +84,14 @@ def redacted(run: Row, content: bytes) -> bytes:
     return _QUOTED_WORD.sub(b"a variable", content)
 
 
+def attach_late(call: Call, run: Row, name: str, blob: Blob) -> None:
+    """Add an artifact that is made on demand, unless another request has added it meanwhile."""
+    with call.store.db.write() as db:
+        expires = call.find(db, runs, run.id, "run").expires
+        if name not in attached(db, run.id):
+            attach(db, run.id, {name: blob}, expires)
+
+
 def _is_stripped(call: Call, run: Row, name: str, blob: Blob) -> bool:
     if name == MANIFESTS:
         return IS_STRIPPED in run.job
@@ -110,10 +118,7 @@ def _attach_copy(call: Call, run: Row, name: str, blob: Blob) -> Blob:
         copy = _put_trace(
             call, name.removeprefix(WORKLOAD), call.store.artifacts.pieces(blob.address)
         )
-    with call.store.db.write() as db:
-        run = call.find(db, runs, run.id, "run")
-        if _COPY + name not in attached(db, run.id):
-            attach(db, run.id, {_COPY + name: copy}, run.expires)
+    attach_late(call, run, _COPY + name, copy)
     return copy
 
 

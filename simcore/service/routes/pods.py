@@ -16,7 +16,7 @@ from simcore.io.text import decode_text
 from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
 from simcore.protocol import Design, Page, Problem, Validation
 from simcore.schemas import json_schema
-from simcore.service.http_errors import HttpError
+from simcore.service.http_errors import bad_request
 from simcore.service.routes.calls import Call, Caller, IdempotencyKey, Paged
 from simcore.service.routes.request_validation import check_size
 from simcore.service.store.database import Connection, Row, insert, moment, now
@@ -31,7 +31,7 @@ _PARTS: dict[str, type[Record]] = {
 }
 _PATHS = {"pod": "pods", "node": "nodes", "switch": "switches", "link": "links"}
 _Limits = Annotated[
-    Literal["standard", "extended"], Query(description="Those of a model. A pod names its of_kind.")
+    Literal["standard", "extended"], Query(description="Those of a model. A pod names its own.")
 ]
 
 
@@ -167,7 +167,7 @@ def _checked(
     name = (spec := _spec(record)).get("name") or kind
     if len(name) > 200 or not name.isprintable():
         fix = "Use up to 200 printable characters."
-        raise HttpError(422, "BAD_REQUEST", "name: this is no name.", fix, field="name")
+        raise bad_request("name: this is no name.", fix, field="name")
     return {"name": name, "spec": spec, "updated": now()}
 
 

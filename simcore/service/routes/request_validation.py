@@ -11,7 +11,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from simcore.limits import MAX_DOCUMENT_DEPTH
-from simcore.service.http_errors import HttpError
+from simcore.service.http_errors import HttpError, bad_request
 
 MOST_FILES = 900  # each may hold a file descriptor; an archive takes more
 _MOST_VALUES = 20_000  # the longest mapping has 4,096
@@ -26,7 +26,7 @@ async def reject_ambiguous(request: Request) -> None:
             cause = "it is given twice" if name in known else "this route has no such option"
             fix = f"It takes {', '.join(sorted(known)) or 'none'}."
             details: dict[str, Any] = {"field": name[:100], "in": "query"}
-            raise HttpError(422, "BAD_REQUEST", f"{name[:100]}: {cause}.", fix, **details)
+            raise bad_request(f"{name[:100]}: {cause}.", fix, **details)
     if route.body_field:
         with suppress(ValueError, RecursionError):  # the framework refuses these
             check_size(await request.json())
@@ -42,7 +42,7 @@ def check_size(data: object) -> None:
             return
         if (count := count + sum(map(len, containers))) > _MOST_VALUES:
             message = f"The body holds more than the limit of {_MOST_VALUES:,} values."
-            raise HttpError(422, "BAD_REQUEST", message, "Check that it is the right one.")
+            raise bad_request(message, "Check that it is the right one.")
         level = [
             item
             for parent in containers
@@ -53,7 +53,7 @@ def check_size(data: object) -> None:
 
 def too_deep() -> HttpError:
     message = f"The body nests deeper than the limit of {MAX_DOCUMENT_DEPTH} levels."
-    return HttpError(422, "BAD_REQUEST", message, "Flatten it.")
+    return bad_request(message, "Flatten it.")
 
 
 def _query_names(dependant: Any) -> set[str]:
@@ -64,7 +64,7 @@ def _query_names(dependant: Any) -> set[str]:
 def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(section := dict(pairs)) < len(pairs):
         key = Counter(key for key, _ in pairs).most_common(1)[0][0][:100]
-        raise HttpError(422, "BAD_REQUEST", f"The body gives the key {key!r} twice.", "Remove one.")
+        raise bad_request(f"The body gives the key {key!r} twice.", "Remove one.")
     return section
 
 
@@ -105,4 +105,4 @@ def _bad_form(cause: str) -> HttpError:
         "Send it as in curl -F file=@trace.zip, with any option in the query. "
         f"Pack more than {MOST_FILES} files into an archive."
     )
-    return HttpError(422, "BAD_REQUEST", f"The body cannot be read: {cause}.", fix, field="file")
+    return bad_request(f"The body cannot be read: {cause}.", fix, field="file")

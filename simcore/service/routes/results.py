@@ -9,13 +9,13 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 
 from simcore.errors import read_warnings, warnings_json
 from simcore.protocol import ENDED, Artifact, Page
-from simcore.service.http_errors import HttpError, not_found
+from simcore.service.http_errors import HttpError, bad_request, not_found
 from simcore.service.routes.calls import Call, Caller
-from simcore.service.routes.inputs import downloadable, redacted
+from simcore.service.routes.inputs import attach_late, downloadable, redacted
 from simcore.service.routes.runs import refuse_expired
 from simcore.service.store.artifact_store import Blob
 from simcore.service.store.database import Row
-from simcore.service.store.store import attach, attached
+from simcore.service.store.store import attached
 from simcore.service.store.tables import runs
 from simcore.service.workers.attempt import INPUT
 
@@ -48,12 +48,8 @@ def read_report(call: Caller, id: str) -> Response:
             _task(call, "report", [(run, blobs)]) as (_, output),
             (output / _REPORT).open("rb") as f,
         ):
-            drawn = call.store.artifacts.put(call.tenant_id, f)
-        with call.store.db.write() as db:
-            run = call.find(db, runs, id, "run")
-            if _REPORT not in attached(db, id):
-                attach(db, id, {_REPORT: drawn}, run.expires)
-        blobs[_REPORT] = drawn
+            blobs[_REPORT] = call.store.artifacts.put(call.tenant_id, f)
+        attach_late(call, run, _REPORT, blobs[_REPORT])
     page = redacted(run, call.store.artifacts.read(blobs[_REPORT].address))
     return HTMLResponse(page, headers=_PAGE_POLICY)
 
@@ -84,10 +80,9 @@ def download_artifact(call: Caller, id: str, name: str) -> Response:
     run, blobs = _run_with_artifacts(call, id)
     if (blob := downloadable(call, run, blobs, only=name).get(name)) is None:
         raise not_found("artifact")
-    for _ in call.store.artifacts.pieces(blob.address):
-        pass  # damage must show before the answer begins
+    call.store.artifacts.verify(blob.address)  # damage must show before the answer begins
     with call.writing():
-        pass
+        pass  # only to enter the download in the audit log
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name.rpartition('/')[2])}",
         "Content-Length": str(blob.size),
@@ -116,7 +111,7 @@ def _published(call: Call, id: str) -> tuple[Row, dict[str, Blob]]:
 def _pair(call: Call, *ids: str) -> list[tuple[Row, dict[str, Blob]]]:
     pair = [_published(call, id) for id in ids]
     if any(run.kind != "run" for run, _ in pair):
-        raise HttpError(422, "BAD_REQUEST", "Scenarios cannot be compared.", "Choose two runs.")
+        raise bad_request("Scenarios cannot be compared.", "Choose two runs.")
     return pair
 
 

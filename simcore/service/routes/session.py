@@ -23,9 +23,8 @@ async def sign_in(request: Request, response: Response, given: SignIn) -> Sessio
 
 def _sign_in(request: Request, response: Response, given: SignIn) -> Session:
     if request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin":
-        raise HttpError(
-            403, "CSRF", "Another site may not sign you in.", "Open the service itself."
-        )
+        message = "Another site may not sign you in."
+        raise HttpError(403, "CSRF", message, "Open the service itself.")
     service, secret = request.app.state.service, given.key.strip()
     with service.store.db.read() as db:  # so that a stranger cannot make writers wait
         key = accounts.holder_of_key(db, secret)
@@ -33,18 +32,16 @@ def _sign_in(request: Request, response: Response, given: SignIn) -> Session:
             raise unauthenticated()
     call = counted_call(service, request, holder, None)
     if holder.role == "metrics":
-        raise HttpError(
-            403, "FORBIDDEN", "This key reads only /metrics.", "Ask an admin for a key."
-        )
+        message = "This key reads only /metrics."
+        raise HttpError(403, "FORBIDDEN", message, "Ask an admin for a key.")
     with call.writing() as db:
         if not (key or accounts.holder_of_session(db, secret, is_link=True)):
             raise unauthenticated()  # the link was used meanwhile
         accounts.end_session(db, secret)
         cookie = accounts.add_session(db, holder.id)
     # A browser's Origin shows TLS also behind a proxy whose X-Forwarded-Proto is not believed.
-    has_tls = request.url.scheme == "https" or request.headers.get("Origin", "").startswith(
-        "https:"
-    )
+    origin = request.headers.get("Origin", "")
+    has_tls = request.url.scheme == "https" or origin.startswith("https:")
     response.set_cookie(
         COOKIE, cookie, max_age=accounts.SESSION_DAYS * 86_400, httponly=True, samesite="strict",
         secure=has_tls,

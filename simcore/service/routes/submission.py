@@ -13,7 +13,7 @@ from simcore.errors import SimcoreError, read_warnings
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
 from simcore.protocol import Manifest, RunRequest
-from simcore.service.http_errors import HttpError
+from simcore.service.http_errors import HttpError, bad_request
 
 from simcore.service.routes.calls import Call
 from simcore.service.routes.inputs import IS_STRIPPED, put_stripped
@@ -95,7 +95,7 @@ class Submission:
         except ValueError as error:
             raise _bad_field("until", str(error), "Give a time such as 90s or 2h.") from None
         except SimcoreError as error:
-            raise HttpError(422, "BAD_REQUEST", *error.args, field="until") from None
+            raise bad_request(error.message, error.remediation, field="until") from None
 
     def _check_manifests(self, manifests: list[Manifest]) -> None:
         texts = {manifest.name: manifest.content for manifest in manifests}
@@ -130,4 +130,4 @@ def _pod(spec: str) -> Pod:
 
 
 def _bad_field(field: str, cause: str, fix: str) -> HttpError:
-    return HttpError(422, "BAD_REQUEST", f"{field}: {cause}.", fix, field=field)
+    return bad_request(f"{field}: {cause}.", fix, field=field)

@@ -12,7 +12,7 @@ from starlette.datastructures import UploadFile
 from simcore import api, presets
 from simcore.errors import read_warnings, spelling_options, warnings_json
 from simcore.protocol import Name, Page, Presets, WorkloadInfo, as_request_field
-from simcore.service.http_errors import HttpError
+from simcore.service.http_errors import bad_request
 from simcore.service.routes.calls import Call, Caller, IdempotencyKey, Paged
 from simcore.service.routes.inputs import put_workload
 from simcore.service.routes.pods import preset_pods
@@ -123,7 +123,7 @@ def _stored(call: Call, files: list[UploadFile]) -> dict[str, Blob]:
         parts = safe_parts((file.filename or "").replace("\\", "/").rpartition("/")[2])
         if not parts or named.setdefault(parts[0], file) is not file:
             message = f"The file name {(file.filename or '')[:200]!r} is unusable or repeated."
-            raise HttpError(422, "BAD_REQUEST", message, "Rename the file.", field="file")
+            raise bad_request(message, "Rename the file.", field="file")
     if len(named) == 1:
         return put_workload(call, next(iter(named)), files[0].file)
     with tempfile.TemporaryFile(dir=call.store.work) as packed:

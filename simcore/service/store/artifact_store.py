@@ -84,6 +84,11 @@ class ArtifactStore:
         except (InvalidTag, FileNotFoundError):
             raise self._unreadable(address) from None
 
+    def verify(self, address: str) -> None:
+        """Raise if the file is damaged or missing."""
+        for _ in self.pieces(address):
+            pass
+
     def read(self, address: str) -> bytes:
         return b"".join(self.pieces(address))
 

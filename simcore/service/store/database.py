@@ -15,6 +15,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from simcore.errors import InputError, option
+from simcore.service.settings import SQLITE, Settings
 
 Connection = sa.Connection
 Row = sa.Row[Any]
@@ -93,6 +94,11 @@ class Database:
         """Inside `write`: the time, later than any given before, so that lists keep their order."""
         self._last = max(self._last + 1, now())
         return self._last
+
+
+def open_database(settings: Settings) -> Database:
+    sqlite = sa.URL.create("sqlite", database=str(settings.data.absolute() / SQLITE))
+    return Database(settings.database_url or sqlite)
 
 
 def upgrade(connection: Connection, revision: str = "head") -> None:

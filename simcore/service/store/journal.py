@@ -5,6 +5,8 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
+import sqlalchemy as sa
+
 from simcore import __version__
 from simcore.service.store import tables
 from simcore.service.store.database import Connection, Row, insert, moment
@@ -29,6 +31,12 @@ class Actor:
         insert(
             connection, tables.audit, **fields, action=action, resource=resource, outcome=outcome
         )
+
+
+def operator_as(connection: Connection, key_name: str) -> Actor:
+    """The operator's tenant, for what is done with no key."""
+    operator = sa.select(tables.tenants.c.id).where(tables.tenants.c.operator)
+    return Actor(connection.execute(operator).scalar_one(), key_name)
 
 
 def emit(

@@ -14,11 +14,17 @@ from simcore.errors import InputError, option
 from simcore.io.atomic import atomic_file
 
 from simcore.protocol import Flags
-from simcore.service.settings import Settings
+from simcore.service.settings import ARTIFACTS, SQLITE, Settings
 from simcore.service.store import tables, usage
 from simcore.service.store.artifact_cleanup import LiveArtifactStore
 from simcore.service.store.artifact_store import Blob, sync_folder
-from simcore.service.store.database import DAY, SECOND, Connection, Database, Row, now
+from simcore.service.store.database import (
+    DAY,
+    SECOND,
+    Connection,
+    now,
+    open_database,
+)
 from simcore.service.store.tables import artifacts, facts
 
 _RESERVE_BYTES = 8 * 2**20
@@ -30,13 +36,12 @@ class Store:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.folder = settings, settings.data.absolute()
         self.work, self._opened_s = self.folder / "work", time.time()
-        self.secret_file = settings.secret_file or self.folder / "secret.key"
+        self.secret_file = settings.secret_path.absolute()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.work.mkdir(mode=0o700, exist_ok=True)
-        sqlite = sa.URL.create("sqlite", database=str(self.folder / "simcore.db"))
         if not settings.database_url:
-            (self.folder / "simcore.db").touch(0o600)  # the folder may have been there, and open
-        self.db = Database(settings.database_url or sqlite)
+            (self.folder / SQLITE).touch(0o600)  # the folder may have been there, and open
+        self.db = open_database(settings)
         try:
             self.db.migrate()
             with self.db.write() as connection:
@@ -50,7 +55,7 @@ class Store:
 
     def _open_artifacts(self, connection: Connection) -> LiveArtifactStore:
         known = fact(connection, "secret_check")
-        if not known and any((self.folder / "artifacts").glob("??/*")):
+        if not known and any((self.folder / ARTIFACTS).glob("??/*")):
             raise InputError(
                 f"{self.folder} holds the artifacts of another database.",
                 f"Give the {option('database_url')} that goes with it, "
@@ -62,7 +67,7 @@ class Store:
             sync_folder(self.secret_file.parent)
         with suppress(FileNotFoundError, ValueError):
             secret = bytes.fromhex(self.secret_file.read_text())
-            artifact_store = LiveArtifactStore(self.folder / "artifacts", secret, self.db)
+            artifact_store = LiveArtifactStore(self.folder / ARTIFACTS, secret, self.db)
             check = artifact_store.derive(b"check").hex()
             if len(secret) == 32 and known in (None, check):
                 set_fact(connection, "secret_check", check)
@@ -143,8 +148,6 @@ def attach(
 
 def attached(connection: Connection, owner_id: str) -> dict[str, Blob]:
     """A run's or a workload's artifacts, by name."""
-    rows: list[Row] = list(
-        connection.execute(artifacts.select().where(artifacts.c.owner_id == owner_id))
-    )
+    rows = connection.execute(artifacts.select().where(artifacts.c.owner_id == owner_id))
     found = {row.name: Blob(row.address, row.sha256, row.size) for row in rows}
     return dict(sorted(found.items()))

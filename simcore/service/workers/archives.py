@@ -7,9 +7,11 @@ import re
 import shutil
 import stat
 import tarfile
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
@@ -66,6 +68,16 @@ def unpacked(file: Path, folder: Path, most_bytes: int) -> Path:
     while folder.is_dir() and len(inside := _contents(folder)) == 1:
         (folder,) = inside
     return folder
+
+
+@contextmanager
+def unpacked_here(file: Path, scratch_parent: Path, most_bytes: int) -> Iterator[Path]:
+    """As `unpacked`, but a relative path, so that messages name no folder of the server's."""
+    with tempfile.TemporaryDirectory(dir=scratch_parent) as scratch:
+        folder = Path(scratch, file.name.partition(".")[0] or "workload")
+        source = unpacked(file, folder, most_bytes)
+        with chdir(source.parent):
+            yield Path(source.name)
 
 
 def _contents(folder: Path) -> list[Path]:

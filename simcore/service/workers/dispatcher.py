@@ -22,18 +22,13 @@ _CHORES_S = 60
 class Dispatcher:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.chores: list[Callable[[], None]] = [
-            store.keep_reserve,
-            store.expire,
-            self._remove_leftovers,
-        ]
+        self.chores: list[Callable[[], None]] = [store.keep_reserve, store.expire, self._clean]
         self.supervisors: dict[str, Supervisor] = {}
-        self.polled_s = time.monotonic()  # when the queue was last polled without an error
+        self.polled_s = time.monotonic()  # of the last poll of the queue without an error
         self._woken, self._stopping = threading.Event(), threading.Event()
         self._served: dict[str, float] = {}  # when each tenant last had a run started
-        self._loops = [
-            threading.Thread(target=t, daemon=True) for t in (self._dispatch, self._run_chores)
-        ]
+        loops = self._dispatch, self._run_chores
+        self._loops = [threading.Thread(target=loop, daemon=True) for loop in loops]
         self._threads: list[threading.Thread] = []  # of the supervisors
 
     def start(self) -> None:
@@ -103,7 +98,7 @@ class Dispatcher:
                 _guarded(chore)
             self._stopping.wait(_CHORES_S)
 
-    def _remove_leftovers(self) -> None:
+    def _clean(self) -> None:
         """Remove the folders that a kill left behind."""
         for folder in self.store.work.iterdir():
             if ID.fullmatch(folder.name):

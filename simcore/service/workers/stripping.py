@@ -1,12 +1,10 @@
 """A worker's part in stripping inputs: each task writes what may be kept to its output folder."""
 
 import json
-import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
-from simcore.service.workers.archives import unpacked
+from simcore.service.workers.archives import unpacked_here
 from simcore.service.workers.attempt import MANIFESTS, Attempt
 
 STRIPPED = "stripped"  # the name of the output
@@ -26,15 +24,7 @@ def strip_archive(job: dict[str, Any], attempt: Attempt) -> None:
     """Packs the trace's files of `job["archive"]` again, under the folder that names the trace."""
     from simcore.bindings.trace_files import pack, workload_files
 
-    archive = Path(job["archive"])
-    with tempfile.TemporaryDirectory(dir=attempt.path) as scratch:
-        folder = Path(scratch, archive.name.partition(".")[0] or "workload")
-        source = unpacked(archive, folder, job["unpacked_limit_bytes"])
-        os.chdir(source.parent)  # so that messages name no folder of the server's
-        try:
-            found = Path(source.name)
-            files = workload_files(found) if found.is_dir() else [found]
-            with (attempt.output / STRIPPED).open("wb") as packed:
-                pack({file.as_posix(): file for file in files}, packed)
-        finally:
-            os.chdir(attempt.path)
+    with unpacked_here(Path(job["archive"]), attempt.path, job["unpacked_limit_bytes"]) as source:
+        files = workload_files(source) if source.is_dir() else [source]
+        with (attempt.output / STRIPPED).open("wb") as packed:
+            pack({file.as_posix(): file for file in files}, packed)

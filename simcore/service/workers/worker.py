@@ -7,7 +7,6 @@ import re
 import resource
 import shutil
 import signal
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -33,8 +32,8 @@ from simcore.model.pod import Pod
 from simcore.protocol import as_request_field
 from simcore.run.executor import executor_of
 from simcore.service.http_errors import HttpError, disk_full
+from simcore.service.workers.archives import unpacked_here
 
-from simcore.service.workers.archives import unpacked
 from simcore.service.workers.attempt import INPUT, MANIFESTS, WORKLOAD, Attempt
 from simcore.service.workers.stripping import strip_archive, strip_manifests
 from simcore.units import format_progress, format_size, format_time, format_wait
@@ -162,18 +161,11 @@ class _Worker:
             self.attempt.write("outcome", **outcome, **times, stage=self.stage)
 
     def workload(self) -> "Workload":
-        """Read by a relative path, so that messages name no folder of the server's."""
         if name := self.job.get("bundled"):
             return api.load_workload(presets.workload_path(name))
         (upload,) = (self.attempt.job / WORKLOAD).iterdir()
-        with tempfile.TemporaryDirectory(dir=self.attempt.path) as scratch:
-            folder = Path(scratch, upload.name.partition(".")[0] or "workload")
-            source = unpacked(upload, folder, self.job["unpacked_limit_bytes"])
-            os.chdir(source.parent)
-            try:
-                return api.load_workload(Path(source.name), **self.job["reading"])
-            finally:
-                os.chdir(self.attempt.path)
+        with unpacked_here(upload, self.attempt.path, self.job["unpacked_limit_bytes"]) as source:
+            return api.load_workload(source, **self.job["reading"])
 
 
 def _run(worker: _Worker) -> dict[str, Any] | None:

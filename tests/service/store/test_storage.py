@@ -50,7 +50,7 @@ def reader(monkeypatch):
         ):
             raise HttpError(422, "BAD_INPUT", "It is bad.")
         summary = {"name": "w", "format": "simcore", "ranks": 8, "least_ranks": 8}
-        return [] if "texts" in job else summary
+        return {"warnings": []} | ({} if "texts" in job else summary)
 
     hooks = []
     monkeypatch.setattr(tasks, "_answer", answer)
