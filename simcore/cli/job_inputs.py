@@ -14,7 +14,6 @@ from simcore.client import Client, ServiceError
 from simcore.errors import CodedWarning, InputError, SimcoreError, read_warnings
 from simcore.io.file_types import name_of_bytes
 from simcore.io.text import to_text
-
 from simcore.model.pod import Pod, with_overrides
 
 _HEAD_BYTES = 2**16

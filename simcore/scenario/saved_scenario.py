@@ -51,7 +51,14 @@ def read_saved(path: StrPath) -> Saved:
             )
         saved = msgspec.convert(document, Saved)
         read_warnings(document)  # one code for each
-    except (OSError, ValueError, KeyError, TypeError, RecursionError, msgspec.MsgspecError) as error:
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        TypeError,
+        RecursionError,
+        msgspec.MsgspecError,
+    ) as error:
         raise InputError(
             f"{file} is not what `simrun scenario -o` writes: {error}.",
             "Run the scenario again, into another folder.",

@@ -9,12 +9,10 @@ from typing import Any
 from simcore import api, validation
 from simcore.cluster.durations import parse_span
 from simcore.errors import SimcoreError, read_warnings
-
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
 from simcore.protocol import Manifest, RunRequest
 from simcore.service.http_errors import HttpError, bad_request
-
 from simcore.service.routes.calls import Call
 from simcore.service.routes.inputs import IS_STRIPPED, put_stripped
 from simcore.service.routes.pods import find_design, preset_pods, refuse_invalid

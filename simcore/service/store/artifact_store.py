@@ -23,7 +23,6 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from simcore.io.atomic import atomic_file
 from simcore.service.http_errors import HttpError
 
-
 _MAGIC = b"simcore artifact 1\n"
 _SALT, _TAG, _PIECE = 32, 16, 2**20
 

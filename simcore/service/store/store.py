@@ -12,7 +12,6 @@ import sqlalchemy as sa
 
 from simcore.errors import InputError, option
 from simcore.io.atomic import atomic_file
-
 from simcore.protocol import Flags
 from simcore.service.settings import ARTIFACTS, SQLITE, Settings
 from simcore.service.store import tables, usage

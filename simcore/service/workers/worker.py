@@ -33,7 +33,6 @@ from simcore.protocol import as_request_field
 from simcore.run.executor import executor_of
 from simcore.service.http_errors import HttpError, disk_full
 from simcore.service.workers.archives import unpacked_here
-
 from simcore.service.workers.attempt import INPUT, MANIFESTS, WORKLOAD, Attempt
 from simcore.service.workers.stripping import strip_archive, strip_manifests
 from simcore.units import format_progress, format_size, format_time, format_wait
