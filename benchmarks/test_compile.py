@@ -14,7 +14,8 @@ import pytest
 import simcore
 from benchmarks.measure import timed_command
 from simcore.model.check_workload import checked
-from simcore.model.workload import Graph, OpType, Rank, Workload, blank_ops
+from simcore.model.operations import Graph, OpType, Rank, blank_ops
+from simcore.model.workload import Workload
 from simcore.run.simulation import Simulation
 
 RANKS = 144

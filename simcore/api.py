@@ -168,9 +168,9 @@ def simulate(
     With `comm`, an mpi4py communicator, all its processes make this call and share the work. The
     first gets the result and the others None; an error is raised on all.
     """
-    from simcore.model.workload import Algorithm, Workload
-    from simcore.run.executor import executor_of
-    from simcore.run.simulation import Simulation
+    from simcore.model.operations import Algorithm
+    from simcore.model.workload import Workload
+    from simcore.run.simulation import Simulation, executor_of
 
     if not (isinstance(pod, Pod) and isinstance(workload, Workload)):
         raise TypeError("simulate takes a Pod and a Workload, as from load_pod and load_workload")
@@ -203,8 +203,7 @@ def replay(
     saved: Result, progress: Callable[[float, float], None], comm: Intracomm | None
 ) -> Result | None:
     """Run a result again, by the version of the model that made it if this simcore knows that."""
-    from simcore.run.executor import executor_of
-    from simcore.run.simulation import Simulation
+    from simcore.run.simulation import Simulation, executor_of
 
     with executor_of(comm) as executor:
         inputs = saved.pod, saved.workload, saved.mapping, saved.mode, saved.until_ps

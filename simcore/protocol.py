@@ -151,7 +151,7 @@ class WorkloadInfo(BaseModel):
     format: str
     ranks: int | None = Field(description="Null if it takes as many as the pod has.")
     size_bytes: int
-    summary: dict[str, Any] = Field(description="As `simrun inspect --json` gives it.")
+    summary: dict[str, Any] = Field(description="As `simrun inspect` gives it in JSON.")
     created_at: datetime | None = Field(description="Null for a bundled one.")
 
 

@@ -91,6 +91,11 @@ def _rate_scale(unit: str, usual: str, letter: str, word: str) -> Fraction:
     return _GIGA[parts[1].lower()]
 
 
+def counted(count: int, noun: str) -> str:
+    ending = "es" if noun.endswith("ch") else "s"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}{ending}"
+
+
 def format_size(size: float) -> str:
     """A size for people, to four digits: `64 MiB`."""
     units = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")

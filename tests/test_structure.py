@@ -11,8 +11,9 @@ SOURCES = sorted(
     for folder in ("simcore", "bindings", "validation", "golden")
     for path in (ROOT / folder).rglob("*.py")
 )
-# These read or write other programs' command lines.
-FOREIGN_FLAGS = {"mpirun.py", "command.py", "launchers.py"}
+# These name other programs' flags.
+FOREIGN_FLAGS = {"_checkout.py", "caveats.py", "command.py", "launchers.py"}
+STORED = "--workload"  # a value of `traffic.origin` in scenario files
 
 
 def nodes(path, kind):
@@ -38,12 +39,19 @@ def test_no_files_import_each_other_in_a_circle():
     graphlib.TopologicalSorter(graph).prepare()
 
 
+def strings(path):
+    """Without docstrings."""
+    alone = {node.lineno for node in nodes(path, ast.Expr) if isinstance(node.value, ast.Constant)}
+    constants = nodes(path, ast.Constant)
+    return (node for node in constants if isinstance(node.value, str) and node.lineno not in alone)
+
+
 def test_only_the_command_line_names_a_flag():
     found = [
         f"{path.relative_to(ROOT)}:{node.lineno}"
         for path in SOURCES
         if path.parent.name != "cli" and path.name not in FOREIGN_FLAGS
-        for node in nodes(path, ast.Constant)
-        if isinstance(node.value, str) and re.search(r"(?<![\w(-])--[a-z]", node.value)
+        for node in strings(path)
+        if node.value != STORED and re.search(r"(?<![\w(-])--[a-z]", node.value)
     ]
     assert found == []

@@ -11,7 +11,9 @@ from simcore.bindings.aicb.loops import Action, steps
 from simcore.bindings.aicb.table import PHASES, WEIGHT, Row, Scope, Table
 from simcore.errors import CodedWarning, LimitError
 from simcore.limits import MAX_BYTES, MAX_RANKS, MAX_TIMINGS
-from simcore.model.workload import NONE, Graph, Ints, OpType, Rank, Workload, blank_ops
+from simcore.model.arrays import Ints
+from simcore.model.operations import NONE, Graph, OpType, Rank, blank_ops
+from simcore.model.workload import Workload
 
 MAX_GPUS = 2**18  # to inspect; MAX_RANKS to run
 

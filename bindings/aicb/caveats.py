@@ -6,7 +6,7 @@ from simcore.bindings.aicb.loops import Action, recomputed
 from simcore.bindings.aicb.table import PHASES, RECOMPUTING, Table
 from simcore.bindings.aicb.text import KEYS
 from simcore.errors import CodedWarning
-from simcore.model.workload import OpType
+from simcore.model.operations import OpType
 from simcore.units import format_size
 
 _PLACEHOLDER_PS = 1000

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from simcore.bindings.aicb.table import FORWARD, INPUT, MAX_ROWS, RECOMPUTING, WEIGHT, Table
 from simcore.errors import InputError, LimitError
-from simcore.model.workload import OpType
+from simcore.model.operations import OpType
 
 
 class Action(Enum):

@@ -5,7 +5,7 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from simcore.model.workload import OpType
+from simcore.model.operations import OpType
 
 MAX_ROWS = 150_000  # with as many recomputed, still within MAX_OPS_PER_RANK
 

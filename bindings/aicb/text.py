@@ -22,7 +22,7 @@ from simcore.bindings.nccl_tests.runs import UnreadableError
 from simcore.errors import InputError, LimitError
 from simcore.io.csv_files import split_cells
 from simcore.limits import MAX_BYTES, MAX_TIME_PS
-from simcore.model.workload import OpType
+from simcore.model.operations import OpType
 from simcore.units import format_size, parse_size, parse_time
 
 MAX_LINES = 1_000_000

@@ -10,7 +10,8 @@ from simcore.bindings.chakra.trace import Mask
 from simcore.bindings.chakra.writer import Export, whole_micros
 from simcore.bindings.warning_counts import WarningCounts, WarningKind, counted_warnings
 from simcore.errors import CodedWarning
-from simcore.model.workload import NONE, Ints, OpType, Rank
+from simcore.model.arrays import Ints
+from simcore.model.operations import NONE, OpType, Rank
 
 _CHUNKS = 16  # ASTRA-sim may split a shard into so many, and divides by their size
 _LACKED = (OpType.REDUCE, OpType.GATHER, OpType.SCATTER, OpType.BARRIER)

@@ -9,7 +9,8 @@ from simcore.bindings.chakra.ids import IdIndex
 from simcore.bindings.chakra.trace import Mask, Producer, Tables, Trace
 from simcore.bindings.warning_counts import WarningKind
 from simcore.errors import WorkloadError
-from simcore.model.workload import Graph, Ints
+from simcore.model.arrays import Ints
+from simcore.model.operations import Graph
 
 _DANGLING = WarningKind(
     "TRACE_DANGLING_DEPENDENCIES",

@@ -1,4 +1,4 @@
-from simcore.model.workload import Ints
+from simcore.model.arrays import Ints
 
 def encode_nodes(
     names: list[bytes],

@@ -8,7 +8,8 @@ from simcore.bindings.chakra.wire import ABSENT, ATTRIBUTES, UNREADABLE
 from simcore.bindings.warning_counts import WarningKind
 from simcore.errors import LimitError
 from simcore.limits import MAX_BYTES, MAX_TIME_PS
-from simcore.model.workload import NONE, Ints, OpType, blank_ops
+from simcore.model.arrays import Ints
+from simcore.model.operations import NONE, OpType, blank_ops
 
 BY_COMM_TYPE = np.array(
     [

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from simcore.bindings.chakra.trace import Trace
 from simcore.bindings.warning_counts import WarningKind
 from simcore.errors import WorkloadError
-from simcore.model.workload import Ints, OpType
+from simcore.model.arrays import Ints
+from simcore.model.operations import OpType
 
 COMMS_RECORD = b"record_param_comms"  # a host node for each call into a process group
 

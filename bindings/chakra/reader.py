@@ -19,7 +19,9 @@ from simcore.bindings.chakra.trace import Producer, Tables, Trace, read_rank
 from simcore.bindings.warning_counts import WarningKind, counted_warnings
 from simcore.errors import InputError, LimitError, option
 from simcore.limits import MAX_BYTES, MAX_TIMINGS
-from simcore.model.workload import Graph, Ints, OpType, Rank, Workload, share_rows
+from simcore.model.arrays import Ints
+from simcore.model.operations import Graph, OpType, Rank, share_rows
+from simcore.model.workload import Workload
 
 MAX_ELEMENT_BYTES = 16
 DEFAULT_ELEMENT_BYTES = 2  # bf16 or fp16

@@ -13,7 +13,9 @@ from simcore.bindings.chakra.wire import ABSENT, REALS, UNREADABLE
 from simcore.bindings.chakra.writer import all_to_alls
 from simcore.errors import InputError
 from simcore.limits import MAX_BYTES, MAX_FLOPS, MAX_JITTER, MAX_TIME_PS
-from simcore.model.workload import NONE, Algorithm, Ints, OpType, Rank, Workload
+from simcore.model.arrays import Ints
+from simcore.model.operations import NONE, Algorithm, OpType, Rank
+from simcore.model.workload import Workload
 
 _AGAIN = "Export the workload again."
 

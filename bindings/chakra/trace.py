@@ -17,7 +17,7 @@ from simcore.bindings.formats import refuse_foreign
 from simcore.bindings.warning_counts import WarningCounts
 from simcore.errors import InputError, LimitError, SimcoreError, WorkloadError
 from simcore.limits import MAX_OPS_PER_RANK
-from simcore.model.workload import Ints
+from simcore.model.arrays import Ints
 
 MAX_DEPENDENCIES = 50_000_000  # of each kind, on one rank
 

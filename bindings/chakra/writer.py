@@ -21,8 +21,9 @@ from simcore.bindings.chakra.wire import ABSENT
 from simcore.bindings.files import MAX_FILE_BYTES
 from simcore.errors import LimitError
 from simcore.limits import MAX_BYTES, MAX_OPS_PER_RANK, MAX_TIME_PS, MAX_TIMINGS
-from simcore.model.arrays import unique_objects
-from simcore.model.workload import NONE, Graph, Ints, OpType, Rank, Workload, blank_ops
+from simcore.model.arrays import Ints, unique_objects
+from simcore.model.operations import NONE, Graph, OpType, Rank, blank_ops
+from simcore.model.workload import Workload
 from simcore.units import format_size
 
 _DOUBLE, _INT32, _INT64, _UINT64, _BOOL, _STRING = 3, 7, 9, 13, 27, 29  # an attribute's fields

@@ -15,7 +15,7 @@ from simcore.bindings.kineto.groups import Group, GroupResolver, numbers
 from simcore.bindings.warning_counts import WarningKind
 from simcore.errors import LimitError, WorkloadError
 from simcore.limits import MAX_BYTES
-from simcore.model.workload import NONE, OpType
+from simcore.model.operations import NONE, OpType
 
 _TYPES = {  # the first that a name contains
     "barrier": OpType.BARRIER,

@@ -17,7 +17,7 @@ from msgspec import Struct
 from simcore.bindings.kineto.json_decoding import EXPORT_AGAIN, ProfileJson
 from simcore.bindings.warning_counts import WarningCounts, WarningKind
 from simcore.errors import InputError
-from simcore.model.workload import NONE
+from simcore.model.operations import NONE
 
 Id = int | float | str | None  # of a process or a thread
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from simcore.bindings.kineto.collectives import Transfer
-from simcore.model.workload import NONE, Graph, OpType, blank_ops
+from simcore.model.operations import NONE, Graph, OpType, blank_ops
 
 
 class Operations:

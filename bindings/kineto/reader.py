@@ -20,7 +20,9 @@ from simcore.bindings.kineto.replay import Replay
 from simcore.bindings.warning_counts import WarningCounts, WarningKind, counted_warnings
 from simcore.errors import LimitError, WorkloadError, option
 from simcore.limits import MAX_OPS_PER_RANK, MAX_TIME_PS, MAX_TIMINGS
-from simcore.model.workload import Graph, Ints, OpType, Rank, Workload
+from simcore.model.arrays import Ints
+from simcore.model.operations import Graph, OpType, Rank
+from simcore.model.workload import Workload
 from simcore.units import format_time
 
 _MEET_AT_THE_END = (OpType.ALL_REDUCE, OpType.ALL_GATHER, OpType.REDUCE_SCATTER, OpType.BARRIER)

@@ -11,7 +11,7 @@ from simcore.bindings.kineto.host import Host
 from simcore.bindings.kineto.operations import Operations
 from simcore.bindings.kineto.streams import Streams
 from simcore.bindings.warning_counts import WarningKind
-from simcore.model.workload import NONE, OpType
+from simcore.model.operations import NONE, OpType
 
 _COMPUTE, _HOST = int(OpType.COMPUTE), int(OpType.HOST)
 

@@ -11,7 +11,7 @@ from operator import attrgetter
 from simcore.bindings.kineto.events import KERNEL, NCCL, WAIT, Call, Id, Links, Profile, Work, place
 from simcore.bindings.kineto.operations import Operations
 from simcore.bindings.warning_counts import WarningKind
-from simcore.model.workload import NONE
+from simcore.model.operations import NONE
 
 _ROUNDING_NS = 2_000  # older profiles have whole microseconds
 _PROMPT_NS = 20_000  # from the end of awaited work to what it releases; also the clocks' error

@@ -8,8 +8,8 @@ from simcore.bindings.nccl_tests.measurements import bus_factor
 from simcore.compile.calibrated_range import caveats, network_caveat
 from simcore.compile.hardware import Hardware
 from simcore.errors import CodedWarning
+from simcore.model.operations import Algorithm, OpType
 from simcore.model.pod import Pod
-from simcore.model.workload import Algorithm, OpType
 from simcore.results.result import Result
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.errors import option
-from simcore.model.workload import COLLECTIVES, NONE, Graph, Workload
+from simcore.model.operations import COLLECTIVES, NONE, Graph
+from simcore.model.workload import Workload
 from simcore.results.result import Result
 from simcore.units import format_time
 

@@ -6,8 +6,9 @@ import click
 
 from simcore.cli import options
 from simcore.cli.serve import key_command, service_extra, storage
-from simcore.cli.terminal import counted, print_json, say, warn
+from simcore.cli.terminal import print_json, say, warn
 from simcore.errors import CodedWarning
+from simcore.units import counted
 
 if TYPE_CHECKING:
     from simcore.service.admin.backup import Backup

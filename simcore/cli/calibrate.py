@@ -6,8 +6,9 @@ import click
 
 from simcore.cli import options
 from simcore.cli.collective import TYPES
-from simcore.cli.terminal import counted, print_json, print_table, progress_bar, say, warn
+from simcore.cli.terminal import print_json, print_table, progress_bar, say, warn
 from simcore.errors import InputError, warnings_json
+from simcore.units import counted
 
 if TYPE_CHECKING:
     from simcore.analysis.calibration.calibrate import Calibrated

@@ -3,9 +3,10 @@ from typing import Any
 import click
 
 from simcore.cli import options
-from simcore.cli.terminal import counted, print_json, print_table, progress_bar, say, warn
+from simcore.cli.terminal import print_json, print_table, progress_bar, say, warn
 from simcore.errors import InputError, warnings_json
 from simcore.limits import MAX_BYTES
+from simcore.units import counted
 
 # Spelt out so that --help need not import NumPy; a test holds them to the model's.
 TYPES = (

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from simcore.cli import options
-from simcore.cli.terminal import counted, print_json, say, warn
+from simcore.cli.terminal import print_json, say, warn
 from simcore.errors import CodedWarning, InputError, warnings_json
 from simcore.limits import MAX_RANKS
+from simcore.units import counted
 
 if TYPE_CHECKING:
     from simcore.io.overwrite import Guard, Output

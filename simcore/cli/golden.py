@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 import click
 
 from simcore.cli import options
-from simcore.cli.terminal import counted, print_json, say
+from simcore.cli.terminal import print_json, say
+from simcore.units import counted
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm

@@ -88,7 +88,7 @@ def _as_task(tasks: int, processes: int | None, command: Callable[..., None]) ->
 
 
 def _take_part(comm: "Intracomm", command: Callable[..., None]) -> None:
-    from simcore.run.executor import executor_of
+    from simcore.run.simulation import executor_of
 
     if comm.rank:
         sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115

@@ -3,7 +3,8 @@ from typing import TYPE_CHECKING
 import click
 
 from simcore.cli import options
-from simcore.cli.terminal import counted, print_facts, print_json, print_table, say, warn
+from simcore.cli.terminal import print_facts, print_json, print_table, say, warn
+from simcore.units import counted
 
 if TYPE_CHECKING:
     from simcore.results.result import Result

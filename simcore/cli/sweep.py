@@ -8,8 +8,9 @@ import click
 
 from simcore.cli import options
 from simcore.cli.processes import parallel_or_local
-from simcore.cli.terminal import counted, print_json, print_table, progress_bar, say, warn
+from simcore.cli.terminal import print_json, print_table, progress_bar, say, warn
 from simcore.limits import MAX_SEEDS
+from simcore.units import counted
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm

@@ -50,10 +50,6 @@ def _indented(value: object, margin: str) -> str:
     return f"{opening}\n{inner}" + f",\n{inner}".join(items) + f"\n{margin}{closing}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def print_facts(facts: dict[str, str]) -> None:
     width = max(map(len, facts))
     for label, value in facts.items():

@@ -3,8 +3,9 @@ from typing import Any
 import click
 
 from simcore.cli import options
-from simcore.cli.terminal import counted, print_json, say, warn
+from simcore.cli.terminal import print_json, say, warn
 from simcore.errors import CodedWarning
+from simcore.units import counted
 
 
 @click.command()

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from simcore.cli import options
-from simcore.cli.terminal import counted, print_facts, print_json, say, warn
+from simcore.cli.terminal import print_facts, print_json, say, warn
+from simcore.units import counted
 
 if TYPE_CHECKING:
     from simcore.model.transformer import Transformer

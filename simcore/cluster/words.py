@@ -1,14 +1,10 @@
-"""Counts and lists of names in messages, and warnings that hold for many nodes or jobs."""
+"""Lists of names in messages, and warnings that hold for many nodes or jobs."""
 
 from collections.abc import Iterable
 
 from simcore.errors import CodedWarning
 
 _MOST_NAMED = 3
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def listed(names: Iterable[str]) -> str:

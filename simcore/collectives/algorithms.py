@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 
 from simcore.collectives.table import StepTable, table
-from simcore.model.workload import Algorithm, Ints, OpType
+from simcore.model.arrays import Ints
+from simcore.model.operations import Algorithm, OpType
 
 Builder = Callable[[int], StepTable]
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from simcore.collectives.algorithms import ALGORITHMS, STREAMED, Builder
 from simcore.collectives.table import ROW, StepTable
-from simcore.model.arrays import members, runs
-from simcore.model.workload import Algorithm, Ints, OpType
+from simcore.model.arrays import Ints, members, runs
+from simcore.model.operations import Algorithm, OpType
 
 # Each carries the least that can be carried. Other collectives have no data in common to save.
 BETWEEN: dict[OpType, Builder] = {

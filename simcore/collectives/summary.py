@@ -8,7 +8,7 @@ import numpy as np
 
 from simcore.collectives.algorithms import Builder
 from simcore.collectives.table import StepTable
-from simcore.model.workload import Ints
+from simcore.model.arrays import Ints
 
 
 class ScheduleSummary(NamedTuple):

@@ -10,8 +10,9 @@ from simcore.collectives.summary import summarize
 from simcore.compile.hardware import Hardware
 from simcore.compile.software import Method, Software
 from simcore.errors import WorkloadError
-from simcore.model.arrays import distinct, members
-from simcore.model.workload import NONE, Algorithm, Indices, Ints, OpType, Workload
+from simcore.model.arrays import Indices, Ints, distinct, members
+from simcore.model.operations import NONE, Algorithm, OpType
+from simcore.model.workload import Workload
 
 
 def select_algorithms(

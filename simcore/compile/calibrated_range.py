@@ -7,10 +7,10 @@ from dataclasses import astuple
 from simcore.compile.hardware import Hardware
 from simcore.compile.software import considered
 from simcore.errors import CodedWarning
+from simcore.model.operations import Algorithm, OpType
 from simcore.model.pod import Pod
 from simcore.model.runtime import Measured
 from simcore.model.scale_out import ScaleOut
-from simcore.model.workload import Algorithm, OpType
 from simcore.units import format_size
 
 Case = tuple[int, ...]  # an OpType, ranks, bytes, and the Algorithm requested for

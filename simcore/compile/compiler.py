@@ -12,9 +12,10 @@ from simcore.compile.run_limits import iterations_to_run, refuse_overflow
 from simcore.compile.schedules import Traffic, compile_communication
 from simcore.compile.software import Software
 from simcore.engine.program import JITTER_ONE, Op, ProcessSpec, Program, dtype_of
-from simcore.model.arrays import pieces_of, unique_objects
+from simcore.model.arrays import Indices, Ints, pieces_of, unique_objects
+from simcore.model.operations import NONE, Graph, OpType
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
-from simcore.model.workload import NONE, Graph, Indices, Ints, OpType, Workload
+from simcore.model.workload import Workload
 
 _FOREVER_PS = 2**62
 

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.collectives.hierarchy import BETWEEN, Layout
-from simcore.model.arrays import distinct
-from simcore.model.workload import NONE, Algorithm, Ints, OpType, Workload
+from simcore.model.arrays import Ints, distinct
+from simcore.model.operations import NONE, Algorithm, OpType
+from simcore.model.workload import Workload
 
 _RINGS_ONLY = (OpType.ALL_GATHER, OpType.REDUCE_SCATTER)  # in NCCL
 

@@ -11,8 +11,8 @@ from simcore.compile.hardware import Hardware
 from simcore.engine.program import CAPACITY_ONE, NEVER, SLOWDOWN_ONE, SURPLUS_ONE, Change, dtype_of
 from simcore.errors import LimitError
 from simcore.limits import MAX_LINE_PS
+from simcore.model.arrays import Ints
 from simcore.model.pod import Fault, Pod
-from simcore.model.workload import Ints
 from simcore.units import exact
 
 _Row = tuple[int, ...]

@@ -10,9 +10,9 @@ from simcore.compile.hardware import bytes_per_second
 from simcore.engine.program import BYTE, NO_DOMAIN
 from simcore.errors import LimitError
 from simcore.limits import MAX_LINE_PS
+from simcore.model.arrays import Ints
 from simcore.model.pod import Pod
 from simcore.model.scale_out import TRANSPORTS
-from simcore.model.workload import Ints
 from simcore.units import exact
 
 

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from simcore.errors import LimitError, WorkloadError, option
 from simcore.limits import MAX_TIME_PS, MAX_TIMINGS
-from simcore.model.workload import NONE, Ints, Workload
+from simcore.model.arrays import Ints
+from simcore.model.operations import NONE
+from simcore.model.workload import Workload
 
 CLOCK = f"the clock, which holds {MAX_TIME_PS // (86_400 * 10**12)} days"
 

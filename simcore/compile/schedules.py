@@ -17,8 +17,9 @@ from simcore.compile.software import Method, Software
 from simcore.engine.program import Participant, RankSchedule, Rows, Step, TransferEntry, dtype_of
 from simcore.errors import LimitError
 from simcore.limits import MAX_ROWS_ACROSS_PODS, MAX_TIME_PS
-from simcore.model.arrays import distinct, joined, runs
-from simcore.model.workload import NONE, Algorithm, Ints, OpType, Workload
+from simcore.model.arrays import Ints, distinct, joined, runs
+from simcore.model.operations import NONE, Algorithm, OpType
+from simcore.model.workload import Workload
 
 _CHUNK = 1 << 15  # participants filled in at a time, so that this needs little memory of its own
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from simcore.collectives.algorithms import ALGORITHMS, STREAMED, Builder
 from simcore.collectives.summary import summarize
 from simcore.compile.hardware import Hardware
-from simcore.model.workload import Algorithm, OpType, Protocol
+from simcore.model.operations import Algorithm, OpType, Protocol
 
 Floats = NDArray[np.float64]
 Real = float | Floats

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from simcore.model.workload import Ints
-
+Ints = NDArray[np.int64]
+Indices = NDArray[np.int32]
 _T = TypeVar("_T")
 
 

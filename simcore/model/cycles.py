@@ -3,7 +3,9 @@
 import numpy as np
 
 from simcore.errors import WorkloadError
-from simcore.model.workload import Graph, Ints, Workload
+from simcore.model.arrays import Ints
+from simcore.model.operations import Graph
+from simcore.model.workload import Workload
 
 _SHOWN = 6
 _MANY_EDGES = 500_000  # from here on, SciPy saves more time than importing it takes

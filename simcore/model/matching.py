@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 
 from simcore.errors import LimitError, WorkloadError
 from simcore.limits import MAX_TIMINGS
-from simcore.model.arrays import runs
-from simcore.model.workload import Algorithm, Indices, Ints, OpType, Workload
+from simcore.model.arrays import Indices, Ints, runs
+from simcore.model.operations import Algorithm, Operations, OpType
 
 
 @dataclass(frozen=True, eq=False)
 class Matching:
     """Match m has the participants `first[m]:first[m] + size[m]`, in group order or source first.
 
-    There can be millions, so what else their operations say is left to `Workload.column`.
+    There can be millions, so what else their operations say is left to `Operations.column`.
     """
 
     first: Indices
@@ -35,7 +35,7 @@ class Matching:
         return self.rank[self.first], self.op[self.first]
 
 
-def match(workload: Workload) -> Matching:
+def match(workload: Operations) -> Matching:
     """Pair the k-th operation on a group, or on a (source, destination, tag), across ranks.
 
     Raises `WorkloadError` where a rank lacks its part or disagrees with the others.
@@ -66,7 +66,7 @@ def _within(lengths: Indices) -> Indices:
 
 
 def _sort_by_channel(
-    workload: Workload, rank: Indices, op: Indices, kind: NDArray[np.int8], use: Indices
+    workload: Operations, rank: Indices, op: Indices, kind: NDArray[np.int8], use: Indices
 ) -> tuple[Indices, Indices]:
     """Sort `rank`, `op` and `kind`, and return each channel's count of members and of matches.
 
@@ -89,7 +89,7 @@ def _sort_by_channel(
     return members, lengths
 
 
-def _communication(workload: Workload) -> tuple[Indices, Indices, NDArray[np.int8], Indices]:
+def _communication(workload: Operations) -> tuple[Indices, Indices, NDArray[np.int8], Indices]:
     """Rank, index and type of every communication operation, in file order, and its *use*.
 
     That is the same for all of a rank's sends, receives or collectives with one of its `partners`.
@@ -117,7 +117,7 @@ def _communication(workload: Workload) -> tuple[Indices, Indices, NDArray[np.int
 
 
 def _keys(
-    workload: Workload, rank: Indices, op: Indices, kind: NDArray[np.int8], use: Indices
+    workload: Operations, rank: Indices, op: Indices, kind: NDArray[np.int8], use: Indices
 ) -> tuple[list[NDArray[np.integer]], Indices]:
     """Each participant's endpoints, tag if any has one, and position; and each endpoints' members.
 
@@ -157,7 +157,7 @@ def _keys(
     return keys, np.array([*map(len, workload.groups), 2], np.int32)[np.minimum(endpoints, groups)]
 
 
-def _positions(workload: Workload, rank: Ints, op: Indices, group: Ints) -> Ints:
+def _positions(workload: Operations, rank: Ints, op: Indices, group: Ints) -> Ints:
     """Where each rank stands in its group's list."""
     wanted, which = np.unique(group * workload.ranks + rank, return_inverse=True)
     places: dict[int, dict[int, int]] = {}
@@ -181,7 +181,7 @@ def _listed(ranks: NDArray[np.integer]) -> str:
     return f"[{', '.join(map(str, ranks[:8].tolist()))}{', ...' if len(ranks) > 8 else ''}]"
 
 
-def _refuse_missing(workload: Workload, present: Indices, op: int, sequence: int) -> NoReturn:
+def _refuse_missing(workload: Operations, present: Indices, op: int, sequence: int) -> NoReturn:
     """Only the ranks `present` have this sequence number; `op` is the first one's."""
     rank = int(present[0])
     row = workload.per_rank[rank].graph.ops[op]
@@ -208,7 +208,7 @@ def _refuse_missing(workload: Workload, present: Indices, op: int, sequence: int
     )
 
 
-def _refuse_disagreement(workload: Workload, matching: Matching, kind: NDArray[np.int8]) -> None:
+def _refuse_disagreement(workload: Operations, matching: Matching, kind: NDArray[np.int8]) -> None:
     def view(participant: int, key: str) -> str:
         rank, op = int(matching.rank[participant]), matching.op[participant]
         value = int(workload.per_rank[rank].graph.ops[key][op])

@@ -20,8 +20,9 @@ from simcore.report import (
 )
 from simcore.report.page import Page, Section, Table
 from simcore.report.theme import SERIES
-from simcore.report.words import plural, sentence, short
+from simcore.report.words import sentence, short
 from simcore.results.result import Result
+from simcore.units import counted
 
 LABELS = ascii_uppercase
 
@@ -127,7 +128,7 @@ def _differences(named: dict[str, tuple[str, Result]], documents: changes.Docume
         table = Table("What differs from A", (), changed, most=len(LABELS))
     finding = f"The runs differ in {', '.join(fields[:4])}"
     if len(fields) > 4:
-        finding += f" and {plural(len(fields) - 4, 'more field')}"
+        finding += f" and {counted(len(fields) - 4, 'more field')}"
     sides = [
         (f"{label}: {short(name)}", short(run.pod.name), run.bottlenecks.verdict)
         for label, (name, run) in named.items()

@@ -5,13 +5,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from simcore.model.workload import Ints
+from simcore.model.arrays import Ints
 from simcore.report.axes import count_axis, legend, line, log_time_axis, time_axis
 from simcore.report.page import Section, Table
 from simcore.report.svg import Chart
 from simcore.report.theme import BLUE, PAPER
-from simcore.report.words import plural, time
+from simcore.report.words import time
 from simcore.results.result import Result
+from simcore.units import counted
 
 _TOPIC = "Completion times"
 _PERCENTILES = {"p50": 0.5, "p95": 0.05, "p99": 0.01}  # the share that takes longer
@@ -68,7 +69,7 @@ def section(runs: dict[str, Result]) -> Section:
             (key, time(us), f"{(us or 0) / tail['p50']:,.2f} ×" if tail["p50"] else "")
             for key, us in tail.items()
         ]
-        caption = f"Of {plural(len(samples[label]), 'operation')}"
+        caption = f"Of {counted(len(samples[label]), 'operation')}"
         table = Table(caption, ("Percentile", "Time", "Of the median"), rows)
     else:
         by_tail = sorted(tails, key=lambda label: tails[label]["p99"] or 0)

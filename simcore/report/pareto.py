@@ -7,7 +7,8 @@ from simcore.report.page import Section, Table
 from simcore.report.ranked_points import RankedPoints
 from simcore.report.svg import Chart, width_of
 from simcore.report.theme import BLUE, GREY, ORANGE, PAPER
-from simcore.report.words import number, plural, sentence
+from simcore.report.words import number, sentence
+from simcore.units import counted
 
 _HEIGHT = 360
 _MOST_ROWS = 14
@@ -76,7 +77,7 @@ def section(points: RankedPoints) -> Section:
         more = f"{number(fast.figure('cost') - cheap.figure('cost'))} more {points.cost_unit}"
         finding = f"Going from {points.figure(cheap)} to {points.phrase(fast)} costs {more}"
     note = (
-        f"The front holds {len(tied):,} of {plural(len(points.ranked), 'point')}: no other is as "
+        f"The front holds {len(tied):,} of {counted(len(points.ranked), 'point')}: no other is as "
         "fast for less, or faster for as much. The numbers are those of the table"
     )
     if len(front) < len(tied):

@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 from simcore.errors import CodedWarning
-from simcore.model.workload import NONE, OpType
+from simcore.model.operations import NONE, OpType
 from simcore.report.spans import Span, Spans
 
 OPENING = '{"otherData":{"generator":"simcore",'

@@ -12,7 +12,8 @@ from simcore.model.pod import Fault, Pod
 from simcore.report.page import Section, Table
 from simcore.report.svg import Chart, is_narrow, width_of
 from simcore.report.theme import BLUE, GREY, MUTED, ORANGE, PAPER, TINT
-from simcore.report.words import number, plural, short, time
+from simcore.report.words import number, short, time
+from simcore.units import counted
 
 _HEIGHT = 270
 _RAIL_Y, _NODE_Y, _NODE_HEIGHT = 52, 160, 72  # where the links begin and end, from the top
@@ -26,14 +27,14 @@ _SOFTWARE = {
 
 def section(pod: Pod, used: Collection[int], topic: str = "Pod") -> Section:
     """`used` are the GPUs that have a rank."""
-    switches = plural(pod.switches, "switch")
+    switches = counted(pod.switches, "switch")
     finding = f"{pod.gpu_total:,} GPUs on {switches}, with {number(pod.gpu_GBps)} GB/s a GPU"
     note = "Every GPU has a link to every switch, so any two are one hop apart. A square is a GPU"
     if pod.pod_total > 1:
         finding = f"{pod.gpu_total:,} GPUs in {pod.pod_total:,} pods, joined by a network"
         note = "The first pod is drawn; traffic between pods goes through NICs. A square is a GPU"
     if pod.faults:
-        finding += f"; {plural(len(pod.faults), 'fault')}"
+        finding += f"; {counted(len(pod.faults), 'fault')}"
     if len(used) < pod.gpu_total:
         note += "; a hollow one has no rank"
     if any(fault.gpu is not None for fault in pod.faults):
@@ -42,7 +43,7 @@ def section(pod: Pod, used: Collection[int], topic: str = "Pod") -> Section:
         note += "; a dashed switch is or goes down"
     if pod.node.gpu_count > _MOST_IN_A_NODE:
         note += f"; the first {_MOST_IN_A_NODE} of a node are drawn"
-    description = f"{plural(pod.pod_nodes[0], 'node')}, each linked to {switches}"
+    description = f"{counted(pod.pod_nodes[0], 'node')}, each linked to {switches}"
     return Section(
         topic,
         finding,
@@ -60,7 +61,7 @@ def _facts(pod: Pod) -> list[tuple[str, str]]:
     software = _SOFTWARE.get(pod.software, "")
     if not software and (fit := pod.calibration):
         software = (
-            f"Calibrated as {short(fit.pod)} on {plural(fit.measurements, 'measurement')}: error "
+            f"Calibrated as {short(fit.pod)} on {counted(fit.measurements, 'measurement')}: error "
             f"{fit.median_error_pct:.1f}% in the median, {fit.worst_error_pct:.1f}% at worst"
         )
     speed = f", speed × {node.speed_factor:g}" if node.speed_factor != 1 else ""
@@ -68,12 +69,12 @@ def _facts(pod: Pod) -> list[tuple[str, str]]:
     header = f" + {link.header_B} B header" if link.header_B else ""
     network = []
     if (given := pod.scale_out) and pod.pod_total > 1:
-        nics = f"{plural(given.nics or node.gpu_count, 'NIC')} × {given.nic_gbps:g} Gb/s a node"
+        nics = f"{counted(given.nics or node.gpu_count, 'NIC')} × {given.nic_gbps:g} Gb/s a node"
         network = [("Pods", f"{pod.pod_total:,}"), ("Network", f"{given.transport}, {nics}")]
     return [
         *network,
-        ("Nodes", f"{sum(pod.pod_nodes):,} × {plural(node.gpu_count, 'GPU')}{speed}"),
-        ("Link", f"{plural(link.lanes, 'lane')} × {link.lane_rate_gbps:g} Gb/s"),
+        ("Nodes", f"{sum(pod.pod_nodes):,} × {counted(node.gpu_count, 'GPU')}{speed}"),
+        ("Link", f"{counted(link.lanes, 'lane')} × {link.lane_rate_gbps:g} Gb/s"),
         ("Switches", f"{pod.switches} × radix {switch.radix}{reducing}"),
         ("Delays", f"{link.delay_ns:g} ns a wire, {switch.fwd_delay_ns:g} ns a switch"),
         ("HBM", f"{number(node.hbm_bw_gbps)} GB/s, {time(node.read_latency_us)} to read"),
@@ -83,7 +84,7 @@ def _facts(pod: Pod) -> list[tuple[str, str]]:
 
 
 def _fault(fault: Fault) -> tuple[str, ...]:
-    effects = [] if fault.lanes is None else [f"{plural(fault.lanes, 'lane')} a link"]
+    effects = [] if fault.lanes is None else [f"{counted(fault.lanes, 'lane')} a link"]
     effects += [] if fault.speed is None else [f"compute at {fault.speed:.0%} speed"]
     return (
         f"Switch {fault.rail_down}" if fault.gpu is None else f"GPU {fault.gpu}",
@@ -145,10 +146,10 @@ def _draw(figure: Figure, pod: Pod, used: set[int]) -> None:
         axes.plot(xs, ys, "s", ms=side * 0.72, mec=colour, mfc=colour if busy else "none")
         if fault:
             axes.plot(xs, ys, "x", ms=side * 0.5, mew=1.6, color=PAPER if busy else colour)
-    caption = f"{plural(count, 'node')} of {plural(pod.node.gpu_count, 'GPU')}"
+    caption = f"{counted(count, 'node')} of {counted(pod.node.gpu_count, 'GPU')}"
     axes.text(width / 2, bottom + 32, caption, ha="center", color=MUTED)
     _draw_rails(axes, _places(pod.switches, 6 if is_narrow(figure) else 18, down), down, ends)
-    axes.text(width / 2, 14, plural(pod.switches, "switch"), ha="center", color=MUTED)
+    axes.text(width / 2, 14, counted(pod.switches, "switch"), ha="center", color=MUTED)
 
 
 def _draw_rails(axes: Axes, rails: list[int | None], down: set[int], ends: list[float]) -> None:

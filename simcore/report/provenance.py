@@ -3,8 +3,9 @@
 import shlex
 
 from simcore.report.page import Section, Table
-from simcore.report.words import plural, short, time
+from simcore.report.words import short, time
 from simcore.results.result import Result
+from simcore.units import counted
 
 _LONGEST_POD = 20_000
 
@@ -41,7 +42,7 @@ def _facts(name: str, run: Result) -> list[tuple[str, str]]:
     if run.until_ps:
         settings += f", until {time(run.sim_time_us)}"
     path = f"./{name}" if name.startswith("-") else name
-    ranks = plural(run.workload.ranks, "rank")
+    ranks = counted(run.workload.ranks, "rank")
     return [
         ("Command", f"simrun replay {shlex.quote(path)}"),
         ("Workload", f"{short(run.workload.name)}, {ranks}; mapping: {mapping}"),

@@ -13,9 +13,9 @@ from simcore.report import (
     traffic,
 )
 from simcore.report.page import Page, Section, Table
-from simcore.report.words import number, plural, sentence, share, short, time
+from simcore.report.words import number, sentence, share, short, time
 from simcore.results.result import Result
-from simcore.units import format_size
+from simcore.units import counted, format_size
 
 
 def run_page(name: str, run: Result) -> Page:
@@ -54,7 +54,9 @@ def run_page(name: str, run: Result) -> Page:
 
 
 def _figures(run: Result) -> list[tuple[str, str, str]]:
-    figures = [("Simulated time", time(run.sim_time_us), plural(run.iterations, "whole iteration"))]
+    figures = [
+        ("Simulated time", time(run.sim_time_us), counted(run.iterations, "whole iteration"))
+    ]
     if run.recorded_us is not None:
         figures.append(("Recorded time", time(run.recorded_us), "an iteration, in the profile"))
     if run.tokens_per_sec is not None:
@@ -71,7 +73,7 @@ def _figures(run: Result) -> list[tuple[str, str, str]]:
     if exposed_us := run.bottlenecks.communication_us["exposed"]:
         part = share(exposed_us, run.sim_time_us)
         figures.append(("Exposed communication", part, "of a GPU's time"))
-    return [*figures, ("Moved", format_size(run.bytes_moved), plural(run.transfers, "transfer"))]
+    return [*figures, ("Moved", format_size(run.bytes_moved), counted(run.transfers, "transfer"))]
 
 
 def _operations(run: Result) -> Section:

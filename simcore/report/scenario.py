@@ -13,11 +13,12 @@ from simcore.report.axes import rows, time_axis
 from simcore.report.page import Page, Section, Table
 from simcore.report.svg import Chart, is_narrow
 from simcore.report.theme import BLUE, GOLD, GREY, INK, ORANGE, PURPLE
-from simcore.report.words import NOTHING, plural, share, short
+from simcore.report.words import NOTHING, share, short
 from simcore.scenario import summary
 from simcore.scenario.clock import format_span
 from simcore.scenario.scenario_schema import Saved, SavedSpan
 from simcore.scenario.summary import ReplicaRow
+from simcore.units import counted
 
 _MOST_BARS = 60
 _MOST_ROWS = 200
@@ -171,6 +172,6 @@ def _events(saved: Saved) -> Section:
     table = Table("In order of time", summary.EVENT_COLUMNS, cells, 5, _MOST_ROWS)
     return Section(
         "Events",
-        f"{plural(len(cells), 'event')}, with {plural(warnings, 'warning')}",
+        f"{counted(len(cells), 'event')}, with {counted(warnings, 'warning')}",
         tables=[table],
     )

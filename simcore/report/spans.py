@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simcore.errors import CodedWarning, option
-from simcore.model.workload import NONE, OpType
+from simcore.model.operations import NONE, OpType
 from simcore.results.result import Result
 
 _PIECE = 1 << 14

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from simcore.errors import CodedWarning
 from simcore.io.csv_files import cell
-from simcore.model.workload import NONE, OpType
+from simcore.model.operations import NONE, OpType
 from simcore.report.spans import Spans
 
 OPENING = "gpu,rank,iteration,op,name,type,stream,bytes,peer_rank,start_us,end_us,duration_us\n"

@@ -7,8 +7,9 @@ from simcore.analysis.sweep.sweep_json import PointResult, SweepDocument, coded_
 from simcore.report import pareto, sweep_grid
 from simcore.report.page import Page, Section, Table
 from simcore.report.ranked_points import RankedPoints
-from simcore.report.words import NOTHING, number, plural, sentence, share, short, time
+from simcore.report.words import NOTHING, number, sentence, share, short, time
 from simcore.results.bottlenecks import LIMITS
+from simcore.units import counted
 
 _MOST_POINTS = 60
 
@@ -85,9 +86,9 @@ def _ran(points: RankedPoints) -> Section:
     columns = *texts, *figures, "Switch ports", "Limit", "On the front"
     limits = [_limit(point) for point in ran]
     commonest = max(dict.fromkeys(limits), key=limits.count)
-    finding = f"{plural(len(ran), 'point')} ran"
+    finding = f"{counted(len(ran), 'point')} ran"
     if commonest != NOTHING:
-        count = f"{limits.count(commonest):,} of {plural(len(ran), 'point')}"
+        count = f"{limits.count(commonest):,} of {counted(len(ran), 'point')}"
         finding = f"{sentence(commonest)} is the limit in {count}"
     note = "The limit is the largest part of a point's critical path. sweep.csv has every point."
     table = Table(
@@ -110,7 +111,7 @@ def _failed(points: RankedPoints, failed: list[PointResult]) -> Section:
         for error, (first, *others) in by_error.items()
     ]
     table = Table("By error", ("Code", "Cause", "Fix", "Points"), cells, 4)
-    return Section("Not run", f"{plural(len(failed), 'point')} did not run", tables=[table])
+    return Section("Not run", f"{counted(len(failed), 'point')} did not run", tables=[table])
 
 
 def _setup(points: RankedPoints) -> Section:
@@ -131,4 +132,4 @@ def _setup(points: RankedPoints) -> Section:
     }
     settings = [(label, short(value, 200)) for label, value in given.items() if value != ""]
     tables = [Table("Values", (), facts), Table("Settings", (), settings)]
-    return Section("Reproduce", f"A sweep over {plural(len(facts), 'field')}", tables=tables)
+    return Section("Reproduce", f"A sweep over {counted(len(facts), 'field')}", tables=tables)

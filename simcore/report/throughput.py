@@ -6,8 +6,9 @@ from simcore.errors import option
 from simcore.report.axes import count_axis, legend, line, time_axis
 from simcore.report.page import Section, Table
 from simcore.report.svg import Chart
-from simcore.report.words import number, plural, share, time
+from simcore.report.words import number, share, time
 from simcore.results.result import Result
+from simcore.units import counted
 
 _TOPIC = "Throughput"
 _MOST_ROWS = 8
@@ -52,7 +53,7 @@ def section(runs: dict[str, Result]) -> Section:
 
 def _of_one(run: Result) -> tuple[str, Table]:
     rates = [point["tokens_per_sec"] for point in run.tokens_over_time]
-    finding = f"{number(run.tokens_per_sec)} tokens/s over {plural(run.iterations, 'iteration')}"
+    finding = f"{number(run.tokens_per_sec)} tokens/s over {counted(run.iterations, 'iteration')}"
     spread = 1 - min(rates) / max(rates)
     if spread >= 0.02:
         finding += f", dipping {share(spread)} below the peak"

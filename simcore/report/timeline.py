@@ -8,13 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from simcore.model.workload import Ints, OpType
+from simcore.model.arrays import Ints
+from simcore.model.operations import OpType
 from simcore.report.axes import legend, rows, shades, time_axis
 from simcore.report.page import Section, Table
 from simcore.report.svg import SMOOTH, Chart, is_narrow, width_of
 from simcore.report.theme import BLUE, ORANGE
-from simcore.report.words import plural, share, short, time
+from simcore.report.words import share, short, time
 from simcore.results.result import Result
+from simcore.units import counted
 
 _MOST_GPUS = 8
 _MOST_NAMES = 6
@@ -113,7 +115,7 @@ def section(run: Result, topic: str = "Timeline", beside: Iterable[Result] = ())
         f"The first iteration takes {time(end_ps / 1e6)}"
         if run.iterations
         else f"The first iteration is still under way at {time(end_ps / 1e6)}",
-        f"{sample if len(tracks) < run.workload.ranks else plural(len(tracks), 'GPU')}. Where "
+        f"{sample if len(tracks) < run.workload.ranks else counted(len(tracks), 'GPU')}. Where "
         "operations are too short to draw, a fainter shade is a smaller share of the time. The "
         f"close-up begins at {time(window[0] / 1e6)}, around the end of the longest {kind} on "
         f"these GPUs: {short(run.workload.names[near.name[op]])}, {length}.",

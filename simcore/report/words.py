@@ -30,11 +30,6 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def plural(count: int, noun: str) -> str:
-    ending = "es" if noun.endswith("ch") else "s"
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}{ending}"
-
-
 def time(microseconds: float | None) -> str:
     if microseconds is None:
         return NOTHING

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from simcore.model.workload import Ints, OpType, Workload
+from simcore.model.arrays import Ints
+from simcore.model.operations import OpType
+from simcore.model.workload import Workload
 from simcore.results.result import Result
 
 Figures = dict[str, Any]

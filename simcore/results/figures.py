@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.errors import CodedWarning, warnings_json
+from simcore.model.arrays import Ints
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod
-from simcore.model.workload import Ints, Workload
+from simcore.model.workload import Workload
 from simcore.results import statistics
 from simcore.results.bottlenecks import Bottlenecks
 from simcore.results.rank_timings import Timeline

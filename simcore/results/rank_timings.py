@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.engine.timings import TRAFFIC, Timings
-from simcore.model.workload import Ints
+from simcore.model.arrays import Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.engine.timings import Record
-from simcore.model.workload import Ints
+from simcore.model.arrays import Ints
 
 # As the engine's `Path` names them, and as results do. The rest of a path's time is latency.
 PARTS = {

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.model.arrays import distinct, members
+from simcore.model.arrays import Ints, distinct, members
 from simcore.model.matching import Matching
-from simcore.model.workload import Algorithm, Ints, OpType, Protocol, Workload
+from simcore.model.operations import Algorithm, OpType, Protocol
+from simcore.model.workload import Workload
 from simcore.results.rank_timings import Timeline
 
 _RESOURCES = {

@@ -9,7 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from simcore.errors import read_warnings, warnings_json
 from simcore.model.arrays import joined, pieces_of, unique_objects
-from simcore.model.workload import OP, Graph, Rank, Workload
+from simcore.model.operations import OP, Graph, Rank
+from simcore.model.workload import Workload
 from simcore.results.datasets import get_json, put, put_json
 
 _ABOUT = (

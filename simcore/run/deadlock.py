@@ -6,7 +6,9 @@ import numpy as np
 
 from simcore.engine.timings import Timings
 from simcore.errors import DeadlockError
-from simcore.model.workload import Ints, OpType, Workload
+from simcore.model.arrays import Ints
+from simcore.model.operations import OpType
+from simcore.model.workload import Workload
 from simcore.units import format_time
 
 _SHOWN = 12

@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from simcore.engine.partition import Partition
 from simcore.engine.program import Program
 from simcore.engine.timings import Timings
-
-if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
 
 
 class Executor:
@@ -47,11 +44,3 @@ class Executor:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         """Raise on all processes what any of them raised."""
-
-
-def executor_of(comm: "Intracomm | None") -> Executor:
-    if comm is None or comm.size == 1:
-        return Executor()
-    from simcore.run.mpi import MpiExecutor
-
-    return MpiExecutor(comm)

@@ -21,7 +21,7 @@ from simcore.engine.partition import Partition
 from simcore.engine.program import Program
 from simcore.engine.timings import Timings
 from simcore.errors import InputError, ProcessError, SimcoreError
-from simcore.model.workload import Ints
+from simcore.model.arrays import Ints
 from simcore.run.executor import Executor
 
 _COUNT, _FIRST, _TOTAL, _EARLIEST = range(4)  # the columns of `Partition.send_counts`

@@ -1,9 +1,9 @@
-"""The one road: validate, compile, run."""
+"""A run from end to end: validate, compile, simulate, and build the result."""
 
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -16,8 +16,9 @@ from simcore.limits import MAX_REAL_TIME_S, MAX_TIMINGS
 from simcore.model.arrays import distinct, members
 from simcore.model.check_workload import checked
 from simcore.model.mapping import Mapping
+from simcore.model.operations import Algorithm
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
-from simcore.model.workload import Algorithm, Workload
+from simcore.model.workload import Workload
 from simcore.results.figures import MODEL_VERSION
 from simcore.results.rank_timings import Timeline
 from simcore.results.recording import Recording
@@ -28,9 +29,20 @@ from simcore.run.forecast import Forecast
 from simcore.run.windows import Progress, run_windows, too_many_iterations
 from simcore.validation import hbm_warnings, validate
 
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
 Placement = Mapping | Literal["linear"] | None
 
 _RECORD = 450  # timings that would take as much room as what is recorded of one rank
+
+
+def executor_of(comm: "Intracomm | None") -> Executor:
+    if comm is None or comm.size == 1:
+        return Executor()
+    from simcore.run.mpi import MpiExecutor  # which starts MPI
+
+    return MpiExecutor(comm)
 
 
 class Simulation:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from simcore.cluster.jobs import STARTUP, Job, Operator
-from simcore.cluster.words import counted
 from simcore.errors import WorkloadError
 from simcore.scenario import mnnvl
 from simcore.scenario.clock import cancel, format_span
@@ -14,6 +13,7 @@ from simcore.scenario.operator_rules import INITIALIZING, OperatorRules, back_of
 from simcore.scenario.replica_cost import ReplicaCosts
 from simcore.scenario.scheduler import Scheduler
 from simcore.scenario.state import JobRun, Replica, Status, Worker, title
+from simcore.units import counted
 
 _READY = Status("Running", "SufficientReadyPods")
 

@@ -19,14 +19,13 @@ from simcore.bindings.nccl_tests.command import SizeSweep, find_sweeps, mentions
 from simcore.cluster.durations import MOST_DAYS, parse_span
 from simcore.cluster.jobs import DURATION, ITERATIONS, STARTUP, WORKLOAD
 from simcore.cluster.nodes import number
-from simcore.cluster.words import counted
 from simcore.errors import CodedWarning, InputError, SimcoreError, WorkloadError, option
 from simcore.io.documents import parse_document
 from simcore.io.record_errors import shown
 from simcore.io.text import decode_text
 from simcore.model.check_workload import checked
 from simcore.model.workload import Workload
-from simcore.units import format_size
+from simcore.units import counted, format_size
 from simcore.workloads.builder import build_workload
 
 if TYPE_CHECKING:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from simcore.cluster.jobs import CLIQUE_LABEL, GPU, HOST_LABEL, Job, PodSet
-from simcore.cluster.words import counted, listed
+from simcore.cluster.words import listed
 from simcore.errors import Violation
 from simcore.scenario.gang_placement import Ask, Pins, place, room_for
 from simcore.scenario.state import Host, Status, title
+from simcore.units import counted
 
 _PLACES = {CLIQUE_LABEL: "NVLink clique", HOST_LABEL: "node"}
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from simcore.cluster.jobs import Job, PodSet, Quota
 from simcore.cluster.nodes import Node
-from simcore.cluster.words import GroupedWarnings, counted, listed
+from simcore.cluster.words import GroupedWarnings, listed
 from simcore.errors import CodedWarning, LimitError, option
 from simcore.limits import MAX_PLACEMENTS
 from simcore.scenario.clock import US, Clock, cancel
@@ -19,6 +19,7 @@ from simcore.scenario.quotas import Account, Ledger, amounts
 from simcore.scenario.request import GangRequest, over_quota
 from simcore.scenario.scenario_schema import SavedEvent
 from simcore.scenario.state import Host, Replica, Status, Worker, pod_names, title
+from simcore.units import counted
 
 
 class Scheduler:

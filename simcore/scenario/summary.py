@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from simcore.cluster.words import counted
 from simcore.scenario.clock import format_span
 from simcore.scenario.scenario_schema import Saved, SavedEvent, SavedJob, SavedReplica
+from simcore.units import counted
 
 COLUMNS = (
     "Job",

@@ -5,7 +5,6 @@ from functools import partial
 
 from simcore.cluster.jobs import Job
 from simcore.cluster.nodes import Node
-from simcore.cluster.words import counted
 from simcore.errors import Violation, option
 from simcore.scenario import mnnvl, steps
 from simcore.scenario.clock import TimerOrder, format_span
@@ -18,6 +17,7 @@ from simcore.scenario.pending_reasons import never_fits
 from simcore.scenario.replica_cost import ReplicaCosts
 from simcore.scenario.scheduler import Scheduler
 from simcore.scenario.state import Host, JobRun, Replica, Worker, title
+from simcore.units import counted
 
 
 class TimelinePlayer:

@@ -11,7 +11,8 @@ import numpy as np
 from simcore.errors import LimitError, SimcoreError, WorkloadError
 from simcore.io.documents import Document
 from simcore.limits import MAX_OPS_PER_RANK, MAX_REPEAT
-from simcore.model.workload import Ints, OpType
+from simcore.model.arrays import Ints
+from simcore.model.operations import OpType
 from simcore.workloads.file_schema import TYPES, Entry
 from simcore.workloads.subgraph import Dag
 

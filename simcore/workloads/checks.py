@@ -4,7 +4,7 @@ from collections import Counter
 
 from simcore.errors import LimitError
 from simcore.limits import MAX_BYTES, MAX_FLOPS, MAX_JITTER, MAX_RANKS, MAX_TIME_PS
-from simcore.model.workload import OpType
+from simcore.model.operations import OpType
 from simcore.units import format_size
 from simcore.workloads.blocks import Statement
 from simcore.workloads.file_schema import Tiling

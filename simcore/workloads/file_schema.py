@@ -17,7 +17,7 @@ from pydantic import (
 from simcore.io.record_errors import nearest, shown
 from simcore.io.records import Record, Version
 from simcore.limits import MAX_RANKS
-from simcore.model.workload import COLLECTIVES, Algorithm, OpType
+from simcore.model.operations import COLLECTIVES, Algorithm, OpType
 from simcore.units import parse_size, parse_time, quantity
 
 _Member = TypeVar("_Member", bound=IntEnum)

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from simcore.errors import CodedWarning, warnings_json
-from simcore.model.workload import COLLECTIVES, NONE, Ints, OpType, Workload
+from simcore.model.arrays import Ints
+from simcore.model.operations import COLLECTIVES, NONE, OpType
+from simcore.model.workload import Workload
 
 _COPIES = ("Memcpy", "Memset")  # as a profile names them; they take time, but are no compute
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from simcore.errors import LimitError
 from simcore.limits import MAX_RANKS
-from simcore.model.workload import NONE, Ints, OpType
+from simcore.model.arrays import Ints
+from simcore.model.operations import NONE, OpType
 from simcore.workloads.blocks import Statement
 from simcore.workloads.file_schema import Entry, Tiling
 

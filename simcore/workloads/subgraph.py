@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.model.workload import Ints
+from simcore.model.arrays import Ints
 
 # A removed operation that stands for more dependencies than this stays, as a bare join. Copying
 # them to everything that waits for it would take quadratic time and memory.

@@ -9,7 +9,7 @@ import pytest
 import simcore
 from simcore.bindings.aicb import read_aicb, text
 from simcore.errors import InputError, LimitError, WorkloadError
-from simcore.model.workload import COLLECTIVES
+from simcore.model.operations import COLLECTIVES
 from simcore.workloads.inventory import inventory
 from support import C_PS, L_PS, US, forwarding_ps, pod, stream_ps
 

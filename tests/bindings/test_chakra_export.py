@@ -11,7 +11,7 @@ import simcore
 from simcore.bindings.chakra.caveats import caveats
 from simcore.bindings.chakra.writer import Export
 from simcore.errors import InputError, SimcoreError, WorkloadError
-from simcore.model.workload import NONE, OpType
+from simcore.model.operations import NONE, OpType
 from simcore.workloads.inventory import inventory
 from support import MODES, collective, compute, pod, send, workload
 from support import chakra_files as et

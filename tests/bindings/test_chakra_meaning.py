@@ -6,7 +6,7 @@ import pytest
 
 from simcore.bindings import read_trace
 from simcore.errors import InputError, LimitError, WorkloadError
-from simcore.model.workload import NONE, OpType
+from simcore.model.operations import NONE, OpType
 from support import chakra_files as et
 from support.chakra_files import collective, node, receive, send, write_trace
 

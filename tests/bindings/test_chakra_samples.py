@@ -13,7 +13,7 @@ from simcore.bindings.chakra.writer import Export
 from simcore.errors import InputError, WorkloadError
 from simcore.model import matching
 from simcore.model.cycles import refuse_cycles
-from simcore.model.workload import COLLECTIVES, OpType
+from simcore.model.operations import COLLECTIVES, OpType
 
 ROOT = Path(__file__).parents[2]
 TRACES = ROOT.parent / "shared" / "data" / "traces"

@@ -3,7 +3,7 @@
 import pytest
 
 import simcore
-from simcore.model.workload import OpType
+from simcore.model.operations import OpType
 from simcore.workloads.inventory import inventory
 from support import pod
 from support.kineto_files import COMPUTE, NCCL, write_profiles

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import simcore
-from simcore.model.workload import OpType
+from simcore.model.operations import OpType
 from simcore.workloads.inventory import inventory
 from support import ROOT
 

@@ -7,7 +7,7 @@ import pytest
 
 from simcore import presets
 from simcore.cli import collective, options
-from simcore.model.workload import COLLECTIVES, Algorithm
+from simcore.model.operations import COLLECTIVES, Algorithm
 from support import POD_8, POD_72, POD_144, ROOT
 
 STEP = ROOT / "examples" / "step.yaml"

@@ -10,7 +10,8 @@ import pytest
 import simcore
 from simcore.client import Client, ServiceError, files
 from simcore.client.requests import run_request
-from simcore.errors import InputError
+from simcore.errors import InputError, spelling_options
+from simcore.protocol import as_request_field
 from simcore.service.store.store import attach
 from simcore.service.store.tables import artifacts, runs, tenants
 from support import ROOT, secret_cases, serving
@@ -18,6 +19,11 @@ from support.secret_cases import FILES, SECRET
 from support.serving import refusal
 
 RAW = [{"name": name, "content": text} for name, text in FILES.items()]
+
+
+def local_result():
+    with spelling_options(as_request_field):
+        return simcore.run_scenario(texts=FILES).to_dict()
 
 
 def stored(served):
@@ -102,7 +108,7 @@ def test_the_service_strips_what_another_client_sends_before_it_stores(served):
     refused = [*RAW, {"name": "key.json", "content": json.dumps({"key": SECRET})}]
     assert refusal(api.post("/v1/runs", json={"manifests": refused})) == (422, "BAD_INPUT")
     api.until(id := api.submit({"manifests": RAW}), "succeeded")
-    assert same(api.ok("GET", f"/v1/results/{id}"), simcore.run_scenario(texts=FILES).to_dict())
+    assert same(api.ok("GET", f"/v1/results/{id}"), local_result())
     assert SECRET.encode() not in b"".join(downloads(api, id).values()) + stored(served)
 
 
@@ -156,7 +162,7 @@ def test_what_was_stored_whole_still_runs_and_is_given_out_stripped(tmp_path, tr
         for id in (run, scenario):
             api.until(id, "succeeded")
         result = api.ok("GET", f"/v1/results/{scenario}")
-        assert same(result, simcore.run_scenario(texts=FILES).to_dict())
+        assert same(result, local_result())
         del result["warning_codes"]  # 0.1.0 stored none
         result["warnings"] += (
             f"c.json:5: the policy https://me:{SECRET}@example.com/x (for add) is code, and",

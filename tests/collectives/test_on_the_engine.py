@@ -6,7 +6,7 @@ import pytest
 
 from simcore import WorkloadError
 from simcore.collectives.algorithms import ALGORITHMS
-from simcore.model.workload import COLLECTIVES
+from simcore.model.operations import COLLECTIVES
 from support import MODES, collective, pod, run
 
 every_collective = pytest.mark.parametrize("kind", COLLECTIVES, ids=lambda kind: kind.label)

@@ -6,7 +6,7 @@ from itertools import groupby
 import pytest
 
 from simcore.collectives.algorithms import ALGORITHMS
-from simcore.model.workload import COLLECTIVES, Algorithm, OpType
+from simcore.model.operations import COLLECTIVES, Algorithm, OpType
 
 SIZES = [*range(1, 18), 31, 32, 33, 72]
 TABLES = [(kind, algorithm) for kind in COLLECTIVES for algorithm in ALGORITHMS[kind]]

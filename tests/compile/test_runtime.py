@@ -9,9 +9,9 @@ import simcore
 from simcore.analysis.bandwidth import measure, time_collective
 from simcore.compile.hardware import Hardware
 from simcore.compile.software import Software
+from simcore.model.operations import COLLECTIVES, Algorithm, OpType
 from simcore.model.pod import with_fields
 from simcore.model.runtime import BOUNDS
-from simcore.model.workload import COLLECTIVES, Algorithm, OpType
 from support import ENGINES, MODES, collective, compute, pod, run, run_in_partitions, send, workload
 
 RUNTIME = {

@@ -7,7 +7,7 @@ import pytest
 from simcore.collectives.algorithms import ALGORITHMS
 from simcore.golden import record
 from simcore.golden.cases import CASES
-from simcore.model.workload import COLLECTIVES
+from simcore.model.operations import COLLECTIVES
 
 
 @pytest.fixture(scope="module")

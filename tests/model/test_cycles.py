@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from simcore.errors import WorkloadError
 from simcore.model.cycles import _is_acyclic, find_cycle, refuse_cycles
-from simcore.model.workload import Graph, Rank, Workload, blank_ops
+from simcore.model.operations import Graph, Rank, blank_ops
+from simcore.model.workload import Workload
 
 
 def graph(after):

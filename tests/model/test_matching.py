@@ -3,7 +3,8 @@ import pytest
 
 from simcore.errors import LimitError, WorkloadError
 from simcore.model.matching import match
-from simcore.model.workload import Algorithm, Graph, OpType, Rank, Workload, blank_ops
+from simcore.model.operations import Algorithm, Graph, OpType, Rank, blank_ops
+from simcore.model.workload import Workload
 
 
 def op(kind, partner=0, **columns):

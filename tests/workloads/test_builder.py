@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from simcore.io.documents import Document, parse_document, read_document
 from simcore.model.cycles import refuse_cycles
 from simcore.model.matching import match
-from simcore.model.workload import NONE, Algorithm, OpType
+from simcore.model.operations import NONE, Algorithm, OpType
 from simcore.workloads import builder, subgraph
 from simcore.workloads.builder import build_workload
 from simcore.workloads.file_schema import WorkloadFile

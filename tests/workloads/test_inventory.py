@@ -3,7 +3,8 @@ import json
 import numpy as np
 
 from simcore.io.documents import parse_document
-from simcore.model.workload import Graph, OpType, Rank, Workload, blank_ops
+from simcore.model.operations import Graph, OpType, Rank, blank_ops
+from simcore.model.workload import Workload
 from simcore.workloads.builder import build_workload
 from simcore.workloads.inventory import inventory
 

@@ -12,8 +12,8 @@ from scipy.optimize import least_squares
 from simcore.analysis.calibration.points import MeasuredCase, MeasuredPoint, curves
 from simcore.compile.hardware import Hardware
 from simcore.compile.software import Floats, Software
+from simcore.model.operations import Algorithm, OpType
 from simcore.model.runtime import BOUNDS, Runtime
-from simcore.model.workload import Algorithm, OpType
 
 Mask = NDArray[np.bool_]
 

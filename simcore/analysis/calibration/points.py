@@ -10,8 +10,8 @@ from simcore.bindings.nccl_tests import read_series
 from simcore.bindings.nccl_tests.measurements import Series, bus_factor
 from simcore.errors import CodedWarning, InputError, MeasurementError, option
 from simcore.limits import MAX_BYTES
+from simcore.model.operations import COLLECTIVES, OpType
 from simcore.model.pod import Pod
-from simcore.model.workload import COLLECTIVES, OpType
 from simcore.units import format_size
 
 MOST_SIZES = 64  # of one collective on one number of GPUs; more are thinned out

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from simcore.errors import InputError, option
 from simcore.io.documents import parse_document
 from simcore.io.record_errors import nearest, shown
+from simcore.model.operations import Algorithm
 from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
 from simcore.model.runtime import Runtime
-from simcore.model.workload import Algorithm
 
 OPTIONS = {"mode": ("push", "pull"), "algorithm": tuple(known.label for known in Algorithm)}
 

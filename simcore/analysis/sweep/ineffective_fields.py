@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from simcore.analysis.sweep.sweep_json import PointResult
 from simcore.errors import CodedWarning, SimcoreError
-from simcore.model.workload import OpType, Workload
+from simcore.model.operations import OpType
+from simcore.model.workload import Workload
 
 _ONLY_VALIDITY = ("node.gpu_ports", "switch.radix", "link.type", "limits", "version")
 _PORTS = ("switch.per_port_lanes", "switch.breakout", "switch.lane_rate_gbps")

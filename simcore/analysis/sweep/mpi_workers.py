@@ -19,7 +19,7 @@ from simcore.analysis.sweep.grid import Point
 from simcore.analysis.sweep.job import TICK_S, Finished, SweepJob, failed
 from simcore.analysis.sweep.sweep_json import Outcome
 from simcore.errors import ProcessError
-from simcore.run.executor import executor_of
+from simcore.run.simulation import executor_of
 
 _Submit = Callable[[Point], Future[Outcome]]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from simcore import api, validation
 from simcore.cluster.durations import parse_span
-from simcore.errors import SimcoreError, read_warnings
+from simcore.errors import CodedWarning, SimcoreError, read_warnings
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
 from simcore.protocol import Manifest, RunRequest
@@ -36,7 +36,7 @@ class Submission:
     def __init__(self, call: Call, request: RunRequest) -> None:
         begun_s, self.call, self.request = time.perf_counter(), call, request
         self.kind = "scenario" if request.manifests else "run"
-        self.warnings: Sequence[str] = ()
+        self.warnings: Sequence[CodedWarning] = ()
         self._check_options()
         self.inputs: dict[str, Blob] = {}
         design = preset_pods().get(request.pod_id or "")

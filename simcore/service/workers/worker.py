@@ -30,7 +30,7 @@ from simcore.io.markers import SERVICE_REPORT
 from simcore.io.overwrite import Guard
 from simcore.model.pod import Pod
 from simcore.protocol import as_request_field
-from simcore.run.executor import executor_of
+from simcore.run.simulation import executor_of
 from simcore.service.http_errors import HttpError, disk_full
 from simcore.service.workers.archives import unpacked_here
 from simcore.service.workers.attempt import INPUT, MANIFESTS, WORKLOAD, Attempt
@@ -159,19 +159,20 @@ class _Worker:
             times = {"started": self.started, "ended": time.time(), "timings_s": self.timings_s}
             self.attempt.write("outcome", **outcome, **times, stage=self.stage)
 
-    def workload(self) -> "Workload":
+    def workload(self, pod: Pod | None = None) -> "Workload":
         if name := self.job.get("bundled"):
-            return api.load_workload(presets.workload_path(name))
+            return api.load_workload(presets.workload_path(name), pod=pod)
         (upload,) = (self.attempt.job / WORKLOAD).iterdir()
         with unpacked_here(upload, self.attempt.path, self.job["unpacked_limit_bytes"]) as source:
-            return api.load_workload(source, **self.job["reading"])
+            return api.load_workload(source, pod=pod, **self.job["reading"])
 
 
 def _run(worker: _Worker) -> dict[str, Any] | None:
     from simcore.results.result_file import result_image
 
     job, output = worker.job, worker.attempt.output
-    pod, workload = Pod(**job["pod"]), worker.workload()
+    pod = Pod(**job["pod"])
+    workload = worker.workload(pod)
     options = {key: job["request"][key] for key in _OPTIONS}
     worker.log(f"Simulating {workload.name} on the {pod.gpu_total} GPUs of {pod.name}.")
     # The estimate is rough, so only a run that is far past a long limit is refused at once.

@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import simcore
-from simcore.model.workload import OpType
+from simcore.model.operations import OpType
 from simcore.workloads.inventory import inventory
 from support import MODES, ROOT, pod
 from support.llm_jobs import PUBLISHED, generated, gpt, loaded, model
