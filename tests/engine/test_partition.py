@@ -84,3 +84,13 @@ def test_advance_returns_once_its_work_budget_is_spent():
     partition = Partition(program(send(0, 1, 2**40)), [0, 8], 0, by_line=True, seed=0)
     partition.advance(NEVER, work_budget=1000)
     assert L_PS < partition.next_ps < 2 * L_PS
+
+
+def test_a_partition_refuses_records_that_are_cut_short_or_for_another():
+    exchange = program(send(0, 7, MiB))
+    left, right = (Partition(exchange, [0, 4, 8], i, by_line=False, seed=0) for i in (0, 1))
+    records = left.advance(NEVER)
+    with pytest.raises(ValueError, match="not the events"):
+        right.receive(records[:-8])
+    with pytest.raises(ValueError, match="another partition"):
+        left.receive(records)
