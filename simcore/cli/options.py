@@ -119,6 +119,13 @@ def reading(command: Callable[..., None]) -> Callable[..., None]:
     return wrapper
 
 
+def of_a_run(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that a run takes, here or on a service."""
+    for add in (reading, overrides, algorithm, until, mapping, engine, seeds, seed, mode):
+        command = add(command)
+    return command
+
+
 def read_pod(source: str, overrides: tuple[str, ...]) -> "Pod":
     """What POD and `--set` stand for."""
     from simcore import api

@@ -13,15 +13,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("pod_file", metavar="POD")
 @click.argument("source", metavar="WORKLOAD")
-@options.mode
-@options.seed
-@options.seeds
-@options.engine
-@options.mapping
-@options.until
-@options.algorithm
-@options.overrides
-@options.reading
+@options.of_a_run
 @click.option("-o", "--output", metavar="FILE", help="Save the result as HDF5.")
 @options.force
 @options.reporting

@@ -53,10 +53,10 @@ def select_algorithms(
             continue
         sizes, size_of = np.unique(size[chosen], return_inverse=True)
         estimates = [
-            software.estimate_ps(each, sizes * 1.0)
+            software.estimate_ps(option, sizes * 1.0)
             if software
-            else _estimate_ideal(each, sizes, hardware, pull)
-            for each in options
+            else _estimate_ideal(option, sizes, hardware, pull)
+            for option in options
         ]
         used, best = np.unique(np.argmin(estimates, axis=0), return_inverse=True)
         method_of[chosen] = len(methods) + best[size_of]

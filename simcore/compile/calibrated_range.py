@@ -45,7 +45,7 @@ def caveats(
         kind = OpType(code)
         if ranks > 1:
             alike = _alike(kind, Algorithm(requested), pod)
-            measured = [each for each in calibration.range if each.algorithm in alike]
+            measured = [run for run in calibration.range if run.algorithm in alike]
             found = _unmeasured(measured, kind, ranks, size)
             if found == [kind.label] and (requested or len(measured) < len(calibration.range)):
                 found = [f"{kind.label} by {Algorithm(requested).label}"]
@@ -79,7 +79,7 @@ def _alike(kind: OpType, requested: Algorithm, pod: Pod) -> set[str]:
 def _unmeasured(measured: Sequence[Measured], kind: OpType, ranks: int, size: int) -> list[str]:
     """A point is covered where its size was measured on as few GPUs or fewer, and on as many."""
     name = {OpType.BARRIER: "all_reduce", OpType.SEND: "sendrecv"}.get(kind, kind.label)
-    if not (runs := [each for each in measured if each.collective == name]):
+    if not (runs := [run for run in measured if run.collective == name]):
         return [kind.label]
     sides = [runs]
     if kind != OpType.SEND:

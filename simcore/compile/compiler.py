@@ -51,7 +51,7 @@ def compile_program(
     ops, jitters, followers, first_op, first_follower = _lower(graphs)
 
     # So do their durations.
-    distinct_ranks, distinct_of = np.unique(workload.twins(), return_inverse=True)
+    distinct_ranks, distinct_of = np.unique(workload.identical_ranks(), return_inverse=True)
     op_counts = np.array([len(rank.graph.ops) for rank in workload.per_rank])
     bounds = np.cumsum([0, *op_counts[distinct_ranks]])
     durations_ps = np.empty(bounds[-1], np.int64)

@@ -46,7 +46,7 @@ class DomainLayouts:
             layout_of.append(known.setdefault(Layout(OpType(kind), domains, rings), len(known)))
         layout[chosen] = np.array(layout_of, np.int32)[case_of]
         # A library does its work even for one rank a domain, so that counts as a pair.
-        largest = np.array([max(np.bincount(each.domains).max(), 2) for each in known], np.int32)
+        largest = np.array([max(np.bincount(seen.domains).max(), 2) for seen in known], np.int32)
         inside = matching.size.copy()
         inside[chosen] = largest[layout[chosen]]
         return cls(crosses, layout, list(known), inside)

@@ -30,13 +30,13 @@ class Network:
         """None for a single pod. A GPU that has several NICs has them as one."""
         if (given := pod.scale_out) is None or pod.pod_total == 1:
             return None
-        transport, each = TRANSPORTS[given.transport], pod.node.gpu_count
-        nics = given.nics or each
-        used, gpu = min(nics, each), np.arange(pod.gpu_total)
+        transport, node_gpus = TRANSPORTS[given.transport], pod.node.gpu_count
+        nics = given.nics or node_gpus
+        used, gpu = min(nics, node_gpus), np.arange(pod.gpu_total)
         useful = exact(given.efficiency or transport.efficiency) * Fraction(nics, used)
         network = cls(
-            domain=np.repeat(np.arange(pod.pod_total), np.array(pod.pod_nodes) * each),
-            nic=gpu // each * used + gpu % each * used // each,
+            domain=np.repeat(np.arange(pod.pod_total), np.array(pod.pod_nodes) * node_gpus),
+            nic=gpu // node_gpus * used + gpu % node_gpus * used // node_gpus,
             nic_Bps=bytes_per_second(exact(given.nic_gbps) / 8 * useful),
             pcie_Bps=bytes_per_second(exact(given.pcie_GBps) / transport.pcie_crossings),
             latency_ps=round(exact(given.latency_us or transport.latency_us) * 10**6),

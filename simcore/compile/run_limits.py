@@ -27,7 +27,7 @@ def iterations_to_run(
 
     The check on time uses a lower bound; the engine stops a run that overflows all the same.
     """
-    identical = workload.twins()
+    identical = workload.identical_ranks()
     compute_ps = {
         rank: _least_compute_ps(workload.per_rank[rank].graph.ops["stream"], durations_ps[rank])
         for rank in set(identical)

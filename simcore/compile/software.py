@@ -110,13 +110,13 @@ class Software:
         pull = self.pull and method.algorithm != Algorithm.SWITCH
         summary = summarize(method.build, method.ranks, pull)
         latency_ps = summary.steps * (self.hardware.step_ps(pull=pull) + method.step_ps)
-        each = size * (summary.blocks / summary.parts / max(summary.transfers, 1))
+        transfer_bytes = size * (summary.blocks / summary.parts / max(summary.transfers, 1))
         if smooth:
-            streaming_ps = each * summary.transfers * self._byte_ps(method)
+            streaming_ps = transfer_bytes * summary.transfers * self._byte_ps(method)
             streaming_ps = streaming_ps + summary.busy_steps * 2 * self._wire_ps
         else:
             streaming_ps = summary.busy_steps * self._step_ps(
-                method, np.ceil(each), summary.transfers / max(summary.busy_steps, 1)
+                method, np.ceil(transfer_bytes), summary.transfers / max(summary.busy_steps, 1)
             )
         return self.start_delay_ps(method, size) + latency_ps + streaming_ps
 

@@ -126,19 +126,19 @@ def _keys(
     earliest = np.full(use.max(initial=0) + 1, len(use), np.int32)
     np.minimum.at(earliest, use, np.arange(len(use), dtype=np.int32))
     firsts = np.sort(earliest[earliest < len(use)])
-    holder, ranks = rank[firsts].astype(np.int64), workload.ranks
+    owner, ranks = rank[firsts].astype(np.int64), workload.ranks
     partner = np.concatenate([r.partners for r in workload.per_rank], dtype=np.int64)
     partner = partner[use[firsts] // 3]
     paired, receives = kind[firsts] <= OpType.RECEIVE, kind[firsts] == OpType.RECEIVE
     for i in np.flatnonzero(paired & ((partner < 0) | (partner >= ranks))):
         raise WorkloadError(
-            f"{workload.name}: rank {holder[i]}'s {workload.describe(holder[i], op[firsts[i]])} "
+            f"{workload.name}: rank {owner[i]}'s {workload.describe(owner[i], op[firsts[i]])} "
             f"has rank {partner[i]} as its peer, but the last rank is {ranks - 1}.",
             "Check that every rank's trace is there.",
         )
     position = receives.astype(np.int64)
-    position[~paired] = _positions(workload, holder[~paired], op[firsts[~paired]], partner[~paired])
-    pair = np.where(receives, partner * ranks + holder, holder * ranks + partner)
+    position[~paired] = _positions(workload, owner[~paired], op[firsts[~paired]], partner[~paired])
+    pair = np.where(receives, partner * ranks + owner, owner * ranks + partner)
     groups = len(workload.groups)
     endpoints, endpoint_of = np.unique(
         np.where(paired, groups + pair, partner), return_inverse=True

@@ -127,7 +127,7 @@ class Operations:
     def ranks(self) -> int:
         return len(self.per_rank)
 
-    def twins(self) -> list[int]:
+    def identical_ranks(self) -> list[int]:
         """For each rank, the first that shares both its graph and its durations."""
         first: dict[tuple[Graph, int], int] = {}
         return [

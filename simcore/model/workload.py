@@ -42,7 +42,7 @@ class Workload(Operations):
     @property
     def has_flops(self) -> bool:
         """Whether any compute is left for the pod to time from its FLOPs."""
-        ranks = (self.per_rank[rank] for rank in set(self.twins()))
+        ranks = (self.per_rank[rank] for rank in set(self.identical_ranks()))
         return any(rank.graph.ops["flops"][rank.duration_ps == NONE].any() for rank in ranks)
 
     @property

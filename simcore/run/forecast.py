@@ -94,5 +94,5 @@ class Forecast:
     def _transfers_bytes(self) -> int:
         classes = self.compiled.program.classes
         by_message = classes["pull"].any() or classes["relay_ps"].any()
-        each = _TRANSFER_BYTES + (_MESSAGE_BYTES if by_message else 0)
-        return self.compiled.traffic.concurrent * each
+        transfer_bytes = _TRANSFER_BYTES + (_MESSAGE_BYTES if by_message else 0)
+        return self.compiled.traffic.concurrent * transfer_bytes

@@ -70,7 +70,7 @@ class MpiExecutor(Executor):
     def gather(self, timings: list[Timings]) -> list[Timings]:
         with self._collective_call():
             parts = pkl5.Intracomm(self.comm).gather(timings)  # has no limit of 2 GiB
-        return [each for part in parts or () for each in part]
+        return [timings for part in parts or () for timings in part]
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None

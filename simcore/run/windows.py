@@ -47,7 +47,7 @@ def run_windows(
                 f"The run would overflow {CLOCK}.", "Lower repeat, the durations or the sizes."
             ) from None
         windows += 1
-    timings = [each for partition in partitions for each in partition.finish()]
+    timings = [part for partition in partitions for part in partition.finish()]
     return executor.gather(timings), now_ps == NEVER
 
 

@@ -30,8 +30,8 @@ def inventory(workload: Workload) -> dict[str, Any]:
             size[kind] += times * _total(chosen)
         flops += times * float(graph.ops["flops"].sum())
 
-    for twin, users in Counter(workload.twins()).items():
-        times, rank = users * workload.repeat, workload.per_rank[twin]
+    for first, users in Counter(workload.identical_ranks()).items():
+        times, rank = users * workload.repeat, workload.per_rank[first]
         types, stated = rank.graph.ops["type"].copy(), rank.duration_ps != NONE
         for kind in (OpType.COMPUTE, OpType.HOST):
             time_ps[kind] += times * _total(rank.duration_ps[stated & (types == kind)])
