@@ -7,27 +7,27 @@
 
 cdef enum Kind:
     # workload
-    ITERATION   # to itself: the last iteration has ended
-    DISPATCH    # to itself: start the operations that are ready
-    ELAPSED     # timer: operation `value` has waited out its duration
-    STEP        # timer: the transfers of its step have ended
-    REQUEST     # pull, to the source
-    ACK         # * push, to the source
-    RECEIVED    # * to the destination: the flag (push) or the data (pull) has come
+    ITERATION    # to itself: the last iteration has ended
+    DISPATCH     # to itself: start the operations that are ready
+    ELAPSED      # timer: operation `value` has waited out its duration
+    STEP         # timer: the transfers of its step have ended
+    REQUEST      # pull, to the source
+    ACK          # * push, to the source
+    RECEIVED     # * to the destination: the flag (push) or the data (pull) has come
     # fabric
-    DOORBELL    # to the source's NIC: carry this transfer
-    BEGIN       # to itself: admit the transfers whose start delay is over
-    EMPTY       # to the destination: a transfer of no bytes
-    CHANGE      # the last timer: the next change of rates comes into force
+    DOORBELL     # to the source's NIC: carry this transfer
+    ADMIT        # to itself: admit the transfers whose start delay is over
+    EMPTY        # to the destination: a transfer of no bytes
+    RATE_CHANGE  # to itself, after all other timers: a fault begins or ends
     # the rate transport
-    JOIN        # * to the destination; `value` is the sender's period
-    SLOWER      # * to all of a sender's destinations: its period is now `value`
-    FASTER      # * likewise
-    LEAVE       # * to the destination; `value` is how long the last line lags
-    FINISH      # to itself: the first active transfer has been sent
+    FLOW_START   # * to the destination; `value` is the sender's period
+    SLOWER       # * to all of a sender's destinations: its period is now `value`
+    FASTER       # * likewise
+    FLOW_END     # * to the destination; `value` is how long the last line lags
+    FINISH       # to itself: the first active transfer has been sent
     # the line transport
-    TURN        # to itself: the next line can go
-    LINE        # to the destination; `value` is the time with its fraction
+    NEXT_LINE    # to itself: the next line can go
+    LINE         # to the destination; `value` is the time with its fraction
     LAST_LINE
 
 cdef enum:
@@ -49,7 +49,7 @@ cdef struct Message:        # an event about a transfer
     Event event
     Transfer transfer
     int64_t begin_ps        # when the transfer began to take turns
-    Path path               # these two are left out of a JOIN and a LINE
+    CriticalPath path       # these two are left out of a FLOW_START and a LINE
 
 cdef void define_events(Kernel* kernel) noexcept nogil
 cdef Message* post_message(

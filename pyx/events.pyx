@@ -8,23 +8,23 @@ cdef void define_events(Kernel* kernel) noexcept nogil:
     define_event(kernel, RECEIVED, PROGRESS_PHASE, sizeof(Message))
     define_event(kernel, DOORBELL, PROGRESS_PHASE, sizeof(Message))
     define_event(kernel, FASTER, PROGRESS_PHASE, sizeof(Event))
-    define_event(kernel, LEAVE, PROGRESS_PHASE, sizeof(Message))
+    define_event(kernel, FLOW_END, PROGRESS_PHASE, sizeof(Message))
     define_event(kernel, FINISH, PROGRESS_PHASE, sizeof(Event))
-    define_event(kernel, TURN, PROGRESS_PHASE, sizeof(Event))
+    define_event(kernel, NEXT_LINE, PROGRESS_PHASE, sizeof(Event))
     define_event(kernel, LINE, PROGRESS_PHASE, without_path)
     define_event(kernel, LAST_LINE, PROGRESS_PHASE, sizeof(Message))
 
-    define_event(kernel, JOIN, LOAD_PHASE, without_path)
+    define_event(kernel, FLOW_START, LOAD_PHASE, without_path)
     define_event(kernel, SLOWER, LOAD_PHASE, sizeof(Event))
     define_event(kernel, EMPTY, LOAD_PHASE, sizeof(Message))
 
     define_event(kernel, ELAPSED, TIMER_PHASE, sizeof(Event))
     define_event(kernel, STEP, TIMER_PHASE, sizeof(Event))
-    define_event(kernel, CHANGE, TIMER_PHASE, sizeof(Event))
+    define_event(kernel, RATE_CHANGE, TIMER_PHASE, sizeof(Event))
 
     define_event(kernel, DISPATCH, SELECT_PHASE, sizeof(Event))
 
-    define_event(kernel, BEGIN, ADMIT_PHASE, sizeof(Event))
+    define_event(kernel, ADMIT, ADMIT_PHASE, sizeof(Event))
 
 
 cdef inline Message* post_message(

@@ -43,7 +43,7 @@ class ProcessSpec:
     nic: int64  # the process that carries its transfers to and from other domains
 
 
-class Change:
+class RateChange:
     """A process's rates from a time on. Its first change is at 0, and its last at NEVER."""
 
     time_ps: int64
@@ -132,7 +132,7 @@ class Program:
     steps: Annotated[Rows, Step]
     entries: Annotated[Rows, TransferEntry]
     classes: Annotated[Rows, TransferClass]
-    changes: Annotated[Rows, Change]
+    changes: Annotated[Rows, RateChange]
     iterations: int
     stop_ps: int  # nothing later is run or counted
 

@@ -9,7 +9,7 @@ cdef inline LineWork work_of_line(
 
 cdef inline void update_backlog(LogicalProcess* process, int64_t now_ps) noexcept nogil:
     cdef RateReceiver* receiver = &process.rate.receiver
-    cdef const Change* change = process.fabric.receiver.in_force
+    cdef const RateChange* change = process.fabric.receiver.in_force
     cdef Backlog* backlog = &receiver.backlog
     cdef int64_t excess = receiver.load - (<int64_t>1 << LOAD_BITS)
     cdef int64_t span_ps = now_ps - receiver.backlog_at_ps
@@ -26,7 +26,7 @@ cdef inline FixedTime queue_last_line(
     LogicalProcess* process, const Transfer* transfer, LineWork work, int64_t now_ps
 ) noexcept nogil:
     cdef RateReceiver* receiver = &process.rate.receiver
-    cdef const Change* change = process.fabric.receiver.in_force
+    cdef const RateChange* change = process.fabric.receiver.in_force
     # What the fluid still owes of that line comes now, with the line.
     receiver.backlog.total += work.base * transfer.remainder >> (2 * FRACTION - LOAD_BITS)
     # The fluid holds half a line, on average, of each transfer that is still arriving. As whole
@@ -48,7 +48,9 @@ cdef inline FixedTime queue_last_line(
     return drained_at if served_at > drained_at else larger(served_at, to_fixed(now_ps))
 
 
-cdef FixedTime when_drained(Backlog backlog, const Change* change, int64_t now_ps) noexcept nogil:
+cdef FixedTime when_drained(
+    Backlog backlog, const RateChange* change, int64_t now_ps
+) noexcept nogil:
     """When the present backlog will have been served, at the rates then in force."""
     cdef FixedTime drained_at
     while True:
@@ -68,7 +70,7 @@ cdef inline FixedTime time_to_serve(int128 work, int64_t capacity) noexcept nogi
 
 
 cdef void serve_degraded(
-    Backlog* backlog, int64_t load, int64_t surplus_load, const Change* change, int64_t span_ps
+    Backlog* backlog, int64_t load, int64_t surplus_load, const RateChange* change, int64_t span_ps
 ) noexcept nogil:
     """Two queues in a row. At steady rates they act as one; after a change they do not."""
     cdef int64_t port_load = load + surplus_load, share

@@ -1,16 +1,16 @@
 # What a line costs at a logical process, and how faults change that. Nobody is notified of a
 # change: each end reads its own schedule.
 
-cdef struct Cost:           # of one line of one class, at one end
-    FixedTime wire          # on one port
+cdef struct Cost:           # the times of one line of one class, at one end
+    FixedTime wire          # to serialize it on one port
     FixedTime memory
     FixedTime pace          # between lines, when all ports serve this class alone
 
 cdef struct Rates:          # of one end
     const Cost* costs       # by class
     const Cost* nominal     # the same before any change; processes with equal rates share them
-    const Change* in_force  # NULL if it has no changes
-    const Change* next_change
+    const RateChange* in_force  # NULL if it has no changes
+    const RateChange* next_change
     Cost* changed           # owned; NULL if it has no changes
     int64_t ports
 

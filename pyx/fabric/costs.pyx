@@ -29,7 +29,7 @@ cdef void fill_costs(
 cdef void apply_change(
     Rates* rates, const Program* program, const ProcessSpec* spec, bint sends
 ) noexcept nogil:
-    cdef const Change* change = rates.next_change
+    cdef const RateChange* change = rates.next_change
     fill_costs(rates.changed, program, sends, change.ports, change.port_Bps, spec.memory_Bps)
     rates.costs, rates.ports = rates.changed, change.ports
     rates.in_force, rates.next_change = change, change + 1

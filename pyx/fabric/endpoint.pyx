@@ -43,7 +43,7 @@ cdef int await_change(State* state, LogicalProcess* process) except -1 nogil:
     if time_ps > state.program.stop_ps or not process.spec.ops:
         return 0
     state.kernel.direct_until_ps = -1  # a notice delivered directly might pass the change
-    return set_timer(&state.kernel, process.id, CHANGE, INT32_MAX, time_ps)
+    return set_timer(&state.kernel, process.id, RATE_CHANGE, INT32_MAX, time_ps)
 
 
 cdef int change_sender(State* state, LogicalProcess* process) except -1 nogil:
@@ -59,21 +59,21 @@ cdef inline bint copies_cause(const TransferClass* cls) noexcept nogil:
 
 cdef inline int delay_start(
     State* state, LogicalProcess* source, const Transfer* transfer, int32_t receiver,
-    const Path* cause
+    const CriticalPath* cause
 ) except -1 nogil:
     cdef Sender* sender = &source.fabric.sender
     cdef const TransferClass* cls = &state.program.classes[transfer.cls]
     cdef int128 begin_ps = <int128>state.kernel.now_ps + cls.delay_ps
     cdef int32_t offset = 0 if receiver == NOBODY else receiver - source.id
-    cdef Path* copy
+    cdef CriticalPath* copy
     if offset < 0:
         offset += state.kernel.total
     if copies_cause(cls):
-        copy = <Path*>allocate(&state.fabric.causes, sizeof(Path))
+        copy = <CriticalPath*>allocate(&state.fabric.causes, sizeof(CriticalPath))
         copy_path(copy, cause)
         cause = copy
     if begin_ps != sender.begin_ps:
-        sender.begin_ps = post(&state.kernel, source.id, BEGIN, source.id, begin_ps).time_ps
+        sender.begin_ps = post(&state.kernel, source.id, ADMIT, source.id, begin_ps).time_ps
     cdef ActiveTransfer* active = <ActiveTransfer*>allocate(
         &state.fabric.transfers, sizeof(ActiveTransfer)
     )
@@ -139,12 +139,12 @@ cdef inline int notify_receiver(
         &state.kernel, source.id, kind, active.receiver, time_ps, &active.transfer
     )
     message.event.value, message.begin_ps = value, active.begin_ps
-    trace_sending(state, &source.fabric.sender, active, &message.path)
+    charge_sending(state, &source.fabric.sender, active, &message.path)
     return 0
 
 
-cdef inline void trace_sending(
-    const State* state, const Sender* sender, const ActiveTransfer* active, Path* path
+cdef inline void charge_sending(
+    const State* state, const Sender* sender, const ActiveTransfer* active, CriticalPath* path
 ) noexcept nogil:
     """The turns of other transfers too are charged to what limits the sender."""
     cdef int64_t elapsed_ps = state.kernel.now_ps - active.begin_ps
@@ -172,8 +172,9 @@ cdef inline bint requests_filled_ports(
     )
 
 
-cdef inline void trace_waiting(
-    const State* state, const Cost* cost, const Transfer* transfer, Path* path, FixedTime waited
+cdef inline void charge_waiting(
+    const State* state, const Cost* cost, const Transfer* transfer, CriticalPath* path,
+    FixedTime waited
 ) noexcept nogil:
     if state.program.classes[transfer.cls].relay_ps:
         path.network += floor_ps(waited)
@@ -191,7 +192,7 @@ cdef inline int finish_sending(
     cdef const Cost* cost = &sender.rates.nominal[active.transfer.cls]
     cdef int128 left_ps = ceil_ps(left_at)
     cdef int64_t lines = active.transfer.lines
-    cdef Path path
+    cdef CriticalPath path
     if left_ps <= state.program.stop_ps and lines:
         account_sent(
             &source.stats, cost.wire * lines, cost.memory * lines, sender.busy_since_ps, left_ps
@@ -203,7 +204,7 @@ cdef inline int finish_sending(
     if left_ps <= state.program.stop_ps:
         count_sent(&source.stats, active.transfer.bytes)
     if cls.pull:
-        trace_sending(state, sender, active, &path)
+        charge_sending(state, sender, active, &path)
         sent(state, source, left_ps, &path)
     if copies_cause(cls):
         release(&state.fabric.causes, <void*>active.cause)
@@ -212,7 +213,7 @@ cdef inline int finish_sending(
 
 cdef inline int finish_receiving(
     State* state, LogicalProcess* receiver, const Transfer* transfer, int64_t begin_ps,
-    const Path* path, FixedTime stored_at
+    const CriticalPath* path, FixedTime stored_at
 ) except -1 nogil:
     cdef const Cost* cost = &receiver.fabric.receiver.nominal[transfer.cls]
     cdef int64_t latency_ps = state.program.classes[transfer.cls].latency_ps, lines = transfer.lines

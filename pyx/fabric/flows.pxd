@@ -1,5 +1,5 @@
-# What the receivers of the rate transport know of each sender. A sender's notices come as LEAVE,
-# FASTER, SLOWER, JOIN, so no flow is ever paired with a period that it did not have.
+# What the receivers of the rate transport know of each sender. A sender's notices come as FLOW_END,
+# FASTER, SLOWER, FLOW_START, so no flow is ever paired with a period that it did not have.
 
 cdef struct Surplus:        # of a flow; kept apart, since only degraded receivers have any
     FixedTime work
@@ -29,6 +29,6 @@ cdef int join_flow(
 # Also finishes the transfer, whose last line lags the fluid by `lag`.
 cdef int leave_flow(
     State* state, int32_t sender, LogicalProcess* receiver, const Transfer* transfer,
-    int64_t begin_ps, Path* path, FixedTime lag, int64_t now_ps
+    int64_t begin_ps, CriticalPath* path, FixedTime lag, int64_t now_ps
 ) except -1 nogil
 cdef void set_period(State* state, int32_t sender, FixedTime period, int64_t now_ps) noexcept nogil

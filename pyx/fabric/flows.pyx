@@ -14,7 +14,7 @@ cdef inline int join_flow(
 
 cdef inline int leave_flow(
     State* state, int32_t sender, LogicalProcess* receiver, const Transfer* transfer,
-    int64_t begin_ps, Path* path, FixedTime lag, int64_t now_ps
+    int64_t begin_ps, CriticalPath* path, FixedTime lag, int64_t now_ps
 ) except -1 nogil:
     cdef SenderFlows* table = &state.rate.by_sender[sender]
     cdef const Rates* rates = &receiver.fabric.receiver
@@ -30,7 +30,7 @@ cdef inline int leave_flow(
     cdef FixedTime served_at = to_fixed(now_ps)
     if receiver.rate.receiver.backlog.total or transfer.remainder or rates.in_force != NULL:
         served_at = queue_last_line(receiver, transfer, work, now_ps)
-        trace_waiting(state, cost, transfer, path, served_at - to_fixed(now_ps))
+        charge_waiting(state, cost, transfer, path, served_at - to_fixed(now_ps))
     receiver.rate.receiver.served_at = served_at
     cdef FixedTime forwarded = larger(0, lag + cost.wire + cost.memory)
     return finish_receiving(state, receiver, transfer, begin_ps, path, served_at + forwarded)

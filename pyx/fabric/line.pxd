@@ -8,7 +8,7 @@ cdef struct RoundRobin:     # transfers in turn
 cdef struct LineSender:
     RoundRobin reading      # the active transfers that read memory
     RoundRobin others
-    int64_t credit          # spreads the turns of `others` evenly among those of `reading`
+    int64_t deficit         # spreads the turns of `others` evenly among those of `reading`
     RoundRobin* next        # whose first transfer goes next; NULL while idle
     FixedTime turn_at       # and when
     FixedTime memory_free_at
@@ -22,5 +22,5 @@ cdef struct LineEndpoint:   # this transport's state in a logical process
     LineReceiver receiver
     LineSender sender
 
-cdef int open_line(State* state) except -1 nogil
-cdef void close_line(State* state) noexcept nogil
+cdef int open_line_transport(State* state) except -1 nogil
+cdef void close_line_transport(State* state) noexcept nogil

@@ -1,9 +1,12 @@
-cdef int open_line(State* state) except -1 nogil:
+# Every line is serialized twice, by `serialize` of ports.pyx: at its sender, and at the switch port
+# that faces its receiver.
+
+cdef int open_line_transport(State* state) except -1 nogil:
     cdef LogicalProcess* process
     cdef int64_t i, most
-    state.kernel.types[<int>BEGIN].handler = line_on_begin
-    state.kernel.types[<int>CHANGE].handler = line_on_change
-    state.kernel.types[<int>TURN].handler = on_turn
+    state.kernel.types[<int>ADMIT].handler = line_on_admit
+    state.kernel.types[<int>RATE_CHANGE].handler = line_on_change
+    state.kernel.types[<int>NEXT_LINE].handler = on_next_line
     state.kernel.types[<int>LINE].handler = state.kernel.types[<int>LAST_LINE].handler = on_line
     for i in range(state.kernel.count):
         process = &state.processes[i]
@@ -13,14 +16,14 @@ cdef int open_line(State* state) except -1 nogil:
     return 0
 
 
-cdef void close_line(State* state) noexcept nogil:
+cdef void close_line_transport(State* state) noexcept nogil:
     cdef int32_t i
     for i in range(state.kernel.count):
         free(state.processes[i].line.sender.ports.free_at)
         free(state.processes[i].line.receiver.ports.free_at)
 
 
-cdef int line_on_begin(State* state, Event* event) except -1 nogil:
+cdef int line_on_admit(State* state, Event* event) except -1 nogil:
     cdef LogicalProcess* source = process_at(state, event.target)
     cdef LineSender* sender = &source.line.sender
     cdef ActiveTransfer* due = take_due(state, source)
@@ -36,7 +39,7 @@ cdef int line_on_begin(State* state, Event* event) except -1 nogil:
     return await_turn(state, source) if sender.next == NULL else 0
 
 
-cdef int on_turn(State* state, Event* event) except -1 nogil:
+cdef int on_next_line(State* state, Event* event) except -1 nogil:
     cdef LogicalProcess* source = process_at(state, event.target)
     cdef LineSender* sender = &source.line.sender
     cdef ActiveTransfer* active = sender.next.first
@@ -47,7 +50,7 @@ cdef int on_turn(State* state, Event* event) except -1 nogil:
     cdef FixedTime left_at = serialize(&sender.ports, sender.turn_at, cost.wire)
     active.lines_left -= 1
     if active.receiver != NOBODY:
-        send_line(state, source, active, left_at + to_fixed(state.kernel.lookahead_ps))
+        post_arrival(state, source, active, left_at + to_fixed(state.kernel.lookahead_ps))
     sender.next.first = active.next
     sender.next.count -= 1
     if active.lines_left:
@@ -59,7 +62,7 @@ cdef int on_turn(State* state, Event* event) except -1 nogil:
     return await_turn(state, source)
 
 
-cdef inline int send_line(
+cdef inline int post_arrival(
     State* state, LogicalProcess* source, const ActiveTransfer* active, FixedTime arrives_at
 ) except -1 nogil:
     state.progress.lines_sent += 1
@@ -105,26 +108,28 @@ cdef inline int await_turn(State* state, LogicalProcess* source) except -1 nogil
     """
     cdef LineSender* sender = &source.line.sender
     cdef FixedTime ready_at = larger(to_fixed(state.kernel.now_ps), first_free(&sender.ports))
-    if sender.others.count and sender.credit >= sender.reading.count:
+    if sender.others.count and sender.deficit >= sender.reading.count:
         sender.next = &sender.others
-        sender.credit -= sender.reading.count
+        sender.deficit -= sender.reading.count
     elif sender.reading.count:
         sender.next = &sender.reading
-        sender.credit = sender.credit + sender.others.count if sender.others.count else 0
+        sender.deficit = sender.deficit + sender.others.count if sender.others.count else 0
         ready_at = larger(ready_at, sender.memory_free_at)
     else:
         sender.next = NULL
         return 0
     sender.turn_at = larger(sender.turn_at, ready_at)
-    post(&state.kernel, source.id, TURN, source.id, floor_ps(sender.turn_at))
+    post(&state.kernel, source.id, NEXT_LINE, source.id, floor_ps(sender.turn_at))
     return 0
 
 
-cdef inline int64_t capacity_of(const Change* change) noexcept nogil:
+cdef inline int64_t capacity_of(const RateChange* change) noexcept nogil:
     return min(change.port_capacity, change.memory_capacity)
 
 
-cdef inline int128 work_served(const Change* change, int64_t from_ps, int128 to_ps) noexcept nogil:
+cdef inline int128 work_served(
+    const RateChange* change, int64_t from_ps, int128 to_ps
+) noexcept nogil:
     """By a receiver that is busy all that time, and whose last change in that time is given."""
     cdef int128 work = 0
     if change == NULL:
@@ -154,7 +159,7 @@ cdef int on_line(State* state, Event* event) except -1 nogil:
     cdef int128 queued = work_served(rates.in_force, now_ps, now_ps + floor_ps(waited))
     count_queued(&process.stats, queued, now_ps)
     if event.kind == LAST_LINE:
-        trace_waiting(state, cost, &line.transfer, &line.path, waited)
+        charge_waiting(state, cost, &line.transfer, &line.path, waited)
         finish_receiving(
             state, process, &line.transfer, line.begin_ps, &line.path, receiver.memory_free_at
         )

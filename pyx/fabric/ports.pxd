@@ -10,4 +10,4 @@ cdef FixedTime first_free(const Ports* ports) noexcept nogil
 # Serializes a line on a port, and returns when it has left. O(1) among lines of one size.
 cdef FixedTime serialize(Ports* ports, FixedTime ready_at, FixedTime wire) noexcept nogil
 # Lines on their way out still leave, and the new set of ports starts after them.
-cdef void change_ports(Ports* ports, const Change* change) noexcept nogil
+cdef void change_ports(Ports* ports, const RateChange* change) noexcept nogil

@@ -22,7 +22,7 @@ cdef inline FixedTime serialize(Ports* ports, FixedTime ready_at, FixedTime wire
     return left_at
 
 
-cdef void change_ports(Ports* ports, const Change* change) noexcept nogil:
+cdef void change_ports(Ports* ports, const RateChange* change) noexcept nogil:
     cdef FixedTime last_free = ports.free_at[(ports.first or ports.count) - 1]
     cdef int64_t i
     if change.ports == ports.count:

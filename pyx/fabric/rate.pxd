@@ -22,5 +22,5 @@ cdef struct RateEndpoint:   # this transport's state in a logical process
     RateReceiver receiver
     RateSender sender
 
-cdef int open_rate(State* state) except -1 nogil
-cdef void close_rate(State* state) noexcept nogil
+cdef int open_rate_transport(State* state) except -1 nogil
+cdef void close_rate_transport(State* state) noexcept nogil

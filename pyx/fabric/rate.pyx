@@ -1,10 +1,10 @@
-cdef int open_rate(State* state) except -1 nogil:
+cdef int open_rate_transport(State* state) except -1 nogil:
     cdef int32_t i
-    state.kernel.types[<int>BEGIN].handler = rate_on_begin
-    state.kernel.types[<int>CHANGE].handler = rate_on_change
+    state.kernel.types[<int>ADMIT].handler = rate_on_admit
+    state.kernel.types[<int>RATE_CHANGE].handler = rate_on_change
     state.kernel.types[<int>FINISH].handler = on_finish
-    state.kernel.types[<int>JOIN].handler = on_join
-    state.kernel.types[<int>LEAVE].handler = on_leave
+    state.kernel.types[<int>FLOW_START].handler = on_join
+    state.kernel.types[<int>FLOW_END].handler = on_leave
     state.kernel.types[<int>SLOWER].handler = state.kernel.types[<int>FASTER].handler = on_period
     state.rate.by_sender = <SenderFlows*>zeroed(state.kernel.total, sizeof(SenderFlows))
     for i in range(state.kernel.count):
@@ -12,7 +12,7 @@ cdef int open_rate(State* state) except -1 nogil:
     return 0
 
 
-cdef void close_rate(State* state) noexcept nogil:
+cdef void close_rate_transport(State* state) noexcept nogil:
     cdef int32_t i
     if state.rate.by_sender == NULL:
         return
@@ -25,7 +25,7 @@ cdef void close_rate(State* state) noexcept nogil:
     free_pool(&state.rate.surpluses)
 
 
-cdef int rate_on_begin(State* state, Event* event) except -1 nogil:
+cdef int rate_on_admit(State* state, Event* event) except -1 nogil:
     cdef LogicalProcess* source = process_at(state, event.target)
     cdef RateSender* sender = &source.rate.sender
     cdef ActiveTransfer* due = take_due(state, source)
@@ -156,7 +156,7 @@ cdef inline int notify_join(
             state, source.id, process_at(state, active.receiver), active.transfer.cls, period, at_ps
         )
     cdef Message* join = post_message(
-        &state.kernel, source.id, JOIN, active.receiver, at_ps, &active.transfer
+        &state.kernel, source.id, FLOW_START, active.receiver, at_ps, &active.transfer
     )
     join.event.value = period
     return 0
@@ -166,10 +166,10 @@ cdef inline int notify_leave(
     State* state, LogicalProcess* source, const ActiveTransfer* active
 ) except -1 nogil:
     cdef int64_t at_ps = state.kernel.now_ps + state.kernel.lookahead_ps
-    cdef Path path
+    cdef CriticalPath path
     if not is_direct(&state.kernel, at_ps):
-        return notify_receiver(state, source, LEAVE, active, source.rate.sender.lag, at_ps)
-    trace_sending(state, &source.fabric.sender, active, &path)
+        return notify_receiver(state, source, FLOW_END, active, source.rate.sender.lag, at_ps)
+    charge_sending(state, &source.fabric.sender, active, &path)
     return leave_flow(
         state, source.id, process_at(state, active.receiver), &active.transfer, active.begin_ps,
         &path, source.rate.sender.lag, at_ps,

@@ -1,12 +1,12 @@
 cdef int open_fabric(State* state, bint by_line) except -1 nogil:
     state.kernel.types[<int>DOORBELL].handler = on_doorbell
     open_endpoints(state)
-    return open_line(state) if by_line else open_rate(state)
+    return open_line_transport(state) if by_line else open_rate_transport(state)
 
 
 cdef void close_fabric(State* state) noexcept nogil:
-    close_line(state)
-    close_rate(state)
+    close_line_transport(state)
+    close_rate_transport(state)
     close_endpoints(state)
 
 
@@ -20,7 +20,7 @@ cdef inline int32_t class_between(
 
 
 cdef inline int submit(
-    State* state, LogicalProcess* source, const Transfer* transfer, const Path* cause
+    State* state, LogicalProcess* source, const Transfer* transfer, const CriticalPath* cause
 ) except -1 nogil:
     if state.program.classes[transfer.cls].relay_ps:
         return submit_to_nic(state, source, transfer[0], cause)
@@ -28,7 +28,7 @@ cdef inline int submit(
 
 
 cdef int submit_to_nic(
-    State* state, LogicalProcess* source, Transfer transfer, const Path* cause
+    State* state, LogicalProcess* source, Transfer transfer, const CriticalPath* cause
 ) except -1 nogil:
     cdef int64_t at_ps = state.kernel.now_ps + state.program.classes[transfer.cls].relay_ps
     cdef Message* doorbell = post_message(

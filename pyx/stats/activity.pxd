@@ -10,18 +10,18 @@ cdef struct Activity:       # all zero is empty
     int64_t compute_ps
     int64_t overlapped_ps   # exchanging while computing
     int64_t exposed_ps      # exchanging alone
-    Path path               # to the latest end of an operation, which is what starts the next
+    CriticalPath path       # to the latest end of an operation, which is what starts the next
     int64_t path_ps
     Utilisation* cores      # owned
 
 # Sets `path` to that of the end of the operation's duration.
 cdef void account_start(
-    Activity* activity, Work work, Path* path, int64_t now_ps, int64_t duration_ps,
+    Activity* activity, Work work, CriticalPath* path, int64_t now_ps, int64_t duration_ps,
     int64_t nominal_ps
 ) noexcept nogil
 cdef void account_end(Activity* activity, Work work, int64_t now_ps) noexcept nogil
 # Makes `path` the critical one if it is later than the last, or is known to start something.
 cdef void extend_path(
-    Activity* activity, const Path* path, int64_t now_ps, bint starts_others
+    Activity* activity, const CriticalPath* path, int64_t now_ps, bint starts_others
 ) noexcept nogil
 cdef void account_until(Activity* activity, int64_t now_ps) noexcept nogil

@@ -1,5 +1,5 @@
 cdef inline void account_start(
-    Activity* activity, Work work, Path* path, int64_t now_ps, int64_t duration_ps,
+    Activity* activity, Work work, CriticalPath* path, int64_t now_ps, int64_t duration_ps,
     int64_t nominal_ps
 ) noexcept nogil:
     path[0] = activity.path
@@ -24,7 +24,7 @@ cdef inline void account_end(Activity* activity, Work work, int64_t now_ps) noex
 
 
 cdef inline void extend_path(
-    Activity* activity, const Path* path, int64_t now_ps, bint starts_others
+    Activity* activity, const CriticalPath* path, int64_t now_ps, bint starts_others
 ) noexcept nogil:
     if starts_others or now_ps > activity.path_ps:
         activity.path, activity.path_ps = path[0], now_ps

@@ -1,7 +1,7 @@
 # The chain of causes that led to some moment, as the time spent in each way. All that is left, up
 # to that moment, was latency. Every dependency carries a path, so the critical path needs no log.
 
-cdef struct Path:
+cdef struct CriticalPath:
     int64_t compute
     int64_t stragglers  # compute beyond its nominal duration
     int64_t host
@@ -11,6 +11,6 @@ cdef struct Path:
     int64_t queueing    # at a receiver whose ports are
     int64_t network     # at a NIC
 
-cdef void copy_path(Path* path, const Path* cause) noexcept nogil
+cdef void copy_path(CriticalPath* path, const CriticalPath* cause) noexcept nogil
 # Breaks a tie between two paths, whatever the order in which they came.
-cdef bint outranks(const Path* path, const Path* other) noexcept nogil
+cdef bint outranks(const CriticalPath* path, const CriticalPath* other) noexcept nogil

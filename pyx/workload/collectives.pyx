@@ -87,7 +87,7 @@ cdef inline void set_size(
 
 
 cdef int send_request(
-    State* state, LogicalProcess* destination, Transfer transfer, const Path* path
+    State* state, LogicalProcess* destination, Transfer transfer, const CriticalPath* path
 ) except -1 nogil:
     cdef const TransferClass* cls = &state.program.classes[transfer.cls]
     cdef int64_t at_ps = state.kernel.now_ps + cls.latency_ps
@@ -104,7 +104,7 @@ cdef int send_request(
 cdef int on_request(State* state, Event* event) except -1 nogil:
     cdef LogicalProcess* process = process_at(state, event.target)
     cdef const Transfer* transfer = &(<Message*>event).transfer
-    cdef const Path* path = &(<Message*>event).path
+    cdef const CriticalPath* path = &(<Message*>event).path
     cdef int32_t op = state.program.participants[transfer.src_participant].op
     if is_unexpected(state, process, &process.workload.ops[op], transfer):
         return keep_unexpected(state, process, REQUEST, event.time_ps, transfer, path)
@@ -112,15 +112,15 @@ cdef int on_request(State* state, Event* event) except -1 nogil:
 
 
 cdef int serve_request(
-    State* state, LogicalProcess* process, const Transfer* transfer, const Path* cause
+    State* state, LogicalProcess* process, const Transfer* transfer, const CriticalPath* cause
 ) except -1 nogil:
-    cdef Path path = cause[0]
+    cdef CriticalPath path = cause[0]
     path.software += state.program.classes[transfer.cls].software_ps
     return submit(state, process, transfer, &path)
 
 
 cdef inline int sent(
-    State* state, LogicalProcess* source, int128 left_ps, const Path* path
+    State* state, LogicalProcess* source, int128 left_ps, const CriticalPath* path
 ) except -1 nogil:
     cdef Rank* rank = &source.workload
     if left_ps > rank.sent_by_ps:
@@ -131,7 +131,7 @@ cdef inline int sent(
 
 
 cdef inline int delivered(
-    State* state, int32_t at, const Transfer* transfer, int128 time_ps, const Path* path
+    State* state, int32_t at, const Transfer* transfer, int128 time_ps, const CriticalPath* path
 ) except -1 nogil:
     cdef const TransferClass* cls = &state.program.classes[transfer.cls]
     cdef int128 ack_ps = time_ps + cls.latency_ps + cls.relay_ps
@@ -145,7 +145,7 @@ cdef inline int delivered(
 
 cdef inline int send_completion(
     State* state, int32_t source, Kind kind, int32_t target, int128 time_ps,
-    const Transfer* transfer, const Path* path
+    const Transfer* transfer, const CriticalPath* path
 ) except -1 nogil:
     if is_direct(&state.kernel, time_ps):
         check_time(&state.kernel, source, target, time_ps)
@@ -164,7 +164,7 @@ cdef int on_completion(State* state, Event* event) except -1 nogil:
 
 cdef inline int complete(
     State* state, LogicalProcess* process, Kind kind, int64_t time_ps,
-    const Transfer* transfer, const Path* path
+    const Transfer* transfer, const CriticalPath* path
 ) except -1 nogil:
     """One end of a transfer learns that the transfer has ended."""
     cdef int32_t index = state.program.participants[addressee(kind, transfer)].op
@@ -182,7 +182,7 @@ cdef inline int complete(
     return set_timer(&state.kernel, process.id, STEP, index, op.instance.end_ps)
 
 
-cdef inline void end_entry(OpState* op, int64_t time_ps, const Path* path) noexcept nogil:
+cdef inline void end_entry(OpState* op, int64_t time_ps, const CriticalPath* path) noexcept nogil:
     cdef OpInstance* instance = op.instance
     op.pending -= 1
     if time_ps > instance.end_ps or (
@@ -208,7 +208,7 @@ cdef inline bint is_unexpected(
 
 cdef int keep_unexpected(
     State* state, LogicalProcess* process, Kind kind, int64_t time_ps,
-    const Transfer* transfer, const Path* path
+    const Transfer* transfer, const CriticalPath* path
 ) except -1 nogil:
     cdef Unexpected* message = <Unexpected*>allocate(&state.workload.unexpected, sizeof(Unexpected))
     message.kind, message.participant = kind, addressee(kind, transfer)

@@ -3,8 +3,8 @@
 cdef struct OpInstance:     # an operation under way
     int64_t end_ps          # the latest end among the transfers of its step that it knows of
     int64_t participant     # or -1
-    Path latest             # to that end
-    Path sending            # to the end of the start delay of the transfers that it pushes
+    CriticalPath latest     # to that end
+    CriticalPath sending    # to the end of the start delay of the transfers that it pushes
 
 cdef struct OpState:        # in the current iteration
     OpInstance* instance    # while it runs
@@ -35,9 +35,9 @@ cdef struct Rank:           # the workload's state in a logical process
     Heap ready              # by index
     int64_t* log            # for each iteration: start and end of each operation, then its own end
     int64_t log_bytes       # allocated
-    const Change* next_change
+    const RateChange* next_change
     int64_t slowdown        # of compute, in 2^-32
-    Path sent_path          # to `sent_by_ps`
+    CriticalPath sent_path  # to `sent_by_ps`
 
 cdef struct Workload:       # its state in a partition
     uint64_t seed

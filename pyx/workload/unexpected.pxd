@@ -7,7 +7,7 @@ cdef struct Unexpected:
     Kind kind               # REQUEST, ACK or RECEIVED
     int32_t participant     # that it is addressed to
     Transfer transfer
-    Path path
+    CriticalPath path
 
 cdef struct UnexpectedQueue:  # all zero is empty; its owner frees `buckets`
     Unexpected** buckets

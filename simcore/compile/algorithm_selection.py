@@ -17,21 +17,20 @@ from simcore.model.workload import Workload
 
 def select_algorithms(
     workload: Workload,
-    inside: Indices,
+    ranks_in_domain: Indices,
     hardware: Hardware,
     software: Software | None,
     *,
     pull: bool,
 ) -> tuple[list[Method], Ints]:
-    """The methods in use, and which of them each match takes: the one estimated fastest.
-
-    That is for the ranks that it has `inside` one domain.
+    """The methods in use, and which of them each collective call or send takes: the one estimated
+    fastest for the ranks that it has in one domain.
     """
     matching = workload.matching
     firsts = matching.first_participants
     requests, size = (workload.column(key, *firsts) for key in ("algorithm", "bytes"))
     cases, case_of = distinct(
-        matching.type, inside, requests, workload.column("matrix", *firsts) != NONE
+        matching.type, ranks_in_domain, requests, workload.column("matrix", *firsts) != NONE
     )
     methods: list[Method] = []
     method_of = np.empty_like(case_of)

@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.compile.hardware import Hardware
-from simcore.engine.program import CAPACITY_ONE, NEVER, SLOWDOWN_ONE, SURPLUS_ONE, Change, dtype_of
+from simcore.engine.program import (
+    CAPACITY_ONE,
+    NEVER,
+    SLOWDOWN_ONE,
+    SURPLUS_ONE,
+    RateChange,
+    dtype_of,
+)
 from simcore.errors import LimitError
 from simcore.limits import MAX_LINE_PS
 from simcore.model.arrays import Ints
@@ -28,7 +35,7 @@ def schedule_faults(pod: Pod, hardware: Hardware) -> tuple[NDArray[np.void], Int
     for gpu in sorted({fault.gpu for fault in pod.faults if fault.gpu is not None}):
         first[gpu] = len(rows)
         rows += _changes(pod, hardware, rails + [f for f in pod.faults if f.gpu == gpu])
-    return np.array(rows, dtype_of(Change)), first
+    return np.array(rows, dtype_of(RateChange)), first
 
 
 def port_surplus(pod: Pod, hardware: Hardware, classes: NDArray[np.void]) -> list[int]:

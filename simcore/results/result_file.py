@@ -37,11 +37,11 @@ _Result = TypeVar("_Result", bound=RunFigures)
 
 
 def write_result(result: RunFigures, output: Output) -> None:
-    output.write(result_image(result, output.guard.writer))
+    output.write(result_bytes(result, output.guard.writer))
 
 
-def result_image(result: RunFigures, writer: Writer) -> memoryview:
-    """The file's content. A subcommand's names its `writer`, so that no other replaces it."""
+def result_bytes(result: RunFigures, writer: Writer) -> memoryview:
+    """The HDF5 file. It names the subcommand that wrote it, so that no other replaces it."""
     started = time.perf_counter()
     # Built in memory: HDF5 can crash the process when a write fails under it. From version 1.10
     # on, the format has checksums on all its own structures.

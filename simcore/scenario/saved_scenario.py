@@ -77,14 +77,14 @@ def check_destination(folder: StrPath, guard: Guard) -> None:
 def write_folder(
     folder: StrPath, document: dict[str, Any], results: Mapping[str, Result], guard: Guard
 ) -> None:
-    from simcore.results.result_file import result_image
+    from simcore.results.result_file import result_bytes
 
     def files() -> Iterator[tuple[str, bytes]]:
         names: dict[Result, list[str]] = {}
         for name, result in results.items():
             names.setdefault(result, []).append(name)
         for result, alike in names.items():
-            content = bytes(result_image(result, guard.writer))
+            content = bytes(result_bytes(result, guard.writer))
             yield from ((name, content) for name in alike)
         yield JSON_NAME, msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n"
 

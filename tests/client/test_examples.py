@@ -1,14 +1,12 @@
 """The example clients."""
 
 import json
-import shutil
 import subprocess
 import sys
 
-import pytest
-
 import simcore
 from support import POD_8, ROOT
+from support.programs import require
 
 CLIENTS, STEP = ROOT / "examples/clients", ROOT / "examples/step.yaml"
 
@@ -17,8 +15,9 @@ def locally(**overrides):
     return simcore.simulate(simcore.load_pod(POD_8, overrides), simcore.load_workload(STEP))
 
 
-@pytest.mark.skipif(not all(map(shutil.which, ["curl", "jq"])), reason="it needs curl and jq")
 def test_the_curl_script(client, tmp_path):
+    require("curl")
+    require("jq")
     printed = subprocess.check_output(["sh", CLIENTS / "run.sh", POD_8, STEP], cwd=tmp_path)
     saved = simcore.load_result(tmp_path / "result.h5")
     assert json.loads(printed)["digest"] == saved.digest == locally().digest

@@ -11,6 +11,7 @@ from simcore import InputError
 from simcore.client import AsyncClient, Client, ServiceError
 from support import ROOT
 from support.go_between import altered, answer, cut_short, go_between, lost, passed
+from support.programs import require
 
 
 def test_retries_wait_as_asked_and_make_one_run(between):
@@ -115,6 +116,7 @@ def test_plain_http_beyond_loopback_must_be_asked_for(between, monkeypatch):
 
 
 def test_a_private_ca(client, served, tmp_path):
+    require("openssl")
     key, certificate = tmp_path / "key.pem", tmp_path / "ca.pem"
     command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test"
     more = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]

@@ -168,7 +168,7 @@ class _Worker:
 
 
 def _run(worker: _Worker) -> dict[str, Any] | None:
-    from simcore.results.result_file import result_image
+    from simcore.results.result_file import result_bytes
 
     job, output = worker.job, worker.attempt.output
     pod = Pod(**job["pod"])
@@ -186,7 +186,7 @@ def _run(worker: _Worker) -> dict[str, Any] | None:
         return None
     worker.stage = "publish"
     worker.timings_s = result.wall_s
-    write_whole(output / "result.h5", result_image(result, "job"))
+    write_whole(output / "result.h5", result_bytes(result, "job"))
     write_whole(output / "result.json", json.dumps(document := result.to_dict()).encode())
     for warning in result.warnings:
         worker.log(f"warning: {warning}")

@@ -1,18 +1,17 @@
 """The files of deploy/, checked by the programs that read them."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from ruamel.yaml import YAML
 
 from support import ROOT, serving
+from support.programs import require
 
 DEPLOY = ROOT / "deploy"
 (GROUP,) = YAML(typ="safe").load(DEPLOY / "alerts.yml")["groups"]
@@ -61,9 +60,7 @@ CASES = [
 
 
 def run(program, package, *arguments, **options):
-    if not shutil.which(program):
-        assert not os.environ.get("SIMCORE_REQUIRE_SERVERS"), f"{program} is missing"
-        pytest.skip(f"{program} is missing: apt install {package}")
+    require(program, package)
     done = subprocess.run([program, *arguments], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done
