@@ -59,9 +59,9 @@ def as_request_field(name: str, value: object) -> str:
     if name == "gpu":  # a generated workload takes its GPU from the pod
         return "pod"
     field = {"pod": "pod_id", "workload": "workload_id"}.get(name, name)
-    if value is None:
-        return f"`{field}`"
-    return f"`{field}={str(value).lower() if isinstance(value, bool) else value}`"
+    if isinstance(value, bool):
+        return f"`{field}={str(value).lower()}`"
+    return f"`{field}`" if value is None else f"`{field}` {value}"
 
 
 class RunChange(RequestBody):
