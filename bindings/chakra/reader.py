@@ -130,7 +130,8 @@ def _rank(
     counts_elements = trace.producer is Producer.STG
     if counts_elements != bool(element_bytes):
         kind = _ELEMENTS if counts_elements else _NOT_ELEMENTS
-        warnings[kind.with_params(option=option("element_bytes"))] += 1
+        template = kind.template.format(option=option("element_bytes"))
+        warnings[WarningKind(kind.code, template)] += 1
 
     width = int(element_bytes or DEFAULT_ELEMENT_BYTES) if counts_elements else 1
     ops = operations(trace, width)

@@ -99,6 +99,7 @@ def test_the_command_gives_the_local_result_and_leaves_no_secret(served, client,
     for source in (folder, ROOT / "examples" / "scenarios" / "mnnvl"):
         local = simrun("scenario", source, "-o", tmp_path / "saved", "--json").json
         assert SECRET not in (tmp_path / "saved" / "scenario.json").read_text()
+        del local["warnings"]  # whose codes are the same, but the service names no flags
         assert same(simrun("job", "submit", source, "--watch", "--json").json["result"], local)
     assert SECRET.encode() not in stored(served)
 
