@@ -23,7 +23,7 @@ RESOURCES = ("compute", "port_out", "hbm_read", "port_in", "hbm_write")
 class Record:
     """Why one logical process took as long as it did."""
 
-    path: dict[str, int]  # to its last end; the `Path` of `stats/critical_path.pxd`
+    path: dict[str, int]  # to its last end; the `CriticalPath` of `stats/critical_path.pxd`
     path_ps: int
     activity_ps: tuple[int, int, int]  # computing, exchanging meanwhile, and exchanging alone
     queue_ps: tuple[int, int]  # its deepest, as time at its full rate, and when

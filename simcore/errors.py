@@ -10,7 +10,7 @@ Spelling = Callable[[str, object], str]
 
 
 def as_argument(name: str, value: object) -> str:
-    """An option as Python's functions and the service's requests take it."""
+    """An option as Python's functions take it."""
     return f"`{name}`" if value is None else f"`{name}={value!r}`"
 
 

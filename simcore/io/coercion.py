@@ -9,7 +9,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from simcore.units import parse_bit_rate, parse_byte_rate, parse_size, parse_time, quantity
 
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class Coercion:
@@ -98,7 +98,7 @@ GigabitsPerSecond = Annotated[float, _measure(parse_bit_rate)]
 GigabytesPerSecond = Annotated[float, _measure(parse_byte_rate)]
 Gibibytes = Annotated[float, _measure(_gibibytes)]
 Teraflops = Annotated[float, _measure(_teraflops)]
-Flag = Annotated[bool, Coercion(lambda value: _FLAGS[_lowered(value)], type="boolean")]
+Flag = Annotated[bool, Coercion(lambda value: BOOLEANS[_lowered(value)], type="boolean")]
 Text = Annotated[str, Coercion(_text, type=["string", "number"])]
 LinkType = Annotated[Literal["a2a"], _word("a2a")]
 Transport = Annotated[Literal["infiniband", "roce", "tcp"], _word("infiniband", "roce", "tcp")]

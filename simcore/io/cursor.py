@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NoReturn, TypeVar
 
 from simcore.errors import CodedWarning, InputError
+from simcore.io.coercion import BOOLEANS
 from simcore.io.documents import Document, find_key
 from simcore.io.record_errors import dotted, nearest, shown
 from simcore.units import quantity
@@ -15,7 +16,6 @@ from simcore.units import quantity
 _BRACED = re.compile(r"\{\{.{0,200}?\}\}|\{\{|\$\{[^}]{0,200}\}?")
 UNRENDERED = re.compile(_BRACED.pattern + r"|\$\(?[A-Za-z_]\w*\)?")
 RENDER = "Fill it in first, as with `helm template` or `envsubst`, and give the result."
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _SUFFIXES = {"": Fraction(1), "m": Fraction(1, 1000), "k": Fraction(1000)}
 _LIST, _SECTION = "a list", "a section of keys"
 
@@ -124,7 +124,7 @@ class Cursor:
         )
 
     def flag(self) -> bool:
-        if (flag := _FLAGS.get(self.text("false").lower())) is None:
+        if (flag := BOOLEANS.get(self.text("false").lower())) is None:
             raise self.mismatch("true or false", "Write one of the two.")
         return flag
 

@@ -26,11 +26,11 @@ Writer = Literal[
 
 PLOT_CREATOR = "simrun calibrate"  # in a plot's metadata
 SERVICE_REPORT = "<!-- from the simcore service -->\n"  # a report's last line
+JOURNAL_HEAD = b"simcore-sweep journal\n"  # a journal's first line
 
 _HEAD_BYTES = 2**16
 _MOST_BYTES = 2**26  # of a file that is read whole
 _CHECKSUM = b"# Checksum by which simrun %s knows an unedited file: "
-_JOURNAL = b"simcore-sweep journal\n"
 _PLOT_TITLE = b"measured (marks) and simulated (lines)"
 
 _Marker = Callable[[Path], bool]
@@ -181,7 +181,7 @@ _MARKERS: dict[Writer, tuple[_Marker, ...]] = {
     "scenario": (_starts(rb'\{\s*"format": *"simcore-scenario"'), partial(_result, "scenario")),
     "sweep": (
         _starts(rb'\{\s*"format": *"simcore-sweep"'),
-        lambda path: _JOURNAL.startswith(_read(path, len(_JOURNAL))),  # perhaps cut short
+        lambda path: JOURNAL_HEAD.startswith(_read(path, len(JOURNAL_HEAD))),  # perhaps cut short
         _starts(
             rb"(.*,)?valid,sim_time_us,tokens_per_sec,iterations,iteration_us,limit,pareto,cost,"
             rb"lanes,switch_ports,gpu_total,"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from simcore.engine.timings import Record
 from simcore.model.arrays import Ints
 
-# As the engine's `Path` names them, and as results do. The rest of a path's time is latency.
+# As the engine's `CriticalPath` and results name them. The rest of a path's time is latency.
 PARTS = {
     "compute": "compute",
     "link": "link",

@@ -18,8 +18,8 @@ import msgspec
 
 from simcore.analysis.sweep.sweep_json import JOURNAL_NAME, Outcome
 from simcore.errors import InputError, option
+from simcore.io.markers import JOURNAL_HEAD
 
-_FIRST_LINE = b"simcore-sweep journal\n"
 _IDENTITY = "sweep"
 _OPTIONS = ("mode", "algorithm", "seed", "seeds", "engine", "mapping", "until")  # of the identity
 
@@ -40,7 +40,7 @@ class Journal:
         if not (earlier and entries) or (differing and force):
             entries = {}
             file.truncate(0)
-            self._append(_FIRST_LINE + _line(_IDENTITY, identity))
+            self._append(JOURNAL_HEAD + _line(_IDENTITY, identity))
         elif differing:
             raise InputError(
                 f"{path.parent} holds a sweep with another {' and another '.join(differing)}.",

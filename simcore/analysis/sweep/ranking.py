@@ -12,7 +12,7 @@ from simcore.analysis.sweep.sweep_json import Metric, PointResult, SweepDocument
 from simcore.errors import InputError, option
 from simcore.model.pod import SOFTWARE
 from simcore.results.bottlenecks import LIMITS
-from simcore.units import format_time, parse_time, quantity
+from simcore.units import counted, format_time, parse_time, quantity
 from simcore.validation import HBM_EXCEEDED
 
 _TOKENS = re.compile(r"(.*?)\s*([kmg]?)\s*(?:tok(?:ens?)?(?:/|_per_)s(?:ec)?|tps)", re.IGNORECASE)
@@ -77,9 +77,8 @@ def mixes_software(rows: Sequence[PointResult]) -> bool:
 def subject(document: SweepDocument) -> str:
     """How many points a sweep has, and with what software. A sweep of 0.1.0 does not say that."""
     kinds = dict.fromkeys(point.software or "" for point in document.points)
-    count = len(document.points)
     software = " or ".join(SOFTWARE[kind] for kind in kinds if kind in SOFTWARE)
-    return ", ".join(filter(None, (f"{count:,} point{'' if count == 1 else 's'}", software)))
+    return ", ".join(filter(None, (counted(len(document.points), "point"), software)))
 
 
 def time_metric(until: object) -> Metric:

@@ -107,7 +107,7 @@ def back_up(
             fcntl.flock(lock, fcntl.LOCK_EX)
             stage, earlier = parent / _PARTIAL, _backups(parent, check)
             shutil.rmtree(stage, ignore_errors=True)  # that of one which was killed
-            while (target := parent / f"simcore-{moment(at := now()):%Y%m%dT%H%M%SZ}").exists():
+            while (target := parent / backup_name(moment(at := now()))).exists():
                 time.sleep(0.1)
             try:
                 stage.mkdir(mode=0o700)
@@ -162,6 +162,10 @@ def copy_file(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
         with target.open("rb") as file:
             os.fsync(file.fileno())
+
+
+def backup_name(taken: datetime) -> str:
+    return f"simcore-{taken:%Y%m%dT%H%M%SZ}"
 
 
 def write_secret(file: Path, secret: bytes) -> None:

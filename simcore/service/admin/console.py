@@ -50,7 +50,7 @@ def read_secret(file: Path, check: str, folder: Path) -> bytes:
         raise InputError(f"The secret is needed, and there is no {file}.", fix)
     with suppress(ValueError):
         secret = bytes.fromhex(file.read_text())
-        if ArtifactStore(folder, secret).derive(b"check").hex() == check:
+        if ArtifactStore(folder, secret).secret_check == check:
             return secret
     raise InputError(f"{file} is not the right secret.", fix)
 

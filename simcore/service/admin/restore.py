@@ -9,7 +9,14 @@ import sqlalchemy as sa
 
 from simcore.errors import InputError, option
 from simcore.service.admin import console, snapshot
-from simcore.service.admin.backup import Backup, copy_file, make_private, sync_tree, write_secret
+from simcore.service.admin.backup import (
+    Backup,
+    backup_name,
+    copy_file,
+    make_private,
+    sync_tree,
+    write_secret,
+)
 from simcore.service.settings import ARTIFACTS, SECRET, SQLITE, Settings
 from simcore.service.store.artifact_store import ArtifactStore, sync_folder
 from simcore.service.store.database import DAY, SECOND, Connection, now
@@ -93,7 +100,7 @@ def _resume(db: Connection, backup: Backup) -> int:
     set_fact(db, "last_backup", _taken(backup))
     if recorded := fact(db, "recorded"):  # the time since the backup was not all downtime
         set_fact(db, "recorded", recorded | {"at": now()})
-    name = f"simcore-{backup.contents.created_at:%Y%m%dT%H%M%SZ}"
+    name = backup_name(backup.contents.created_at)
     operator_as(db, "simrun admin").audit(db, "RESTORE", name)
     return len(rows)
 

@@ -38,6 +38,11 @@ class ArtifactStore:
         self.folder, self._secret = folder, secret
         folder.mkdir(exist_ok=True)
 
+    @property
+    def secret_check(self) -> str:
+        """The secret's fingerprint, which the database and each backup keep."""
+        return self.derive(b"check").hex()
+
     def derive(self, *purpose: bytes) -> bytes:
         return hmac.digest(self._secret, b"\0".join(purpose), "sha256")
 

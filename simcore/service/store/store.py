@@ -67,7 +67,7 @@ class Store:
         with suppress(FileNotFoundError, ValueError):
             secret = bytes.fromhex(self.secret_file.read_text())
             artifact_store = LiveArtifactStore(self.folder / ARTIFACTS, secret, self.db)
-            check = artifact_store.derive(b"check").hex()
+            check = artifact_store.secret_check
             if len(secret) == 32 and known in (None, check):
                 set_fact(connection, "secret_check", check)
                 return artifact_store
