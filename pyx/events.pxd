@@ -39,6 +39,7 @@ cdef struct Transfer:
     int32_t src             # logical processes
     int32_t dst
     int32_t cls
+    int32_t image           # of `dst`, in a folded Program; else 0
     uint32_t remainder      # 0 when submitted; rate: of each round after its turn, in 2^-32
     int32_t src_participant  # these four mean nothing to the fabric
     int32_t dst_participant

@@ -14,7 +14,14 @@ class Partition:
     send_counts: NDArray[np.int64]
 
     def __init__(
-        self, program: Program, edges: Sequence[int], index: int, *, by_line: bool, seed: int
+        self,
+        program: Program,
+        edges: Sequence[int],
+        index: int,
+        *,
+        by_line: bool,
+        seed: int,
+        shortcuts: bool = ...,
     ): ...
     @property
     def next_ps(self) -> int:
@@ -23,6 +30,10 @@ class Partition:
     @property
     def progress(self) -> tuple[int, int, int, int]:
         """Operations ended, transfers and lines carried, and the latest iteration begun."""
+
+    @property
+    def ambiguous(self) -> bool:
+        """Whether a folded Program has met a tie that its symmetry may break: the run is void."""
 
     def advance(self, end_ps: int, work_budget: int = ...) -> NDArray[np.uint8]:
         """Handle events before `end_ps`, and return those for other partitions, as bytes.

@@ -48,12 +48,16 @@ cdef class Partition:
     cdef int64_t[:, ::1] counts_view
     cdef readonly object send_counts
 
-    def __cinit__(self, program, edges, Py_ssize_t index, *, bint by_line, seed):
+    def __cinit__(
+        self, program, edges, Py_ssize_t index, *, bint by_line, seed, bint shortcuts=True
+    ):
         cdef State* state = &self.state
         cdef Kernel* kernel = &state.kernel
         cdef int32_t first = edges[index], end = edges[index + 1]
         if edges[0] or max(edges) != len(program.processes) or program.lookahead_ps <= 0:
             raise ValueError("partitions must cover the Program's processes, and need a lookahead")
+        if program.copies > 1 and (by_line or len(edges) > 2):
+            raise ValueError("a folded Program needs the rate transport and a single partition")
         self.program = program
         bind_program(&state.program, program)
         self.partition_of = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
@@ -98,6 +102,10 @@ cdef class Partition:
     def progress(self):
         cdef Progress* done = &self.state.progress
         return done.ops_ended, done.transfer_ends // 2, done.lines_sent, done.last_iteration
+
+    @property
+    def ambiguous(self):
+        return self.state.fabric.ambiguous
 
     def advance(self, int64_t end_ps, int64_t work_budget=1 << 18):
         with nogil:

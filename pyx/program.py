@@ -4,7 +4,7 @@ This is the only declaration of its rows and arrays: `setup.py` writes the C str
 annotations of these classes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
@@ -96,7 +96,8 @@ class Step:
 
 class TransferEntry:
     share: int64
-    peer_offset: int64  # the peer is at (position + peer_offset) mod size, so ranks share entries
+    peer_offset: int32  # the peer is at (position + peer_offset) mod size, so ranks share entries
+    image: int32  # folded: which image of the destination the source's representative sends to
 
 
 class TransferClass:
@@ -135,6 +136,13 @@ class Program:
     changes: Annotated[Rows, RateChange]
     iterations: int
     stop_ps: int  # nothing later is run or counted
+
+    # A folded Program holds one representative of each orbit of a symmetry with `copies` elements.
+    # Element g takes process p to the real process `images[p * copies + g]`; element 0 is identity.
+    copies: int = 1
+    real_processes: int = 0
+    images: NDArray[int32] = field(default_factory=lambda: np.empty(0, int32))
+    image_domains: NDArray[int32] = field(default_factory=lambda: np.empty(0, int32))  # of those
 
     @property
     def lookahead_ps(self) -> int:

@@ -17,6 +17,8 @@ cdef struct RateReceiver:
     int64_t surplus_load
     FixedTime served_at     # when the last line of the latest transfer left the queue
     LineWork work           # of the transfers that are arriving
+    int64_t left_ps         # folded: when a transfer last left, and one that had a remainder
+    int64_t remainder_ps
 
 # Capacities are stated for plain lines. Where memory limits those, a protocol's line is less work
 # there and no less on the wire, and that surplus counts at ports that a change can slow.

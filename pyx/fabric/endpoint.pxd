@@ -34,6 +34,7 @@ cdef struct Fabric:         # its state in a partition
     Pool transfers
     Pool causes
     Cost* costs             # room for each process's, though most use their neighbour's
+    bint ambiguous          # folded: a tie was broken in a way that other images need not share
 
 cdef int open_endpoints(State* state) except -1 nogil
 cdef void close_endpoints(State* state) noexcept nogil

@@ -64,10 +64,8 @@ cdef inline int delay_start(
     cdef Sender* sender = &source.fabric.sender
     cdef const TransferClass* cls = &state.program.classes[transfer.cls]
     cdef int128 begin_ps = <int128>state.kernel.now_ps + cls.delay_ps
-    cdef int32_t offset = 0 if receiver == NOBODY else receiver - source.id
+    cdef int32_t offset = turn_offset(state, source.id, receiver, transfer.image)
     cdef CriticalPath* copy
-    if offset < 0:
-        offset += state.kernel.total
     if copies_cause(cls):
         copy = <CriticalPath*>allocate(&state.fabric.causes, sizeof(CriticalPath))
         copy_path(copy, cause)
@@ -83,6 +81,20 @@ cdef inline int delay_start(
     state.kernel.work += 1
     cdef int128 key = begin_ps << 64 | <int128>offset << COUNTER_BITS | <int128>sender.submitted
     return push(&sender.waiting, key, active)
+
+
+cdef inline int32_t turn_offset(
+    const State* state, int32_t sender, int32_t receiver, int32_t image
+) noexcept nogil:
+    cdef const Program* program = &state.program
+    cdef int32_t offset = receiver - sender, total = state.kernel.total
+    if receiver == NOBODY:
+        return 0
+    if program.copies > 1:
+        offset = program.images[receiver * program.copies + image]
+        offset -= program.images[sender * program.copies]
+        total = program.real_processes
+    return offset + total if offset < 0 else offset
 
 
 cdef inline ActiveTransfer* take_due(State* state, LogicalProcess* source) except? NULL nogil:
@@ -102,7 +114,25 @@ cdef inline ActiveTransfer* take_due(State* state, LogicalProcess* source) excep
             end = &active.next
         else:
             send_empty(state, source, active)
+    if state.program.copies > 1 and not has_proven_order(first):
+        state.fabric.ambiguous = True
     return first
+
+
+cdef bint has_proven_order(const ActiveTransfer* active) noexcept nogil:
+    """A symmetry is proved to keep the order of turns only within one step of one participant."""
+    cdef const Transfer* a
+    cdef const Transfer* b
+    while active != NULL and active.next != NULL:
+        a, b = &active.transfer, &active.next.transfer
+        if not (
+            active.receiver == NOBODY
+            or (a.src_participant == b.src_participant and a.step == b.step)
+            or (a.src == b.src and a.dst == b.dst and a.image == b.image)
+        ):
+            return False
+        active = active.next
+    return True
 
 
 cdef int send_empty(State* state, LogicalProcess* source, ActiveTransfer* active) except -1 nogil:

@@ -10,21 +10,23 @@ cdef struct Flow:           # all that one sender is sending to one receiver
     FixedTime work          # of one line of each transfer
     int64_t load            # its part of the receiver's
     Surplus* surplus        # or NULL
+    uint32_t key            # the receiver and, in a folded Program, its image
+    int32_t next            # in its bucket: an index into `flows`, plus 1; 0 ends the chain
 
 cdef struct SenderFlows:    # to the receivers of this partition
     FixedTime period
     Flow* flows
     int32_t size
-    int32_t capacity
-    int32_t* index_of       # for each receiver, its index in `flows`; 0 for the first or for none
+    int32_t capacity        # a power of two
+    int32_t* buckets        # of a chained hash table by key; as many as `capacity`
 
 cdef struct Flows:          # the rate transport's state in a partition
     SenderFlows* by_sender  # of any partition
     Pool surpluses
 
 cdef int join_flow(
-    State* state, int32_t sender, LogicalProcess* receiver, int32_t cls, FixedTime period,
-    int64_t now_ps
+    State* state, int32_t sender, LogicalProcess* receiver, const Transfer* transfer,
+    FixedTime period, int64_t now_ps
 ) except -1 nogil
 # Also finishes the transfer, whose last line lags the fluid by `lag`.
 cdef int leave_flow(

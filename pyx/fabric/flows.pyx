@@ -1,13 +1,11 @@
 cdef inline int join_flow(
-    State* state, int32_t sender, LogicalProcess* receiver, int32_t cls, FixedTime period,
-    int64_t now_ps
+    State* state, int32_t sender, LogicalProcess* receiver, const Transfer* transfer,
+    FixedTime period, int64_t now_ps
 ) except -1 nogil:
     cdef SenderFlows* table = &state.rate.by_sender[sender]
-    cdef Flow* flow = find_flow(state, table, receiver)
-    if flow == NULL:
-        flow = add_flow(state, table, receiver)
+    cdef Flow* flow = flow_to(table, receiver, flow_key(state, receiver, transfer))
     table.period = period
-    add_line_work(state, flow, work_of_line(state, &receiver.fabric.receiver, cls), 1)
+    add_line_work(state, flow, work_of_line(state, &receiver.fabric.receiver, transfer.cls), 1)
     set_load(flow, load_of(flow.work, period), period, now_ps)
     return 0
 
@@ -19,14 +17,17 @@ cdef inline int leave_flow(
     cdef SenderFlows* table = &state.rate.by_sender[sender]
     cdef const Rates* rates = &receiver.fabric.receiver
     cdef const Cost* cost = &rates.costs[transfer.cls]
-    cdef Flow* flow = find_flow(state, table, receiver)
+    cdef int32_t* link = link_to(table, flow_key(state, receiver, transfer))
+    cdef Flow* flow = &table.flows[link[0] - 1]
     cdef LineWork work = work_of_line(state, rates, transfer.cls)
+    if state.program.copies > 1:
+        check_leave(state, &receiver.rate.receiver, transfer, now_ps)
     add_line_work(state, flow, work, -1)
     if flow.work:
         set_load(flow, load_of(flow.work, table.period), table.period, now_ps)
     else:
         set_load(flow, 0, table.period, now_ps)
-        remove_flow(state, table, flow)
+        remove_flow(state, table, link)
     cdef FixedTime served_at = to_fixed(now_ps)
     if receiver.rate.receiver.backlog.total or transfer.remainder or rates.in_force != NULL:
         served_at = queue_last_line(receiver, transfer, work, now_ps)
@@ -50,42 +51,81 @@ cdef inline void set_period(
             load = load_of(work, period)
         set_load(&table.flows[i], load, period, now_ps)
     state.kernel.work += table.size
+    if state.program.copies > 1:
+        check_period(state, table, now_ps)
 
 
-cdef inline Flow* find_flow(
-    const State* state, const SenderFlows* table, const LogicalProcess* receiver
+cdef void check_leave(
+    State* state, RateReceiver* receiver, const Transfer* transfer, int64_t now_ps
 ) noexcept nogil:
-    if table.size and table.flows[0].receiver == receiver:
-        return table.flows
-    cdef int32_t index = table.index_of[receiver.id - state.kernel.first] if table.size > 1 else 0
-    return &table.flows[index] if index else NULL
+    """Notices of one instant come in the order of their senders, which a symmetry does not keep.
+
+    That order shows between two last lines that queue, and in the depth noted after a remainder.
+    """
+    if receiver.left_ps == now_ps and receiver.backlog.total:
+        state.fabric.ambiguous = True
+    receiver.left_ps = now_ps
+    if transfer.remainder:
+        state.fabric.ambiguous |= receiver.backlog_at_ps == now_ps
+        receiver.remainder_ps = now_ps
 
 
-cdef inline Flow* add_flow(
-    const State* state, SenderFlows* table, LogicalProcess* receiver
+cdef void check_period(State* state, const SenderFlows* table, int64_t now_ps) noexcept nogil:
+    cdef int32_t i
+    for i in range(table.size):
+        state.fabric.ambiguous |= table.flows[i].receiver.rate.receiver.remainder_ps == now_ps
+
+
+cdef inline uint32_t flow_key(
+    const State* state, const LogicalProcess* receiver, const Transfer* transfer
+) noexcept nogil:
+    return receiver.id * state.program.copies + transfer.image
+
+
+cdef inline int32_t* link_to(const SenderFlows* table, uint32_t key) noexcept nogil:
+    """The link that leads to the flow of that key or, if there is none, ends its bucket."""
+    cdef int32_t* link = &table.buckets[<uint64_t>(key * 0x9E3779B1U) * table.capacity >> 32]
+    while link[0] and table.flows[link[0] - 1].key != key:
+        link = &table.flows[link[0] - 1].next
+    return link
+
+
+cdef int grow_flows(SenderFlows* table) except -1 nogil:
+    cdef int32_t i, capacity = 2 * table.capacity or 1
+    table.flows = <Flow*>resized(table.flows, capacity, sizeof(Flow))
+    table.buckets = <int32_t*>resized(table.buckets, capacity, sizeof(int32_t))
+    memset(table.buckets, 0, capacity * sizeof(int32_t))
+    table.capacity = capacity
+    for i in range(table.size):
+        table.flows[i].next = 0
+        link_to(table, table.flows[i].key)[0] = i + 1
+    return 0
+
+
+cdef inline Flow* flow_to(
+    SenderFlows* table, LogicalProcess* receiver, uint32_t key
 ) except NULL nogil:
+    """Adds it, if there is none."""
     if table.size == table.capacity:
-        table.flows = <Flow*>resized(table.flows, 2 * table.size + 1, sizeof(Flow))
-        table.capacity = 2 * table.size + 1
-    if table.size:
-        if table.index_of == NULL:
-            table.index_of = <int32_t*>zeroed(state.kernel.count, sizeof(int32_t))
-        table.index_of[receiver.id - state.kernel.first] = table.size
-    cdef Flow* flow = &table.flows[table.size]
-    flow[0] = Flow(receiver, 0, 0, NULL)
-    table.size += 1
-    return flow
+        grow_flows(table)
+    cdef int32_t* link = link_to(table, key)
+    if not link[0]:
+        table.flows[table.size] = Flow(receiver, 0, 0, NULL, key, 0)
+        table.size += 1
+        link[0] = table.size
+    return &table.flows[link[0] - 1]
 
 
-cdef inline void remove_flow(State* state, SenderFlows* table, Flow* flow) noexcept nogil:
-    cdef int32_t removed = flow.receiver.id
+cdef inline void remove_flow(State* state, SenderFlows* table, int32_t* link) noexcept nogil:
+    cdef int32_t number = link[0]
+    cdef Flow* flow = &table.flows[number - 1]
     if flow.surplus != NULL:
         release(&state.rate.surpluses, flow.surplus)
+    link[0] = flow.next
     table.size -= 1
-    if table.size:
+    if number <= table.size:
+        link_to(table, table.flows[table.size].key)[0] = number
         flow[0] = table.flows[table.size]
-        table.index_of[flow.receiver.id - state.kernel.first] = flow - table.flows
-        table.index_of[removed - state.kernel.first] = 0
 
 
 cdef inline int add_line_work(State* state, Flow* flow, LineWork work, int sign) except -1 nogil:

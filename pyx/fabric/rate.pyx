@@ -20,7 +20,7 @@ cdef void close_rate_transport(State* state) noexcept nogil:
         free(state.processes[i].rate.sender.active.entries)
     for i in range(state.kernel.total):
         free(state.rate.by_sender[i].flows)
-        free(state.rate.by_sender[i].index_of)
+        free(state.rate.by_sender[i].buckets)
     free(state.rate.by_sender)
     free_pool(&state.rate.surpluses)
 
@@ -153,7 +153,7 @@ cdef inline int notify_join(
     cdef FixedTime period = source.rate.sender.period
     if is_direct(&state.kernel, at_ps):
         return join_flow(
-            state, source.id, process_at(state, active.receiver), active.transfer.cls, period, at_ps
+            state, source.id, process_at(state, active.receiver), &active.transfer, period, at_ps
         )
     cdef Message* join = post_message(
         &state.kernel, source.id, FLOW_START, active.receiver, at_ps, &active.transfer
@@ -189,7 +189,7 @@ cdef inline int notify_period(
 
 cdef int on_join(State* state, Event* event) except -1 nogil:
     return join_flow(
-        state, source_of(event), process_at(state, event.target), (<Message*>event).transfer.cls,
+        state, source_of(event), process_at(state, event.target), &(<Message*>event).transfer,
         event.value, event.time_ps,
     )
 

@@ -5,9 +5,9 @@
 cdef int open_fabric(State* state, bint by_line) except -1 nogil
 cdef void close_fabric(State* state) noexcept nogil
 
-# The class in which a transfer of an exchange of class `cls` goes between two logical processes.
+# The class in which a transfer of an exchange of class `cls` goes between its two logical processes.
 cdef int32_t class_between(
-    const Program* program, int32_t cls, int32_t source, int32_t destination
+    const Program* program, int32_t cls, const Transfer* transfer
 ) noexcept nogil
 
 # Begins a transfer's start delay, at its source or, between domains, at the source's NIC. `cause`

@@ -11,12 +11,15 @@ cdef void close_fabric(State* state) noexcept nogil:
 
 
 cdef inline int32_t class_between(
-    const Program* program, int32_t cls, int32_t source, int32_t destination
+    const Program* program, int32_t cls, const Transfer* transfer
 ) noexcept nogil:
     cdef int32_t remote = program.classes[cls].remote_cls
-    if remote >= 0 and program.processes[source].domain != program.processes[destination].domain:
-        return remote
-    return cls
+    if remote < 0:
+        return cls
+    cdef int64_t domain = program.processes[transfer.dst].domain
+    if transfer.image:
+        domain = program.image_domains[transfer.dst * program.copies + transfer.image]
+    return cls if domain == program.processes[transfer.src].domain else remote
 
 
 cdef inline int submit(

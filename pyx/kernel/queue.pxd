@@ -22,8 +22,8 @@ cdef enum Phase:
 
 cdef enum:
     MAX_KINDS = 32
-    COUNTER_BITS = 44
-    SOURCE_BITS = 17
+    COUNTER_BITS = 43
+    SOURCE_BITS = 18  # 131,072 GPUs, and as many NICs
 
 cdef struct Event:  # the head of a record without pointers, which can go to another partition
     Event* next     # in its run; set anew by `enqueue`

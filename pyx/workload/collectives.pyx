@@ -36,6 +36,7 @@ cdef inline int start_step(
     copy_path(&op.instance.sending, &op.instance.latest)
     op.instance.sending.software += program.classes[cls].software_ps
     for i in range(step.sends):
+        transfer.image = entries[i].image
         address(program, &transfer, participant, peer_of(program, participant, &entries[i]), cls)
         if program.classes[transfer.cls].pull:  # the send ends at once: its data is on offer
             process.workload.unsent += 1
@@ -46,6 +47,7 @@ cdef inline int start_step(
     if not program.classes[cls].pull:
         return 0
     for i in range(step.sends, step.sends + step.receives):
+        transfer.image = entries[i].image
         address(program, &transfer, peer_of(program, participant, &entries[i]), participant, cls)
         if program.classes[transfer.cls].pull:
             set_size(program, &process.workload.size, &transfer, entries[i].share)
@@ -69,7 +71,7 @@ cdef inline void address(
     transfer.src_participant, transfer.dst_participant = source, destination
     transfer.src = program.participants[source].process
     transfer.dst = program.participants[destination].process
-    transfer.cls = class_between(program, cls, transfer.src, transfer.dst)
+    transfer.cls = class_between(program, cls, transfer)
 
 
 cdef inline void set_size(

@@ -222,7 +222,7 @@ def _by_rank(plan: StepTable) -> tuple[NDArray[Any], ...]:
     sends = np.repeat([1, 0], len(plan.rows))
     order = np.lexsort((-sends, number, schedule))
 
-    entries = np.empty(len(order), dtype_of(TransferEntry))
+    entries = np.zeros(len(order), dtype_of(TransferEntry))
     entries["share"] = share[order]
     entries["peer_offset"] = (peer - position)[order] % plan.ranks
 

@@ -57,6 +57,7 @@ class Simulation:
         until_ps: int | None = None,
         algorithm: Algorithm = Algorithm.AUTO,
         model_version: int = MODEL_VERSION,
+        shortcuts: bool = True,
     ) -> None:
         started, reading_s = time.perf_counter(), workload.reading_s
         if violations := validate(pod, workload.ranks_on(pod.gpu_total), mapping):
@@ -66,6 +67,7 @@ class Simulation:
         asked = _algorithm_warnings(workload, algorithm)
         workload = workload.preferring(algorithm)
         self.pod, self.workload, self.mode, self.until_ps = pod, workload, mode, until_ps
+        self.shortcuts = shortcuts
         self.mapping = mapping if isinstance(mapping, Mapping) else Mapping(range(workload.ranks))
         self.compiled = compile_program(
             pod,
@@ -96,7 +98,11 @@ class Simulation:
         started = time.perf_counter()
         endless = self.until_ps is not None
         by_gpu, idle = run_windows(
-            self._forecast(engine), executor or Executor(), seed=seed, progress=progress
+            self._forecast(engine),
+            executor or Executor(),
+            seed=seed,
+            shortcuts=self.shortcuts,
+            progress=progress,
         )
         if not by_gpu:
             return None

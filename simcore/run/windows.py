@@ -18,7 +18,12 @@ _WINDOWS_PER_REPORT = 64  # a window can be a few microseconds of work
 
 
 def run_windows(
-    forecast: Forecast, executor: Executor, *, seed: int, progress: Progress | None = None
+    forecast: Forecast,
+    executor: Executor,
+    *,
+    seed: int,
+    shortcuts: bool = True,
+    progress: Progress | None = None,
 ) -> tuple[list[Timings], bool]:
     """Each logical process's timings, and whether all fell idle before the Program's stop.
 
@@ -29,7 +34,8 @@ def run_windows(
     executor.agree_on(program, by_line, seed)
     edges = _edges(program, executor.size)
     partitions = [
-        Partition(program, edges, index, by_line=by_line, seed=seed) for index in executor.local
+        Partition(program, edges, index, by_line=by_line, seed=seed, shortcuts=shortcuts)
+        for index in executor.local
     ]
     window_ps, stride = (
         (program.lookahead_ps, _WINDOWS_PER_REPORT) if executor.size > 1 else (NEVER, 1)
