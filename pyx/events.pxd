@@ -29,6 +29,8 @@ cdef enum Kind:
     NEXT_LINE    # to itself: the next line can go
     LINE         # to the destination; `value` is the time with its fraction
     LAST_LINE
+    # shortcuts
+    PULLED       # to itself: its data of a solved exchange has all been sent; it leaves at `value`
 
 cdef enum:
     NOBODY = -1  # as a destination: the lines of pull's requests, which only take time

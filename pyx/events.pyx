@@ -25,6 +25,7 @@ cdef void define_events(Kernel* kernel) noexcept nogil:
     define_event(kernel, DISPATCH, SELECT_PHASE, sizeof(Event))
 
     define_event(kernel, ADMIT, ADMIT_PHASE, sizeof(Event))
+    define_event(kernel, PULLED, ADMIT_PHASE, sizeof(Message))
 
 
 cdef inline Message* post_message(

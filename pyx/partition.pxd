@@ -11,11 +11,13 @@ include "kernel/pool.pxd"
 include "kernel/random.pxd"
 include "kernel/queue.pxd"
 include "kernel/loop.pxd"
+include "kernel/rewind.pxd"
 
 # Statistics are called, and never call back.
 include "stats/critical_path.pxd"
 include "stats/utilisation.pxd"
 include "stats/activity.pxd"
+include "stats/tape.pxd"
 include "stats/counters.pxd"
 
 # setup.py writes this file, and program_binding.pyx, from program.py.
@@ -25,6 +27,7 @@ include "events.pxd"
 # The fabric and the workload know each other only through transport.pxd.
 include "fabric/transport.pxd"
 include "fabric/costs.pxd"
+include "fabric/claims.pxd"
 include "fabric/endpoint.pxd"
 include "fabric/ports.pxd"
 include "fabric/line.pxd"
@@ -35,5 +38,17 @@ include "fabric/rate.pxd"
 include "workload/unexpected.pxd"
 include "workload/operations.pxd"
 include "workload/collectives.pxd"
+include "workload/held.pxd"
+
+# Shortcuts lie behind transport.pxd too. They know the rate transport, and how to steer a
+# participant.
+include "shortcuts/pattern.pxd"
+include "shortcuts/solution.pxd"
+include "shortcuts/cache.pxd"
+include "shortcuts/ring.pxd"
+include "shortcuts/sandbox.pxd"
+include "shortcuts/batch.pxd"
+include "shortcuts/catalogue.pxd"
+include "shortcuts/lone.pxd"
 
 include "state.pxd"

@@ -1,7 +1,7 @@
 """The engine as Python sees it: a partition of the logical processes, run one window at a time."""
 
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 
 import numpy as np
 
@@ -15,14 +15,17 @@ include "kernel/pool.pyx"
 include "kernel/random.pyx"
 include "kernel/queue.pyx"
 include "kernel/loop.pyx"
+include "kernel/rewind.pyx"
 include "stats/critical_path.pyx"
 include "stats/utilisation.pyx"
 include "stats/activity.pyx"
+include "stats/tape.pyx"
 include "stats/counters.pyx"
 include "program_binding.pyx"
 include "events.pyx"
 include "fabric/transport.pyx"
 include "fabric/costs.pyx"
+include "fabric/claims.pyx"
 include "fabric/endpoint.pyx"
 include "fabric/ports.pyx"
 include "fabric/line.pyx"
@@ -32,6 +35,15 @@ include "fabric/rate.pyx"
 include "workload/unexpected.pyx"
 include "workload/operations.pyx"
 include "workload/collectives.pyx"
+include "workload/held.pyx"
+include "shortcuts/pattern.pyx"
+include "shortcuts/solution.pyx"
+include "shortcuts/cache.pyx"
+include "shortcuts/ring.pyx"
+include "shortcuts/sandbox.pyx"
+include "shortcuts/batch.pyx"
+include "shortcuts/catalogue.pyx"
+include "shortcuts/lone.pyx"
 include "state.pyx"
 
 cdef object NO_EVENTS = np.empty(0, np.uint8)
@@ -72,7 +84,7 @@ cdef class Partition:
         define_events(kernel)
         self.open_processes(program.first_nic)
         open_workload(state, seed)
-        open_fabric(state, by_line)
+        open_fabric(state, by_line, shortcuts)
 
     cdef open_processes(self, gpus):
         cdef int64_t cell_shift = ((gpus - 1) // MOST_CELLS).bit_length()
@@ -86,12 +98,7 @@ cdef class Partition:
             open_stats(&process.stats, process.spec.ports, degraded, self.cells, cell_shift)
 
     def __dealloc__(self):
-        close_fabric(&self.state)
-        close_workload(&self.state)
-        for i in range(self.state.kernel.count):
-            close_stats(&self.state.processes[i].stats)
-        free(self.state.processes)
-        close_kernel(&self.state.kernel)
+        close_state(&self.state)
 
     @property
     def next_ps(self):
@@ -107,9 +114,15 @@ cdef class Partition:
     def ambiguous(self):
         return self.state.fabric.ambiguous
 
+    @property
+    def solved(self):
+        return self.state.shortcuts.solved
+
     def advance(self, int64_t end_ps, int64_t work_budget=1 << 18):
         with nogil:
             run(&self.state.kernel, &self.state, end_ps, work_budget)
+        if self.next_ps > self.state.program.stop_ps:
+            release_all(&self.state)
         return self.empty_outboxes()
 
     cdef empty_outboxes(self):

@@ -17,8 +17,10 @@ cdef struct State:           # of one partition
     Workload workload
     Fabric fabric
     Flows rate
+    Shortcuts shortcuts
     Progress progress
 
 # The logical process of that number, which must be in this partition.
 cdef LogicalProcess* process_at(const State* state, int32_t number) noexcept nogil
+cdef void close_state(State* state) noexcept nogil
 cdef bint has_changes(const Program* program, const ProcessSpec* spec) noexcept nogil

@@ -26,6 +26,8 @@ cdef LineWork work_of_line(const State* state, const Rates* rates, int32_t cls) 
 # Brings the backlog up to now, before the load or the rates change.
 cdef void update_backlog(LogicalProcess* process, int64_t now_ps) noexcept nogil
 # When a transfer's last line, which arrives now, leaves the queue.
-cdef FixedTime queue_last_line(
-    LogicalProcess* process, const Transfer* transfer, LineWork work, int64_t now_ps
+cdef FixedTime serve_last_line(
+    LogicalProcess* process, int32_t cls, uint32_t remainder, LineWork work, int64_t now_ps
 ) noexcept nogil
+# From then until it is stored, if it lags the fluid by `lag`.
+cdef FixedTime forwarding_time(const Cost* cost, FixedTime lag) noexcept nogil

@@ -22,13 +22,28 @@ cdef inline void update_backlog(LogicalProcess* process, int64_t now_ps) noexcep
         count_queued(&process.stats, backlog.total, now_ps)
 
 
+cdef inline FixedTime serve_last_line(
+    LogicalProcess* process, int32_t cls, uint32_t remainder, LineWork work, int64_t now_ps
+) noexcept nogil:
+    cdef RateReceiver* receiver = &process.rate.receiver
+    if receiver.backlog.total or remainder or process.fabric.receiver.in_force != NULL:
+        receiver.served_at = queue_last_line(process, cls, remainder, work, now_ps)
+    else:
+        receiver.served_at = to_fixed(now_ps)
+    return receiver.served_at
+
+
+cdef inline FixedTime forwarding_time(const Cost* cost, FixedTime lag) noexcept nogil:
+    return larger(0, lag + cost.wire + cost.memory)
+
+
 cdef inline FixedTime queue_last_line(
-    LogicalProcess* process, const Transfer* transfer, LineWork work, int64_t now_ps
+    LogicalProcess* process, int32_t cls, uint32_t remainder, LineWork work, int64_t now_ps
 ) noexcept nogil:
     cdef RateReceiver* receiver = &process.rate.receiver
     cdef const RateChange* change = process.fabric.receiver.in_force
     # What the fluid still owes of that line comes now, with the line.
-    receiver.backlog.total += work.base * transfer.remainder >> (2 * FRACTION - LOAD_BITS)
+    receiver.backlog.total += work.base * remainder >> (2 * FRACTION - LOAD_BITS)
     # The fluid holds half a line, on average, of each transfer that is still arriving. As whole
     # lines, those come after this one; but it does come after the last line served.
     cdef FixedTime drained_at, halves = receiver.work.base >> 1
@@ -36,14 +51,14 @@ cdef inline FixedTime queue_last_line(
         drained_at = to_fixed(now_ps) + (receiver.backlog.total >> (LOAD_BITS - FRACTION))
     else:
         receiver.backlog.at_ports += (
-            (work.base + work.surplus) * transfer.remainder >> (2 * FRACTION - LOAD_BITS)
+            (work.base + work.surplus) * remainder >> (2 * FRACTION - LOAD_BITS)
         )
         drained_at = when_drained(receiver.backlog, change, now_ps)
         halves = larger(
             (halves << LOAD_BITS) // change.memory_capacity,
             ((halves + (receiver.work.surplus >> 1)) << LOAD_BITS) // change.port_capacity,
         )
-    cdef FixedTime pace = process.fabric.receiver.costs[transfer.cls].pace
+    cdef FixedTime pace = process.fabric.receiver.costs[cls].pace
     cdef FixedTime served_at = larger(drained_at - halves, receiver.served_at + pace)
     return drained_at if served_at > drained_at else larger(served_at, to_fixed(now_ps))
 

@@ -34,6 +34,7 @@ cdef struct Fabric:         # its state in a partition
     Pool transfers
     Pool causes
     Cost* costs             # room for each process's, though most use their neighbour's
+    Claim* claims           # by side; NULL while shortcuts are off
     bint ambiguous          # folded: a tie was broken in a way that other images need not share
 
 cdef int open_endpoints(State* state) except -1 nogil
@@ -60,8 +61,7 @@ cdef void charge_sending(
     const State* state, const Sender* sender, const ActiveTransfer* active, CriticalPath* path
 ) noexcept nogil
 cdef void charge_waiting(
-    const State* state, const Cost* cost, const Transfer* transfer, CriticalPath* path,
-    FixedTime waited
+    const State* state, const Cost* cost, int32_t cls, CriticalPath* path, FixedTime waited
 ) noexcept nogil
 
 # The transfer's last line leaves its sender at `left_at`.

@@ -203,10 +203,9 @@ cdef inline bint requests_filled_ports(
 
 
 cdef inline void charge_waiting(
-    const State* state, const Cost* cost, const Transfer* transfer, CriticalPath* path,
-    FixedTime waited
+    const State* state, const Cost* cost, int32_t cls, CriticalPath* path, FixedTime waited
 ) noexcept nogil:
-    if state.program.classes[transfer.cls].relay_ps:
+    if state.program.classes[cls].relay_ps:
         path.network += floor_ps(waited)
     elif cost.pace > cost.memory:
         path.queueing += floor_ps(waited)
@@ -223,6 +222,8 @@ cdef inline int finish_sending(
     cdef int128 left_ps = ceil_ps(left_at)
     cdef int64_t lines = active.transfer.lines
     cdef CriticalPath path
+    if lines and state.fabric.claims != NULL:
+        state.fabric.claims[2 * source.id + SENDER].transfers -= 1
     if left_ps <= state.program.stop_ps and lines:
         account_sent(
             &source.stats, cost.wire * lines, cost.memory * lines, sender.busy_since_ps, left_ps
@@ -232,7 +233,7 @@ cdef inline int finish_sending(
         return 0
     state.progress.transfer_ends += 1
     if left_ps <= state.program.stop_ps:
-        count_sent(&source.stats, active.transfer.bytes)
+        count_sent(&source.stats, active.transfer.bytes, 1)
     if cls.pull:
         charge_sending(state, sender, active, &path)
         sent(state, source, left_ps, &path)
@@ -248,8 +249,10 @@ cdef inline int finish_receiving(
     cdef const Cost* cost = &receiver.fabric.receiver.nominal[transfer.cls]
     cdef int64_t latency_ps = state.program.classes[transfer.cls].latency_ps, lines = transfer.lines
     cdef int128 time_ps = ceil_ps(stored_at) + latency_ps - state.kernel.lookahead_ps
+    if lines and state.fabric.claims != NULL:
+        state.fabric.claims[2 * receiver.id + RECEIVER].transfers -= 1
     if time_ps <= state.program.stop_ps:
-        count_received(&receiver.stats, transfer.src, transfer.bytes)
+        count_received(&receiver.stats, transfer.src, transfer.bytes, 1)
         if lines:
             account_received(
                 &receiver.stats, cost.wire * lines, cost.memory * lines, begin_ps + latency_ps,

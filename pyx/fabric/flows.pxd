@@ -34,3 +34,5 @@ cdef int leave_flow(
     int64_t begin_ps, CriticalPath* path, FixedTime lag, int64_t now_ps
 ) except -1 nogil
 cdef void set_period(State* state, int32_t sender, FixedTime period, int64_t now_ps) noexcept nogil
+# Of a flow with that much work in each period of its sender.
+cdef int64_t load_of(FixedTime work, FixedTime period) noexcept nogil

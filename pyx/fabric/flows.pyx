@@ -28,13 +28,14 @@ cdef inline int leave_flow(
     else:
         set_load(flow, 0, table.period, now_ps)
         remove_flow(state, table, link)
-    cdef FixedTime served_at = to_fixed(now_ps)
-    if receiver.rate.receiver.backlog.total or transfer.remainder or rates.in_force != NULL:
-        served_at = queue_last_line(receiver, transfer, work, now_ps)
-        charge_waiting(state, cost, transfer, path, served_at - to_fixed(now_ps))
-    receiver.rate.receiver.served_at = served_at
-    cdef FixedTime forwarded = larger(0, lag + cost.wire + cost.memory)
-    return finish_receiving(state, receiver, transfer, begin_ps, path, served_at + forwarded)
+    cdef FixedTime served_at = serve_last_line(
+        receiver, transfer.cls, transfer.remainder, work, now_ps
+    )
+    if served_at != to_fixed(now_ps):
+        charge_waiting(state, cost, transfer.cls, path, served_at - to_fixed(now_ps))
+    return finish_receiving(
+        state, receiver, transfer, begin_ps, path, served_at + forwarding_time(cost, lag)
+    )
 
 
 cdef inline void set_period(

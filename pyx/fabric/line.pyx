@@ -159,7 +159,7 @@ cdef int on_line(State* state, Event* event) except -1 nogil:
     cdef int128 queued = work_served(rates.in_force, now_ps, now_ps + floor_ps(waited))
     count_queued(&process.stats, queued, now_ps)
     if event.kind == LAST_LINE:
-        charge_waiting(state, cost, &line.transfer, &line.path, waited)
+        charge_waiting(state, cost, line.transfer.cls, &line.path, waited)
         finish_receiving(
             state, process, &line.transfer, line.begin_ps, &line.path, receiver.memory_free_at
         )

@@ -17,6 +17,7 @@ cdef struct RateSender:
     const Cost* lag_cost
     FixedTime lag
     int64_t finish_ps       # a FINISH at any other time is stale
+    int64_t idle_since_ps
 
 cdef struct RateEndpoint:   # this transport's state in a logical process
     RateReceiver receiver
@@ -24,3 +25,8 @@ cdef struct RateEndpoint:   # this transport's state in a logical process
 
 cdef int open_rate_transport(State* state) except -1 nogil
 cdef void close_rate_transport(State* state) noexcept nogil
+
+# For so many rounds, in 2^-32, at that period.
+cdef int128 time_to_send(int128 lines, FixedTime period) noexcept nogil
+# How much later than the fluid a lone transfer's last line leaves, going line by line.
+cdef FixedTime last_line_lag(const Cost* cost, int64_t lines, int64_t ports) noexcept nogil

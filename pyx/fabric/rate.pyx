@@ -90,7 +90,7 @@ cdef int on_finish(State* state, Event* event) except -1 nogil:
         release(&state.fabric.transfers, pop(&sender.active).item)
     if sender.active.size:
         return update_period(state, source, True)
-    sender.finish_ps = -1
+    sender.finish_ps, sender.idle_since_ps = -1, event.time_ps
     return 0
 
 
@@ -129,14 +129,17 @@ cdef inline int update_period(State* state, LogicalProcess* source, bint notify)
         notify_period(state, source, period)
     sender.period = period
     cdef int128 lines = sender.active.entries[0].key - sender.virtual
-    cdef int128 finish_ps = state.kernel.now_ps + ceil_ps(ceil_ps(lines * period))  # two fractions
+    cdef int128 finish_ps = state.kernel.now_ps + time_to_send(lines, period)
     if finish_ps != sender.finish_ps:
         sender.finish_ps = post(&state.kernel, source.id, FINISH, source.id, finish_ps).time_ps
     return 0
 
 
+cdef inline int128 time_to_send(int128 lines, FixedTime period) noexcept nogil:
+    return ceil_ps(ceil_ps(lines * period))  # two fractions
+
+
 cdef inline FixedTime last_line_lag(const Cost* cost, int64_t lines, int64_t ports) noexcept nogil:
-    """How much later than the fluid a lone transfer's last line leaves, going line by line."""
     cdef int64_t last = lines - 1
     cdef FixedTime read_at = larger(
         cost.memory * last, cost.wire * (last // ports) + cost.memory * (last % ports)

@@ -2,13 +2,19 @@
 # carries it; and the fabric calls `sent` and `delivered`. Users choose the transport as the
 # `engine`. What a transport must implement is at the top of endpoint.pxd.
 
-cdef int open_fabric(State* state, bint by_line) except -1 nogil
+cdef int open_fabric(State* state, bint by_line, bint shortcuts) except -1 nogil
 cdef void close_fabric(State* state) noexcept nogil
 
 # The class in which a transfer of an exchange of class `cls` goes between its two logical processes.
 cdef int32_t class_between(
     const Program* program, int32_t cls, const Transfer* transfer
 ) noexcept nogil
+
+# Offers the fabric a whole exchange, one participant at a time, as each is about to start its
+# steps. If this returns 1 it must not: the fabric will call `skip_steps` or `restart_steps`.
+cdef int offer_exchange(State* state, int32_t participant, const CriticalPath* path) except -1 nogil
+# Warns of a transfer that will be submitted, since its destination is asking for it.
+cdef int announce(State* state, const Transfer* transfer) except -1 nogil
 
 # Begins a transfer's start delay, at its source or, between domains, at the source's NIC. `cause`
 # is the path to the end of that delay. In a push it must last until the transfer is delivered.

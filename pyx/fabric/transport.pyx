@@ -1,10 +1,13 @@
-cdef int open_fabric(State* state, bint by_line) except -1 nogil:
+cdef int open_fabric(State* state, bint by_line, bint shortcuts) except -1 nogil:
     state.kernel.types[<int>DOORBELL].handler = on_doorbell
     open_endpoints(state)
+    if shortcuts and not by_line and state.kernel.partitions == 1:
+        open_shortcuts(state)
     return open_line_transport(state) if by_line else open_rate_transport(state)
 
 
 cdef void close_fabric(State* state) noexcept nogil:
+    close_shortcuts(state)
     close_line_transport(state)
     close_rate_transport(state)
     close_endpoints(state)
@@ -22,9 +25,36 @@ cdef inline int32_t class_between(
     return cls if domain == program.processes[transfer.src].domain else remote
 
 
+cdef inline int offer_exchange(
+    State* state, int32_t participant, const CriticalPath* path
+) except -1 nogil:
+    return state.fabric.claims != NULL and arrive(state, participant, path)
+
+
+cdef inline int announce(State* state, const Transfer* transfer) except -1 nogil:
+    if transfer.lines and state.fabric.claims != NULL:
+        take_side(state, sender_side(&state.program, transfer), 0)
+        take_side(state, receiver_side(&state.program, transfer), 0)
+    return 0
+
+
+cdef inline int take_side(State* state, int32_t side, int64_t transfers) except -1 nogil:
+    cdef Claim* claim = &state.fabric.claims[side]
+    if claim.hold != NULL:
+        make_way(state, claim.hold)
+    claim.transfers += transfers
+    return 0
+
+
 cdef inline int submit(
     State* state, LogicalProcess* source, const Transfer* transfer, const CriticalPath* cause
 ) except -1 nogil:
+    if transfer.lines and state.fabric.claims != NULL:
+        if transfer.dst == NOBODY:
+            take_side(state, 2 * source.id + SENDER, 1)
+        else:
+            take_side(state, sender_side(&state.program, transfer), 1)
+            take_side(state, receiver_side(&state.program, transfer), 1)
     if state.program.classes[transfer.cls].relay_ps:
         return submit_to_nic(state, source, transfer[0], cause)
     return delay_start(state, source, transfer, transfer.dst, cause)

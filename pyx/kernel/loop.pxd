@@ -22,6 +22,7 @@ cdef struct Outbox:  # event records end to end
 
 cdef struct Kernel:
     int64_t now_ps
+    int128 reached           # the highest key of an event handled
     int64_t lookahead_ps
     int64_t direct_until_ps  # see `is_direct`; -1 turns direct delivery off
     int64_t work             # elementary steps of this `run`; handlers add their loops
@@ -36,6 +37,8 @@ cdef struct Kernel:
     int32_t event_size       # the largest of `types`
     Queue queue
     EventType types[<int>MAX_KINDS]
+    Queue suspended          # these two: the present, while the clock is rewound
+    int64_t present_ps
 
 # The caller has set the range, the partitions and the lookahead.
 cdef int open_kernel(Kernel* kernel) except -1 nogil

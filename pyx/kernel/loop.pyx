@@ -12,6 +12,7 @@ cdef void close_kernel(Kernel* kernel) noexcept nogil:
     free(kernel.outboxes)
     free(kernel.counters)
     free(kernel.queue.runs.entries)
+    free(kernel.suspended.runs.entries)
     free_pool(&kernel.events)
 
 
@@ -28,6 +29,7 @@ cdef int run(Kernel* kernel, State* state, int64_t end_ps, int64_t work_budget) 
             with gil:
                 raise RuntimeError("an event from another partition came too late")
         kernel.now_ps = event.time_ps
+        kernel.reached = larger(kernel.reached, first_key(&kernel.queue))
         kernel.work += 1
         kernel.types[event.kind].handler(state, dequeue(&kernel.queue))
         release(&kernel.events, event)

@@ -39,6 +39,8 @@ cdef struct Queue:  # all zero is empty; its owner frees the heap's entries
 
 cdef uint64_t order_of(uint64_t phase, uint64_t source, uint64_t counter) noexcept nogil
 cdef int32_t source_of(const Event* event) noexcept nogil
+cdef int128 key_at(int64_t time_ps, uint64_t order) noexcept nogil
+cdef int128 first_key(const Queue* queue) noexcept nogil  # of one that is not empty
 cdef int enqueue(Queue* queue, Event* event) except -1 nogil
 cdef Event* peek(const Queue* queue) noexcept nogil  # NULL if it is empty
 cdef Event* dequeue(Queue* queue) noexcept nogil

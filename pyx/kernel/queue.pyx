@@ -6,8 +6,16 @@ cdef inline int32_t source_of(const Event* event) noexcept nogil:
     return (event.order >> COUNTER_BITS) & ((1 << SOURCE_BITS) - 1)
 
 
+cdef inline int128 key_at(int64_t time_ps, uint64_t order) noexcept nogil:
+    return (<int128>time_ps << 64) | <int128>order
+
+
 cdef inline int128 key_of(const Event* event) noexcept nogil:
-    return (<int128>event.time_ps << 64) | <int128>event.order
+    return key_at(event.time_ps, event.order)
+
+
+cdef inline int128 first_key(const Queue* queue) noexcept nogil:
+    return queue.runs.entries[0].key
 
 
 cdef inline int enqueue(Queue* queue, Event* event) except -1 nogil:

@@ -13,3 +13,7 @@ cdef int64_t draw_normal(uint64_t seed, uint64_t x, uint64_t y, uint64_t z) noex
         bits = mix(key + word)
         total += (bits & 0xFFFF) + (bits >> 16 & 0xFFFF) + (bits >> 32 & 0xFFFF) + (bits >> 48)
     return total
+
+
+cdef inline uint64_t hash_on(uint64_t hashed, uint64_t word) noexcept nogil:
+    return ((hashed << 23 | hashed >> 41) ^ word) * 0x9E3779B97F4A7C15ULL

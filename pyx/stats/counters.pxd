@@ -15,6 +15,7 @@ cdef struct Counters:       # of one end, at its healthy rates
     int64_t from_ps
     int64_t to_ps
     int64_t shift           # as in those bins
+    Tape* tape              # if set, work is written there instead
 
 cdef struct Flushed:        # the part of the counters that is in the bins
     FixedTime wire
@@ -47,8 +48,8 @@ cdef int open_stats(
 cdef void close_stats(Stats* stats) noexcept nogil
 cdef void flush_stats(Stats* stats, int64_t stop_ps) noexcept nogil  # at the end of the run
 
-cdef void count_sent(Stats* stats, int64_t size) noexcept nogil
-cdef void count_received(Stats* stats, int32_t source, int64_t size) noexcept nogil
+cdef void count_sent(Stats* stats, int64_t size, int64_t times) noexcept nogil
+cdef void count_received(Stats* stats, int32_t source, int64_t size, int64_t times) noexcept nogil
 cdef void count_queued(Stats* stats, int128 work, int64_t now_ps) noexcept nogil
 # The work of a transfer that has lines. A sender's interval starts with its busy period.
 cdef void account_sent(
@@ -56,4 +57,12 @@ cdef void account_sent(
 ) noexcept nogil
 cdef void account_received(
     Stats* stats, FixedTime wire, FixedTime memory, int64_t from_ps, int64_t to_ps
+) noexcept nogil
+
+# The same for a mark or a tape, with their times counted from `origin_ps`.
+cdef void account_mark(Stats* stats, bint sends, const Mark* mark, int64_t origin_ps) noexcept nogil
+cdef void play_tape(Stats* stats, bint sends, const Tape* tape, int64_t origin_ps) noexcept nogil
+# How much later than the work just accounted more may begin and end, and be accounted as a sum.
+cdef int64_t room_in_bins(
+    const Stats* stats, bint sends, int64_t from_ps, int64_t to_ps
 ) noexcept nogil

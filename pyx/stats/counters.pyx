@@ -19,15 +19,17 @@ cdef void flush_stats(Stats* stats, int64_t stop_ps) noexcept nogil:
     flush_received(stats)
 
 
-cdef inline void count_sent(Stats* stats, int64_t size) noexcept nogil:
-    stats.sent.transfers += 1
-    stats.sent.bytes += size
+cdef inline void count_sent(Stats* stats, int64_t size, int64_t times) noexcept nogil:
+    stats.sent.transfers += times
+    stats.sent.bytes += size * times
 
 
-cdef inline void count_received(Stats* stats, int32_t source, int64_t size) noexcept nogil:
-    stats.received.transfers += 1
-    stats.received.bytes += size
-    stats.bytes_from[source >> stats.cell_shift] += size
+cdef inline void count_received(
+    Stats* stats, int32_t source, int64_t size, int64_t times
+) noexcept nogil:
+    stats.received.transfers += times
+    stats.received.bytes += size * times
+    stats.bytes_from[source >> stats.cell_shift] += size * times
 
 
 cdef inline void count_queued(Stats* stats, int128 work, int64_t now_ps) noexcept nogil:
@@ -38,6 +40,9 @@ cdef inline void count_queued(Stats* stats, int128 work, int64_t now_ps) noexcep
 cdef inline void account_sent(
     Stats* stats, FixedTime wire, FixedTime memory, int64_t from_ps, int64_t to_ps
 ) noexcept nogil:
+    if stats.sent.tape != NULL:
+        add_mark(stats.sent.tape, Mark(wire, memory, from_ps, to_ps))
+        return
     if in_other_bins(&stats.sent, from_ps, to_ps):
         flush_sent(stats)
         stats.sent.from_ps = from_ps
@@ -47,10 +52,47 @@ cdef inline void account_sent(
 cdef inline void account_received(
     Stats* stats, FixedTime wire, FixedTime memory, int64_t from_ps, int64_t to_ps
 ) noexcept nogil:
+    if stats.received.tape != NULL:
+        add_mark(stats.received.tape, Mark(wire, memory, from_ps, to_ps))
+        return
     if in_other_bins(&stats.received, from_ps, to_ps):
         flush_received(stats)
         stats.received.from_ps = from_ps
     add_work(&stats.received, wire, memory, to_ps)
+
+
+cdef inline void account_mark(
+    Stats* stats, bint sends, const Mark* mark, int64_t origin_ps
+) noexcept nogil:
+    cdef int64_t from_ps = origin_ps + mark.from_ps, to_ps = origin_ps + mark.to_ps
+    if sends:
+        account_sent(stats, mark.wire, mark.memory, from_ps, to_ps)
+    else:
+        account_received(stats, mark.wire, mark.memory, from_ps, to_ps)
+
+
+cdef void play_tape(Stats* stats, bint sends, const Tape* tape, int64_t origin_ps) noexcept nogil:
+    cdef const Counters* counters = &stats.sent if sends else &stats.received
+    cdef const Mark* first = tape.marks
+    cdef int64_t i
+    origin_ps += tape.offset_ps
+    account_mark(stats, sends, first, origin_ps)
+    if in_other_bins(
+        counters, origin_ps + tape.least.from_ps, origin_ps + tape.least.to_ps
+    ) or in_other_bins(counters, origin_ps + tape.whole.from_ps, origin_ps + tape.whole.to_ps):
+        for i in range(1, tape.count):
+            account_mark(stats, sends, &tape.marks[i], origin_ps)
+        return
+    cdef Mark rest = tape.marks[tape.count - 1]
+    rest.wire, rest.memory = tape.whole.wire - first.wire, tape.whole.memory - first.memory
+    account_mark(stats, sends, &rest, origin_ps)
+
+
+cdef inline int64_t room_in_bins(
+    const Stats* stats, bint sends, int64_t from_ps, int64_t to_ps
+) noexcept nogil:
+    cdef int64_t last = (<int64_t>1 << (stats.sent.shift if sends else stats.received.shift)) - 1
+    return last - max(from_ps & last, to_ps & last)
 
 
 cdef inline bint in_other_bins(

@@ -12,5 +12,6 @@ cdef struct CriticalPath:
     int64_t network     # at a NIC
 
 cdef void copy_path(CriticalPath* path, const CriticalPath* cause) noexcept nogil
+cdef void add_path(CriticalPath* path, const CriticalPath* more, int64_t times) noexcept nogil
 # Breaks a tie between two paths, whatever the order in which they came.
 cdef bint outranks(const CriticalPath* path, const CriticalPath* other) noexcept nogil

@@ -5,6 +5,14 @@ cdef inline void copy_path(CriticalPath* path, const CriticalPath* cause) noexce
     path.queueing, path.network = cause.queueing, cause.network
 
 
+cdef inline void add_path(
+    CriticalPath* path, const CriticalPath* more, int64_t times
+) noexcept nogil:
+    cdef size_t part
+    for part in range(sizeof(CriticalPath) // sizeof(int64_t)):
+        (<int64_t*>path)[part] += times * (<const int64_t*>more)[part]
+
+
 cdef inline bint outranks(const CriticalPath* path, const CriticalPath* other) noexcept nogil:
     cdef size_t part
     for part in range(sizeof(CriticalPath) // sizeof(int64_t)):

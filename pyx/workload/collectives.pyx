@@ -55,6 +55,17 @@ cdef inline int start_step(
     return 0
 
 
+cdef void describe_send(
+    const Program* program, SizeCache* size, Transfer* transfer, int32_t participant,
+    const Step* step, int32_t index
+) noexcept nogil:
+    cdef const TransferEntry* entry = &program.entries[step.first_entry + index]
+    cdef int32_t cls = program.schedules[program.participants[participant].schedule].cls
+    transfer.step, transfer.image = step.number, entry.image
+    address(program, transfer, participant, peer_of(program, participant, entry), cls)
+    set_size(program, size, transfer, entry.share)
+
+
 cdef inline int32_t peer_of(
     const Program* program, int32_t participant, const TransferEntry* entry
 ) noexcept nogil:
@@ -93,6 +104,7 @@ cdef int send_request(
 ) except -1 nogil:
     cdef const TransferClass* cls = &state.program.classes[transfer.cls]
     cdef int64_t at_ps = state.kernel.now_ps + cls.latency_ps
+    announce(state, &transfer)
     cdef Message* request = post_message(
         &state.kernel, destination.id, REQUEST, transfer.src, at_ps, &transfer
     )
@@ -125,7 +137,10 @@ cdef inline int sent(
     State* state, LogicalProcess* source, int128 left_ps, const CriticalPath* path
 ) except -1 nogil:
     cdef Rank* rank = &source.workload
-    if left_ps > rank.sent_by_ps:
+    rank.sent_at_ps = state.kernel.now_ps
+    if left_ps > rank.sent_by_ps or (
+        left_ps == rank.sent_by_ps and outranks(path, &rank.sent_path)
+    ):
         rank.sent_by_ps = left_ps
         copy_path(&rank.sent_path, path)
     rank.unsent -= 1
@@ -136,13 +151,21 @@ cdef inline int delivered(
     State* state, int32_t at, const Transfer* transfer, int128 time_ps, const CriticalPath* path
 ) except -1 nogil:
     cdef const TransferClass* cls = &state.program.classes[transfer.cls]
-    cdef int128 ack_ps = time_ps + cls.latency_ps + cls.relay_ps
+    cdef int128 ack_ps = time_ps + ack_delay(cls)
     if not cls.pull:
         send_completion(state, at, ACK, transfer.src, ack_ps, transfer, path)
-        # The flag never queues, so its arrival is known already. It follows the ACK, unless a NIC,
-        # which writes in order, brings it right behind the data.
-        time_ps += cls.relay_ps or 2 * cls.latency_ps
+        time_ps += flag_delay(cls)
     return send_completion(state, at, RECEIVED, transfer.dst, time_ps, transfer, path)
+
+
+cdef inline int64_t ack_delay(const TransferClass* cls) noexcept nogil:
+    return cls.latency_ps + cls.relay_ps
+
+
+cdef inline int64_t flag_delay(const TransferClass* cls) noexcept nogil:
+    # The flag never queues, so its arrival is known already. It follows the ACK, unless a NIC,
+    # which writes in order, brings it right behind the data.
+    return cls.relay_ps or 2 * cls.latency_ps
 
 
 cdef inline int send_completion(
@@ -173,9 +196,9 @@ cdef inline int complete(
     cdef OpState* op = &process.workload.ops[index]
     if state.program.classes[transfer.cls].relay_ps:  # its own ports have not counted this one
         if kind == ACK:
-            count_sent(&process.stats, transfer.bytes)
+            count_sent(&process.stats, transfer.bytes, 1)
         else:
-            count_received(&process.stats, transfer.src, transfer.bytes)
+            count_received(&process.stats, transfer.src, transfer.bytes, 1)
     if is_unexpected(state, process, op, transfer):
         return keep_unexpected(state, process, kind, time_ps, transfer, path)
     end_entry(op, time_ps, path)

@@ -2,7 +2,8 @@
 
 cdef struct OpInstance:     # an operation under way
     int64_t end_ps          # the latest end among the transfers of its step that it knows of
-    int64_t participant     # or -1
+    int32_t participant     # or -1
+    bint stands_in          # see `StandIn`
     CriticalPath latest     # to that end
     CriticalPath sending    # to the end of the start delay of the transfers that it pushes
 
@@ -31,6 +32,7 @@ cdef struct Rank:           # the workload's state in a logical process
     int64_t open_ops        # of this iteration
     int64_t unsent          # pull: transfers of this iteration whose data has not left
     int128 sent_by_ps       # when the last line of the others has left
+    int64_t sent_at_ps      # when it last learnt of that
     Stream* streams
     Heap ready              # by index
     int64_t* log            # for each iteration: start and end of each operation, then its own end

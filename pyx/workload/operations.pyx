@@ -4,7 +4,8 @@ cdef int open_workload(State* state, uint64_t seed) except -1 nogil:
     state.workload.seed = seed
     state.kernel.types[<int>ITERATION].handler = on_iteration
     state.kernel.types[<int>DISPATCH].handler = on_dispatch
-    state.kernel.types[<int>ELAPSED].handler = state.kernel.types[<int>STEP].handler = on_timer
+    state.kernel.types[<int>ELAPSED].handler = on_elapsed
+    state.kernel.types[<int>STEP].handler = on_step
     open_collectives(state)
     for i in range(state.kernel.count):
         process = &state.processes[i]
@@ -146,25 +147,38 @@ cdef int start_op(State* state, LogicalProcess* process, int32_t op) except -1 n
         duration_ps += state.program.participants[participant].delay_ps
     cdef OpInstance* instance = <OpInstance*>allocate(&state.workload.instances, sizeof(OpInstance))
     process.workload.ops[op].instance = instance
-    instance.end_ps, instance.participant = 0, participant
+    instance.end_ps, instance.participant, instance.stands_in = -1, participant, False
     account_start(
         &process.stats.activity, work_of_op(row, participant), &instance.latest, now_ps,
         <int64_t>duration_ps, nominal_ps,
     )
     if not duration_ps:
-        return resume_op(state, process, op)
+        return end_duration(state, process, op)
     return set_timer(&state.kernel, process.id, ELAPSED, op, now_ps + duration_ps)
 
 
-cdef int on_timer(State* state, Event* event) except -1 nogil:
-    return resume_op(state, process_at(state, event.target), <int32_t>event.value)
+cdef int on_elapsed(State* state, Event* event) except -1 nogil:
+    return end_duration(state, process_at(state, event.target), <int32_t>event.value)
 
 
-cdef inline int resume_op(State* state, LogicalProcess* process, int32_t op) except -1 nogil:
-    cdef int32_t participant = process.workload.ops[op].instance.participant
-    if participant >= 0 and not run_steps(state, process, participant):
+cdef inline int end_duration(State* state, LogicalProcess* process, int32_t op) except -1 nogil:
+    cdef const OpInstance* instance = process.workload.ops[op].instance
+    if instance.participant >= 0 and (
+        offer_exchange(state, instance.participant, &instance.latest)
+        or not run_steps(state, process, instance.participant)
+    ):
         return 0
     return end_op(state, process, op)
+
+
+cdef int on_step(State* state, Event* event) except -1 nogil:
+    cdef LogicalProcess* process = process_at(state, event.target)
+    cdef const OpInstance* instance = process.workload.ops[<int32_t>event.value].instance
+    if instance == NULL or instance.end_ps != event.time_ps:  # a skip that was taken back
+        return 0
+    if not run_steps(state, process, instance.participant) or instance.stands_in:
+        return 0
+    return end_op(state, process, <int32_t>event.value)
 
 
 cdef int end_op(State* state, LogicalProcess* process, int32_t op) except -1 nogil:
@@ -188,6 +202,7 @@ cdef int end_op(State* state, LogicalProcess* process, int32_t op) except -1 nog
     account_end(&process.stats.activity, work_of_op(row, instance.participant), now_ps)
     extend_path(&process.stats.activity, &instance.latest, now_ps, rank.ready.size > were_ready)
     release(&state.workload.instances, instance)
+    rank.ops[op].instance = NULL
     state.kernel.work += 1 + row[1].first_follower - row.first_follower
     state.progress.ops_ended += 1
     rank.open_ops -= 1

@@ -1,0 +1,106 @@
+"""Seeded random jobs, on which the shortcuts are held against the plain event loop."""
+
+import random
+
+import numpy as np
+
+import simcore
+from simcore.run.simulation import Simulation
+from support import collective, compute, pod, send, workload
+
+ALGORITHMS = {
+    "all_reduce": ["ring", "ring", "direct", "halving_doubling", "tree", "switch", "auto"],
+    "all_gather": ["ring", "ring", "direct", "halving_doubling", "switch"],
+    "reduce_scatter": ["ring", "direct", "halving_doubling"],
+    "all_to_all": ["direct", "direct", "direct", "ring", "halving_doubling"],
+    "barrier": ["direct", "ring", "tree"],
+    "broadcast": ["ring", "tree", "direct"],
+    "gather": ["direct", "tree"],
+}
+SIZES = [0, 4, 999, 40_000, 262_144, 700_001, 4_194_304]
+
+
+def random_pod(draw, faults=True):
+    """Ideal or calibrated, limited by its links or its memory, and alone or one of several."""
+    if draw.random() < 0.6:
+        on = pod(
+            draw.choice([4, 6, 8]),
+            lanes=draw.choice([1, 4]),
+            switches=draw.choice([2, 4]),
+            hbm=draw.choice([90, 250, 512]),
+            header=draw.choice([0, 16]),
+            latency=draw.choice([0.01, 1.0]),
+            reduction=True,
+        )
+    else:
+        on = simcore.load_pod("h100-sxm")
+    changes = {}
+    if draw.random() < 0.4:
+        changes["scale_out"] = {"pods": draw.choice([2, 3, 4]), "nics": draw.choice([1, 2, None])}
+    if faults and draw.random() < 0.15:
+        span = {"from_us": draw.choice([0, 7.5]), "until_us": draw.choice([None, 40])}
+        fault = draw.choice([{"gpu": 3, "lanes": 1}, {"rail_down": 1}, {"gpu": 1, "speed": 0.5}])
+        changes["faults"] = [fault | span]
+    return simcore.model.pod.with_fields(on, changes, "the test")
+
+
+def tiles(draw, ranks):
+    size = draw.choice([size for size in range(2, ranks + 1) if ranks % size == 0])
+    strides = [stride for stride in range(1, ranks + 1) if ranks % (size * stride) == 0]
+    return {"size": size, "stride": draw.choice(strides)}
+
+
+def random_collective(draw, groups):
+    kind = draw.choice([*ALGORITHMS, "all_reduce", "all_reduce", "all_to_all", "all_to_all"])
+    return collective(kind, draw.choice(SIZES), draw.choice(ALGORITHMS[kind]), groups=groups)
+
+
+def _uneven_all_to_all(draw, groups):
+    members = range(groups["size"])
+    matrix = [[draw.choice(SIZES[:-1]) for _ in members] for _ in members]
+    return {"type": "all_to_all", "matrix": matrix, "groups": groups}
+
+
+def random_op(draw, ranks, jitter):
+    some = draw.sample(range(ranks), draw.randint(2, ranks))
+    lot = draw.random()
+    if lot < 0.2:
+        return compute(draw.choice([0, 0.12, 1, 5, 30]), jitter=jitter)
+    if lot < 0.3:
+        return compute(draw.choice([0.12, 0.24, 1.36, 9]), ranks=some)
+    if lot < 0.4:
+        return send(*some[:2], draw.choice(SIZES))
+    if lot < 0.5:
+        return _uneven_all_to_all(draw, tiles(draw, ranks))
+    return random_collective(draw, [some] if lot < 0.6 else tiles(draw, ranks))
+
+
+def random_job(seed):
+    """The arguments of a `Simulation`."""
+    draw = random.Random(seed)
+    on = random_pod(draw)
+    jitter, overlap = draw.choice([0, 0, 0.02, 0.5]), draw.choice([0, 0.2, 0.5])
+    ops = [
+        random_op(draw, on.gpu_total, jitter) | {"background": draw.random() < overlap}
+        for _ in range(draw.randint(1, 8))
+    ]
+    block = {"repeat": draw.choice([1, 1, 3]), "ops": ops}
+    work = workload(compute(0.5), block, repeat=draw.choice([1, 3, 12]))
+    until_ps = draw.randrange(1, 400_000_000) if draw.random() < 0.15 else None
+    return on, work, "linear", draw.choice(["push", "push", "pull"]), until_ps
+
+
+def everything_in(result):
+    """All that a result holds but real time, in a form that compares."""
+    timeline = vars(result.timeline) | {"spans_ps": result.digest}
+    arrays = vars(result.recording) | timeline
+    return result.to_dict() | {"wall_s": 0} | {k: np.asarray(v).tolist() for k, v in arrays.items()}
+
+
+def differences(job, seed=0):
+    """The names of what differs between a run with shortcuts and one without."""
+    quick, plain = (
+        everything_in(Simulation(*job, shortcuts=shortcuts).run("rate", seed))
+        for shortcuts in (True, False)
+    )
+    return [name for name in plain if quick[name] != plain[name]]
