@@ -42,7 +42,7 @@ def p95(seconds):
 @pytest.mark.parametrize("count", [5, 50])
 def test_at_once(server, count, digests, figure, request):
     """Until all have ended, a user validates a pod, validates a run, submits it and cancels it."""
-    api, pod = server.api, simcore.load_pod(POD_144).model_dump(mode="json")
+    api, pod = server.api, simcore.load_pod(POD_144).to_dict()
     probes = {"/v1/scaleup/pods/validate": pod, "/v1/runs/validate": REQUEST, "/v1/runs": REQUEST}
     seconds, begun = {path: [] for path in probes}, time.perf_counter()
     with ThreadPoolExecutor(count) as pool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeGuard
 
 from simcore.io.record_errors import nearest, shown
+from simcore.io.records import fields_of
 from simcore.limits import MAX_RANKS
 from simcore.model.pod import DEFAULT_TFLOPS
 from simcore.model.runtime import BOUNDS, Runtime
@@ -172,7 +173,7 @@ EXTENDED: dict[str, Range] = {
 }
 # A pod need not have these fields. No limits lift them: they are what physics allows.
 EXTENDED |= {
-    f"runtime.{name}": Span(bounds.low, bounds.high, (Runtime.model_fields[name].default,))
+    f"runtime.{name}": Span(bounds.low, bounds.high, (fields_of(Runtime)[name].default,))
     for name, bounds in BOUNDS.items()
 }
 STANDARD: dict[str, Range] = EXTENDED | {

@@ -1,58 +1,61 @@
 """What the header of a file from `simrun export` holds: one attribute, with JSON in it."""
 
-from typing import Annotated, Literal
-
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+import json
+from typing import Annotated
 
 from simcore.bindings.chakra import wire
+from simcore.io.record_errors import dotted, located
+from simcore.io.records import Record, read_record
+from simcore.io.strict import Amount, Text, Version, whole
 from simcore.limits import MAX_BYTES, MAX_RANKS, MAX_REPEAT
 
 ATTRIBUTE = b"simcore.export"
 GROUP_FILE = "comm_group.json"
 
-_Count = Annotated[int, Field(ge=0, lt=2**63)]
-_Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Count = Annotated[int, whole(0, 2**63 - 1)]
+_Checksum = Annotated[int, whole(0)]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid", frozen=True, defer_build=True)
-
-
-class About(_Strict):
+class About(Record):
     """The fields of a `Workload` that no node holds."""
 
-    name: str
-    repeat: Annotated[int, Field(ge=1, le=MAX_REPEAT)]
+    name: Text
+    repeat: Annotated[int, whole(1, MAX_REPEAT)]
     tokens: _Count | None
-    model_flops: _Amount | None
-    peak_tflops: _Amount | None
+    model_flops: Amount | None
+    peak_tflops: Amount | None
     memory_bytes: _Count | None = None
-    hbm_GiB: _Amount | None = None
+    hbm_GiB: Amount | None = None
     recorded_ps: _Count | None
-    streams: tuple[str, ...]
-    matrices: tuple[list[list[Annotated[int, Field(ge=0, le=MAX_BYTES)]]], ...]
+    streams: tuple[Text, ...]
+    matrices: tuple[list[list[Annotated[int, whole(0, MAX_BYTES)]]], ...]
 
 
-class Header(_Strict):
-    version: Literal[1] = 1
-    export: int  # a checksum of the workload, which tells two exports apart
+class Header(Record):
+    version: Version = 1
+    export: _Checksum  # of the workload, which tells two exports apart
     rank: _Count
-    ranks: Annotated[int, Field(ge=1, le=MAX_RANKS)]
-    ops: Annotated[int, Field(ge=0, lt=2**31)]  # in one iteration
-    seal: int | None  # where there are more nodes than `ops`: the CRC-32 of all of them
+    ranks: Annotated[int, whole(1, MAX_RANKS)]
+    ops: Annotated[int, whole(0, 2**31 - 1)]  # in one iteration
+    seal: _Checksum | None  # where there are more nodes than `ops`: the CRC-32 of all of them
     about: About | None  # on rank 0
+
+    def encode(self) -> bytes:
+        return json.dumps(self.to_dict(), ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def parse(text: bytes) -> Header:
     """Raises `wire.DamageError`."""
     try:
-        header = Header.model_validate_json(text)
-    except ValidationError as error:
-        first = error.errors()[0]
-        if first["loc"] == ("version",):
+        header = read_record(Header, json.loads(text))
+    except RecursionError:
+        raise wire.DamageError("has a damaged header (JSON: it nests too deep)") from None
+    except ValueError as error:
+        problems = located(error)
+        if any(problem.path == ("version",) for problem in problems):
             raise wire.DamageError("was exported by a later version of simcore") from None
-        place = ".".join(map(str, first["loc"]))[:80] or "JSON"
-        raise wire.DamageError(f"has a damaged header ({place}: {first['msg']})") from None
+        place, cause = dotted(problems[0].path)[:80] or "JSON", problems[0].cause or "stray key"
+        raise wire.DamageError(f"has a damaged header ({place}: {cause})") from None
     if (header.about is None) != bool(header.rank):
         raise wire.DamageError("has a damaged header (about: rank 0 has it, and no other)")
     for matrix in header.about.matrices if header.about else ():

@@ -87,7 +87,7 @@ class Export:
                 seal=zlib.crc32(nodes) if self._needs_end(count) else None,
                 about=None if index else self._about(),
             )
-            text = stated.model_dump_json().encode()
+            text = stated.encode()
             nodes[:0] = encode.encode_header(b"1.0.0", header.ATTRIBUTE, text)
             if len(nodes) > MAX_FILE_BYTES or len(rank.graph.after) > MAX_DEPENDENCIES:
                 raise LimitError(

@@ -18,9 +18,7 @@ _LABELS = ("id", "name", "calibration")  # they change no timing
 
 def pod_differences(a: Result, b: Result) -> list[dict[str, Any]]:
     """`field`, `a` and `b` for the pod's fields, then for `mode` and `algorithm`."""
-    ours, theirs = (
-        run.pod.model_dump(mode="json", exclude_none=True) | {"mode": run.mode} for run in (a, b)
-    )
+    ours, theirs = (run.pod.to_dict(nulls=False) | {"mode": run.mode} for run in (a, b))
     used_a, used_b = (
         {(op["name"], op["type"]): op["algorithms"] for op in run.ops} for run in (a, b)
     )

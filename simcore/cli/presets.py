@@ -20,7 +20,7 @@ def presets(name: str | None, as_json: bool) -> None:
     if name is not None:
         path = bundled.pod_path(name)
         if as_json:
-            print_json(read_pod(path).model_dump(mode="json", exclude_none=True))
+            print_json(read_pod(path).to_dict(nulls=False))
         else:
             say(path.read_text("utf-8").rstrip())
         return

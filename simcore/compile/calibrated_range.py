@@ -21,7 +21,7 @@ _SHOWN = 6
 
 def fingerprint(pod: Pod, hardware: Hardware) -> str:
     """Of all in a valid pod that bears on the time of a collective."""
-    figures = astuple(hardware), pod.runtime and tuple(pod.runtime.model_dump().values())
+    figures = astuple(hardware), pod.runtime and tuple(dict(pod.runtime).values())
     return f"sha256:{hashlib.sha256(repr(figures).encode()).hexdigest()[:12]}"
 
 

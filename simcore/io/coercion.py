@@ -4,32 +4,22 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Annotated, Any, Literal
 
-from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
-from pydantic_core import CoreSchema, core_schema
-
+from simcore.io.records import Reader
 from simcore.units import parse_bit_rate, parse_byte_rate, parse_size, parse_time, quantity
 
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-class Coercion:
-    """An annotation. `tidy` raises where it cannot read a value; `schema` guides editors."""
+def _coercion(tidy: Callable[[Any], object], **schema: object) -> Reader:
+    """`tidy` raises where it cannot read a value."""
 
-    def __init__(self, tidy: Callable[[Any], object], **schema: object) -> None:
-        self.tidy = tidy
-        self.schema = schema
-
-    def read(self, value: object) -> object:
+    def read(value: object) -> object:
         try:
-            return self.tidy(value)
+            return tidy(value)
         except (ValueError, LookupError, OverflowError):
             return value
 
-    def __get_pydantic_core_schema__(self, _: object, __: GetCoreSchemaHandler) -> CoreSchema:
-        return core_schema.no_info_before_validator_function(self.read, core_schema.any_schema())
-
-    def __get_pydantic_json_schema__(self, _: object, __: GetJsonSchemaHandler) -> dict[str, Any]:
-        return dict(self.schema)
+    return Reader(read, schema)
 
 
 def _scaled(value: object, **units: int) -> Fraction:
@@ -50,17 +40,17 @@ def _text(value: object) -> object:
     return str(value).encode(errors="replace").decode()  # a file's name need not be Unicode
 
 
-def _word(*words: str) -> Coercion:
+def _word(*words: str) -> Reader:
     known = {word: word for word in words}
-    return Coercion(lambda value: known[_lowered(value)], enum=list(words))
+    return _coercion(lambda value: known[_lowered(value)], enum=list(words))
 
 
 def _lowered(value: object) -> str:
     return value.strip().lower() if isinstance(value, str) else ""
 
 
-def _measure(read: Callable[[object], Fraction]) -> Coercion:
-    return Coercion(lambda value: float(read(value)), type=["number", "string"])
+def _measure(read: Callable[[object], Fraction]) -> Reader:
+    return _coercion(lambda value: float(read(value)), type=["number", "string"])
 
 
 def _teraflops(value: object) -> Fraction:
@@ -81,25 +71,25 @@ def _counts(value: object) -> int | tuple[int, ...]:
     return tuple(map(_whole, value)) if isinstance(value, list | tuple) else _whole(value)
 
 
-WHOLE = Coercion(_whole, type="integer")
+WHOLE = _coercion(_whole, type="integer")
 
 Count = Annotated[int, WHOLE]
 Counts = Annotated[
-    int | tuple[int, ...], Coercion(_counts, type=["integer", "array"], items={"type": "integer"})
+    int | tuple[int, ...], _coercion(_counts, type=["integer", "array"], items={"type": "integer"})
 ]
 Bytes = Annotated[
-    int, Coercion(lambda value: _whole(parse_size(value)), type=["integer", "string"])
+    int, _coercion(lambda value: _whole(parse_size(value)), type=["integer", "string"])
 ]
-Factor = Annotated[float, Coercion(lambda value: float(_scaled(value, x=1)), type="number")]
-Share = Annotated[float, Coercion(_share, type=["number", "string"])]
+Factor = Annotated[float, _coercion(lambda value: float(_scaled(value, x=1)), type="number")]
+Share = Annotated[float, _coercion(_share, type=["number", "string"])]
 Nanoseconds = Annotated[float, _measure(lambda value: parse_time(value, "ns") / 10**3)]
 Microseconds = Annotated[float, _measure(lambda value: parse_time(value, "us") / 10**6)]
 GigabitsPerSecond = Annotated[float, _measure(parse_bit_rate)]
 GigabytesPerSecond = Annotated[float, _measure(parse_byte_rate)]
 Gibibytes = Annotated[float, _measure(_gibibytes)]
 Teraflops = Annotated[float, _measure(_teraflops)]
-Flag = Annotated[bool, Coercion(lambda value: BOOLEANS[_lowered(value)], type="boolean")]
-Text = Annotated[str, Coercion(_text, type=["string", "number"])]
+Flag = Annotated[bool, _coercion(lambda value: BOOLEANS[_lowered(value)], type="boolean")]
+Text = Annotated[str, _coercion(_text, type=["string", "number"])]
 LinkType = Annotated[Literal["a2a"], _word("a2a")]
 Transport = Annotated[Literal["infiniband", "roce", "tcp"], _word("infiniband", "roce", "tcp")]
 Limits = Annotated[Literal["standard", "extended"], _word("standard", "extended")]

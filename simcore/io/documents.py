@@ -1,7 +1,7 @@
 """A YAML or JSON document as plain Python data that remembers its lines."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -38,7 +38,7 @@ class Document:
         return f"{self.source}:{line}" if line else self.source
 
 
-def find_key(section: dict[Any, Any], key: str | int) -> str | int | None:
+def find_key(section: Mapping[Any, Any], key: str | int) -> str | int | None:
     """`key` as `section` spells it, if it is there in any letter case."""
     if key in section:
         return key

@@ -1,98 +1,259 @@
-"""The base class of everything that is read from a file, and the step from a document to one."""
+"""The base class of everything that is read from a file, and the step from a document to one.
+
+A field's annotation says how its value is read: by the `Reader` in an `Annotated`, as another
+record, as a list or a tuple of either, or as `X | None`. msgspec stops at the first problem and
+keeps no wrong value, and pydantic takes longer to import than a short run takes.
+"""
 
 import re
-from functools import cache
-from typing import Annotated, Any, TypeVar
-
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
-from pydantic_core import PydanticCustomError
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import (
+    Annotated,
+    Any,
+    NamedTuple,
+    NoReturn,
+    TypeVar,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from simcore.errors import InputError
 from simcore.io.documents import Document
 from simcore.io.file_types import name_of_data
-from simcore.io.record_errors import StrayKey, explain, keys_of, shown
-from simcore.units import quantity
+from simcore.io.record_errors import (
+    FieldPath,
+    Problem,
+    Problems,
+    StrayKey,
+    explain,
+    located,
+    not_allowed,
+)
 
-Model = TypeVar("Model", bound=BaseModel)
+Model = TypeVar("Model", bound="Record")
+Read = Callable[[Any], Any]
+
+NO_DEFAULT: Any = object()
+SECTION = "a section of `key: value` lines"
 
 
-class Record(BaseModel):
-    """Frozen. Keys match in any letter case, and an unknown or repeated key is an error.
+class Reader:
+    """An annotation. `schema` guides editors: a JSON Schema, or the type that files write.
 
-    A validator's `ValueError` becomes the cause in the message; after a newline it may give a fix.
+    A `ValueError` from `read` becomes the cause in the message; after a newline it may give a fix.
     """
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", defer_build=True, ser_json_inf_nan="constants"
-    )
+    def __init__(self, read: Read, schema: object) -> None:
+        self.read = read
+        self.schema = schema
+
+
+class Field(NamedTuple):
+    description: str = ""
+    default: Any = NO_DEFAULT
+    factory: Callable[[], object] | None = None  # makes the default
+    key: str = ""  # as files spell it, if not as the attribute is
+    max_length: int | None = None
+    annotation: Any = None
+
+
+def field(description: str, **options: Any) -> Any:
+    """Declares a field. The options are those of `Field`."""
+    return Field(description, **options)
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
+class Record:
+    """Frozen. Keys match in any letter case, and an unknown or repeated key is an error."""
 
     def __init__(self, /, **fields: Any) -> None:
-        try:
-            super().__init__(**fields)
-        except ValidationError as error:
-            raise explain(error, type(self), Document(fields, type(self).__name__)) from None
+        vars(self).update(_explained(type(self), Document(fields, type(self).__name__)))
 
-    # Without this mark pydantic would call `__init__` for nested records too, and the first
-    # bad one would hide the others.
-    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+    def check(self, given: Iterable[str]) -> None:
+        """Raise `ValueError` if the fields do not go together. Those in `given` were written."""
+
+    @classmethod
+    def schema_rules(cls) -> dict[str, Any]:
+        """What `check` asks, as far as a JSON Schema can say it."""
+        return {}
 
     def stated(self) -> dict[str, Any]:
         """The fields, less the nulls that go without saying. `runtime: null` is not one."""
-        fields = type(self).model_fields
+        fields = fields_of(type(self))
         return {
             key: value
             for key, value in self
             if value is not None or fields[key].default is not None
         }
 
-    @model_validator(mode="before")
-    @classmethod
-    def _match_keys(cls, data: object) -> object:
-        if not isinstance(data, dict):
-            return data
-        known = _spellings(cls)
-        matched: dict[str, object] = {}
-        written: dict[str, str] = {}
-        for key, value in data.items():
-            name = known.get(str(key).strip().lower())
-            if name is None or name in matched:  # pydantic refuses it along with all else
-                matched[f"{key} "] = StrayKey(cls, str(key), written.get(name or ""))
-            else:
-                matched[name], written[name] = value, key
-        return matched
+    def to_dict(self, *, nulls: bool = True, defaults: bool = True) -> dict[str, Any]:
+        """As dicts and lists. The options keep the fields that are None, or at their default."""
 
+        def plain(value: object) -> object:
+            if isinstance(value, Record):
+                return value.to_dict(nulls=nulls, defaults=defaults)
+            return list(map(plain, value)) if isinstance(value, tuple) else value
 
-@cache
-def _spellings(model: type[BaseModel]) -> dict[str, str]:
-    return {key.lower(): key for key in keys_of(model)}
+        usual = _layout(type(self)).defaults
+        return {
+            key: plain(value)
+            for key, value in self
+            if (nulls or value is not None) and (defaults or value != usual[key])
+        }
 
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        return iter(vars(self).items())
 
-def _version(value: object) -> int:
-    number, unit = quantity(value)
-    if number == 1 and not unit:
-        return 1
-    if number > 1:
-        raise PydanticCustomError(
-            "newer_version",
-            f"the file is of version {shown(value)}, and this simcore reads version 1\n"
-            "Upgrade simcore.",
-        )
-    raise ValueError(f"there is no version {shown(value)}\nWrite `version: 1`.")
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
 
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
 
-Version = Annotated[int, BeforeValidator(_version)]
-"""A file's `version`. A newer one is reported alone, since it explains any unknown key."""
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self)})"
+
+    def __setattr__(self, name: str, _: object = None) -> NoReturn:
+        raise AttributeError(f"cannot change {name}: a {type(self).__name__} is frozen")
+
+    __delattr__ = __setattr__
 
 
 def parse_record(model: type[Model], document: Document) -> Model:
     """Check a document against a model. Raises one `InputError` that lists the problems."""
     try:
-        return model.model_validate(document.data)
-    except ValidationError as error:
-        if name := name_of_data(document.data, _spellings(model)):
+        return _explained(model, document)
+    except InputError:
+        if name := name_of_data(document.data, _layout(model).names):
             wanted = re.sub(r"(?<=.)(?=[A-Z])", " ", model.__name__).lower().removesuffix(" file")
             raise InputError(
                 f"{document.source} is {name}, not a simcore {wanted}.",
                 f"Give a {wanted} file here, and check the order of the arguments.",
             ) from None
-        raise explain(error, model, document) from None
+        raise
+
+
+def read_record(model: type[Model], data: object) -> Model:
+    """Raises `ValueError`; `located` gives its problems."""
+    if isinstance(data, model):
+        return data
+    if not isinstance(data, dict | Mapping):
+        raise not_allowed(data, SECTION)
+    layout = _layout(model)
+    values, written, problems = dict(layout.defaults), dict[str, str](), list[Problem]()
+    for key, value in data.items():
+        name = layout.names.get(str(key).strip().lower())
+        if name is None or name in written:
+            stray = StrayKey(data, layout.keys, written.get(name or ""))
+            problems.append(Problem((str(key),), stray=stray))
+            continue
+        written[name] = key
+        try:
+            values[name] = layout.readers[name](value)
+        except ValueError as error:
+            problems += located(error, layout.fields[name].key)
+    for name in layout.required:
+        if name not in written:
+            problems.append(Problem.missing(layout.fields[name].key))
+    if problems:
+        raise Problems(*problems)
+    record = object.__new__(model)
+    vars(record).update(values)
+    record.check(written)
+    return record
+
+
+def read_list(read: Read, items: object) -> list[Any]:
+    if type(items) is not list and (
+        isinstance(items, str | bytes | Mapping | Record) or not isinstance(items, Iterable)
+    ):
+        raise not_allowed(items, "a list")
+    values, problems = [], []
+    for index, item in enumerate(items):
+        try:
+            values.append(read(item))
+        except ValueError as error:
+            problems += located(error, index)
+    if problems:
+        raise Problems(*problems)
+    return values
+
+
+def fields_of(model: type[Record]) -> dict[str, Field]:
+    """By attribute, in the order of their declaration."""
+    return _layout(model).fields
+
+
+def reader_in(annotation: Any) -> Reader | None:
+    notes = get_args(annotation) if get_origin(annotation) is Annotated else ()
+    return next((note for note in notes if isinstance(note, Reader)), None)
+
+
+class _Layout:
+    """What reading a model takes, worked out once."""
+
+    def __init__(self, model: type[Record]) -> None:
+        self.fields: dict[str, Field] = {}
+        for name, annotation in get_type_hints(model, include_extras=True).items():
+            given = getattr(model, name, NO_DEFAULT)
+            declared = given if isinstance(given, Field) else Field(default=given)
+            self.fields[name] = declared._replace(key=declared.key or name, annotation=annotation)
+        fields = self.fields.items()
+        self.keys = [each.key for _, each in fields]
+        self.names = {each.key.lower(): name for name, each in fields}
+        self.readers = {name: _read_as(each.annotation, each.max_length) for name, each in fields}
+        self.defaults = {
+            name: each.factory() if each.factory else each.default for name, each in fields
+        }
+        self.required = [name for name, value in self.defaults.items() if value is NO_DEFAULT]
+
+
+_LAYOUTS: dict[type[Record], _Layout] = {}
+
+
+def _layout(model: type[Record]) -> _Layout:
+    return _LAYOUTS.get(model) or _LAYOUTS.setdefault(model, _Layout(model))
+
+
+def _read_as(annotation: Any, max_length: int | None = None) -> Read:
+    if reader := reader_in(annotation):
+        return reader.read
+    origin = get_origin(annotation)
+    if origin is None:
+        return partial(read_record, annotation)
+    read = _read_as(get_args(annotation)[0])
+    if origin not in (list, tuple):
+        return lambda value: None if value is None else read(value)
+
+    def read_items(items: object) -> object:
+        if max_length and isinstance(items, list | tuple) and len(items) > max_length:
+            raise not_allowed(items, f"a list of at most {max_length} items")
+        return origin(read_list(read, items))
+
+    return read_items
+
+
+def _explained(model: type[Model], document: Document) -> Model:
+    try:
+        return read_record(model, document.data)
+    except ValueError as error:
+        raise explain(located(error), document, list(_places(model, ()))) from None
+    except RecursionError:
+        raise InputError(
+            f"{document.source}: a list or a section contains itself, or nests too deep.",
+            "Write something that does not contain itself.",
+        ) from None
+
+
+def _places(annotation: Any, path: FieldPath) -> Iterator[FieldPath]:
+    """Every key in a tree of models. Lists are left out: which item is meant?"""
+    if isinstance(annotation, type) and issubclass(annotation, Record):
+        for declared in fields_of(annotation).values():
+            yield (*path, declared.key)
+            yield from _places(declared.annotation, (*path, declared.key))
+    elif get_origin(annotation) not in (list, tuple):
+        for argument in get_args(annotation):
+            yield from _places(argument, path)

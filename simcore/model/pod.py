@@ -4,17 +4,16 @@ The types are those of a valid pod. A field keeps any other value, for validatio
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
-
-from pydantic import Field, model_validator
+from typing import Any
 
 from simcore.errors import InputError, option
 from simcore.io import coercion
 from simcore.io.documents import Document, find_key, parse_document, read_document
-from simcore.io.records import Record, Version, parse_record
+from simcore.io.records import Record, field, parse_record
+from simcore.io.strict import Version
 from simcore.io.tokens import plain_value
 from simcore.limits import MAX_FAULTS
 from simcore.model.runtime import Calibration, Runtime
@@ -32,114 +31,107 @@ SOFTWARE = {
 
 
 class _Part(Record):
-    id: coercion.Text | None = Field(default=None, description="An identifier of your own.")
-    name: coercion.Text | None = Field(default=None, description="A name, for people.")
+    id: coercion.Text | None = field("An identifier of your own.", default=None)
+    name: coercion.Text | None = field("A name, for people.", default=None)
 
 
 class ScaleUpNode(_Part):
     """A node and its GPUs. All nodes of a pod are alike."""
 
-    gpu_count: coercion.Count = Field(description="GPUs in each node.")
-    gpu_ports: coercion.Count = Field(description="Ports on each GPU; every switch takes one.")
-    cache_line_B: coercion.Bytes = Field(default=256, description="Bytes in a memory line.")
-    hbm_bw_gbps: coercion.GigabytesPerSecond = Field(
-        description="HBM bandwidth in GB/s (bytes, not bits), for reads and for writes each."
+    gpu_count: coercion.Count = field("GPUs in each node.")
+    gpu_ports: coercion.Count = field("Ports on each GPU; every switch takes one.")
+    cache_line_B: coercion.Bytes = field("Bytes in a memory line.", default=256)
+    hbm_bw_gbps: coercion.GigabytesPerSecond = field(
+        "HBM bandwidth in GB/s (bytes, not bits), for reads and for writes each."
     )
-    read_latency_us: coercion.Microseconds = Field(
-        description="HBM read latency in microseconds, paid once per transfer."
+    read_latency_us: coercion.Microseconds = field(
+        "HBM read latency in microseconds, paid once per transfer."
     )
-    speed_factor: coercion.Factor = Field(default=1.0, description="Divides every compute time.")
-    tflops: coercion.Teraflops | None = Field(
-        default=None,
-        description="Sustained TFLOP/s, for compute that a trace gives as FLOPs. "
+    speed_factor: coercion.Factor = field("Divides every compute time.", default=1.0)
+    tflops: coercion.Teraflops | None = field(
+        "Sustained TFLOP/s, for compute that a trace gives as FLOPs. "
         f"Without it {DEFAULT_TFLOPS:g} is assumed, with a warning.",
+        default=None,
     )
-    peak_tflops: coercion.Teraflops | None = Field(
-        default=None, description="Dense 16-bit peak, against which generated workloads give MFU."
+    peak_tflops: coercion.Teraflops | None = field(
+        "Dense 16-bit peak, against which generated workloads give MFU.", default=None
     )
-    hbm_GiB: coercion.Gibibytes | None = Field(
-        default=None, description="HBM capacity, against which a workload's need is checked."
+    hbm_GiB: coercion.Gibibytes | None = field(
+        "HBM capacity, against which a workload's need is checked.", default=None
     )
 
 
 class ScaleUpSwitch(_Part):
     """The switch of each rail."""
 
-    radix: coercion.Count = Field(description="Ports on the switch.")
-    per_port_lanes: coercion.Count = Field(description="Lanes in each port.")
-    lane_rate_gbps: coercion.GigabitsPerSecond = Field(
-        description="The fastest lane rate that the switch takes, in Gb/s."
+    radix: coercion.Count = field("Ports on the switch.")
+    per_port_lanes: coercion.Count = field("Lanes in each port.")
+    lane_rate_gbps: coercion.GigabitsPerSecond = field(
+        "The fastest lane rate that the switch takes, in Gb/s."
     )
-    fwd_delay_ns: coercion.Nanoseconds = Field(description="Forwarding delay in nanoseconds.")
-    serialization_ns: coercion.Nanoseconds = Field(
-        default=0.0, description="Further latency of each crossing, in nanoseconds."
+    fwd_delay_ns: coercion.Nanoseconds = field("Forwarding delay in nanoseconds.")
+    serialization_ns: coercion.Nanoseconds = field(
+        "Further latency of each crossing, in nanoseconds.", default=0.0
     )
-    breakout: coercion.Flag = Field(
-        default=False, description="Whether a port can split into several narrower links."
+    breakout: coercion.Flag = field(
+        "Whether a port can split into several narrower links.", default=False
     )
-    reduction: coercion.Flag = Field(
-        default=False, description="Whether the switch can reduce and multicast."
-    )
+    reduction: coercion.Flag = field("Whether the switch can reduce and multicast.", default=False)
 
 
 class LinkPattern(_Part):
     """The link between each GPU and each switch."""
 
-    type: coercion.LinkType = Field(default="a2a", description="Every GPU links to every switch.")
-    lanes: coercion.Count = Field(description="Lanes in each link.")
-    lane_rate_gbps: coercion.GigabitsPerSecond = Field(
-        description="The rate of one lane in Gb/s, in each direction."
+    type: coercion.LinkType = field("Every GPU links to every switch.", default="a2a")
+    lanes: coercion.Count = field("Lanes in each link.")
+    lane_rate_gbps: coercion.GigabitsPerSecond = field(
+        "The rate of one lane in Gb/s, in each direction."
     )
-    delay_ns: coercion.Nanoseconds = Field(description="The delay of one wire, in nanoseconds.")
-    header_B: coercion.Bytes = Field(default=0, description="Bytes of header on each memory line.")
+    delay_ns: coercion.Nanoseconds = field("The delay of one wire, in nanoseconds.")
+    header_B: coercion.Bytes = field("Bytes of header on each memory line.", default=0)
 
 
 class Fault(Record):
     """A GPU on fewer lanes or slower, or a rail that is down."""
 
-    gpu: coercion.Count | None = Field(default=None, description="Whose `lanes` or `speed` change.")
-    lanes: coercion.Count | None = Field(default=None, description="Left in each of its links.")
-    speed: coercion.Share | None = Field(default=None, description="Of its compute: 0.5 is half.")
-    rail_down: coercion.Count | None = Field(default=None, description="A rail, counted from 0.")
-    from_us: coercion.Microseconds = Field(default=0.0, description="When it begins.")
-    until_us: coercion.Microseconds | None = Field(default=None, description="Default: never.")
+    gpu: coercion.Count | None = field("Whose `lanes` or `speed` change.", default=None)
+    lanes: coercion.Count | None = field("Left in each of its links.", default=None)
+    speed: coercion.Share | None = field("Of its compute: 0.5 is half.", default=None)
+    rail_down: coercion.Count | None = field("A rail, counted from 0.", default=None)
+    from_us: coercion.Microseconds = field("When it begins.", default=0.0)
+    until_us: coercion.Microseconds | None = field("Default: never.", default=None)
 
-    @model_validator(mode="after")
-    def _is_of_one_kind(self) -> Self:
+    def check(self, given: Iterable[str]) -> None:
         of_gpu, has_effect = self.gpu is not None, (self.lanes, self.speed) != (None, None)
         if not of_gpu == has_effect == (self.rail_down is None):
             raise ValueError(
                 "this is neither a GPU's fault nor a rail's\n"
                 "Give `gpu` with `lanes` or `speed`, or give `rail_down` alone."
             )
-        return self
 
 
 class Pod(Record):
     """Nodes of GPUs, joined by switches that put any two GPUs one hop apart."""
 
-    id: coercion.Text | None = Field(default=None, description="An identifier of your own.")
-    name: coercion.Text = Field(default="pod", description="A name; by default, the file's.")
-    nodes: coercion.Count = Field(description="The number of nodes.")
+    id: coercion.Text | None = field("An identifier of your own.", default=None)
+    name: coercion.Text = field("A name; by default, the file's.", default="pod")
+    nodes: coercion.Count = field("The number of nodes.")
     node: ScaleUpNode
-    switches: coercion.Count = Field(description="The number of switches, or rails.")
+    switches: coercion.Count = field("The number of switches, or rails.")
     switch: ScaleUpSwitch
     link: LinkPattern
-    scale_out: ScaleOut | None = Field(
-        default=None, description="The network that joins several such pods."
+    scale_out: ScaleOut | None = field("The network that joins several such pods.", default=None)
+    runtime: Runtime | None = field(
+        "What software costs; by default, what is typical. null is an ideal pod.", factory=Runtime
     )
-    runtime: Runtime | None = Field(
-        default_factory=Runtime,
-        description="What software costs; by default, what is typical. null is an ideal pod.",
+    calibration: Calibration | None = field("How that was measured.", default=None)
+    faults: tuple[Fault, ...] = field(
+        "What is degraded, and when.", default=(), max_length=MAX_FAULTS
     )
-    calibration: Calibration | None = Field(default=None, description="How that was measured.")
-    faults: tuple[Fault, ...] = Field(
-        default=(), max_length=MAX_FAULTS, description="What is degraded, and when."
+    limits: coercion.Limits = field(
+        "`extended` lifts the ranges, as real hardware needs.", default="standard"
     )
-    limits: coercion.Limits = Field(
-        default="standard", description="`extended` lifts the ranges, as real hardware needs."
-    )
-    version: Version = Field(default=1, description="The version of the file format.")
+    version: Version = field("The version of the file format.", default=1)
 
     @property
     def gpu_total(self) -> int:
@@ -179,8 +171,8 @@ class Pod(Record):
 
 def read_pod(path: str | PathLike[str], overrides: Sequence[str] = ()) -> Pod:
     """Read a pod file, then apply overrides such as `link.lanes=2`. Does not validate."""
-    pod = parse_record(Pod, read_document(path))
-    if "name" not in pod.model_fields_set or pod.name in (None, ""):
+    pod = parse_record(Pod, document := read_document(path))
+    if find_key(document.data, "name") is None or pod.name in (None, ""):
         pod = with_fields(pod, {"name": Path(path).stem})
     return with_overrides(pod, overrides)
 

@@ -1,17 +1,13 @@
 """What software adds to a pod's transfers, and the record of how those costs were measured."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple, get_args
 
-from pydantic import Field
-
-from simcore.io import coercion
-from simcore.io.records import Record
+from simcore.io import coercion, strict
+from simcore.io.records import Record, field, fields_of
 from simcore.limits import MAX_BYTES
 
 
-@dataclass(frozen=True)
-class Bounds:
+class Bounds(NamedTuple):
     """What is physically possible. Validation refuses the rest, and a fit stays inside."""
 
     low: float
@@ -19,7 +15,7 @@ class Bounds:
 
 
 def _parameter(typical: float, description: str) -> Any:
-    return Field(default=typical, description=description)
+    return field(description, default=typical)
 
 
 _Once = Annotated[coercion.Microseconds, Bounds(0, 200)]
@@ -59,31 +55,31 @@ class Runtime(Record):
 
 
 BOUNDS: dict[str, Bounds] = {
-    name: next(note for note in field.metadata if isinstance(note, Bounds))
-    for name, field in Runtime.model_fields.items()
+    name: next(note for note in get_args(declared.annotation) if isinstance(note, Bounds))
+    for name, declared in fields_of(Runtime).items()
 }
 
-_Percent = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Size = Annotated[int, strict.whole(0, MAX_BYTES)]
 
 
 class Measured(Record):
     """The sizes at which one collective was measured on one number of GPUs."""
 
-    collective: str = Field(description="As `simrun collective` names it.")
-    gpus: int = Field(ge=1, description="The size of the group.")
-    algorithm: str = Field(default="auto", description="The one that was forced.")
-    smallest_B: int = Field(ge=0, le=MAX_BYTES, description="The smallest size, in bytes.")
-    largest_B: int = Field(ge=0, le=MAX_BYTES, description="The largest size, in bytes.")
+    collective: strict.Text = field("As `simrun collective` names it.")
+    gpus: Annotated[int, strict.whole(1)] = field("The size of the group.")
+    algorithm: strict.Text = field("The one that was forced.", default="auto")
+    smallest_B: _Size = field("The smallest size, in bytes.")
+    largest_B: _Size = field("The largest size, in bytes.")
 
 
 class Calibration(Record):
     """Where the runtime came from, as `simrun calibrate` writes it. It changes no timing."""
 
-    pod: str = Field(description="The name of the pod that was calibrated.")
-    fingerprint: str = Field(description="Of that pod's rates, delays and runtime.")
-    data: str = Field(description="The measurements' files.")
-    measurements: int = Field(ge=0, description="How many there were.")
-    median_error_pct: _Percent = Field(description="Of |simulated / measured − 1|.")
-    p90_error_pct: _Percent = Field(description="Its 90th percentile.")
-    worst_error_pct: _Percent = Field(description="Its maximum.")
-    range: tuple[Measured, ...] = Field(description="A run outside it gets a warning.")
+    pod: strict.Text = field("The name of the pod that was calibrated.")
+    fingerprint: strict.Text = field("Of that pod's rates, delays and runtime.")
+    data: strict.Text = field("The measurements' files.")
+    measurements: Annotated[int, strict.whole(0)] = field("How many there were.")
+    median_error_pct: strict.Amount = field("Of |simulated / measured − 1|.")
+    p90_error_pct: strict.Amount = field("Its 90th percentile.")
+    worst_error_pct: strict.Amount = field("Its maximum.")
+    range: tuple[Measured, ...] = field("A run outside it gets a warning.")

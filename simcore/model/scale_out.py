@@ -2,10 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from pydantic import Field
-
 from simcore.io import coercion
-from simcore.io.records import Record
+from simcore.io.records import Record, field
 
 
 class Transport(NamedTuple):
@@ -24,29 +22,26 @@ TRANSPORTS = {
 class ScaleOut(Record):
     """Each node's NICs, and how many pods they join."""
 
-    pods: coercion.Counts = Field(
-        default=1, description="How many copies of the pod, or a list of the nodes in each."
+    pods: coercion.Counts = field(
+        "How many copies of the pod, or a list of the nodes in each.", default=1
     )
-    transport: coercion.Transport = Field(
-        default="infiniband", description="GPUDirect RDMA, or `tcp`, which is staged in the host."
+    transport: coercion.Transport = field(
+        "GPUDirect RDMA, or `tcp`, which is staged in the host.", default="infiniband"
     )
-    nics: coercion.Count | None = Field(default=None, description="In a node. Default: one a GPU.")
-    nic_gbps: coercion.GigabitsPerSecond = Field(
-        default=400.0, description="The rate of one NIC in Gb/s, in each direction."
+    nics: coercion.Count | None = field("In a node. Default: one a GPU.", default=None)
+    nic_gbps: coercion.GigabitsPerSecond = field(
+        "The rate of one NIC in Gb/s, in each direction.", default=400.0
     )
-    efficiency: coercion.Share | None = Field(
-        default=None,
-        description="The share of it that carries data. Default: by transport.",
+    efficiency: coercion.Share | None = field(
+        "The share of it that carries data. Default: by transport.", default=None
     )
-    latency_us: coercion.Microseconds | None = Field(
-        default=None, description="From NIC to NIC, one way. Default: by transport."
+    latency_us: coercion.Microseconds | None = field(
+        "From NIC to NIC, one way. Default: by transport.", default=None
     )
-    pcie_GBps: coercion.GigabytesPerSecond = Field(
-        default=63.0, description="Between a GPU and its NIC, in each direction."
+    pcie_GBps: coercion.GigabytesPerSecond = field(
+        "Between a GPU and its NIC, in each direction.", default=63.0
     )
-    pcie_delay_ns: coercion.Nanoseconds = Field(
-        default=500.0, description="Of one crossing of PCIe."
-    )
+    pcie_delay_ns: coercion.Nanoseconds = field("Of one crossing of PCIe.", default=500.0)
 
 
 def count_nodes(pods: object, nodes: int) -> int:

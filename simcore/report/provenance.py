@@ -1,5 +1,6 @@
 """What was run, and how to run it again."""
 
+import json
 import shlex
 
 from simcore.report.page import Section, Table
@@ -16,7 +17,7 @@ def section(runs: dict[str, tuple[str, Result]]) -> Section:
     for label, (name, run) in runs.items():
         caption = f"{label}: {short(name)}" if label else short(name)
         tables.append(Table(caption, (), _facts(name, run)))
-        pod = run.pod.model_dump_json(indent=2, exclude_defaults=True)
+        pod = json.dumps(run.pod.to_dict(defaults=False), indent=2, ensure_ascii=False)
         if len(pod) <= _LONGEST_POD:
             listings[f"The pod file of {label}" if label else "The pod file"] = pod
     return Section(

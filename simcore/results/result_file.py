@@ -58,7 +58,7 @@ def result_bytes(result: RunFigures, writer: Writer) -> memoryview:
         )
         if writer != "Result.save":
             put_attributes(file, writer=writer)
-        put_json(file, "pod", result.pod.model_dump(mode="json"))
+        put_json(file, "pod", result.pod.to_dict())
         put(file, "mapping", np.array(result.mapping.gpus, "<i4"))
         put(file, "algorithms", result.algorithms)
         put(file, "protocols", result.protocols)

@@ -70,7 +70,7 @@ class ReplicaCosts:
             )
         stand_in = replica_pod(domains, self._pod)
         mapping = _mapping(domains, homes, used, stand_in.pod.node.gpu_count)
-        key = stand_in.pod.model_dump_json(), mapping, traffic.workload
+        key = stand_in.pod, mapping, traffic.workload
         if key not in self._results:
             workload = traffic.for_ranks(len(mapping))
             if overfull := hbm_violation(stand_in.pod, workload.memory_need):

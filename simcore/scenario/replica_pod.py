@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
+from typing import Any
 
 from simcore import presets
 from simcore.cluster import gpu_models as models
@@ -140,9 +141,12 @@ def _network(shares: Sequence[Share], gpus: int, given: Pod | None) -> ScaleOut:
         key=lambda network: TRANSPORTS.index(network.transport),
     )
     pcie_GBps = min(network.pcie_GBps for _, network in networks)
-    return worst.model_copy(
-        update={"nics": count, "nic_gbps": float(per_gpu * gpus / count), "pcie_GBps": pcie_GBps}
-    )
+    figures: dict[str, Any] = {
+        "nics": count,
+        "nic_gbps": float(per_gpu * gpus / count),
+        "pcie_GBps": pcie_GBps,
+    }
+    return ScaleOut(**dict(worst) | figures)
 
 
 def _network_of(share: Share, given: Pod | None) -> tuple[Fraction, ScaleOut]:
@@ -150,7 +154,7 @@ def _network_of(share: Share, given: Pod | None) -> tuple[Fraction, ScaleOut]:
     node = share.node
     pod = given or _preset(node.gpu_model)
     usual = pod.scale_out or ScaleOut()
-    figures: dict[str, object] = {"nic_gbps": node.nic_gbps or usual.nic_gbps}
+    figures: dict[str, Any] = {"nic_gbps": node.nic_gbps or usual.nic_gbps}
     if node.transport not in (None, usual.transport):
         figures |= {"transport": node.transport, "efficiency": None, "latency_us": None}
     if not given:
@@ -160,4 +164,4 @@ def _network_of(share: Share, given: Pod | None) -> tuple[Fraction, ScaleOut]:
         per_gpu = Fraction(node.nics, node.gpus)
     # A GPU that is held and idle leaves its part of a shared NIC to the others, but not its own.
     nics = min(per_gpu * share.held, Fraction(math.ceil(per_gpu * share.used)))
-    return nics, usual.model_copy(update=figures)
+    return nics, ScaleOut(**dict(usual) | figures)

@@ -1,21 +1,13 @@
 """The keys of a workload file and how their values are written."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import (
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PlainValidator,
-    TypeAdapter,
-    model_validator,
-)
-
+from simcore.io import strict
 from simcore.io.record_errors import nearest, shown
-from simcore.io.records import Record, Version
+from simcore.io.records import Reader, Record, field, read_list, read_record
 from simcore.limits import MAX_RANKS
 from simcore.model.operations import COLLECTIVES, Algorithm, OpType
 from simcore.units import parse_size, parse_time, quantity
@@ -70,7 +62,11 @@ def _text(value: object) -> str:
     return text
 
 
-def _one_of(members: Mapping[_Member, str]) -> PlainValidator:
+def _names(value: object) -> list[str]:
+    return read_list(_text, value) if isinstance(value, list | tuple) else [_text(value)]
+
+
+def _one_of(members: Mapping[_Member, str]) -> Reader:
     """Reads `all_reduce`, `all-reduce` and `AllReduce` alike."""
     by_letters = {label.replace("_", "").upper(): member for member, label in members.items()}
     labels = tuple(members.values())
@@ -84,7 +80,7 @@ def _one_of(members: Mapping[_Member, str]) -> PlainValidator:
             raise ValueError(f"{shown(value)} is not known\n{fix}")
         return by_letters[letters]
 
-    return PlainValidator(read, json_schema_input_type=Literal[labels])
+    return Reader(read, {"enum": list(labels), "type": "string"})
 
 
 def _ranks(value: object) -> list[int]:
@@ -105,60 +101,37 @@ def _ranks(value: object) -> list[int]:
     return ranks
 
 
-Ranks = Annotated[list[int], PlainValidator(_ranks, json_schema_input_type=list[int | str] | str)]
-Number = Annotated[float, PlainValidator(_number, json_schema_input_type=float | str)]
-Whole = Annotated[int, PlainValidator(_whole, json_schema_input_type=int | str)]
-Size = Annotated[int, PlainValidator(_size, json_schema_input_type=float | str)]
-Picoseconds = Annotated[
-    int, PlainValidator(lambda us: round(parse_time(us, "us")), json_schema_input_type=float | str)
-]
-Text = Annotated[str, PlainValidator(_text, json_schema_input_type=str | int)]
-Names = Annotated[
-    list[Text],
-    BeforeValidator(
-        lambda names: names if isinstance(names, list | tuple) else [names],
-        json_schema_input_type=list[Text] | Text,
-    ),
-]
+Ranks = Annotated[list[int], Reader(_ranks, list[int | str] | str)]
+Number = Annotated[float, Reader(_number, float | str)]
+Whole = Annotated[int, Reader(_whole, int | str)]
+Size = Annotated[int, Reader(_size, float | str)]
+Picoseconds = Annotated[int, Reader(lambda us: round(parse_time(us, "us")), float | str)]
+Text = Annotated[str, Reader(_text, str | int)]
+Names = Annotated[list[str], Reader(_names, list[str | int] | str | int)]
 
 
 class Tiling(Record):
     """Groups of one shape that cover all ranks: size 2 and stride 4 give [0, 4], [1, 5], ..."""
 
-    size: Whole = Field(description="Ranks in each group.")
-    stride: Whole = Field(1, description="From one member's rank to the next.")
-
-
-_LISTS = TypeAdapter(list[Ranks])
+    size: Whole = field("Ranks in each group.")
+    stride: Whole = field("From one member's rank to the next.", default=1)
 
 
 def _groups(value: object) -> list[list[int]] | Tiling:
     if isinstance(value, dict | Tiling):
-        return Tiling.model_validate(value)
+        return read_record(Tiling, value)
     if not isinstance(value, list | tuple) or any(isinstance(item, int | str) for item in value):
         raise ValueError(
             f"{shown(value)} is not a list of groups\n"
             "Write lists of ranks, as in [[0, 1], [2, 3]], or a shape, as in {size: 2, stride: 1}."
         )
-    return _LISTS.validate_python(value)
+    return read_list(_ranks, value)
 
 
 Groups = Annotated[
     list[list[int]] | Tiling,
-    PlainValidator(_groups, json_schema_input_type=list[list[int | str]] | Tiling),
+    Reader(_groups, list[list[int | str]] | Tiling),
 ]
-
-
-def _keys_by_type(schema: dict[str, Any]) -> None:
-    """Lets an editor flag the keys that do not belong to an entry's type."""
-    schema["anyOf"] = [{"required": ["ops"], "propertyNames": {"enum": list(_BLOCK)}}] + [
-        {
-            "required": ["type"],
-            "properties": {"type": {"const": TYPES[kind]}},
-            "propertyNames": {"enum": [*_COMMON, *keys]},
-        }
-        for kind, keys in _KEYS.items()
-    ]
 
 
 _SPELT = {"duration_ps": "duration_us", "awaited": "for"}
@@ -167,66 +140,72 @@ _SPELT = {"duration_ps": "duration_us", "awaited": "for"}
 class Entry(Record):
     """An operation, which has `type`, or a block, which has `repeat` and `ops`."""
 
-    model_config = ConfigDict(json_schema_extra=_keys_by_type)
-
-    type: Annotated[OpType, _one_of(TYPES)] | None = Field(None, description="What is done.")
-    name: Text | None = Field(None, description="For `after` and results. Default: the type.")
-    after: Names | None = Field(
-        None,
-        description="Names of operations above to wait for. Default: the last foreground one.",
+    type: Annotated[OpType, _one_of(TYPES)] | None = field("What is done.", default=None)
+    name: Text | None = field("For `after` and results. Default: the type.", default=None)
+    after: Names | None = field(
+        "Names of operations above to wait for. Default: the last foreground one.", default=None
     )
-    stream: Text | None = Field(
-        None,
-        description="Runs one operation at a time. Default: `compute` for compute, else `none`.",
+    stream: Text | None = field(
+        "Runs one operation at a time. Default: `compute` for compute, else `none`.", default=None
     )
-    background: bool | None = Field(
-        None, description="If true, what follows does not wait for it, unless by name."
+    background: strict.Flag | None = field(
+        "If true, what follows does not wait for it, unless by name.", default=None
     )
-    awaited: Names | None = Field(
-        None, alias="for", description="Wait: names to wait for, besides its `after`."
+    awaited: Names | None = field(
+        "Wait: names to wait for, besides its `after`.", default=None, key="for"
     )
-    bytes: Size | None = Field(
-        None,
-        description="As nccl-tests counts them, such as 64MiB. Compute: the memory touched.",
+    bytes: Size | None = field(
+        "As nccl-tests counts them, such as 64MiB. Compute: the memory touched.", default=None
     )
-    duration_ps: Picoseconds | None = Field(
-        None, alias="duration_us", description="Compute: microseconds, or a time such as 1.5ms."
+    duration_ps: Picoseconds | None = field(
+        "Compute: microseconds, or a time such as 1.5ms.", default=None, key="duration_us"
     )
-    flops: Number | None = Field(None, description="Compute: its work, in place of a duration.")
-    jitter: Number | None = Field(None, description="Compute: relative standard deviation.")
-    ranks: Ranks | None = Field(None, description="Compute, block: who runs it. Default: all.")
-    weights: list[Number] | None = Field(
-        None, description="Compute: multiplies the work of each member of its `groups`."
+    flops: Number | None = field("Compute: its work, in place of a duration.", default=None)
+    jitter: Number | None = field("Compute: relative standard deviation.", default=None)
+    ranks: Ranks | None = field("Compute, block: who runs it. Default: all.", default=None)
+    weights: list[Number] | None = field(
+        "Compute: multiplies the work of each member of its `groups`.", default=None
     )
-    groups: Groups | None = Field(
-        None,
-        description="Collective: disjoint groups, each in ring order. Default: one of all ranks.",
+    groups: Groups | None = field(
+        "Collective: disjoint groups, each in ring order. Default: one of all ranks.", default=None
     )
     algorithm: Annotated[Algorithm, _one_of({known: known.label for known in Algorithm})] | None = (
-        Field(None, description="Collective: how it is carried out. Default: auto.")
+        field("Collective: how it is carried out. Default: auto.", default=None)
     )
-    root: Whole | None = Field(None, description="An index into the group. Default: 0.")
-    matrix: list[list[Size]] | None = Field(
-        None, description="all_to_all: bytes from member i to member j. The diagonal is ignored."
+    root: Whole | None = field("An index into the group. Default: 0.", default=None)
+    matrix: list[list[Size]] | None = field(
+        "all_to_all: bytes from member i to member j. The diagonal is ignored.", default=None
     )
-    to_weights: list[Number] | None = Field(
-        None, description="all_to_all: multiplies what each member receives."
+    to_weights: list[Number] | None = field(
+        "all_to_all: multiplies what each member receives.", default=None
     )
-    from_weights: list[Number] | None = Field(
-        None, description="all_to_all: multiplies what each member sends."
+    from_weights: list[Number] | None = field(
+        "all_to_all: multiplies what each member sends.", default=None
     )
-    shift: Whole | None = Field(
-        None, description="Send, receive: each rank's peer is this many ranks on, wrapping round."
+    shift: Whole | None = field(
+        "Send, receive: each rank's peer is this many ranks on, wrapping round.", default=None
     )
-    src: Whole | None = Field(None, description="Send: the rank that sends.")
-    dst: Whole | None = Field(None, description="Send: the rank that receives.")
-    tag: Whole | None = Field(None, description="Send: tells messages apart. Default: 0.")
-    repeat: Whole | None = Field(None, description="Block: passes through `ops`. Default: 1.")
-    ops: list["Entry"] | None = Field(None, description="Block: its operations and blocks.")
+    src: Whole | None = field("Send: the rank that sends.", default=None)
+    dst: Whole | None = field("Send: the rank that receives.", default=None)
+    tag: Whole | None = field("Send: tells messages apart. Default: 0.", default=None)
+    repeat: Whole | None = field("Block: passes through `ops`. Default: 1.", default=None)
+    ops: list["Entry"] | None = field("Block: its operations and blocks.", default=None)
 
-    @model_validator(mode="after")
-    def _keys_suit_the_type(self) -> Self:
-        given = [_SPELT.get(key, key) for key, value in vars(self).items() if value is not None]
+    @classmethod
+    def schema_rules(cls) -> dict[str, Any]:
+        block = {"required": ["ops"], "propertyNames": {"enum": list(_BLOCK)}}
+        operations = [
+            {
+                "required": ["type"],
+                "properties": {"type": {"const": TYPES[kind]}},
+                "propertyNames": {"enum": [*_COMMON, *keys]},
+            }
+            for kind, keys in _KEYS.items()
+        ]
+        return {"anyOf": [block, *operations]}
+
+    def check(self, given: Iterable[str]) -> None:
+        keys = [_SPELT.get(key, key) for key, value in self if value is not None]
         if self.type is not None:
             subject = f"{TYPES[self.type]} {self.name or TYPES[self.type]!r}"
             allowed = (*_COMMON, *_KEYS[self.type])
@@ -234,17 +213,16 @@ class Entry(Record):
             subject, allowed = "a block", _BLOCK
         else:
             raise ValueError("this is no operation and no block\nAdd `type`, or `ops` for a block.")
-        for key in given:
+        for key in keys:
             if key not in allowed:
                 raise ValueError(f"{subject} takes no `{key}`\nIts keys are {', '.join(allowed)}.")
-        if self.type is not None and self.after is None and "after" in self.model_fields_set:
+        if self.type is not None and self.after is None and "after" in given:
             raise ValueError(
                 f"{subject} has an `after` with no value\n"
                 "Write `after: []` to start with the iteration, or leave the key out."
             )
-        if self.type is not None and (problem := _amount_problem(self.type, set(given))):
+        if self.type is not None and (problem := _amount_problem(self.type, set(keys))):
             raise ValueError(f"{subject} {problem}")
-        return self
 
 
 def _amount_problem(kind: OpType, given: set[str]) -> str | None:
@@ -272,20 +250,20 @@ def _amount_problem(kind: OpType, given: set[str]) -> str | None:
 class WorkloadFile(Record):
     """A simcore workload: what each rank does in one iteration."""
 
-    version: Version = Field(1, description="Of the format.")
-    name: Text | None = Field(None, description="Default: the file's name.")
-    ranks: Whole | None = Field(None, description="Default: the pod's GPU count.")
-    repeat: Whole = Field(1, description="Iterations.")
-    tokens: Whole | None = Field(None, description="Per iteration, all ranks together.")
-    model_flops: Number | None = Field(None, description="Likewise: the FLOPs that count in MFU.")
-    peak_tflops: Number | None = Field(
-        None, description="For MFU: the peak of the GPU that the durations are meant for."
+    version: strict.Version = field("Of the format.", default=1)
+    name: Text | None = field("Default: the file's name.", default=None)
+    ranks: Whole | None = field("Default: the pod's GPU count.", default=None)
+    repeat: Whole = field("Iterations.", default=1)
+    tokens: Whole | None = field("Per iteration, all ranks together.", default=None)
+    model_flops: Number | None = field("Likewise: the FLOPs that count in MFU.", default=None)
+    peak_tflops: Number | None = field(
+        "For MFU: the peak of the GPU that the durations are meant for.", default=None
     )
-    memory_bytes: Size | None = Field(
-        None, description="The HBM that the fullest rank needs, held against the pod's hbm_GiB."
+    memory_bytes: Size | None = field(
+        "The HBM that the fullest rank needs, held against the pod's hbm_GiB.", default=None
     )
-    hbm_GiB: Number | None = Field(
-        None, description="Of the GPU that it is meant for. Counts where the pod states none."
+    hbm_GiB: Number | None = field(
+        "Of the GPU that it is meant for. Counts where the pod states none.", default=None
     )
-    define: dict[str, Any] | None = Field(None, description="A place for YAML anchors.")
-    ops: list[Entry] = Field(description="Operations and blocks, in order.")
+    define: strict.Section | None = field("A place for YAML anchors.", default=None)
+    ops: list[Entry] = field("Operations and blocks, in order.")

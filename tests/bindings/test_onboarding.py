@@ -106,7 +106,7 @@ def test_the_forms_of_a_document_agree():
     [
         {"apiVersion": "v1", "kind": "Node", "nodes": {}},
         {"ops": [], "name": "w"},
-        RACK.model_dump(mode="json"),
+        RACK.to_dict(),
         [0, 1],
         [],
     ],

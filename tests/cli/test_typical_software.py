@@ -26,7 +26,7 @@ def test_a_pod_that_says_nothing_has_the_typical_runtime(source):
 
 
 def test_a_small_all_reduce_takes_about_as_long_as_on_real_hardware():
-    fields = pod().model_dump(exclude={"runtime"})
+    fields = {key: value for key, value in pod() if key != "runtime"}
     typical, real = (
         run(collective("all_reduce", "64KiB"), on=on).sim_time_us
         for on in (simcore.Pod(**fields), simcore.load_pod("h100-sxm"))

@@ -1,37 +1,34 @@
-from typing import Annotated, Literal
+import copy
+import pickle
+from typing import Annotated
 
+import numpy as np
 import pytest
-from pydantic import Field, ValidationError, field_validator
 
 from simcore.errors import InputError
 from simcore.io.documents import Document, parse_document
-from simcore.io.records import Record, Version, parse_record
+from simcore.io.records import Record, field, parse_record
+from simcore.io.strict import Amount, Flag, Text, Version, whole
 
 
-class Leaf(Record):
-    type: Literal["leaf"]
-    size_B: int = Field(ge=1)
+class Item(Record):
+    size_B: Annotated[int, whole(1, 100)]
+    items: list["Item"] | None = None
 
-    @field_validator("size_B")
-    @classmethod
-    def _even(cls, size):
-        if size % 2:
-            raise ValueError(f"{size} is odd\nRound it up.")
-        return size
-
-
-class Items(Record):
-    type: Literal["items"]  # the tag is also the name of a key
-    items: list[Annotated["Leaf | Items", Field(discriminator="type")]]
+    def check(self, given):
+        if self.size_B % 2:
+            raise ValueError(f"{self.size_B} is odd\nRound it up.")
 
 
 class Options(Record):
-    colour: int | list[int] = 0
+    colour: Text = "red"
+    loud: Flag | None = None
+    shares: tuple[Amount, ...] = field("At most two.", default=(), key="parts", max_length=2)
 
 
 class Tree(Record):
-    top: Items | None = None
-    options: Options = Options()
+    top: Item | None = None
+    options: Options = field("How it looks.", factory=Options)
     version: Version = 1
 
 
@@ -42,27 +39,46 @@ def refusal(text):
 
 
 def nested(item):
-    return f"top:\n type: items\n items:\n - type: items\n   items:\n   - {item}"
+    return f"top:\n size_B: 2\n items:\n - size_B: 2\n   items:\n   - {item}"
 
 
 def test_keys_match_in_any_case_and_records_are_frozen():
-    tree = parse_record(Tree, parse_document(nested("{type: leaf, SIZE_b: 2}"), "f"))
-    assert tree.top.items[0].items[0].size_B == 2
-    with pytest.raises(ValidationError):
+    tree = parse_record(Tree, parse_document(nested("{SIZE_b: '4'}"), "f"))
+    assert tree.top.items[0].items[0].size_B == 4
+    with pytest.raises(AttributeError, match="frozen"):
         tree.top = None
+    with pytest.raises(AttributeError, match="frozen"):
+        del tree.top
+
+
+def test_records_are_values():
+    tree = Tree(options={"parts": np.array([1, 2]), "loud": "Yes"})
+    same = Tree(options=Options(loud=True, parts=[1.0, "2"]))
+    assert len({tree, same, pickle.loads(pickle.dumps(tree)), copy.deepcopy(tree), Tree()}) == 2
+    assert repr(tree.options) == "Options(colour='red', loud=True, shares=(1.0, 2.0))"
+
+
+def test_a_dict_may_leave_out_nulls_or_defaults():
+    tree = Tree(top={"size_B": 2})
+    options = {"colour": "red", "shares": []}
+    assert tree.to_dict(nulls=False) == {"top": {"size_B": 2}, "options": options, "version": 1}
+    assert tree.to_dict(defaults=False) == {"top": {"size_B": 2}}
+    assert tree.to_dict()["top"] == {"size_B": 2, "items": None}
 
 
 @pytest.mark.parametrize(
     ("item", "rest"),
     [
-        ("{type: leaf, sise_B: 2}", ".sise_B: unknown key.\nDid you mean 'size_B'?"),
-        ("{type: leaf}", ".size_B: this key is missing.\nAdd `size_B` with a value."),
-        ("{type: leaf, size_B: x}", ".size_B: 'x' is not allowed.\nWrite a whole number."),
-        ("{type: leaf, size_B: 0}", ".size_B: 0 is not allowed.\nWrite 1 or more."),
-        ("{type: leaf, size_B: 3}", ".size_B: 3 is odd.\nRound it up."),
-        ("{type: laef}", ".type: 'laef' is not known.\nDid you mean 'leaf'?"),
-        ("{Type: leaf}", ".Type: letter case counts in this key.\nWrite `type`."),
-        ("{size_B: 2}", ".type: this key is missing.\nAdd `type` with a value."),
+        ("{sise_B: 2}", ".sise_B: unknown key.\nDid you mean 'size_B'?"),
+        ("{}", ".size_B: this key is missing.\nAdd `size_B` with a value."),
+        ("{size_B: x}", ".size_B: 'x' is not allowed.\nWrite a whole number."),
+        ("{size_B: 2.5}", ".size_B: 2.5 is not allowed.\nWrite a whole number."),
+        ("{size_B: .inf}", ".size_B: inf is not allowed.\nWrite a whole number."),
+        ("{size_B: }", ".size_B: a value is needed.\nWrite a whole number."),
+        ("{size_B: 0}", ".size_B: 0 is not allowed.\nWrite 1 or more."),
+        ("{size_B: 102}", ".size_B: 102 is not allowed.\nWrite 100 or less."),
+        ("{size_B: 3}", ": 3 is odd.\nRound it up."),
+        ("{size_B: 2, items: ab}", ".items: 'ab' is not allowed.\nWrite a list."),
         ("7", ": 7 is not allowed.\nWrite a section of `key: value` lines."),
     ],
 )
@@ -70,20 +86,30 @@ def test_a_problem_deep_in_a_tree_names_line_field_cause_and_fix(item, rest):
     assert refusal(nested(item)) == f"f:6: top.items[0].items[0]{rest}"
 
 
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("colour: 1", "text"),
+        ("loud: 2", "true or false"),
+        ("parts: [x]", "a number"),
+        ("parts: [.nan]", "a finite number"),
+        ("parts: [-1]", "0 or more"),
+        ("parts: [1, 2, 3]", "a list of at most 2 items"),
+    ],
+)
+def test_a_value_of_the_wrong_kind_is_told_what_to_be(options, expected):
+    assert refusal(f"options: {{{options}}}").endswith(f" is not allowed.\nWrite {expected}.")
+
+
 def test_two_spellings_of_a_key_are_a_duplicate():
     assert "f:3: options.colour: duplicate key, first given as 'Colour' on line 2" in refusal(
-        "options:\n Colour: 1\n colour: 2"
+        "options:\n Colour: a\n colour: b"
     )
 
 
 def test_a_key_in_the_wrong_section_is_sent_to_the_right_one():
     assert refusal("colour: 1").endswith("It belongs under `options`.")
     assert refusal("options: {version: 1}").endswith("It belongs at the top level.")
-
-
-def test_the_branches_of_a_union_make_one_problem():
-    assert refusal("options: {colour: x}").endswith("\nWrite a whole number or a list.")
-    assert refusal("options: {colour: [x]}").startswith("f:1: options.colour[0]: 'x' is not")
 
 
 def test_problems_come_together_in_file_order_and_capped():
@@ -108,3 +134,10 @@ def test_python_data_and_constructors_raise_input_errors_too():
         parse_record(Tree, Document({1: 2}))
     with pytest.raises(InputError, match=r"Tree: options\.color: unknown key"):
         Tree(options={"color": 1})
+
+
+def test_python_data_that_contains_itself_is_refused():
+    item = {"size_B": 2}
+    item["items"] = [item, item]
+    with pytest.raises(InputError, match="contains itself"):
+        Tree(top=item)

@@ -29,7 +29,7 @@ def edited(tmp_path):
 def test_examples_are_valid_and_survive_a_dump(gpus):
     pod = read_pod(EXAMPLES / f"pod-{gpus}.yaml")
     assert (pod.gpu_total, validate(pod, gpus)) == (gpus, [])
-    assert Pod(**json.loads(json.dumps(pod.model_dump(mode="json")))) == pod
+    assert Pod(**json.loads(json.dumps(pod.to_dict()))) == pod
 
 
 def test_defaults(edited):
@@ -45,13 +45,13 @@ def test_defaults(edited):
 
 
 def test_absent_tflops_stays_absent(edited):
-    assert Pod(**edited("tflops: 400", "").model_dump(mode="json")).node.tflops is None
+    assert Pod(**edited("tflops: 400", "").to_dict()).node.tflops is None
 
 
 def test_sections_may_be_objects():
     pod = read_pod(POD_8)
     link = LinkPattern(lanes=4, lane_rate_gbps=200, delay_ns=10)
-    assert Pod(**pod.model_dump() | {"link": link}) == pod
+    assert Pod(**pod.to_dict() | {"link": link}) == pod
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_sections_may_be_objects():
     ],
 )
 def test_other_spellings_give_the_same_pod(override):
-    assert read_pod(POD_8, [override]).model_dump_json() == read_pod(POD_8).model_dump_json()
+    assert repr(read_pod(POD_8, [override])) == repr(read_pod(POD_8))
 
 
 @pytest.mark.parametrize("value", ["four", "true", ".nan", "null", "", "[4]", "{a: 4}", "4.5"])

@@ -10,9 +10,9 @@ from simcore.io.documents import Document, parse_document, read_document
 from simcore.model.cycles import refuse_cycles
 from simcore.model.matching import match
 from simcore.model.operations import NONE, Algorithm, OpType
+from simcore.schemas import json_schema
 from simcore.workloads import builder, subgraph
 from simcore.workloads.builder import build_workload
-from simcore.workloads.file_schema import WorkloadFile
 
 
 def build(text):
@@ -180,7 +180,7 @@ def test_dependencies_grow_linearly(own_after, joins):
 
 
 def test_the_schema_takes_the_example_and_refuses_a_key_of_another_type(pytestconfig):
-    schema = json.loads(json.dumps(WorkloadFile.model_json_schema()))
+    schema = json.loads(json.dumps(json_schema("workload")))
     validator = jsonschema.Draft202012Validator(schema)
 
     validator.validate(read_document(pytestconfig.rootpath / "examples/step.yaml").data)

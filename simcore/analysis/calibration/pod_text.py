@@ -12,13 +12,14 @@ _FITTED = {"runtime", "calibration"}
 
 
 def pod_text(calibrated: Calibrated) -> str:
-    hardware = calibrated.pod.model_dump(exclude_defaults=True, exclude=_FITTED)
+    stated = calibrated.pod.to_dict(defaults=False)
+    hardware = {key: value for key, value in stated.items() if key not in _FITTED}
     return _dump({"name": calibrated.pod.name} | hardware) + fitted_text(calibrated)
 
 
 def fitted_text(calibrated: Calibrated) -> str:
     """The `runtime` and `calibration` blocks."""
-    blocks = calibrated.pod.model_dump(include=_FITTED)
+    blocks = {key: value for key, value in calibrated.pod.to_dict().items() if key in _FITTED}
     runtime = blocks["runtime"] = CommentedMap(blocks["runtime"])
     for name in runtime:
         if note := calibrated.fit.note(name):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from simcore.errors import InputError, option
 from simcore.io.documents import parse_document
 from simcore.io.record_errors import nearest, shown
+from simcore.io.records import fields_of
 from simcore.model.operations import Algorithm
 from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
 from simcore.model.runtime import Runtime
@@ -18,7 +19,7 @@ _FIXED = ("seed", "seeds", "engine", "mapping", "until")
 _SPELLINGS = {
     key.lower(): key
     for model in (Pod, ScaleUpNode, ScaleUpSwitch, LinkPattern, Runtime)
-    for key in model.model_fields
+    for key in fields_of(model)
 }
 
 
@@ -35,7 +36,7 @@ def field_name(written: str) -> str:
 
 def is_field(written: str) -> bool:
     """Whether this at least starts as a field does."""
-    return re.split(r"[.\[]", field_name(written))[0] in (*Pod.model_fields, *OPTIONS)
+    return re.split(r"[.\[]", field_name(written))[0] in (*fields_of(Pod), *OPTIONS)
 
 
 def choice(place: str, items: Iterable[tuple[str, object]]) -> Choice:

@@ -10,7 +10,7 @@ from typing import Any
 
 from simcore.analysis.sweep.axes import OPTIONS, Choice
 from simcore.errors import InputError, LimitError, option
-from simcore.io.records import Record
+from simcore.io.records import Record, fields_of
 from simcore.model.pod import Pod, with_fields
 from simcore.validation.rules import reported
 
@@ -59,7 +59,7 @@ def build_grid(pod: Pod, axes: Sequence[Sequence[Choice]], mode: str, algorithm:
 def plain(value: object) -> Any:
     """A pod or a part of one as strict JSON, with whole numbers written as such."""
     if isinstance(value, Record):
-        fields = type(value).model_fields
+        fields = fields_of(type(value))
         return {key: plain(item) for key, item in value if item != fields[key].default}
     if isinstance(value, tuple):
         return list(map(plain, value))

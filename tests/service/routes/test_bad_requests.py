@@ -12,7 +12,7 @@ from support import POD_8
 from support.serving import PATIENCE_S, QUICK, eventually, refusal
 
 PODS = "/v1/scaleup/pods"
-POD = simcore.load_pod(POD_8).model_dump(mode="json", exclude_none=True)
+POD = simcore.load_pod(POD_8).to_dict(nulls=False)
 JSON = {"Content-Type": "application/json"}
 FORM = {"Content-Type": "multipart/form-data; boundary=b"}
 PART = b'--b\r\nContent-Disposition: form-data; name="file"; filename="w.yaml"\r\n\r\n'

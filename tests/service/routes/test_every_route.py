@@ -11,7 +11,7 @@ from simcore.service.routes.app import make_app
 from support import POD_8
 from support.serving import QUICK, refusal
 
-POD = simcore.load_pod(POD_8).model_dump(mode="json")
+POD = simcore.load_pod(POD_8).to_dict()
 NOBODYS = str(uuid.UUID(int=1))
 
 PUBLIC = {"GET /openapi.json", "POST /v1/session", "GET /health/live", "GET /health/ready"}

@@ -11,13 +11,13 @@ from support import POD_8, POD_144
 from support.serving import refusal
 
 PODS = "/v1/scaleup/pods"
-POD = simcore.load_pod(POD_8).model_dump(mode="json", exclude_none=True)
+POD = simcore.load_pod(POD_8).to_dict(nulls=False)
 MODELS = {"node": "nodes", "switch": "switches", "link": "links"}
 KINDS = [(PODS, POD)] + [(f"/v1/scaleup/{path}", POD[kind]) for kind, path in MODELS.items()]
 
 
 def changed(**overrides):
-    return simcore.load_pod(POD_8, overrides).model_dump(mode="json", exclude_none=True)
+    return simcore.load_pod(POD_8, overrides).to_dict(nulls=False)
 
 
 @pytest.mark.parametrize(("path", "spec"), KINDS, ids=["pod", *MODELS])

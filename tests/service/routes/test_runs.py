@@ -14,7 +14,7 @@ STAGES = ["orchestration", "preprocessing", "engine", "publish"]
 
 
 def pod_spec(**overrides):
-    return simcore.load_pod(POD_8, overrides).model_dump(mode="json")
+    return simcore.load_pod(POD_8, overrides).to_dict()
 
 
 def test_a_run_gives_what_simrun_gives(api, simrun, tmp_path):
