@@ -1,14 +1,13 @@
 """simcore beside ASTRA-sim's analytical back ends: `pytest benchmarks --astra-sim=PATH`.
 
 Both simulate 144 GPUs on one switch, at 400 GB/s and 60 ns a link, and run as whole commands, in
-turn. ASTRA-sim reads one Chakra file a rank, and sends each collective as one chunk, its fastest
-setting. simcore reads its own workload file, and then the very same Chakra files.
+turn, for their CPU time. ASTRA-sim reads one Chakra file a rank, and sends each collective as one
+chunk, its fastest setting. simcore reads its own workload file, and then the same Chakra files.
 """
 
 import json
 import re
 from pathlib import Path
-from statistics import median
 
 import pytest
 
@@ -17,10 +16,9 @@ from support import SIMRUN, US, collective, compute
 from support.chakra_files import collective as collective_node
 from support.chakra_files import node, write_trace
 
-from .measure import timed_command
+from .measure import side_by_side, timed_command
 
 GPUS, SIZE, GB_S, LINK_NS, COMPUTE_US = 144, 64 * 2**20, 400, 60, 200
-ROUNDS = 3
 
 RING, ALL_TO_ALL = collective("all_reduce", SIZE, "ring"), collective("all_to_all", SIZE, "direct")
 WORK = {
@@ -29,7 +27,8 @@ WORK = {
     "loop": {"ops": [compute(COMPUTE_US), RING], "repeat": 50},
     "loop with jitter": {"ops": [compute(COMPUTE_US, jitter=0.02), RING], "repeat": 50},
 }
-TARGETS = {"loop": "6 × or more", "loop with jitter": "20 × or more"}
+# ASTRA-sim's time over simcore's: its congestion-aware back end, against push.
+TARGETS = {"ring": 0.45, "all-to-all": 0.65, "loop": 15, "loop with jitter": 45}
 
 # Wire time, and one crossing of the switch for each step.
 SHARE_US, CROSSING_US = SIZE / GPUS / GB_S / 1e3, 2 * LINK_NS / 1e3
@@ -135,10 +134,9 @@ def test_speed(back_ends, figure, name):
         "simcore, pull": simrun("pull"),
         "simcore, push, Chakra files": simrun("push", "chakra/trace"),
     }
-    rounds = [{who: timed_command(c) for who, c in (theirs | ours).items()} for _ in range(ROUNDS)]
-    seconds = {who: median(runs[who][0] for runs in rounds) for who in theirs | ours}
+    runs = side_by_side(theirs | ours, rounds=5 if "repeat" in work else 21)
 
-    for who, (_, _, stdout) in rounds[0].items():
+    for who, (seconds, peak, stdout) in runs.items():
         if who in ours:
             summary = json.loads(stdout)
             assert summary["transfers"] == transfers
@@ -150,15 +148,14 @@ def test_speed(back_ends, figure, name):
         # The aware back end pays wire time twice in a ring; the unaware one shares no link.
         if (name, who) != ("all-to-all", "ASTRA-sim, unaware"):
             assert 0.9 < simulated_us / IDEAL_US.get(name, 50 * (COMPUTE_US + RING_US)) < 2
-        peak = max(runs[who][1] for runs in rounds)
-        measured = f"{seconds[who]:.2f} s, {peak / 1e6:.0f} MB"
-        target = "under 150 MB; " * (who in ours and name in TARGETS)
+        measured = f"{seconds:.3f} s, {peak / 1e6:.0f} MB"
+        target = "under 150 MB; " * (who in ours)
         figure(f"{name}: {who}", measured, f"{target}simulates {simulated_us:,.1f} µs")
 
     for who in ours:
-        ratios = " / ".join(f"{seconds[peer] / seconds[who]:.2f}" for peer in theirs)
+        ratios = " / ".join(f"{runs[peer].seconds / runs[who].seconds:.2f}" for peer in theirs)
         what = f"  {' / '.join(back_ends)} ÷ {who}"
-        figure(what, f"{ratios} ×", TARGETS.get(name, "") * (who == "simcore, push"))
+        figure(what, f"{ratios} ×", f"{TARGETS[name]} × or more" * (who == "simcore, push"))
 
 
 @pytest.mark.parametrize(("name", "kind"), [("ring", "unaware"), ("all-to-all", "aware")])
@@ -171,8 +168,8 @@ def test_simulated_times_agree(back_ends, figure, name, kind):
     if kind not in back_ends:
         pytest.skip("needs AstraSim_Analytical_Congestion_Unaware beside the binary given")
     write_inputs(WORK[name], LINK_NS / 2)
-    ours = json.loads(timed_command(simrun("pull"))[2])["sim_time_us"]
-    theirs = astra_sim_us(timed_command(astra_sim(back_ends[kind], ideal=True))[2])
+    ours = json.loads(timed_command(simrun("pull")).stdout)["sim_time_us"]
+    theirs = astra_sim_us(timed_command(astra_sim(back_ends[kind], ideal=True)).stdout)
     what = f"{name}: simulated by simcore / ASTRA-sim, {kind}"
     figure(what, f"{ours:.1f} / {theirs:.1f} µs", f"ideal {IDEAL_US[name]:.1f} µs")
     assert ours == pytest.approx(theirs, rel=0.01)
