@@ -4,60 +4,37 @@ import gc
 import io
 import os
 import sys
+from collections import UserDict
+from importlib import import_module
+from typing import Any
 
 import click
 
 from simcore import __version__
-from simcore.cli import (
-    admin,
-    calibrate,
-    collective,
-    compare,
-    export,
-    golden,
-    inspect,
-    job,
-    presets,
-    replay,
-    report,
-    run,
-    scenario,
-    schema,
-    serve,
-    show,
-    signals,
-    sweep,
-    validate,
-    workload,
-)
+from simcore.cli import signals
 from simcore.cli.options import as_flag
 from simcore.cli.processes import command_line
 from simcore.errors import spelling_options
 
+_MODULES = {
+    name: name
+    for name in (
+        *("validate", "run", "inspect", "show", "replay", "workload", "compare", "sweep"),
+        *("scenario", "report", "export", "golden", "collective", "calibrate", "presets"),
+        *("schema", "job", "serve", "admin"),
+    )
+} | {"worker": "serve"}
+
+
+class _Commands(UserDict[str, Any]):
+    """Holds each command's module by name, and imports it when click looks the command up."""
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(import_module(f"simcore.cli.{self.data[name]}"), name)
+
 
 @click.group(
-    commands=[
-        validate.validate,
-        run.run,
-        inspect.inspect,
-        show.show,
-        replay.replay,
-        workload.workload,
-        compare.compare,
-        sweep.sweep,
-        scenario.scenario,
-        report.report,
-        export.export,
-        golden.golden,
-        collective.collective,
-        calibrate.calibrate,
-        presets.presets,
-        schema.schema,
-        job.job,
-        serve.serve,
-        serve.worker,
-        admin.admin,
-    ],
+    commands=_Commands(_MODULES),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit status: 0 done; 1 the answer is no; 2 bad usage, or a file that cannot be read.",
 )

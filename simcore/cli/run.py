@@ -41,10 +41,11 @@ def run(
     file), an AICB workload, or a bundled one: all-reduce, all-to-all, llm-144 or moe.
     """
     from simcore import api
-    from simcore.io.overwrite import Guard
 
     target = None
     if output is not None and (comm is None or comm.rank == 0):
+        from simcore.io.overwrite import Guard
+
         target = Guard("run", force, (pod_file, source, mapping)).file(output)
     pod = options.read_pod(pod_file, overrides)
     workload = api.load_workload(source, pod=pod, **reading)

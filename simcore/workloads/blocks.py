@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import count
 from typing import NoReturn
 
@@ -157,6 +156,8 @@ def _refuse_name(statement: Statement, name: str, statements: Sequence[Statement
     above = {other.name.lower(): other.name for other in statements[: statements.index(statement)]}
     fix = "Remove `after`: no operation is above this one."
     if above:
+        from difflib import get_close_matches
+
         (nearest,) = get_close_matches(name[:80].lower(), above, n=1, cutoff=0)
         several = "; several go in a list, as in [a, b]" if "," in name else ""
         fix = f"The nearest name above is {above[nearest]!r}{several}."
