@@ -2,8 +2,8 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from simcore.bindings.chakra import wire
 from simcore.bindings.files import read_head
@@ -12,8 +12,7 @@ from simcore.io.file_types import name_of_bytes
 from simcore.io.text import to_text
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     title: str
     advice: str = (
         "Give a folder of PyTorch profiles or of Chakra traces (PREFIX.RANK.et), "

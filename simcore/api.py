@@ -15,7 +15,7 @@ from simcore import presets, validation
 from simcore.errors import InputError, LimitError, Violation, option
 from simcore.io.documents import Document, read_document
 from simcore.limits import MAX_REAL_TIME_S, MAX_SEEDS, MAX_TIME_PS
-from simcore.model.mapping import Mapping, read_mapping
+from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod, read_pod, with_fields
 from simcore.units import parse_time
 
@@ -90,25 +90,24 @@ def _read_workload(
     host_pace: bool,
     replicate: bool,
 ) -> Workload:
-    from simcore.bindings import read_trace
     from simcore.workloads.builder import build_workload
 
     if isinstance(source, dict):
-        document = Document(source)
-    elif source in presets.workload_names() and not Path(source).exists():
-        document = read_document(presets.workload_path(str(source)))
-    elif trace := read_trace(
+        return build_workload(Document(source), gpus)
+    if source in presets.workload_names() and not Path(source).exists():
+        return build_workload(read_document(presets.workload_path(str(source))), gpus)
+    from simcore.bindings import read_trace
+
+    if trace := read_trace(
         source, gpus=gpus, element_bytes=element_bytes, host_pace=host_pace, replicate=replicate
     ):
         return trace
-    elif Path(source).exists():
-        document = read_document(source)
-    else:
+    if not Path(source).exists():
         raise InputError(
             f"{source}: there is no such file, folder, trace or bundled workload.",
             f"Check the path, or use one of {', '.join(presets.workload_names())}.",
         )
-    return build_workload(document, gpus)
+    return build_workload(read_document(source), gpus)
 
 
 def validate(
@@ -224,6 +223,8 @@ def load_result(path: StrPath) -> Result:
 
 def placement(mapping: MappingLike) -> Mapping | Literal["linear"] | None:
     if isinstance(mapping, str | PathLike):
+        from simcore.model.mapping_file import read_mapping
+
         return "linear" if str(mapping).lower() == "linear" else read_mapping(mapping)
     if isinstance(mapping, dict | set):
         raise TypeError("a mapping is a list of the GPU of each rank in turn")

@@ -1,7 +1,6 @@
 """The values that each field of a pod may take, under standard and under extended limits."""
 
-from dataclasses import dataclass, replace
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 from simcore.io.record_errors import nearest, shown
 from simcore.io.records import fields_of
@@ -24,8 +23,7 @@ def written(value: object) -> str:
     return value if isinstance(value, str) else shown(value)
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
     """Numbers from `low` to `high`; with no `low`, any above zero."""
 
     low: float | None
@@ -55,8 +53,7 @@ class Span:
         return self.allowed
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """One of a few values, in the order in which to suggest them."""
 
     values: tuple[Any, ...]
@@ -80,12 +77,11 @@ class Choice:
         return f"{', '.join(others)}{' or ' if others else ''}{last} {self.unit}".strip()
 
 
-@dataclass(frozen=True)
-class Label:
+class Label(NamedTuple):
     """Any text."""
 
     usual: str
-    allowed = "text"
+    allowed: str = "text"
 
     def holds(self, value: object) -> bool:
         return isinstance(value, str)
@@ -97,8 +93,7 @@ class Label:
         return self.allowed
 
 
-@dataclass(frozen=True)
-class Pods:
+class Pods(NamedTuple):
     """A number of pods, or the nodes in each."""
 
     nodes: int
@@ -137,8 +132,8 @@ OPTIONAL |= {"scale_out.nics", "scale_out.efficiency", "scale_out.latency_us"}
 GPUS = {"standard": Span(8, 144, whole=True), "extended": Span(2, MAX_RANKS, whole=True)}
 EXTENDED: dict[str, Range] = {
     "limits": Choice(("standard", "extended")),
-    "nodes": replace(_COUNT, usual=(1,)),
-    "node.gpu_count": replace(_COUNT, usual=(8, 4, 2, 1)),
+    "nodes": _COUNT._replace(usual=(1,)),
+    "node.gpu_count": _COUNT._replace(usual=(8, 4, 2, 1)),
     "node.gpu_ports": _COUNT,
     "node.cache_line_B": Span(1, 2**20, (256,), whole=True),
     "node.hbm_bw_gbps": Span(None, usual=(512,), unit=_GB_S),
@@ -147,22 +142,22 @@ EXTENDED: dict[str, Range] = {
     "node.tflops": Span(None, usual=(DEFAULT_TFLOPS,), unit="TFLOP/s"),
     "node.peak_tflops": Span(None, usual=(1000,), unit="TFLOP/s"),
     "node.hbm_GiB": Span(None, usual=(80,), unit="GiB"),
-    "switches": replace(_COUNT, high=4096),
-    "switch.radix": replace(_COUNT, usual=(144,)),
-    "switch.per_port_lanes": replace(_COUNT, high=4096),
+    "switches": _COUNT._replace(high=4096),
+    "switch.radix": _COUNT._replace(usual=(144,)),
+    "switch.per_port_lanes": _COUNT._replace(high=4096),
     "switch.lane_rate_gbps": Span(None, usual=(400,), unit=_GBIT_S),
     "switch.fwd_delay_ns": Span(0, usual=(100,), unit="ns"),
     "switch.serialization_ns": Span(0, usual=(0,), unit="ns"),
     "switch.breakout": _FLAG,
     "switch.reduction": _FLAG,
     "link.type": Choice(("a2a",)),
-    "link.lanes": replace(_COUNT, high=4096),
+    "link.lanes": _COUNT._replace(high=4096),
     "link.lane_rate_gbps": Span(None, usual=(200,), unit=_GBIT_S),
     # The engine's lookahead is a crossing, which must last at least one tick of its clock.
     "link.delay_ns": Span(0.001, usual=(10,), unit="ns"),
     "link.header_B": Span(0, 2**20, (0,), whole=True),
     "scale_out.transport": Choice(tuple(TRANSPORTS)),
-    "scale_out.nics": replace(_COUNT, high=4096),
+    "scale_out.nics": _COUNT._replace(high=4096),
     "scale_out.nic_gbps": Span(None, usual=(400,), unit=_GBIT_S),
     "scale_out.efficiency": Span(0.001, 1, (1,)),
     "scale_out.latency_us": Span(0.001, 10**6, (2,), unit="us"),

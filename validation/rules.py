@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from simcore.io.record_errors import shown
 from simcore.io.records import Record
@@ -100,8 +100,7 @@ class Draft:
         return ranges
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """A broken rule, with the changes that might mend it, best first."""
 
     rule: str

@@ -1,6 +1,5 @@
 """What a text workload says, and what its policies and groups are called."""
 
-from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -57,8 +56,7 @@ class Row(NamedTuple):
     update_ps: int
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     path: Path
     place: str  # of the header
     policy: str

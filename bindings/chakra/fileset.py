@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from simcore.bindings.files import files_in
 from simcore.bindings.formats import CHAKRA, identify
@@ -18,8 +18,7 @@ _NAME = re.compile(
 _SHOWN = 6
 
 
-@dataclass(frozen=True)
-class FileSet:
+class FileSet(NamedTuple):
     name: str
     folder: Path
     prefix: str

@@ -13,10 +13,10 @@ from typing import BinaryIO
 from simcore.bindings.kubernetes.source_lines import source_lines, with_source_lines
 from simcore.errors import InputError
 from simcore.io.cursor import RENDER, Origin, peek
-from simcore.io.documents import Document, each_document, find_key, tidy_text
+from simcore.io.documents import Document, each_document, find_key, tidy_text, tokenize
 from simcore.io.record_errors import shown
 from simcore.io.text import decode_text, read_text
-from simcore.io.tokens import Malformed, json_tokens, tokenize
+from simcore.io.tokens import Malformed, json_tokens
 from simcore.limits import MAX_DOCUMENT_BYTES, MAX_MANIFESTS
 from simcore.units import format_size
 

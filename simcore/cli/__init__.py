@@ -1,8 +1,6 @@
 """`simrun`. Each command has a module that parses, calls and prints, and imports only when run."""
 
-import gc
 import io
-import os
 import sys
 from collections import UserDict
 from importlib import import_module
@@ -30,7 +28,10 @@ class _Commands(UserDict[str, Any]):
     """Holds each command's module by name, and imports it when click looks the command up."""
 
     def __getitem__(self, name: str) -> Any:
-        return getattr(import_module(f"simcore.cli.{self.data[name]}"), name)
+        try:
+            return getattr(import_module(f"simcore.cli.{self.data[name]}"), name)
+        except KeyboardInterrupt as stop:  # click would print "Aborted!"
+            sys.exit(signals.exit_status(stop))
 
 
 @click.group(
@@ -49,13 +50,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Start-up is most of a short run. Nothing here uses BLAS threads or pydantic's plugins, and
-    # the collector would only walk the modules, again and again as they load and once more at exit.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    gc.set_threshold(200_000)
-    try:
-        with signals.unwinding():
-            simrun(command_line(), prog_name="simrun")
-    finally:
-        gc.freeze()
+    with signals.unwinding():
+        simrun(command_line(), prog_name="simrun")

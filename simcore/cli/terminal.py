@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,6 +15,7 @@ TERMINAL = "SIMRUN_TERMINAL"  # set where stderr reaches a terminal through a la
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _QUIET_S = 0.5  # a run shorter than this shows no progress bar
 _FIRST_LINE_S, _LONGEST_PAUSE_S = 10, 600
+_encode = json.JSONEncoder(allow_nan=False).encode
 
 
 def printable(text: str) -> str:
@@ -41,11 +41,11 @@ def _indented(value: object, margin: str) -> str:
     """JSON with a line for each item, except that a row of numbers stays on one."""
     inner = margin + "  "
     if isinstance(value, dict) and value:
-        items = [f"{json.dumps(str(key))}: {_indented(item, inner)}" for key, item in value.items()]
+        items = [f"{_encode(str(key))}: {_indented(item, inner)}" for key, item in value.items()]
     elif isinstance(value, list | tuple) and value and not isinstance(value[0], int | float):
         items = [_indented(item, inner) for item in value]
     else:
-        return json.dumps(value, allow_nan=False)
+        return _encode(value)
     opening, closing = "{}" if isinstance(value, dict) else "[]"
     return f"{opening}\n{inner}" + f",\n{inner}".join(items) + f"\n{margin}{closing}"
 
@@ -63,6 +63,8 @@ def print_table(
 
     Where the terminal is too narrow, the first column loses the middle of its longest cells.
     """
+    import shutil
+
     table = [[printable(cell.replace("\n", " ")) for cell in row] for row in (headers, *rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     room = shutil.get_terminal_size((100, 0)).columns - sum(width + 2 for width in widths[1:])

@@ -1,5 +1,6 @@
 """A YAML or JSON document as plain Python data that remembers its lines."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 from simcore.errors import InputError
 from simcore.io.file_types import name_of_data
 from simcore.io.text import read_text
-from simcore.io.tokens import Malformed, Token, TokenKind, plain_value, tokenize
+from simcore.io.tokens import Malformed, Token, TokenKind, json_tokens, plain_value
 from simcore.limits import MAX_DOCUMENT_DEPTH, MAX_DOCUMENT_VALUES
 
 Lines = dict[str | int, tuple[int, "Lines | None"]]  # of each key or item, and of those inside it
@@ -75,6 +76,21 @@ def parse_document(text: str, source: str) -> Document:
 def tidy_text(text: str) -> str:
     """Without a byte order mark, and with LF at the end of each line."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def tokenize(text: str, source: str) -> Iterator[Token]:
+    """The tokens of `text`, whose lines end in LF. Raises `Malformed`."""
+    try:
+        json.loads(text, parse_int=str)
+    except json.JSONDecodeError as error:
+        from simcore.io.yaml_tokens import lenient_json_tokens, yaml_tokens
+
+        if source.lower().endswith(".json") and text.lstrip().startswith(("{", "[", "/")):
+            return lenient_json_tokens(text, error)
+        return yaml_tokens(text)
+    except RecursionError:
+        pass  # the reader of the tokens stops at its own, lower limit
+    return json_tokens(text)
 
 
 def each_document(tokens: Iterator[Token], source: str) -> Iterator[tuple[int, Document]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -48,8 +48,7 @@ class Statement:
         raise error(f"{self.place}: {TYPES[self.kind]} {self.name[:80]!r} {cause}.", fix)
 
 
-@dataclass(frozen=True, eq=False)
-class Script:
+class Script(NamedTuple):
     """One iteration of all ranks together, with its blocks written out."""
 
     statements: list[Statement]

@@ -1,9 +1,10 @@
 """Turns a workload file into a `Workload`."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,8 +35,7 @@ _FIGURES = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class _Draft:
+class _Draft(NamedTuple):
     """All that does not depend on the rank count."""
 
     header: Workload  # without ranks and groups

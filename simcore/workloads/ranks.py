@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,7 @@ from simcore.workloads.file_schema import Entry, Tiling
 _LOCAL = (OpType.COMPUTE, OpType.HOST)
 
 
-@dataclass(frozen=True, eq=False)
-class Participation:
+class Participation(NamedTuple):
     """Who does what. Statements that involve the same ranks in the same way share a *rank set*."""
 
     rank_set: Ints  # of each statement

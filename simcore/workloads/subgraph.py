@@ -1,7 +1,7 @@
 """Cuts a DAG down to some of its operations, keeping every order that held among them."""
 
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,7 @@ from simcore.model.arrays import Ints
 WIDEST = 64
 
 
-@dataclass(frozen=True, eq=False)
-class Dag:
+class Dag(NamedTuple):
     """Operation i waits for `after[after_start[i]:after_start[i+1]]`, all of which precede it."""
 
     after_start: Ints

@@ -1,5 +1,6 @@
 """What only a real process shows: imports, terminals and signals."""
 
+import json
 import os
 import pty
 import select
@@ -12,20 +13,39 @@ import pytest
 import simcore
 from support import POD_8, POD_144, SIMRUN
 
+HEAVY = {"h5py", "httpx", "jinja2", "matplotlib", "mpi4py", "msgspec", "pydantic", "rich", "scipy"}
+NOT_FOR_A_RUN = HEAVY | {"simcore.cli.job", "simcore.io.overwrite", "simcore.model.mapping_file"}
+
+
+def imported_by(*arguments):
+    listing = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    script = f"{listing}; from simcore.__main__ import main; main()"
+    command = [sys.executable, "-c", script, *arguments]
+    imported = set(
+        subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    )
+    assert "click" in imported
+    return imported
+
 
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
-        (["--help"], {"httpx", "numpy", "pydantic", "rich"}),
-        (["validate", POD_144], {"numpy", "h5py", "rich"}),
+        (["--help"], HEAVY | {"numpy"}),
+        (["validate", POD_144], HEAVY | {"numpy"}),
+        (["run", "ualink-8", "moe"], NOT_FOR_A_RUN | {"simcore.bindings"}),
     ],
 )
 def test_light_commands_import_nothing_heavy(arguments, unwanted):
-    command = [sys.executable, "-X", "importtime", *SIMRUN[1:], *arguments]
-    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
-    assert "click" in imported
-    assert not imported & unwanted
+    assert not imported_by(*arguments) & unwanted
+
+
+def test_a_run_of_json_files_imports_no_yaml_parser_and_no_trace_reader(tmp_path):
+    pod, workload = tmp_path / "pod.json", tmp_path / "workload.json"
+    pod.write_text(json.dumps(simcore.load_pod(POD_8).to_dict()))
+    workload.write_text('{"ops": [{"type": "all_reduce", "bytes": 1024}]}')
+    readers = {"ruamel.yaml", "simcore.bindings.chakra.reader", "simcore.bindings.kineto"}
+    assert not imported_by("run", pod, workload, "--json") & (NOT_FOR_A_RUN | readers)
 
 
 def test_every_public_name_exists():

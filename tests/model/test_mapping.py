@@ -1,7 +1,8 @@
 import pytest
 
 from simcore.errors import InputError
-from simcore.model.mapping import Mapping, read_mapping
+from simcore.model.mapping import Mapping
+from simcore.model.mapping_file import read_mapping
 
 
 @pytest.mark.parametrize(
