@@ -3,12 +3,14 @@
 MAX_RANKS = 131_072
 MAX_REPEAT = 1_000_000
 MAX_OPS_PER_RANK = 2_000_000  # in one iteration, with blocks written out
-MAX_TIMINGS = 250_000_000  # operations over all ranks and iterations; 16 bytes each
+MAX_DISTINCT_OPS = 250_000_000  # in one iteration, over the ranks that differ
+MAX_OPS = 2**31 - 1  # in one iteration, over all ranks; indices have 32 bits
 MAX_BYTES = 2**50  # of one operation
 MAX_MEMORY_BYTES = 2**63 - 1  # that a workload says a rank needs
-MAX_ROWS_ACROSS_PODS = 2_000_000  # transfers inside the pods, of one collective
+MAX_WEIGHT = 4096  # of a group's member, where 1 is an even share
 MAX_FAULTS = 256
-MAX_CLUSTER_NODES = 10_000
+MAX_CLUSTER_NODES = MAX_RANKS // 4
+MAX_NODE_PARTS = 4096  # GPUs, NICs or processes of one node of a cluster
 MAX_POLICY_RULES = 100  # of all policies together
 MAX_SEEDS = 1000
 MAX_REAL_TIME_S = 86_400  # that a run is estimated to take, for each of its processes
@@ -24,7 +26,7 @@ MAX_DOCUMENT_VALUES = 4_000_000  # with aliases written out
 
 # Kubernetes manifests. `docs/scenarios.md` lists these.
 MAX_MANIFESTS = 20_000  # documents, over all files
-MAX_JOB_PODS = 20_000  # of one job, over all its replicas
+MAX_JOB_PODS = 40_000  # of one job, over all its replicas
 MAX_PODS = 200_000  # of all jobs
 
 # A scenario. `docs/scenarios.md` lists these.

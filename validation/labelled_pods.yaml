@@ -19,7 +19,7 @@ base:
 cases:
   - {set: {}}
 
-  # GPUs: 8 to 144, or 2 to 4096
+  # GPUs: 8 to 144, or 2 to 131072
   - {set: {nodes: 1, node.gpu_count: 7}, errors: [*range]}
   - {set: {nodes: 1}}
   - {set: {nodes: 8, node.gpu_count: 1}}
@@ -33,8 +33,8 @@ cases:
   - {set: {nodes: 1e308}, errors: [*range]}
   - {set: {limits: extended, nodes: 1, node.gpu_count: 1}, errors: [*range]}
   - {set: {limits: extended, nodes: 1, node.gpu_count: 2}}
-  - {set: {limits: extended, nodes: 512, switch.radix: 4096}}
-  - {set: {limits: extended, nodes: 241, node.gpu_count: 17, switch.radix: 4097}, errors: [*range]}
+  - {set: {limits: extended, nodes: 16384, switch.radix: 131072}}
+  - {set: {limits: extended, nodes: 43691, node.gpu_count: 3, switch.radix: 131073}, errors: [*range]}
 
   # Lanes: 1, 2 or 4
   - {set: {link.lanes: 0}, errors: [*range]}

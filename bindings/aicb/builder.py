@@ -10,7 +10,7 @@ from simcore.bindings.aicb.groups import Degrees
 from simcore.bindings.aicb.loops import Action, steps
 from simcore.bindings.aicb.table import PHASES, WEIGHT, Row, Scope, Table
 from simcore.errors import CodedWarning, LimitError
-from simcore.limits import MAX_BYTES, MAX_RANKS, MAX_TIMINGS
+from simcore.limits import MAX_BYTES, MAX_OPS, MAX_RANKS
 from simcore.model.arrays import Ints
 from simcore.model.operations import NONE, Graph, OpType, Rank, blank_ops
 from simcore.model.workload import Workload
@@ -41,10 +41,10 @@ def _for_ranks(table: Table, degrees: Degrees, ranks: int, *, settled: bool = Tr
     tilings = [degrees.groups(scope, ranks) for scope in Scope]
     program = _Program(table, [tiling.shape[1] for tiling in tilings])
     graph, duration_ps = program.graph()
-    if ranks <= MAX_RANKS and ranks * len(duration_ps) > MAX_TIMINGS:
+    if ranks <= MAX_RANKS and ranks * len(duration_ps) > MAX_OPS:
         raise LimitError(
             f"{table.path}: {len(duration_ps):,} operations on each of {ranks:,} ranks are past "
-            f"the limit of {MAX_TIMINGS:,} in all.",
+            f"the limit of {MAX_OPS:,} in all.",
             "Generate it with fewer micro-batches or GPUs.",
         )
 

@@ -18,7 +18,7 @@ from simcore.bindings.chakra.restore import Restorer
 from simcore.bindings.chakra.trace import Producer, Tables, Trace, read_rank
 from simcore.bindings.warning_counts import WarningKind, counted_warnings
 from simcore.errors import InputError, LimitError, option
-from simcore.limits import MAX_BYTES, MAX_TIMINGS
+from simcore.limits import MAX_BYTES, MAX_DISTINCT_OPS
 from simcore.model.arrays import Ints
 from simcore.model.operations import Graph, OpType, Rank, share_rows
 from simcore.model.workload import Workload
@@ -105,9 +105,9 @@ def _traces(files: FileSet, tables: Tables) -> Iterator[Trace]:
         if key and not mixed:
             mixed = True
             tables.warnings[_MIXED.with_params(file=path.name, key=key)] += 1
-        if nodes > MAX_TIMINGS:
+        if nodes > MAX_DISTINCT_OPS:
             raise LimitError(
-                f"{path}: ranks 0 to {rank} have more than the limit of {MAX_TIMINGS:,} nodes.",
+                f"{path}: ranks 0 to {rank} have over the limit of {MAX_DISTINCT_OPS:,} nodes.",
                 "Trace fewer steps.",
             )
         tables.warnings[_IDLE] += not (len(trace) or trace.header)

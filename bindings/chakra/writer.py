@@ -20,7 +20,7 @@ from simcore.bindings.chakra.trace import MAX_DEPENDENCIES, Mask, NodeType
 from simcore.bindings.chakra.wire import ABSENT
 from simcore.bindings.files import MAX_FILE_BYTES
 from simcore.errors import LimitError
-from simcore.limits import MAX_BYTES, MAX_OPS_PER_RANK, MAX_TIME_PS, MAX_TIMINGS
+from simcore.limits import MAX_BYTES, MAX_DISTINCT_OPS, MAX_OPS_PER_RANK, MAX_TIME_PS
 from simcore.model.arrays import Ints, unique_objects
 from simcore.model.operations import NONE, Graph, OpType, Rank, blank_ops
 from simcore.model.workload import Workload
@@ -45,14 +45,15 @@ class Export:
         self.workload = workload
         self._graphs = unique_objects([rank.graph for rank in workload.per_rank])[0]
         self._names = [*(name.encode(errors="replace") for name in workload.names), _END]
-        self._sizes = np.array([len(group) for group in workload.groups], np.int64)
-        self._labels = np.arange(1, len(workload.groups) + 1)
+        # The last of each is for an operation that has no group.
+        self._sizes = np.array([*map(len, workload.groups), 1], np.int64)
+        self._labels = np.append(np.arange(1, len(workload.groups) + 1), 0)
         everyone = np.arange(workload.ranks)
         whole = [i for i, group in enumerate(workload.groups) if np.array_equal(group, everyone)]
         self._labels[whole[:1]] = 0  # the default group, which needs no file
         self.groups = {
             str(label): group.tolist()
-            for label, group in zip(self._labels.tolist(), workload.groups, strict=True)
+            for label, group in zip(self._labels[:-1].tolist(), workload.groups, strict=True)
             if label
         }
         tags = np.unique(np.concatenate([g.ops["tag"][_is_paired(g.ops)] for g in self._graphs]))
@@ -113,7 +114,7 @@ class Export:
             + _EDGE_BYTES * len(graph.after)
             for graph in self._graphs
         )
-        within = max(nodes) <= MAX_OPS_PER_RANK and sum(nodes) <= MAX_TIMINGS
+        within = max(nodes) <= MAX_OPS_PER_RANK and sum(nodes) <= MAX_DISTINCT_OPS
         return within and iterations * size <= MAX_FILE_BYTES
 
     def _about(self) -> header.About:
@@ -167,7 +168,7 @@ class Export:
         partner = np.append(rank.partners, 0)[np.where(local, -1, ops["partner"])]
         group = np.where(collective, partner, -1)
 
-        shards = np.where(kind == OpType.ALL_GATHER, np.append(self._sizes, 1)[group], 1)
+        shards = np.where(kind == OpType.ALL_GATHER, self._sizes[group], 1)
         comm_size = np.minimum(-(-size // shards), MAX_BYTES // shards)
         for exchange, rows in all_to_alls(rank):
             comm_size[rows] = self._even[exchange]
@@ -189,7 +190,7 @@ class Export:
             ("tensor_size", _UINT64, roofline, size),
             ("comm_type", _INT64, collective, _COMM_TYPE[kind]),
             ("comm_size", _INT64, ~local, comm_size),
-            ("pg_name", _STRING, collective, np.append(self._labels, 0)[group]),
+            ("pg_name", _STRING, collective, self._labels[group]),
             ("comm_src", _INT32, paired, np.where(kind == OpType.SEND, index, partner)),
             ("comm_dst", _INT32, paired, np.where(kind == OpType.SEND, partner, index)),
             ("comm_tag", _INT32, paired, comm_tag),

@@ -19,7 +19,7 @@ from simcore.bindings.kineto.operations import Operations
 from simcore.bindings.kineto.replay import Replay
 from simcore.bindings.warning_counts import WarningCounts, WarningKind, counted_warnings
 from simcore.errors import LimitError, WorkloadError, option
-from simcore.limits import MAX_OPS_PER_RANK, MAX_TIME_PS, MAX_TIMINGS
+from simcore.limits import MAX_DISTINCT_OPS, MAX_OPS_PER_RANK, MAX_TIME_PS
 from simcore.model.arrays import Ints
 from simcore.model.operations import Graph, OpType, Rank
 from simcore.model.workload import Workload
@@ -117,8 +117,8 @@ def _record(member: Member, tables: _Tables, paced: bool) -> _Recording:
     profile, operations = member.profile, Operations(tables.names)
     if len(profile.work) > MAX_OPS_PER_RANK // 2:
         limit = f"{MAX_OPS_PER_RANK // 2:,} kernels and copies"
-    elif len(profile.work) * member.ranks > MAX_TIMINGS // 2:
-        limit = f"{MAX_TIMINGS // 2:,} kernels and copies over all ranks"
+    elif len(profile.work) * member.ranks > MAX_DISTINCT_OPS // 2:
+        limit = f"{MAX_DISTINCT_OPS // 2:,} kernels and copies over all ranks"
     else:
         latest = max([profile.end, *(call.end for call in profile.calls)])
         limit = "26 days" if (latest - profile.start) * 1000 > MAX_TIME_PS else ""

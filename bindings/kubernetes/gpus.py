@@ -7,7 +7,7 @@ from simcore.bindings.kubernetes.names import read_name
 from simcore.bindings.kubernetes.object_index import ObjectIndex
 from simcore.cluster.jobs import GPU
 from simcore.io.cursor import Cursor
-from simcore.limits import MAX_RANKS
+from simcore.limits import MAX_NODE_PARTS
 
 GPU_CLASS = "gpu.nvidia.com"
 
@@ -142,7 +142,7 @@ def _count(field: Cursor, default: int = 0) -> int:
         field.refuse(
             f"{field.raw()} is a fraction of a GPU", "Ask for whole GPUs; Kubernetes shares none."
         )
-    return field.whole(default, least=default, most=MAX_RANKS)
+    return field.whole(default, least=default, most=MAX_NODE_PARTS)
 
 
 def _check_uses(spec: Cursor, claims: list[Cursor]) -> None:

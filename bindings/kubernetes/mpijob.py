@@ -8,7 +8,7 @@ from simcore.bindings.kubernetes.object_index import ObjectIndex, labels_of, nam
 from simcore.bindings.kubernetes.pods import PodTemplate, command_of, read_pods
 from simcore.cluster.jobs import Gang, Job, PodSet
 from simcore.io.cursor import Cursor
-from simcore.limits import MAX_RANKS
+from simcore.limits import MAX_NODE_PARTS
 
 # Where a setting of `runPolicy` may also stand directly under `spec`.
 _UNDER_SPEC = {
@@ -30,7 +30,7 @@ def read_mpijob(root: Cursor, objects: ObjectIndex) -> Job:
     if launcher_spec["replicas"].whole(1) != 1:
         launcher_spec["replicas"].refuse("there must be exactly one launcher", "Write 1.")
     spec["mpiImplementation"].word("OpenMPI", "Intel", "MPICH")
-    slots = spec["slotsPerWorker"].whole(1, least=1, most=MAX_RANKS)
+    slots = spec["slotsPerWorker"].whole(1, least=1, most=MAX_NODE_PARTS)
 
     as_worker = spec["runLauncherAsWorker"]
     if as_worker and version != "v2beta1":

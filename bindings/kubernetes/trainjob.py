@@ -18,7 +18,7 @@ from simcore.bindings.kubernetes.pods import (
 from simcore.bindings.kubernetes.runtimes import STEP_LABEL, find_runtime
 from simcore.cluster.jobs import Gang, Job, PodSet
 from simcore.io.cursor import Cursor
-from simcore.limits import MAX_RANKS
+from simcore.limits import MAX_NODE_PARTS
 
 
 def read_trainjob(root: Cursor, objects: ObjectIndex) -> Job:
@@ -144,10 +144,10 @@ def _processes(trainer: Cursor, policy: Cursor, pods: PodSet, resources: list[Cu
     )
     word = stated.text("auto").lower()
     if word not in ("auto", "cpu", "gpu"):
-        count = stated.whole(least=1, most=MAX_RANKS)
+        count = stated.whole(least=1, most=MAX_NODE_PARTS)
         return max(gpus, 1) if policy["mpi"] and count == 1 and not given else count
     if policy["flux"]:
         return 1
     if policy["torch"] and (word == "cpu" or not gpus) and amounts.get("cpu"):
-        return min(max(math.ceil(amounts["cpu"].number()), 1), MAX_RANKS)
+        return min(max(math.ceil(amounts["cpu"].number()), 1), MAX_NODE_PARTS)
     return max(gpus, 1)

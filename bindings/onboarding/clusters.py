@@ -11,7 +11,7 @@ from simcore.cluster.words import GroupedWarnings
 from simcore.errors import CodedWarning
 from simcore.io.cursor import Cursor
 from simcore.io.record_errors import shown
-from simcore.limits import MAX_CLUSTER_NODES, MAX_RANKS
+from simcore.limits import MAX_CLUSTER_NODES, MAX_NODE_PARTS
 from simcore.model.pod import Pod
 
 _KEYS = (
@@ -60,7 +60,7 @@ def nodes_of_cluster(cluster: Cursor, warnings: GroupedWarnings) -> list[Node]:
 
 
 def _compare_totals(cluster: Cursor, nodes: list[Cursor], warnings: GroupedWarnings) -> None:
-    read_count(cluster["gpus"]["count"], "GPUs", MAX_CLUSTER_NODES * MAX_RANKS)
+    read_count(cluster["gpus"]["count"], "GPUs", MAX_CLUSTER_NODES * MAX_NODE_PARTS)
     for path in _TOTALS:
         fields = [
             reduce(Cursor.__getitem__, path.split("."), section) for section in (cluster, *nodes)
@@ -79,7 +79,7 @@ def _compare_totals(cluster: Cursor, nodes: list[Cursor], warnings: GroupedWarni
 def _equal_shares(cluster: Cursor, count: int, warnings: GroupedWarnings) -> list[Cursor]:
     """Without nodeData, nodes as alike as the totals allow."""
     gpus, network = cluster["gpus"], cluster["network"]
-    if (total := read_count(gpus["count"], "GPUs", max(count, 1) * MAX_RANKS)) is None:
+    if (total := read_count(gpus["count"], "GPUs", max(count, 1) * MAX_NODE_PARTS)) is None:
         gpus["count"].refuse("this key is missing", "Give it, or list nodes.nodeData.")
     if not count:
         return []
@@ -90,7 +90,7 @@ def _equal_shares(cluster: Cursor, count: int, warnings: GroupedWarnings) -> lis
         f"named from node-1: {shares} GPUs each."
     )
     warnings.add(CodedWarning("TOTALS_SHARED", text, place=cluster.place, count=count, gpus=total))
-    nics = read_count(network["interfaces"], "interfaces", count * MAX_RANKS) or 0
+    nics = read_count(network["interfaces"], "interfaces", count * MAX_NODE_PARTS) or 0
     mbps = {
         key: read_amount(network[key], "Mbps", count * 1e9)
         for key in ("txBandwidth", "rxBandwidth")

@@ -11,7 +11,7 @@ from simcore.cluster.words import GroupedWarnings, listed
 from simcore.errors import CodedWarning
 from simcore.io.cursor import Cursor
 from simcore.io.record_errors import nearest, shown
-from simcore.limits import MAX_RANKS
+from simcore.limits import MAX_NODE_PARTS
 from simcore.model.pod import Pod
 
 NODE_KEYS = (
@@ -71,8 +71,8 @@ def read_node(section: Cursor, warnings: GroupedWarnings) -> Node:
 
 def _gpus(gpus: Cursor, name: str, warnings: GroupedWarnings) -> tuple[int, list[str]]:
     """The number of GPUs, and their distinct models."""
-    count, devices = read_count(gpus["count"], "GPUs", MAX_RANKS), gpus["gpus"].as_list()
-    if count is None and not 0 < len(devices) <= MAX_RANKS:
+    count, devices = read_count(gpus["count"], "GPUs", MAX_NODE_PARTS), gpus["gpus"].as_list()
+    if count is None and not 0 < len(devices) <= MAX_NODE_PARTS:
         gpus["count"].refuse("this key is missing", "Add the number of GPUs, even 0.")
     if count is not None and devices and count != len(devices):
         text = f"gpus.count is {count} and gpus.gpus lists {len(devices)}; the count holds."
@@ -125,7 +125,7 @@ def _network(
     network: Cursor, name: str, warnings: GroupedWarnings
 ) -> tuple[int | None, float | None]:
     """NICs, and Gb/s of each. A bandwidth is the node's total, as the cluster's is their sum."""
-    nics = read_count(network["interfaces"], "interfaces", MAX_RANKS) or None
+    nics = read_count(network["interfaces"], "interfaces", MAX_NODE_PARTS) or None
     ways = [mbps for key in _NETWORK_KEYS[1:] if (mbps := read_amount(network[key], "Mbps", 1e9))]
     if not ways:
         text = (

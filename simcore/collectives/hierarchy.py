@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.collectives.algorithms import ALGORITHMS, STREAMED, Builder
-from simcore.collectives.table import ROW, StepTable
-from simcore.model.arrays import Ints, members, runs
+from simcore.collectives.table import StepTable
+from simcore.model.arrays import Ints, distinct, members, runs
 from simcore.model.operations import Algorithm, OpType
 
 # Each carries the least that can be carried. Other collectives have no data in common to save.
@@ -45,7 +45,7 @@ def hierarchical(inside: Builder, layout: Layout) -> StepTable:
     if layout.rings and layout.kind not in (OpType.BROADCAST, OpType.REDUCE):
         more = Fraction(total - 1, total) / Fraction(len(ranks) - 1, len(ranks))
         between["blocks"] = between["blocks"] * float(more)
-    pieces = [_shared_out(row, ranks[row["src"]], ranks[row["dst"]]) for row in between]
+    pieces = [_shared_out(between, ranks)]
     inner = {size: _streamed(plan, outer.steps) for size, plan in tables.items()}
     for size, plan in tables.items():  # one class carries them all, at the loads of the largest
         scale = max(plan.loads) / max(largest.loads)
@@ -79,12 +79,21 @@ def _streamed(plan: StepTable, delay: int) -> NDArray[np.void]:
     return np.concatenate([data, rows[rows["step"] > 0]])
 
 
-def _shared_out(row: np.void, sources: Ints, destinations: Ints) -> NDArray[np.void]:
-    """A row between two domains, in each of which every rank answers for an equal slice."""
-    src, dst, width, whole = _overlaps(len(sources), len(destinations))
-    rows = np.zeros(len(src), ROW)
-    rows["step"], rows["src"], rows["dst"] = row["step"], sources[src], destinations[dst]
-    rows["blocks"] = row["blocks"] * (width / whole)
+def _shared_out(between: NDArray[np.void], ranks: Sequence[Ints]) -> NDArray[np.void]:
+    """Rows between domains, in each of which every rank answers for an equal slice."""
+    if not len(between):
+        return between
+    sizes = np.array([len(domain) for domain in ranks])
+    first_rank, every_rank = np.cumsum(sizes) - sizes, np.concatenate(ranks)
+    pairs, pair_of = distinct(sizes[between["src"]], sizes[between["dst"]])
+    counts = np.array([len(_overlaps(*pair)[0]) for pair in pairs])[pair_of]
+    rows, first_row = np.repeat(between, counts), np.cumsum(counts) - counts
+    for pair, chosen in zip(pairs, members(pair_of), strict=True):
+        src, dst, width, whole = _overlaps(*pair)
+        places, row = first_row[chosen, None] + np.arange(len(src)), between[chosen, None]
+        rows["src"][places] = every_rank[first_rank[row["src"]] + src]
+        rows["dst"][places] = every_rank[first_rank[row["dst"]] + dst]
+        rows["blocks"][places] = row["blocks"] * (width / whole)
     return rows
 
 

@@ -27,7 +27,7 @@ class DomainLayouts:
         crosses, layout = np.zeros(len(matching.size), bool), np.full_like(matching.size, NONE)
         if domain is None or not len(crosses):
             return cls(crosses, layout, [], matching.size)
-        domain_of = domain.astype(np.int16)[matching.rank]
+        domain_of = domain.astype(np.min_scalar_type(domain.max()))[matching.rank]
         least, most = (f.reduceat(domain_of, matching.first) for f in (np.minimum, np.maximum))
         crosses = least != most
         chosen = np.flatnonzero(crosses & np.isin(matching.type, list(BETWEEN)))

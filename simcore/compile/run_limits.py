@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.errors import LimitError, WorkloadError, option
-from simcore.limits import MAX_TIME_PS, MAX_TIMINGS
+from simcore.limits import MAX_TIME_PS
+from simcore.machine import most_timings
 from simcore.model.arrays import Ints
 from simcore.model.operations import NONE
 from simcore.model.workload import Workload
@@ -38,11 +39,12 @@ def iterations_to_run(
     refuse_overflow(workload, int(least_ps.argmax()), least_ps.max() * wanted)
 
     timings = int(op_counts.sum()) + workload.ranks
-    most = min(MAX_TIMINGS // timings, int(_MOST_BYTES / max(sent_bytes, 1)))
+    most = min(most_timings() // timings, int(_MOST_BYTES / max(sent_bytes, 1)))
     if wanted > most:
         raise LimitError(
             f"{workload.name}: {wanted:,} iterations of {op_counts.sum():,} operations over all "
-            f"ranks are too many: a run may time {MAX_TIMINGS:,} operations and move 4 EiB.",
+            f"ranks are too many: in this machine's memory a run may time {most_timings():,} "
+            "operations, and it may move 4 EiB.",
             f"Set repeat to {most:,} or less." if most else "Make the workload smaller.",
         )
     if until_ps is None:

@@ -15,13 +15,14 @@ from simcore.compile.hardware import ClassKey, Hardware
 from simcore.compile.network import Network
 from simcore.compile.software import Method, Software
 from simcore.engine.program import Participant, RankSchedule, Rows, Step, TransferEntry, dtype_of
-from simcore.errors import LimitError
-from simcore.limits import MAX_ROWS_ACROSS_PODS, MAX_TIME_PS
+from simcore.limits import MAX_TIME_PS
+from simcore.machine import require_memory
 from simcore.model.arrays import Ints, distinct, joined, runs
 from simcore.model.operations import NONE, Algorithm, OpType
 from simcore.model.workload import Workload
 
 _CHUNK = 1 << 15  # participants filled in at a time, so that this needs little memory of its own
+_ROW_BYTES = 300  # at the peak of making rank schedules of a table
 
 
 @dataclass
@@ -201,12 +202,13 @@ def _table(workload: Workload, method: Method, matrix: int) -> StepTable:
 
 def _hierarchical(workload: Workload, method: Method, layout: Layout) -> StepTable:
     kind, domains, _ = layout
-    if count_rows(method.build, domains) > MAX_ROWS_ACROSS_PODS:
-        raise LimitError(
-            f"{workload.name}: {kind.label} by {method.algorithm.label} over {len(domains):,} "
-            f"ranks in several pods takes more than {MAX_ROWS_ACROSS_PODS:,} transfers.",
-            "Give it `algorithm: halving_doubling`, or use smaller pods.",
-        )
+    rows = count_rows(method.build, domains)
+    require_memory(
+        rows * _ROW_BYTES,
+        f"{workload.name}: the {rows:,} transfers inside the pods of {kind.label} by "
+        f"{method.algorithm.label} over {len(domains):,} ranks",
+        "Use `algorithm: halving_doubling`, smaller pods",
+    )
     return hierarchical(method.build, layout)
 
 

@@ -11,9 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.errors import LimitError, WorkloadError
-from simcore.limits import MAX_TIMINGS
+from simcore.limits import MAX_OPS
+from simcore.machine import require_memory
 from simcore.model.arrays import Indices, Ints, runs
 from simcore.model.operations import Algorithm, Operations, OpType
+
+_PARTICIPANT_BYTES = 72  # at the peak of matching and compiling
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,12 +100,13 @@ def _communication(workload: Operations) -> tuple[Indices, Indices, NDArray[np.i
     counts = np.empty(workload.ranks, np.int64)
     for graph, ranks in workload.users.items():
         counts[ranks] = np.count_nonzero(graph.ops["type"] >= OpType.SEND.value)
-    if counts.sum() > MAX_TIMINGS:
+    subject = f"{workload.name}: {counts.sum():,} communication operations over all ranks"
+    if counts.sum() > MAX_OPS:
         raise LimitError(
-            f"{workload.name}: {counts.sum():,} communication operations over all ranks are too "
-            f"many: a run may time {MAX_TIMINGS:,} operations.",
+            f"{subject} are too many: an iteration may have {MAX_OPS:,}.",
             "Make the workload smaller.",
         )
+    require_memory(int(counts.sum()) * _PARTICIPANT_BYTES, subject, "Use a smaller workload")
     rank = np.repeat(np.arange(workload.ranks, dtype=np.int32), counts)
     op, kind, use = np.empty_like(rank), np.empty(len(rank), np.int8), np.empty_like(rank)
     first = np.cumsum(counts) - counts

@@ -58,6 +58,8 @@ def _events(spans: Spans) -> Iterator[str]:
     names, types = list(map(json.dumps, result.workload.names)), [kind.label for kind in OpType]
     streams = [*result.workload.streams, "host", "no stream"]
     stop_ps, busy = result.sim_time_ps, result.bottlenecks.busy
+    times_us = list(map(str, [0, *result.bottlenecks.bin_end_us.round(3).tolist()]))
+    sample = '"ts":%s,"args":{' + ",".join(f'"{key}":%s' for key in busy) + "}"
 
     def slice_of(span: Span) -> str:
         iteration, op, name, kind, stream, size, peer, start_ps, end_ps = span
@@ -86,12 +88,9 @@ def _events(spans: Spans) -> Iterator[str]:
             for number, tid in enumerate(tracks[stream].tids, 1):
                 label = f"{streams[stream]} ({number})" if number > 1 else streams[stream]
                 yield _label("thread", pid, tid, label, next(order))
-        percents = {
-            key: [*(100 * shares[rank]).round(1).tolist(), 0] for key, shares in busy.items()
-        }
-        for index, time_us in enumerate([0, *result.bottlenecks.bin_end_us.round(3).tolist()]):
-            values = {key: series[index] for key, series in percents.items()}
-            yield _event(ph="C", pid=pid, tid=pid, name="busy %", ts=time_us, args=values)
+        percents = ([*(100 * shares[rank]).round(1).tolist(), 0] for shares in busy.values())
+        counter = f',\n{{"ph":"C","pid":{pid},"tid":{pid},"name":"busy %%",{sample}}}'
+        yield "".join(counter % values for values in zip(times_us, *percents, strict=True))
 
 
 def _label(kind: str, pid: int, tid: int, name: str, order: int) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from simcore.compile.compiler import Compiled
 from simcore.errors import MemoryLimitError, TimeLimitError
+from simcore.machine import memory_limit_bytes
 from simcore.run.executor import Executor
-from simcore.run.machine import memory_limit_bytes
 from simcore.units import format_size, format_wait
 
 # Measured on one core of the machine of docs/performance.md.

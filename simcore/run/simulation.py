@@ -12,7 +12,8 @@ from simcore.compile.compiler import compile_program
 from simcore.compile.hardware import Hardware
 from simcore.engine.timings import TRAFFIC
 from simcore.errors import CodedWarning, LimitError, ValidationError, option
-from simcore.limits import MAX_REAL_TIME_S, MAX_TIMINGS
+from simcore.limits import MAX_REAL_TIME_S
+from simcore.machine import most_timings
 from simcore.model.arrays import distinct, members
 from simcore.model.check_workload import checked
 from simcore.model.mapping import Mapping
@@ -188,11 +189,11 @@ class Simulation:
         """All their timings are kept. A run until a time gets its share of the room."""
         program = self.compiled.program
         ranks = self.workload.ranks
-        most = (MAX_TIMINGS // seeds - ranks * _RECORD) // (self.compiled.ops + ranks)
+        most = (most_timings() // seeds - ranks * _RECORD) // (self.compiled.ops + ranks)
         if most < (program.iterations if self.until_ps is None else 1):
             raise LimitError(
                 f"{seeds:,} seeds of this run are too many: together they may time "
-                f"{MAX_TIMINGS:,} operations.",
+                f"{most_timings():,} operations in this machine's memory.",
                 "Use fewer seeds, or fewer iterations.",
             )
         fewer = replace(program, iterations=min(program.iterations, most))

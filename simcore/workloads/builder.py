@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from simcore.errors import LimitError, WorkloadError
 from simcore.io.documents import Document
 from simcore.io.records import parse_record
-from simcore.limits import MAX_FLOPS, MAX_MEMORY_BYTES, MAX_RANKS, MAX_TIMINGS
+from simcore.limits import MAX_DISTINCT_OPS, MAX_FLOPS, MAX_MEMORY_BYTES, MAX_RANKS
 from simcore.model.arrays import Ints
 from simcore.model.operations import NONE, Algorithm, Graph, OpType, Rank, blank_ops, share_rows
 from simcore.model.workload import Workload
@@ -152,11 +152,11 @@ def _for_ranks(draft: _Draft, ranks: int) -> Workload:
         participation.rank_set, [statement.times for statement in draft.script.statements]
     )
     rows = sum(int(times[parts[0]].sum()) for parts in classes.values())
-    if max(kinds * len(draft.script.source), rows) > MAX_TIMINGS:
+    if max(kinds * len(draft.script.source), rows) > MAX_DISTINCT_OPS:
         raise LimitError(
             f"{draft.place}: {len(classes):,} ranks that differ, times {len(draft.script.source):,}"
-            f" operations with blocks written out, is past the limit of {MAX_TIMINGS:,}.",
-            "Lower the `repeat` of the blocks; the file's rows_taken `repeat` does not count here.",
+            f" operations with blocks written out, is past the limit of {MAX_DISTINCT_OPS:,}.",
+            "Lower the `repeat` of the blocks; the file's own `repeat` does not count here.",
         )
     subgraphs = SubgraphBuilder(draft.script.dag)
 

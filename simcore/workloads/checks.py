@@ -3,7 +3,7 @@
 from collections import Counter
 
 from simcore.errors import LimitError
-from simcore.limits import MAX_BYTES, MAX_FLOPS, MAX_JITTER, MAX_RANKS, MAX_TIME_PS
+from simcore.limits import MAX_BYTES, MAX_FLOPS, MAX_JITTER, MAX_RANKS, MAX_TIME_PS, MAX_WEIGHT
 from simcore.model.operations import OpType
 from simcore.units import format_size
 from simcore.workloads.blocks import Statement
@@ -17,11 +17,11 @@ def check(statement: Statement) -> None:
     """Raises `WorkloadError`, or `LimitError` for a value past its limit."""
     _check_members(statement)
     if statement.weights is not None and not (
-        statement.weights and all(0 <= weight <= MAX_RANKS for weight in statement.weights)
+        statement.weights and all(0 <= weight <= MAX_WEIGHT for weight in statement.weights)
     ):
         statement.refuse(
             "has no weights, or one out of range",
-            f"Give each member a weight from 0 to {MAX_RANKS:,}; 1 is an even share.",
+            f"Give each member a weight from 0 to {MAX_WEIGHT:,}; 1 is an even share.",
         )
     if statement.entry.matrix is not None:
         _check_matrix(statement, statement.entry.matrix)

@@ -195,7 +195,7 @@ def test_a_rank_with_no_node_is_warned_of_and_a_trace_with_none_refused(tmp_path
         ("files.MAX_FILE_BYTES", 20, "rank 0's file holds more than the limit of 20 B"),
         ("chakra.trace.MAX_OPS_PER_RANK", 2, "rank 0 has more than the limit of 2 nodes"),
         ("chakra.trace.MAX_DEPENDENCIES", 1, "rank 0 has more than the limit of 1 dependencies"),
-        ("chakra.reader.MAX_TIMINGS", 5, "ranks 0 to 1 have more than the limit of 5 nodes"),
+        ("chakra.reader.MAX_DISTINCT_OPS", 5, "ranks 0 to 1 have over the limit of 5 nodes"),
         ("chakra.fileset.MAX_RANKS", 1, "2 ranks are more than the limit of 1"),
     ],
 )

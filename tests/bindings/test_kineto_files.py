@@ -150,7 +150,7 @@ def test_two_files_of_one_rank_are_named(tmp_path):
         (replacing('"dur": 50', '"dur": NaN'), InputError, "its dur is missing"),
         (replacing('"dur": 50', '"dur": 1e300'), InputError, r"its dur is 1e\+300"),
         (replacing('"dur": 50', '"dur": 1e15'), LimitError, "26 days"),
-        (replacing('"world_size": 2', '"world_size": 9999'), LimitError, "limit of 4,096"),
+        (replacing('"world_size": 2', '"world_size": 999999'), LimitError, "of 131,072"),
         (replacing('"args": {', '"x": ' + "[" * 10**5), InputError, "nested"),
         (replacing('"kernel"', '"cpu_op"'), WorkloadError, "no GPU kernel.\n.*CUDA"),
     ],

@@ -261,7 +261,7 @@ def test_code_is_named_and_not_run(tmp_path):
         ([node(nodeMetadata={"transport": "pigeon"})], "transport: 'pigeon' is not known"),
         ([cluster(node(), node())], "'a' is also the node at c.json:6"),
         ([cluster(node()), cluster(node())], "a second cluster"),
-        ([{"nodes": {"count": 10**9}}], "from 0 to 10,000"),
+        ([{"nodes": {"count": 10**9}}], "from 0 to 32,768"),
         ([envelope({"block": 1})], "not a cluster, a node or a policy"),
         ([{"policy": "p"}], "has no rules"),
         ([{"policy": "p", "rules": ["gpu.count > 1"]}], "Did you mean 'gpus'"),

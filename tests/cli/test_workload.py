@@ -61,7 +61,7 @@ def test_experts_that_outgrow_the_pod_are_warned_of(simrun):
         (LLAMA, "--tp 8 --pp 2 --gpus 72", "not 72", "--tp 8 --pp 3 --dp 3"),
         (LLAMA, "--pp 100 --dp 1", "80 layers", "--pp 80"),
         (LLAMA, "--cp 3 --dp 1", "sequence of 8192", "--cp 4"),
-        (LLAMA, "--tp 8 --dp 4096", "limit of 4096", "--tp 8 --dp 512"),
+        (LLAMA, "--tp 8 --dp 20000", "limit of 131072", "--tp 8 --dp 16384"),
         (DEEPSEEK, "--tp 8 --ep 8 --gpus 8", "--whole-experts", "--tp 8 --ep 1"),
         (DEEPSEEK, "--ep 72 --dp 72", "256 experts", "--dp 64 --ep 64"),
         (DEEPSEEK, "--ep 72 --gpus 72", "256 experts", "--dp 72 --ep 8"),
@@ -78,7 +78,7 @@ def test_impossible_degrees_get_the_nearest_that_work(simrun, command, arguments
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ("--tp 0", "1 to 4,096"),
+        ("--tp 0", "1 to 131,072"),
         ("--ep 2", "has none"),
         ("--efficiency 65", "0.01 to 1"),
         ("--jitter nan", "cannot be nan"),

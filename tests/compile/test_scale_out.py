@@ -219,9 +219,9 @@ def test_a_bad_value_is_a_range_error_whose_remedy_works(field, value):
 
 
 def test_the_standard_limits_and_the_radix_hold_for_each_pod():
-    assert simcore.validate(simcore.load_pod("ualink-144", {"scale_out.pods": 28})) == []
-    (violation,) = simcore.validate(simcore.load_pod("ualink-144", {"scale_out.pods": 29}))
-    assert violation.remediation == "Set scale_out.pods to 28."
+    assert simcore.validate(simcore.load_pod("ualink-144", {"scale_out.pods": 910})) == []
+    (violation,) = simcore.validate(simcore.load_pod("ualink-144", {"scale_out.pods": 911}))
+    assert violation.remediation == "Set scale_out.pods to 910."
 
 
 def test_a_preset_grows_by_pods_and_the_run_is_saved_and_replayed(simrun):

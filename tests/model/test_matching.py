@@ -78,10 +78,17 @@ def test_a_preferred_algorithm_needs_no_second_match():
     assert preferred.column("algorithm", *matching.first_participants).tolist() == [Algorithm.TREE]
 
 
-def test_more_communication_than_can_run_is_refused_before_it_is_written_out():
-    rank = rank_of([op("barrier")] * 62_000)
-    with pytest.raises(LimitError, match="253,952,000 communication operations"):
-        match(Workload("job", "test", (rank,) * 4096, ("x",)))
+@pytest.mark.parametrize(
+    ("ranks", "said"),
+    [(4096, "81,920,000 communication .* of memory"), (131_072, "may have 2,147,483,647")],
+)
+def test_more_communication_than_can_run_is_refused_before_it_is_written_out(
+    monkeypatch, ranks, said
+):
+    monkeypatch.setattr("simcore.machine.memory_limit_bytes", lambda _: 2**30)
+    rank = rank_of([op("barrier")] * 20_000)
+    with pytest.raises(LimitError, match=said):
+        match(Workload("job", "test", (rank,) * ranks, ("x",)))
 
 
 BARRIER = op("barrier")

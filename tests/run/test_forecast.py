@@ -7,8 +7,9 @@ from itertools import count
 import pytest
 
 import simcore
+from simcore import machine
 from simcore.cli import terminal
-from simcore.run import forecast, machine
+from simcore.run import forecast
 from simcore.run.simulation import Simulation
 from support import ENGINES, MODES, SIMRUN, collective, compute, pod, run, workload
 

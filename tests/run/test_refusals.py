@@ -3,7 +3,7 @@
 import pytest
 
 import simcore
-from simcore import DeadlockError, InputError, LimitError, ValidationError, WorkloadError
+from simcore import DeadlockError, InputError, LimitError, ValidationError, WorkloadError, machine
 from simcore.compile import run_limits
 from simcore.model.pod import with_fields
 from support import ENGINES, MODES, collective, compute, pod, run, run_in_partitions, send, workload
@@ -94,14 +94,19 @@ def test_absurd_rates_are_refused_or_run():
     assert run(send(0, 1, 2**30), on=instant).sim_time_us == pytest.approx(1.36, abs=0.001)
 
 
-def test_too_many_timings_are_refused_with_a_repeat_that_fits():
-    with pytest.raises(LimitError, match="Set repeat to 309,405 or less"):  # 250e6 / (8 × 101)
+@pytest.mark.parametrize(
+    ("memory", "repeat"),
+    [(2**30, "309,405"), (16 * 10**9, "618,811")],  # 250e6, and 16e9 / 32, over 8 × 101
+)
+def test_too_many_timings_are_refused_with_a_repeat_that_fits(monkeypatch, memory, repeat):
+    monkeypatch.setattr(machine, "memory_limit_bytes", lambda _: memory)
+    with pytest.raises(LimitError, match=f"Set repeat to {repeat} or less"):
         run({"repeat": 100, "ops": [compute(1)]}, repeat=1_000_000)
 
 
 @pytest.mark.parametrize("until", ["1.2ms", "1h"])
 def test_an_until_that_needs_too_many_timings_is_refused(monkeypatch, until):
-    monkeypatch.setattr(run_limits, "MAX_TIMINGS", 16_000)
+    monkeypatch.setattr(run_limits, "most_timings", lambda: 16_000)
     assert run(compute(1), until="0.9ms").iterations == 900
     with pytest.raises(LimitError, match=r"(?s)1,000 iterations.*`until='0.9ms'` or less"):
         run(compute(1), until=until)

@@ -129,9 +129,9 @@ MANY_SENDS = ", ".join(f"{{type: send, src: 0, dst: {i}, bytes: 1}}" for i in ra
         (WorkloadError, "ops: [{repeat: 2, ops: [{type: barrier, after: barrier}]}]", "first pass"),
         (WorkloadError, "ranks: 0" + OPS, "step.yaml:1: ranks 0"),
         (WorkloadError, "tokens: -1" + OPS, "step.yaml:1: tokens -1"),
-        (LimitError, "ranks: 4097" + OPS, "1 to 4,096"),
+        (LimitError, "ranks: 131073" + OPS, "1 to 131,072"),
         (LimitError, "repeat: 1000001" + OPS, "1 to 1,000,000"),
-        (LimitError, "ops: [{type: barrier, groups: [[4096]]}]", "needs 4,097 ranks"),
+        (LimitError, "ops: [{type: barrier, groups: [[131072]]}]", "needs 131,073 ranks"),
         (
             LimitError,
             "ops: [{repeat: 1e6, ops: [{repeat: 1e6, ops: [{type: barrier}]}]}]",

@@ -65,7 +65,7 @@ def test_tokens_over_time_has_a_bounded_number_of_points():
     ("op", "error", "said"),
     [
         ({"ranks": "3-1", "ops": [compute(1)]}, InputError, "backwards"),
-        ({"ranks": "0-99999", "ops": [compute(1)]}, InputError, "past 4,096"),
+        ({"ranks": "0-999999", "ops": [compute(1)]}, InputError, "past 131,072"),
         ({"ranks": [1, 1], "ops": [compute(1)]}, WorkloadError, "repeated"),
         ({"ranks": "0-8", "ops": [compute(1)]}, WorkloadError, "names rank 8"),
         ({"ranks": "0-3", "ops": [compute(1, ranks=[5])]}, WorkloadError, "not among"),

@@ -10,11 +10,11 @@ from fastapi import Request
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from simcore.limits import MAX_DOCUMENT_DEPTH
+from simcore.limits import MAX_DOCUMENT_DEPTH, MAX_RANKS
 from simcore.service.http_errors import HttpError, bad_request
 
 MOST_FILES = 900  # each may hold a file descriptor; an archive takes more
-_MOST_VALUES = 20_000  # the longest mapping has 4,096
+_MOST_VALUES = 20_000
 
 
 async def reject_ambiguous(request: Request) -> None:
@@ -29,7 +29,7 @@ async def reject_ambiguous(request: Request) -> None:
             raise bad_request(f"{name[:100]}: {cause}.", fix, **details)
     if route.body_field:
         with suppress(ValueError, RecursionError):  # the framework refuses these
-            check_size(await request.json())
+            check_size(_without_mapping(await request.json()))
             json.loads(await request.body(), object_pairs_hook=_unrepeated)
 
 
@@ -49,6 +49,14 @@ def check_size(data: object) -> None:
             for item in (parent.values() if isinstance(parent, dict) else parent)
         ]
     raise too_deep()
+
+
+def _without_mapping(body: object) -> object:
+    """A run's mapping has a number for each rank, and no whole number in it becomes an error."""
+    if not (isinstance(body, dict) and isinstance(gpus := body.get("mapping"), list)):
+        return body
+    is_sound = len(gpus) <= MAX_RANKS and all(type(gpu) is int for gpu in gpus)
+    return body | {"mapping": None} if is_sound else body
 
 
 def too_deep() -> HttpError:

@@ -17,9 +17,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from simcore.errors import InputError, LimitError
+from simcore.limits import MAX_RANKS
 from simcore.units import format_size
 
-MAX_FILES = 20_000
+MAX_FILES = MAX_RANKS + 20_000  # a trace has a file for each rank
 HEAD_BYTES = 2**20  # holds a whole block of bzip2
 
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)

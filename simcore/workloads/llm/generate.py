@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from simcore.errors import CodedWarning, LimitError, option, warnings_json
-from simcore.limits import MAX_OPS_PER_RANK, MAX_TIMINGS
+from simcore.limits import MAX_DISTINCT_OPS, MAX_OPS, MAX_OPS_PER_RANK
 from simcore.model.pod import Pod
 from simcore.model.transformer import Transformer
 from simcore.units import format_size
@@ -71,16 +71,13 @@ def generate(model: Transformer, gpu: Pod, options: Options, command: str = "") 
 
 
 def _refuse_excess(job: LlmJob, ops: int) -> None:
-    most = min(
-        MAX_OPS_PER_RANK,
-        MAX_TIMINGS // max(job.degrees.stage_gpus * job.options.steps, job.degrees.pp),
-    )
+    """What no machine could run. Whether memory holds the rest shows on the one that runs it."""
+    degrees = job.degrees
+    most = min(MAX_OPS_PER_RANK, MAX_OPS // degrees.stage_gpus, MAX_DISTINCT_OPS // degrees.pp)
     if ops > most:
         fewer = [option("microbatches")]
         if job.decoding:
             fewer.append(option("new_tokens"))
-        if job.options.steps > 1:
-            fewer.append(option("steps"))
         raise LimitError(
             f"One iteration would have at least {ops:,} operations over its stages, and "
             f"{most:,} is the limit for a job of this size.",

@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import Literal
 
 from simcore.errors import CodedWarning, InputError, option
+from simcore.limits import MAX_RANKS
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
 from simcore.model.transformer import Layer, Transformer
 from simcore.workloads.llm.degrees import Degrees, resolve_degrees
@@ -12,7 +13,7 @@ from simcore.workloads.llm.degrees import Degrees, resolve_degrees
 LONGEST_DEFAULT = 8192  # sequence; models state the longest they take, not the one they train on
 
 _RANGES = {
-    **dict.fromkeys(("tp", "pp", "dp", "ep", "cp", "gpus"), (1, 4096)),
+    **dict.fromkeys(("tp", "pp", "dp", "ep", "cp", "gpus"), (1, MAX_RANKS)),
     **dict.fromkeys(("micro_batch", "microbatches", "new_tokens"), (1, 65_536)),
     **dict.fromkeys(("seq_len", "global_batch"), (1, 2**24)),
     **dict.fromkeys(("imbalance", "jitter"), (0, 1)),

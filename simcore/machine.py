@@ -7,8 +7,13 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from simcore.errors import MemoryLimitError
+from simcore.units import format_size
+
 _CGROUPS = Path("/sys/fs/cgroup")
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # of versions 2 and 1
+_TIMING_BYTES = 32  # a start and an end, which are held twice while a result is saved
+_LEAST_TIMINGS = 250_000_000
 
 
 def memory_limit_bytes(processes: int) -> int:
@@ -16,6 +21,24 @@ def memory_limit_bytes(processes: int) -> int:
     limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
     stated = [limit for limit in limits if limit != resource.RLIM_INFINITY]
     return min([_shared_bytes() // processes, *stated])
+
+
+def require_memory(size_bytes: int, subject: str, fix: str) -> None:
+    """Raise `MemoryLimitError` before `subject` takes memory that this process cannot have."""
+    if size_bytes > (limit_bytes := memory_limit_bytes(1)):
+        raise MemoryLimitError(
+            f"{subject} would need about {format_size(size_bytes)} of memory, and a process may "
+            f"have {format_size(limit_bytes)} here.",
+            f"{fix}, or a machine with more memory.",
+        )
+
+
+def most_timings() -> int:
+    """The operations that a run may time, over all ranks, iterations and seeds.
+
+    A small machine gets no less, so that the forecast, which can name the cause, refuses instead.
+    """
+    return max(_LEAST_TIMINGS, memory_limit_bytes(1) // _TIMING_BYTES)
 
 
 @cache
