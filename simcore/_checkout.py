@@ -1,5 +1,6 @@
 """Keeps the compiled modules of a source checkout up to date."""
 
+import os
 import sys
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
@@ -27,21 +28,27 @@ def rebuild_if_stale(root: Path = _ROOT) -> None:
                 f"{build.stdout}{build.stderr}\nThe Cython sources in {root} did not compile. "
                 'Building needs a C compiler and `pip install -e ".[dev]"`.'
             )
-        for module in _modules(root):
+        for module in _modules(_sources(root)):
             module.touch()
 
 
-def _sources(root: Path, pattern: str) -> list[Path]:
-    return [file for folder in _FOLDERS for file in (root / folder).rglob(pattern)]
+def _sources(root: Path) -> list[str]:
+    """As text, since this runs at every start and `Path.rglob` is slow."""
+    return [
+        f"{folder}/{name}"
+        for top in _FOLDERS
+        for folder, _, names in os.walk(root / top)
+        for name in names
+        if name.endswith((".pyx", ".pxd")) or (top, name) == ("pyx", "program.py")
+    ]
 
 
-def _modules(root: Path) -> list[Path]:
+def _modules(sources: list[str]) -> list[Path]:
     """A `.pyx` is a module if it has a stub. The others are included by those."""
-    stubs = (file for file in _sources(root, "*.pyi") if file.with_suffix(".pyx").exists())
-    return [stub.with_suffix(EXTENSION_SUFFIXES[0]) for stub in stubs]
+    stems = (file.removesuffix(".pyx") for file in sources if file.endswith(".pyx"))
+    return [Path(stem + EXTENSION_SUFFIXES[0]) for stem in stems if os.path.exists(f"{stem}.pyi")]
 
 
 def _is_stale(root: Path) -> bool:
-    sources = [*_sources(root, "*.p[yx][xd]"), *root.glob("pyx/program.py")]
-    edited = max((file.stat().st_mtime for file in sources), default=0)
-    return any(not file.exists() or file.stat().st_mtime < edited for file in _modules(root))
+    edited = max(map(os.path.getmtime, sources := _sources(root)), default=0)
+    return any(not file.exists() or file.stat().st_mtime < edited for file in _modules(sources))

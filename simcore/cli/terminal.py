@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import groupby
 
 import click
 
@@ -42,6 +43,11 @@ def _indented(value: object, margin: str) -> str:
     inner = margin + "  "
     if isinstance(value, dict) and value:
         items = [f"{_encode(str(key))}: {_indented(item, inner)}" for key, item in value.items()]
+    elif isinstance(value, list) and value and isinstance(value[0], list):
+        # GPUs that do the same have equal rows, which are most of a run's JSON.
+        items = []
+        for row, alike in groupby(value):
+            items += [_indented(row, inner)] * len(list(alike))
     elif isinstance(value, list | tuple) and value and not isinstance(value[0], int | float):
         items = [_indented(item, inner) for item in value]
     else:

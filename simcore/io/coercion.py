@@ -28,7 +28,7 @@ def _scaled(value: object, **units: int) -> Fraction:
 
 
 def _whole(value: object) -> int:
-    number = _scaled(value)
+    number = value if type(value) is int else _scaled(value)
     if number.denominator != 1 or abs(number) >= 2**63:
         raise ValueError
     return int(number)

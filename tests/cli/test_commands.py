@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from simcore import presets
-from simcore.cli import collective, options
+from simcore.cli import collective, options, terminal
 from simcore.model.operations import COLLECTIVES, Algorithm
 from support import POD_8, POD_72, POD_144, ROOT
 
@@ -175,3 +175,11 @@ def test_a_mistake_gets_its_cause_and_exit_status(simrun, arguments, status, cau
 def test_names_stay_text(simrun):
     ops = [{"type": "barrier", "name": "[bold]x[/] :fire:"}]
     assert "[bold]x[/] :fire:" in simrun("run", POD_8, write("w.json", {"ops": ops})).out
+
+
+def test_json_keeps_every_row_on_a_line_of_its_own(capsys):
+    document = {"rows": [[1, 2], [1, 2], [], [3.5], [1, 2]], "names": [["a"], ["a"]]}
+    terminal.print_json(document)
+    printed = capsys.readouterr().out
+    assert json.loads(printed) == document
+    assert "    [1, 2],\n    [1, 2],\n    [],\n" in printed
