@@ -29,7 +29,7 @@ def _scaled(value: object, **units: int) -> Fraction:
 
 def _whole(value: object) -> int:
     number = value if type(value) is int else _scaled(value)
-    if number.denominator != 1 or abs(number) >= 2**63:
+    if number.denominator != 1 or not -(2**63) < number < 2**63:
         raise ValueError
     return int(number)
 
