@@ -40,6 +40,7 @@ class Groups:
         self._files, self._tables = files, tables
         self._stated: dict[str, list[int]] = {}
         self._users: defaultdict[int, list[int]] = defaultdict(list)
+        self._listed: dict[int, NDArray[np.int32]] = {}
         for name in (GROUP_FILE,) if exported else group_files(files):
             path = files.folder / name
             if path.is_file() and identify(path) is None:
@@ -49,7 +50,7 @@ class Groups:
 
     def observe(self, trace: Trace, collectives: Mask) -> None:
         """Note what one rank's file says about groups."""
-        for group in np.flatnonzero(np.bincount(trace.nodes["group"][collectives])).tolist():
+        for group in np.unique(trace.nodes["group"][collectives]).tolist():
             self._users[group].append(trace.rank)
         for place in trace.named(_METADATA):
             source = trace.describe(place)
@@ -68,8 +69,8 @@ class Groups:
 
     def listed(self, trace: Trace, collectives: Mask) -> dict[int, NDArray[np.int32]]:
         """The groups that a rank of an export uses. To infer one would lose its ring's order."""
-        found = {}
-        for index in np.flatnonzero(np.bincount(trace.nodes["group"][collectives])).tolist():
+        used = np.unique(trace.nodes["group"][collectives]).tolist()
+        for index in (index for index in used if index not in self._listed):
             name = self._tables.groups.texts[index].decode(errors="replace")
             if name != _EVERYONE and name not in self._stated:
                 raise InputError(
@@ -77,10 +78,10 @@ class Groups:
                     f"{name[:80]!r}, which {trace.path.name} uses.",
                     "Copy it along with the trace, or export the workload again.",
                 )
-            found[index] = np.array(
+            self._listed[index] = np.array(
                 self._stated.get(name) or range(len(self._files.files)), np.int32
             )
-        return found
+        return {index: self._listed[index] for index in used}
 
     def members(self) -> tuple[NDArray[np.int32], ...]:
         """The ranks of each group in the table, once every file has been observed."""

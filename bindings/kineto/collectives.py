@@ -188,7 +188,7 @@ class Collectives:
         size = 0 if kind is OpType.BARRIER else self._size(kind, stated, annotated, group, name, at)
         if kind <= OpType.RECEIVE:
             if peer is None and (place := _PEER.match(title)):
-                peer = dict(enumerate(group.members)).get(int(place[1]))
+                peer = next(iter(group.members[int(place[1]) :]), None)
             if peer is None or not 0 <= peer < self._member.ranks:
                 fix = "PyTorch 2.5 and later record it. Check that every rank's profile is there."
                 self._refuse(name, at, "has no recorded peer among the job's ranks", fix)
@@ -205,11 +205,11 @@ class Collectives:
 
     def _checked(self, group: Group | None, size: int | None, name: str, at: int) -> Group:
         ranks = self._member.ranks
-        needed = max(group.members) + 1 if group else size or 0
+        needed = group.bounds[1] + 1 if group else size or 0
         if needed > ranks or (ranks == 1 and not size and not self._member.job.world_size):
             cause = f"needs {needed if needed > ranks else 'other'} ranks, but the run has {ranks}"
             self._refuse(name, at, cause, "Give a folder with the profile of every rank.")
-        if not group or min(group.members) < 0:
+        if not group or group.bounds[0] < 0:
             cause = f"is on a group of {size} of the {ranks} ranks whose members are not recorded"
             self._refuse(name, at, cause, "PyTorch 2.3 and later record them.")
         return group

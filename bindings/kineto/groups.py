@@ -1,18 +1,27 @@
 """Finds the members of a process group."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from simcore.bindings.kineto.events import Details
 from simcore.bindings.kineto.fileset import Member
 from simcore.bindings.kineto.json_decoding import GroupConfig
+from simcore.limits import MAX_RANKS
 
 _NUMBER = re.compile(r"-?[0-9]{1,18}")
 
 
 class Group(NamedTuple):
     name: str
-    members: tuple[int, ...]
+    members: Sequence[int]  # a range if evenly spaced, which hashes and compares in constant time
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """The lowest member and the highest."""
+        members = self.members
+        candidates = (members[0], members[-1]) if isinstance(members, range) else members
+        return min(candidates), max(candidates)
 
 
 def numbers(stated: str | list[int] | None) -> tuple[list[int], bool]:
@@ -26,7 +35,7 @@ class GroupResolver:
     """The groups of one rank."""
 
     def __init__(self, member: Member) -> None:
-        self._rank, self._world = member.rank, tuple(range(member.ranks))
+        self._rank, self._world = member.rank, range(member.ranks)
         stated = member.job.pg_config or []
         configs: list[GroupConfig] = list(stated.values()) if isinstance(stated, dict) else stated
         self._configured = {str(config.pg_name): config.ranks for config in configs}
@@ -41,29 +50,40 @@ class GroupResolver:
             self._found[key] = Group(name, members) if members else None
         return self._found[key]
 
-    def _members(self, name: str, size: int | None, details: Details) -> tuple[int, ...]:
+    def _members(self, name: str, size: int | None, details: Details) -> Sequence[int]:
         for stated in (details.members, self._configured.get(name)):
             if members := _written_out(stated, size):
                 return members
         if size in (None, len(self._world)):
             return self._world
         if size == 1:
-            return (self._rank,)
+            return _compact([self._rank])
         configured = {_written_out(stated, size) for stated in self._configured.values()}
         fitting = [group for group in configured if len(group) == size and self._rank in group]
         return fitting[0] if len(fitting) == 1 else ()
 
 
-def _written_out(stated: str | list[int] | None, size: int | None) -> tuple[int, ...]:
+def _written_out(stated: str | list[int] | None, size: int | None) -> Sequence[int]:
     """A list that was cut is completed if its ranks are evenly spaced."""
     ranks, whole = numbers(stated)
     if whole:
-        return tuple(ranks)
-    if len(ranks) < 3 or ranks[0] == ranks[1] or not 0 < (size or 0) <= 2**16:
+        return _compact(ranks)
+    if len(ranks) < 3 or ranks[0] == ranks[1] or not size or not 0 < size <= MAX_RANKS:
         return ()
-    spaced = [ranks[0] + place * (ranks[1] - ranks[0]) for place in range(size or 0)]
-    fits = spaced[: len(ranks) - 1] == ranks[:-1] and ranks[-1] in spaced
-    return tuple(spaced) if fits else ()
+    spaced = _spaced(ranks[0], ranks[1] - ranks[0], size)
+    return spaced if list(spaced[: len(ranks) - 1]) == ranks[:-1] and ranks[-1] in spaced else ()
+
+
+def _compact(ranks: list[int]) -> Sequence[int]:
+    if not ranks:
+        return ()
+    stride = ranks[1] - ranks[0] if len(ranks) > 1 else 1
+    spaced = _spaced(ranks[0], stride or 1, len(ranks))
+    return spaced if list(spaced) == ranks else tuple(ranks)
+
+
+def _spaced(first: int, stride: int, size: int) -> range:
+    return range(first, first + stride * size, stride)
 
 
 def shifted(group: Group, rank: int, ranks: int) -> Group | None:
@@ -72,7 +92,7 @@ def shifted(group: Group, rank: int, ranks: int) -> Group | None:
     stride = group.members[1] - first if size > 1 else 1
     if stride < 1 or ranks % (stride * size) or first // stride % size:
         return None
-    if group.members != tuple(range(first, first + stride * size, stride)):
+    if group.members != _spaced(first, stride, size):
         return None
     first = rank - rank // stride % size * stride
-    return Group(group.name, tuple(range(first, first + stride * size, stride)))
+    return Group(group.name, _spaced(first, stride, size))

@@ -76,7 +76,7 @@ def read_set(found: ProfileSet, *, host_pace: bool, replicate: bool) -> Workload
     for member in read_members(found, tables.warnings, whole=not replicate):
         ranks, steps = member.ranks, len(member.profile.steps)
         if not (replicate and recordings):
-            recordings.append(_record(member, tables, host_pace))
+            recordings.append(_record(member, tables, host_pace, 1 if replicate else ranks))
         del member
     recordings.sort(key=lambda recording: recording.rank)
     if not replicate:
@@ -113,12 +113,12 @@ def _uncollected() -> Iterator[None]:
 
 
 @_uncollected()
-def _record(member: Member, tables: _Tables, paced: bool) -> _Recording:
+def _record(member: Member, tables: _Tables, paced: bool, profiles: int) -> _Recording:
     profile, operations = member.profile, Operations(tables.names)
     if len(profile.work) > MAX_OPS_PER_RANK // 2:
         limit = f"{MAX_OPS_PER_RANK // 2:,} kernels and copies"
-    elif len(profile.work) * member.ranks > MAX_DISTINCT_OPS // 2:
-        limit = f"{MAX_DISTINCT_OPS // 2:,} kernels and copies over all ranks"
+    elif len(profile.work) * profiles > MAX_DISTINCT_OPS // 2:
+        limit = f"{MAX_DISTINCT_OPS // 2:,} kernels and copies over all profiles"
     else:
         latest = max([profile.end, *(call.end for call in profile.calls)])
         limit = "26 days" if (latest - profile.start) * 1000 > MAX_TIME_PS else ""

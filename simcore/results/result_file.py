@@ -26,6 +26,7 @@ from simcore.results.workload_datasets import read_workload, write_workload
 FORMAT = "simcore-result"
 FORMAT_VERSION = 1
 
+_ROWS_PER_WRITE = 1 << 16  # a write costs 0.1 ms however short it is
 _RECORDED = ("utilisation_over_time", "traffic_matrix")  # bulky, and in `recording` as arrays
 # The datasets of `recording`, which are part of the format.
 _RECORDING = (
@@ -79,8 +80,10 @@ def _write_seed(file: h5py.File, result: RunFigures) -> h5py.Group:
     bounds = np.cumsum([0, *(of_rank.size // 2 for of_rank in timeline.spans_ps)])
     put(run, "rank_bounds", bounds)
     spans = run.create_dataset("start_end_ps", (bounds[-1], 2), "<i8")  # the digest guards it
-    for first, of_rank in zip(bounds, timeline.spans_ps, strict=False):
-        spans[first : first + of_rank.size // 2] = of_rank.reshape(-1, 2)
+    stride = _ROWS_PER_WRITE // (int(np.diff(bounds).max()) + 1) + 1
+    for low in range(0, len(timeline.spans_ps), stride):
+        rows = np.concatenate(timeline.spans_ps[low : low + stride], axis=None).reshape(-1, 2)
+        spans[bounds[low] : bounds[low] + len(rows)] = rows
     put(run, "iteration_end_ps", timeline.iteration_end_ps)
     put(run, "traffic", timeline.traffic)
     for name in _RECORDING:

@@ -30,7 +30,8 @@ def completions(matching: Matching, timeline: Timeline) -> Ints:
     """
     first, iterations = matching.first, len(timeline.iteration_end_ps)
     sends = np.flatnonzero(matching.type == OpType.SEND)
-    by_rank = np.argsort(matching.rank.astype(np.int16), kind="stable")  # in linear time
+    narrow = np.min_scalar_type(len(timeline.spans_ps))  # up to 16 bits sort in linear time
+    by_rank = np.argsort(matching.rank.astype(narrow), kind="stable")
     bounds = np.searchsorted(matching.rank[by_rank], np.arange(1, len(timeline.spans_ps)))
     participants = [(places, matching.op[places]) for places in np.split(by_rank, bounds)]
     durations = np.empty((iterations, len(first)), np.int64)
