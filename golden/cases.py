@@ -48,6 +48,7 @@ class Case:
             mapping=[rank * stride % gpus for rank in range(workload.ranks_on(gpus))],
             until=_UNTIL.get(self.workload),
             comm=comm,
+            partition=True,
         )
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     from simcore.model.workload import Workload
     from simcore.results.result import Result
+    from simcore.run.local_cores import LocalCores
 
 StrPath = str | PathLike[str]
 MappingLike = Iterable[int] | StrPath | None
@@ -130,6 +131,7 @@ class _Options(TypedDict, total=False):
     algorithm: str
     progress: Callable[[float, float], None] | None
     time_limit_s: float
+    partition: bool
 
 
 @overload
@@ -138,7 +140,7 @@ def simulate(
 ) -> Result: ...
 @overload
 def simulate(
-    pod: Pod, workload: Workload, *, comm: Intracomm | None, **_: Unpack[_Options]
+    pod: Pod, workload: Workload, *, comm: Intracomm | LocalCores | None, **_: Unpack[_Options]
 ) -> Result | None: ...
 def simulate(
     pod: Pod,
@@ -153,7 +155,8 @@ def simulate(
     algorithm: str = "auto",
     progress: Callable[[float, float], None] | None = None,
     time_limit_s: float = MAX_REAL_TIME_S,
-    comm: Intracomm | None = None,
+    comm: Intracomm | LocalCores | None = None,
+    partition: bool = False,
 ) -> Result | None:
     """Run a workload on a pod.
 
@@ -164,8 +167,9 @@ def simulate(
     microseconds. A run that is estimated to take more than `time_limit_s` for each process is
     refused. Raises `ValidationError`, `WorkloadError`, `LimitError` or `DeadlockError`.
 
-    With `comm`, an mpi4py communicator, all its processes make this call and share the work. The
-    first gets the result and the others None; an error is raised on all.
+    With `comm`, an mpi4py communicator, all its processes make this call, and share the work where
+    that is faster; with `partition` they split each run in any case. The first gets the result and
+    the others None; an error is raised on all.
     """
     from simcore.model.operations import Algorithm
     from simcore.model.workload import Workload
@@ -185,7 +189,7 @@ def simulate(
     if not 1 <= (seeds := operator.index(seeds)) <= min(MAX_SEEDS, 2**63 - seed):
         raise InputError(f"There cannot be {seeds} seeds.", f"Use 1 to {MAX_SEEDS:,}.")
     until_ps = None if until is None else stop_ps(until)
-    with executor_of(comm) as executor:
+    with executor_of(comm, partition=partition) as executor:
         simulation = Simulation(
             pod, workload, placement(mapping), mode, until_ps, Algorithm[algorithm.upper()]
         )

@@ -1,4 +1,4 @@
-"""How much memory the machine that runs the simulation lets a process have."""
+"""The memory and the cores that the machine which runs the simulation lets a process have."""
 
 import os
 import resource
@@ -39,6 +39,16 @@ def most_timings() -> int:
     A small machine gets no less, so that the forecast, which can name the cause, refuses instead.
     """
     return max(_LEAST_TIMINGS, memory_limit_bytes(1) // _TIMING_BYTES)
+
+
+def usable_core_ids() -> set[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
+
+
+def usable_cores() -> int:
+    return len(usable_core_ids())
 
 
 @cache

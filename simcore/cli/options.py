@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from simcore.cli.processes import parallel as parallel
+from simcore.cli.processes import parallel_where_faster as parallel_where_faster
 from simcore.cli.signals import exit_status
 from simcore.cli.terminal import print_json, say
 from simcore.errors import InputError, LimitError, SimcoreError, ValidationError

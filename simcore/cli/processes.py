@@ -35,15 +35,22 @@ _MOST_PROCESSES = 1024
 def parallel(command: Callable[..., None]) -> Callable[..., None]:
     """Add `-n`, and pass `comm`: a communicator, or None. Only its first process prints."""
 
-    @_count("Share the work among MPI processes. The result is the same.")
+    @_count("Split each run among MPI processes, to check that the result is the same.")
     @functools.wraps(command)
     def wrapper(*, processes: int | None, **arguments: Any) -> None:
-        tasks, _ = _launched()
-        if tasks == 1 and (processes or 1) == 1:
-            return command(comm=None, **arguments)
-        if tasks == 1 and _ARGUMENTS not in os.environ:
-            sys.exit(_relaunch(processes or 1))
-        return _as_task(tasks, processes, functools.partial(command, **arguments))
+        _share(functools.partial(command, **arguments), processes, partition=True)
+
+    return wrapper
+
+
+def parallel_where_faster(command: Callable[..., None]) -> Callable[..., None]:
+    """As `parallel`, but for `-n` the command first gets `LocalCores`, which need no MPI."""
+
+    @_count("Use up to this many cores, where that is faster. The result is the same.")
+    @functools.wraps(command)
+    def wrapper(*, processes: int | None, **arguments: Any) -> None:
+        partition = arguments.get("partition", False)
+        _share(functools.partial(command, **arguments), processes, partition=partition)
 
     return wrapper
 
@@ -75,6 +82,24 @@ def command_line() -> list[str]:
 def _count(text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     kind = click.IntRange(1, _MOST_PROCESSES)
     return click.option("-n", "--processes", type=kind, metavar="PROCESSES", help=text)
+
+
+def _share(command: Callable[..., None], processes: int | None, *, partition: bool) -> None:
+    tasks, _ = _launched()
+    if _ARGUMENTS in os.environ:  # which may have started fewer than `-n`
+        return _as_task(tasks, None, command)
+    if tasks > 1:
+        return _as_task(tasks, processes, command)
+    if processes is None or processes == 1:
+        return command(comm=None)
+    if not partition:
+        from simcore.run.local_cores import LocalCores, ProcessesWanted
+
+        try:
+            return command(comm=LocalCores(processes))
+        except ProcessesWanted as wanted:
+            processes = wanted.count
+    sys.exit(_relaunch(processes))
 
 
 def _as_task(tasks: int, processes: int | None, command: Callable[..., None]) -> None:

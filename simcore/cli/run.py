@@ -9,6 +9,8 @@ from simcore.cli.terminal import progress_bar
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
+    from simcore.run.local_cores import LocalCores
+
 
 @click.command()
 @click.argument("pod_file", metavar="POD")
@@ -17,7 +19,10 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", metavar="FILE", help="Save the result as HDF5.")
 @options.force
 @options.reporting
-@options.parallel
+@options.parallel_where_faster
+@click.option(
+    "--partition", is_flag=True, help="Split each run among the processes, even if that is slower."
+)
 def run(
     pod_file: str,
     source: str,
@@ -33,7 +38,8 @@ def run(
     output: str | None,
     force: bool,
     as_json: bool,
-    comm: "Intracomm | None",
+    partition: bool,
+    comm: "Intracomm | LocalCores | None",
 ) -> None:
     """Replay a workload on a pod.
 
@@ -62,6 +68,7 @@ def run(
             algorithm=algorithm,
             progress=progress,
             comm=comm,
+            partition=partition,
         )
     if result is None:
         return

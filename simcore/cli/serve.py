@@ -18,6 +18,7 @@ from simcore.errors import InputError
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
+    from simcore.run.local_cores import LocalCores
     from simcore.service.settings import Settings
 
 
@@ -198,8 +199,8 @@ def serve(
 @click.command(hidden=True)
 @click.argument("folder", type=Path)
 @options.failing
-@options.parallel
-def worker(folder: Path, comm: "Intracomm | None") -> None:
+@options.parallel_where_faster
+def worker(folder: Path, comm: "Intracomm | LocalCores | None") -> None:
     """Do the job that the service has put into a folder."""
     from simcore.service.workers.worker import work
 

@@ -141,7 +141,8 @@ def _runner(processes: int | None, comm: "Intracomm | None") -> "Runner":
         from simcore.analysis.sweep.mpi_workers import run_on_tasks
 
         return partial(run_on_tasks, comm)
-    from simcore.analysis.sweep.local_workers import run_locally, usable_cores
+    from simcore.analysis.sweep.local_workers import run_locally
+    from simcore.machine import usable_cores
 
     return partial(run_locally, processes or usable_cores())
 

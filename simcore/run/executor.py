@@ -1,12 +1,20 @@
 """Runs the partitions of a Program through a window, and passes events between them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from simcore.engine.partition import Partition
 from simcore.engine.program import Program
-from simcore.engine.timings import Timings
+
+if TYPE_CHECKING:
+    from simcore.results.result import Result
+
+Progress = Callable[[float, float], None]  # the fraction done, and the simulated microseconds
+RunSeeds = Callable[[range, Progress | None], list["Result"]]
+
+_T = TypeVar("_T")
 
 
 class Executor:
@@ -15,10 +23,30 @@ class Executor:
     def __init__(self, size: int = 1) -> None:
         self.size = size
         self.local: Sequence[int] = range(size)  # the partitions of this process
+        self.may_choose = False  # whether to partition only where that pays
 
     def processes(self) -> tuple[int, int]:
         """How many there are in all, and how many of them on this machine."""
         return 1, 1
+
+    def cores(self) -> int:
+        """How many of them can run at once."""
+        return 1
+
+    def from_first(self, value: _T) -> _T:
+        """The first process's value, on all."""
+        return value
+
+    def start_s(self, preprocessing_s: float) -> float:
+        """The real time until the partitions could begin."""
+        return 0
+
+    def start(self) -> None:
+        """Get the partitions their processes."""
+
+    def share_seeds(self, run: RunSeeds, seeds: range, progress: Progress | None) -> list["Result"]:
+        """Run a block of the seeds on each process. Only the first gets the runs."""
+        return run(seeds, progress)
 
     def agree_on(self, program: Program, *settings: int) -> None:
         """Make sure that all are about to run the same thing."""
@@ -33,9 +61,9 @@ class Executor:
                     partition.receive(events[first : first + count])
         return min(partition.next_ps for partition in partitions)
 
-    def gather(self, timings: list[Timings]) -> list[Timings]:
-        """All partitions' timings on the first process, and none on the others."""
-        return timings
+    def gather(self, items: list[_T]) -> list[_T]:
+        """All processes' items on the first process, and none on the others."""
+        return items
 
     def __enter__(self) -> Self:
         return self
@@ -44,3 +72,9 @@ class Executor:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         """Raise on all processes what any of them raised."""
+
+
+def blocks(seeds: range, count: int) -> list[range]:
+    """Blocks of adjacent seeds. The first is the longest, so its progress stands for all."""
+    edges = (-(-len(seeds) * index // count) for index in range(count + 1))
+    return [seeds[low:high] for low, high in pairwise(edges)]

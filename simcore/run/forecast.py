@@ -1,7 +1,7 @@
 """What a run will take, in memory and in real time, worked out before it starts."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from simcore.compile.compiler import Compiled
 from simcore.errors import MemoryLimitError, TimeLimitError
@@ -38,16 +38,24 @@ class Forecast:
         return self.work_s(self.compiled.ops, traffic.transfers, traffic.lines)
 
     @property
+    def time_s(self) -> float:
+        return self.iteration_s * self._iterations
+
+    @property
     def memory_bytes(self) -> int:
         each_seed = len(self.compiled.program.processes) * _PROCESS_BYTES * self.seeds
         timings = math.ceil(self.compiled.ops * self._iterations) * _TIMING_BYTES
         return self._transfers_bytes + each_seed + timings
 
+    def memory_at_once_bytes(self, seeds: int) -> int:
+        """With that many seeds running at the same time."""
+        return self.memory_bytes + (seeds - 1) * replace(self, seeds=1).memory_bytes
+
     def check(self, name: str, executor: Executor, time_limit_s: float) -> None:
         """Raise `LimitError` for a run that cannot end, and announce one that is long or large."""
         processes, on_this_machine = executor.processes()
         self._check_memory(name, processes, memory_limit_bytes(on_this_machine))
-        time_s = self.iteration_s * self._iterations
+        time_s = self.time_s
         work = f"about {format_wait(time_s)} on one core, for {self._size}"
         if time_s > time_limit_s * processes:
             fix = "the rate engine, whose work does not grow with the bytes"

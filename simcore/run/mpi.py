@@ -9,9 +9,10 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from errno import ENOMEM
 from types import TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from mpi4py import MPI
@@ -19,25 +20,50 @@ from mpi4py.util import pkl5
 
 from simcore.engine.partition import Partition
 from simcore.engine.program import Program
-from simcore.engine.timings import Timings
 from simcore.errors import InputError, ProcessError, SimcoreError
+from simcore.machine import usable_core_ids
 from simcore.model.arrays import Ints
-from simcore.run.executor import Executor
+from simcore.run.executor import Executor, Progress, RunSeeds, blocks
+
+if TYPE_CHECKING:
+    from simcore.results.result import Result
+
+_T = TypeVar("_T")
 
 _COUNT, _FIRST, _TOTAL, _EARLIEST = range(4)  # the columns of `Partition.send_counts`
 _FAILED = -1  # as the earliest time
 _SPINS_BEFORE_SLEEP = 50_000
+_OF_A_SEED = ("seed", "warnings", "timeline", "recording", "wall_s")  # the rest of a run is shared
 
 
 class MpiExecutor(Executor):
-    def __init__(self, comm: MPI.Intracomm) -> None:
+    def __init__(self, comm: MPI.Intracomm, *, may_choose: bool) -> None:
         self.comm, self.size, self.local = comm, comm.size, [comm.rank]
+        self.may_choose = may_choose
         self._received_counts = np.zeros((self.size, 4), np.int64)
 
     def processes(self) -> tuple[int, int]:
         with self._collective_call():
             machines = self.comm.allgather(MPI.Get_processor_name())
         return self.size, machines.count(machines[self.comm.rank])
+
+    def cores(self) -> int:
+        machine = MPI.Get_processor_name()
+        with self._collective_call():
+            usable = self.comm.allgather([(machine, core) for core in usable_core_ids()])
+        return min(self.size, len(set().union(*usable)))
+
+    def from_first(self, value: _T) -> _T:
+        with self._collective_call():
+            return cast(_T, self.comm.bcast(value))
+
+    def share_seeds(self, run: RunSeeds, seeds: range, progress: Progress | None) -> list["Result"]:
+        runs = run(blocks(seeds, self.size)[self.comm.rank], progress)
+        sent = runs if self.comm.rank else []
+        gathered = self.gather(
+            [{name: getattr(each, name) for name in _OF_A_SEED} for each in sent]
+        )
+        return [] if self.comm.rank else runs + [replace(runs[0], **each) for each in gathered]
 
     def agree_on(self, program: Program, *settings: int) -> None:
         checksums = [
@@ -67,10 +93,10 @@ class MpiExecutor(Executor):
             partition.receive(incoming)
         return min(earliest)
 
-    def gather(self, timings: list[Timings]) -> list[Timings]:
+    def gather(self, items: list[_T]) -> list[_T]:
         with self._collective_call():
-            parts = pkl5.Intracomm(self.comm).gather(timings)  # has no limit of 2 GiB
-        return [timings for part in parts or () for timings in part]
+            parts = pkl5.Intracomm(self.comm).gather(items)  # has no limit of 2 GiB
+        return [item for part in parts or () for item in part]
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None

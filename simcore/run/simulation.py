@@ -25,9 +25,10 @@ from simcore.results.rank_timings import Timeline
 from simcore.results.recording import Recording
 from simcore.results.result import Result
 from simcore.run.deadlock import refuse_deadlock
-from simcore.run.executor import Executor
+from simcore.run.executor import Executor, Progress
 from simcore.run.forecast import Forecast
-from simcore.run.windows import Progress, run_windows, too_many_iterations
+from simcore.run.sharing import share
+from simcore.run.windows import run_windows, too_many_iterations
 from simcore.validation import hbm_warnings, validate
 
 if TYPE_CHECKING:
@@ -38,12 +39,14 @@ Placement = Mapping | Literal["linear"] | None
 _RECORD = 450  # timings that would take as much room as what is recorded of one rank
 
 
-def executor_of(comm: "Intracomm | None") -> Executor:
+def executor_of(comm: "Intracomm | Executor | None", *, partition: bool = True) -> Executor:
+    if isinstance(comm, Executor):
+        return comm
     if comm is None or comm.size == 1:
         return Executor()
     from simcore.run.mpi import MpiExecutor  # which starts MPI
 
-    return MpiExecutor(comm)
+    return MpiExecutor(comm, may_choose=not partition)
 
 
 class Simulation:
@@ -161,26 +164,25 @@ class Simulation:
         """One result that holds the run of each seed."""
         if len(seeds) > 1:
             self._refuse_too_many(len(seeds))
-        self._forecast(engine, len(seeds)).check(self.workload.name, executor, time_limit_s)
-        runs = []
-        for index, seed in enumerate(seeds):
-
-            def overall(done: float, now_us: float, before: int = index) -> None:
-                if progress:
-                    progress((before + done) / len(seeds), now_us)
-
-            runs.append(self.run(engine, seed, executor=executor, progress=progress and overall))
+        forecast, started = self._forecast(engine, len(seeds)), time.perf_counter()
+        runs = share(
+            lambda seed, on, report: self.run(engine, seed, executor=on, progress=report),
+            seeds,
+            executor,
+            forecast,
+            lambda on: forecast.check(self.workload.name, on, time_limit_s),
+            preprocessing_s=self._preprocessing_s,
+            progress=progress,
+        )
+        if len(runs) < 2:
+            return runs[0] if runs else None
         first, *later = runs
-        if first is None or not later:
-            return first
-        wall_s = first.wall_s | {"engine": sum(run.wall_s["engine"] for run in runs if run)}
+        wall_s = first.wall_s | {"engine": time.perf_counter() - started}
         warnings = first.warnings
         if not self.compiled.program.jitters.any():
             text = "The workload has no jitter, so every seed gives the same timings."
             warnings += (CodedWarning("NO_JITTER", text),)
-        return replace(
-            first, wall_s=wall_s, warnings=warnings, later_seeds=tuple(filter(None, later))
-        )
+        return replace(first, wall_s=wall_s, warnings=warnings, later_seeds=tuple(later))
 
     def _forecast(self, engine: str, seeds: int = 1) -> Forecast:
         return Forecast(self.compiled, engine == "line", seeds, endless=self.until_ps is not None)

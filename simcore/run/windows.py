@@ -1,7 +1,5 @@
 """Runs a Program to its end, as one partition or as several in windows of one lookahead."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from simcore.compile.run_limits import CLOCK
@@ -9,10 +7,8 @@ from simcore.engine.partition import Partition
 from simcore.engine.program import NEVER, Program
 from simcore.engine.timings import Timings
 from simcore.errors import LimitError, option
-from simcore.run.executor import Executor
+from simcore.run.executor import Executor, Progress
 from simcore.run.forecast import Forecast
-
-Progress = Callable[[float, float], None]  # the fraction done, and the simulated microseconds
 
 _WINDOWS_PER_REPORT = 64  # a window can be a few microseconds of work
 
@@ -32,7 +28,7 @@ def run_windows(
     """
     program, by_line, endless = forecast.compiled.program, forecast.by_line, forecast.endless
     executor.agree_on(program, by_line, seed)
-    edges = _edges(program, executor.size)
+    edges = partition_edges(program, executor.size)
     partitions = [
         Partition(program, edges, index, by_line=by_line, seed=seed, shortcuts=shortcuts)
         for index in executor.local
@@ -57,7 +53,7 @@ def run_windows(
     return executor.gather(timings), now_ps == NEVER
 
 
-def _edges(program: Program, partitions: int) -> list[int]:
+def partition_edges(program: Program, partitions: int) -> list[int]:
     """Partitions of adjacent logical processes, with the ones that have work spread evenly."""
     total = len(program.processes)
     at_work = program.processes["ops"] > 0

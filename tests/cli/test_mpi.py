@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 import simcore
+from simcore.machine import usable_cores
 from support import POD_8, POD_72, SIMRUN, collective, compute
 
 MPICH = Path(sysconfig.get_path("scripts"), "mpiexec")
@@ -27,6 +28,8 @@ LAUNCHERS = {
     "mpich": [MPICH],
     "open_mpi": [OPEN_MPI, "--oversubscribe", *["--allow-run-as-root"] * (os.geteuid() == 0)],
 }
+ON_TWO = "-n2", "--partition"
+two_cores = pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
 no_open_mpi = pytest.mark.skipif(not OPEN_MPI, reason="needs Open MPI: apt install openmpi-bin")
 launchers = pytest.mark.parametrize(
     "launcher", ["mpich", pytest.param("open_mpi", marks=no_open_mpi)]
@@ -73,7 +76,7 @@ def test_any_number_of_processes_prints_and_writes_one_and_the_same_result(
     pod, processes, engine, mode
 ):
     options = "--engine", engine, "--mode", mode, "--seed", 4, "-o", "run.h5", "--json"
-    done = call(*SIMRUN, "run", pod, "step.json", "-n", processes, *options)
+    done = call(*SIMRUN, "run", pod, "step.json", "-n", processes, "--partition", *options)
     assert (done.returncode, done.stderr) == (0, "")
     assert json.loads(done.stdout) | {"wall_s": None} == alone(
         pod, engine=engine, mode=mode, seed=4
@@ -93,16 +96,50 @@ def test_a_launcher_works_as_n_does(launcher):
         "step.json",
         "--until",
         "90us",
+        "--partition",
         "--json",
     )
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) | {"wall_s": None} == alone(POD_8, until="90us")
 
 
+@launchers
+def test_tasks_that_would_slow_a_run_down_leave_it_to_the_first(launcher):
+    done = call(*LAUNCHERS[launcher], "-n", 2, *SIMRUN, "run", POD_8, "step.json", "--json")
+    assert (done.returncode, done.stderr.count("Running on one process")) == (0, 1)
+    assert json.loads(done.stdout) | {"wall_s": None} == alone(POD_8)
+
+
+@two_cores
+@pytest.mark.parametrize(("tasks", "seeds"), [(2, 5), (3, 2)])
+def test_tasks_share_the_seeds(tasks, seeds):
+    options = "--seed", 3, "--seeds", seeds, "-o", "run.h5"
+    done = call(MPICH, "-n", tasks, *SIMRUN, "run", POD_8, "step.json", *options)
+    assert (done.returncode, done.stderr) == (0, "")
+    runs = simcore.load_result("run.h5").seeds
+    assert len(runs) == seeds
+    for seed, run in enumerate(runs, 3):
+        assert run.to_dict() | {"wall_s": None, "seeds": None} == alone(POD_8, seed=seed) | {
+            "seeds": None
+        }
+
+
+@two_cores
+def test_n_starts_mpi_only_for_a_run_that_gains_by_it():
+    def with_broken_mpi(size, *options):
+        Path("ring.json").write_text(json.dumps({"ops": [collective("all_reduce", size, "ring")]}))
+        command = *SIMRUN, "run", POD_72, "ring.json", "-n", 2, *options
+        return call(*command, MPI4PY_LIBMPI="/absent.so")
+
+    for done in with_broken_mpi("1GiB"), with_broken_mpi("1MiB", "--engine=line"):
+        assert (done.returncode, done.stderr.count("Running on one process")) == (0, 1)
+    assert "MPI4PY_LIBMPI" in with_broken_mpi("1GiB", "--engine=line").stderr
+
+
 def test_ranks_that_get_unequally_far_or_have_nothing_to_do():
     ops = [compute(1, ranks=[0]), compute(7, ranks=[6]), collective("barrier", 0, groups=[[5, 6]])]
     Path("step.json").write_text(json.dumps({"ops": ops}))
-    done = call(*SIMRUN, "run", POD_8, "step.json", "-n", 2, "--until", "50us", "--json")
+    done = call(*SIMRUN, "run", POD_8, "step.json", *ON_TWO, "--until", "50us", "--json")
     assert json.loads(done.stdout) | {"wall_s": None} == alone(POD_8, until="50us")
 
 
@@ -116,13 +153,13 @@ def test_tasks_that_mpi_does_not_see_stop_and_say_why(variable):
 def test_n_starts_its_own_processes_inside_a_launch_of_one_task_and_a_slurm_allocation():
     outer = {"OMPI_COMM_WORLD_SIZE": "1", "OMPI_COMM_WORLD_RANK": "0", "SLURM_JOBID": "1"}
     outer |= {"SLURM_NODELIST": "localhost", "SLURM_NNODES": "1", "SLURM_TASKS_PER_NODE": "2"}
-    done = call(*SIMRUN, "run", POD_8, "step.json", "-n", 2, "-o", ":", "--json", **outer)
+    done = call(*SIMRUN, "run", POD_8, "step.json", *ON_TWO, "-o", ":", "--json", **outer)
     assert json.loads(done.stdout) | {"wall_s": None} == alone(POD_8)
     assert Path(":").exists()  # which mpiexec would take for a separator
 
 
 def test_processes_that_cannot_load_mpi_print_one_document():
-    done = call(*SIMRUN, "run", POD_8, "step.json", "-n", 2, "--json", MPI4PY_LIBMPI="/absent.so")
+    done = call(*SIMRUN, "run", POD_8, "step.json", *ON_TWO, "--json", MPI4PY_LIBMPI="/absent.so")
     assert done.returncode == 2
     assert "MPI4PY_LIBMPI" in json.loads(done.stdout)["errors"][0]["remediation"]
 
@@ -141,7 +178,7 @@ def test_a_batch_script_that_asks_for_tasks_but_launches_none_runs_once():
     ],
 )
 def test_an_error_is_reported_once(arguments, status, cause):
-    done = call(*SIMRUN, "run", POD_8, "step.json", "-n", 3, "--json", *arguments)
+    done = call(*SIMRUN, "run", POD_8, "step.json", "-n", 3, "--partition", "--json", *arguments)
     assert (done.returncode, done.stderr.count(cause), len(done.stderr.splitlines())) == (
         status,
         1,
@@ -160,7 +197,7 @@ def test_a_deadlock_across_processes_is_explained():
         ),
     ]
     Path("stuck.json").write_text(json.dumps({"ops": ops}))
-    one, two = (call(*SIMRUN, "run", POD_8, "stuck.json", "-n", n) for n in (1, 2))
+    one, two = (call(*SIMRUN, "run", POD_8, "stuck.json", "-n", n, "--partition") for n in (1, 2))
     assert (two.returncode, two.stderr) == (1, one.stderr)
     assert "waits for rank 7" in two.stderr
 
@@ -172,8 +209,9 @@ def test_a_deadlock_across_processes_is_explained():
         (["step.json", "--seed", 1], "Process 1 has another"),
     ],
 )
-def test_what_goes_wrong_on_one_node_alone_ends_all(second, cause):
-    run = [*SIMRUN, "run", POD_8]
+@pytest.mark.parametrize("way", [["--partition"], pytest.param(["--seeds=2"], marks=two_cores)])
+def test_what_goes_wrong_on_one_node_alone_ends_all(second, cause, way):
+    run = [*SIMRUN, "run", POD_8, *way]
     done = call(MPICH, "-n", 1, *run, "step.json", ":", "-n", 1, *run, *second)
     assert (done.returncode, done.stdout, done.stderr.count(cause)) == (2, "", 1)
 
@@ -189,7 +227,7 @@ def progress(done, now_us):
 
 inputs = simcore.load_pod({POD_8!r}), simcore.load_workload("step.json")
 try:
-    simcore.simulate(*inputs, until="1ms", comm=MPI.COMM_WORLD, progress=progress)
+    simcore.simulate(*inputs, until="1ms", comm=MPI.COMM_WORLD, partition=True, progress=progress)
 except simcore.ProcessError as error:
     result = simcore.simulate(*inputs, comm=MPI.COMM_WORLD)
     open(f"{{MPI.COMM_WORLD.rank}}.txt", "w").write(f"{{error}} {{result and result.digest}}")
@@ -247,7 +285,7 @@ def test_when_one_process_is_stopped_all_end_and_no_file_is_touched(
     engine = os.path.realpath(find_spec("simcore.engine.partition").origin)
 
     Path("run.h5").write_text("earlier")
-    options = "-n2", "-orun.h5", "--force"
+    options = "-n2", "--partition", "-orun.h5", "--force"
     with subprocess.Popen(
         [*SIMRUN, "run", POD_72, "all-reduce", "--engine=line", "--until=10s", *options],
         stdout=subprocess.PIPE,

@@ -24,10 +24,6 @@ _KILLED = ProcessError(
 )
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def run_locally(processes: int, job: SweepJob, points: Mapping[int, Point]) -> Finished:
     """A point whose process dies gets a second try at the end, with no other point running."""
     lost: list[int] = []

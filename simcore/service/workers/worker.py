@@ -2,6 +2,7 @@
 
 import errno
 import json
+import logging
 import os
 import re
 import resource
@@ -30,6 +31,7 @@ from simcore.io.markers import SERVICE_REPORT
 from simcore.io.overwrite import Guard
 from simcore.model.pod import Pod
 from simcore.protocol import as_request_field
+from simcore.run.local_cores import LocalCores, ProcessesWanted
 from simcore.run.simulation import executor_of
 from simcore.service.http_errors import HttpError, disk_full
 from simcore.service.workers.archives import unpacked_here
@@ -49,15 +51,19 @@ _LESS_TIME = "Use a smaller workload, a shorter run or the rate engine, or ask t
 
 
 @spelling_options(as_request_field)
-def work(folder: Path, comm: "Intracomm | None") -> None:
+def work(folder: Path, comm: "Intracomm | LocalCores | None") -> None:
     """Leaves an outcome unless it is killed or crashes. All processes of `comm` make this call."""
-    if comm:
+    if comm and not isinstance(comm, LocalCores):
         _release_shared_memory(comm)
     worker = _Worker(Attempt(folder.absolute()), comm)
     try:
         with executor_of(comm):  # so that none waits for one that has failed
             summary = _TASKS[worker.job["task"]](worker)
         worker.conclude(summary=summary)
+    except ProcessesWanted as wanted:
+        signal.setitimer(signal.ITIMER_REAL, 0)  # the new processes keep the time
+        worker.log(f"Starting again on {wanted.count} processes.")
+        raise
     except (SimcoreError, MemoryError, OSError) as caught:
         caught.__traceback__ = None  # which holds all that the job had allocated
         worker.fail(_explained(caught, worker.job["memory_limit_bytes"]))
@@ -100,7 +106,7 @@ def time_is_up(limit_s: float) -> HttpError:
 
 
 class _Worker:
-    def __init__(self, attempt: Attempt, comm: "Intracomm | None") -> None:
+    def __init__(self, attempt: Attempt, comm: "Intracomm | LocalCores | None") -> None:
         self.attempt, self.comm, self.is_root = attempt, comm, not (comm and comm.rank)
         self.job = json.loads((attempt.job / "job.json").read_bytes())
         self.started = self._progress_written = self._logged = time.time()
@@ -167,6 +173,15 @@ class _Worker:
             return api.load_workload(source, pod=pod, **self.job["reading"])
 
 
+class _ToRunLog(logging.Handler):
+    def __init__(self, worker: _Worker) -> None:
+        super().__init__()
+        self._worker = worker
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._worker.log(record.getMessage())
+
+
 def _run(worker: _Worker) -> dict[str, Any] | None:
     from simcore.results.result_file import result_bytes
 
@@ -175,6 +190,7 @@ def _run(worker: _Worker) -> dict[str, Any] | None:
     workload = worker.workload(pod)
     options = {key: job["request"][key] for key in _OPTIONS}
     worker.log(f"Simulating {workload.name} on the {pod.gpu_total} GPUs of {pod.name}.")
+    logging.getLogger("simcore").addHandler(_ToRunLog(worker))
     # The estimate is rough, so only a run that is far past a long limit is refused at once.
     options["time_limit_s"] = max(3 * job["time_limit_s"], _SHORT_S)
     try:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from simcore.machine import usable_cores
 from support import slurm
 from support.serve_process import (
     Server,
@@ -21,6 +22,7 @@ from support.serve_process import (
 from support.serving import QUICK, SLOW, eventually, serving
 
 LINE = QUICK | {"engine": "line", "until": "1ms"}
+WORTH_TWO = {"pod_id": "ualink-144", "workload_id": "all-reduce", "engine": "line"}
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +49,8 @@ def in_slurm(cluster, monkeypatch):
 @pytest.fixture(params=["mpiexec", "slurm"])
 def two(request, tmp_path):
     """Gives a service whose runs have two processes. The test must leave none."""
+    if usable_cores() < 2:
+        pytest.skip("needs two cores")
     if request.param == "slurm":
         request.getfixturevalue("in_slurm")
     yield lambda **settings: serving(tmp_path, launcher=request.param, processes=2, **settings)
@@ -68,10 +72,12 @@ def ranks(data):
     return found
 
 
-def test_two_processes_give_the_digest_of_one(two):
+@pytest.mark.parametrize(("asked", "alone"), [(WORTH_TWO, False), (QUICK, True)])
+def test_two_processes_give_the_digest_of_one(two, asked, alone):
     with two() as served:
-        run = served.admin.until(served.admin.submit(LINE), "succeeded")
-        assert (run["summary"]["digest"], run["attempts"]) == (line_digest(), 1)
+        run = served.admin.until(served.admin.submit(asked, processes=2), "succeeded")
+        assert (run["summary"]["digest"], run["attempts"]) == (digest_of(asked), 1)
+        assert ("Running on one process" in log_of(served.admin, run["id"])) == alone
 
 
 def test_a_killed_rank_is_retried_and_a_cancel_ends_all(two, tmp_path):
