@@ -125,6 +125,9 @@ def sweep(
     warn(planned.warnings)
     with _progress(output) as progress:
         document = planned.run(_runner(processes, comm), output, guard, progress)
+    if planned.shared:
+        text = f"{planned.shared:,} of {counted(planned.ran, 'point')}"
+        say(f"Shared runs: {text} gave the engine the same input as another.", error=True)
     warn(document.warnings[len(planned.warnings) :])
     if as_json:
         print_json(msgspec.to_builtins(document))

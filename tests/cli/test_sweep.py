@@ -35,10 +35,10 @@ def runs(monkeypatch, tmp_path):
     """Gives the lanes of each point that has run, in any process, since it was last called."""
     log, run = tmp_path / "runs.log", SweepJob.run
 
-    def logged(job, point):
+    def logged(job, point, claim):
         with log.open("a") as file:
             print(point.pod.link.lanes, file=file)
-        return run(job, point)
+        return run(job, point, claim)
 
     def take():
         lanes = sorted(map(int, log.read_text().split()))
@@ -265,11 +265,11 @@ def test_bad_usage_is_refused_before_anything_runs(sweep, runs, options, said):
 def test_a_killed_point_gets_a_second_try_and_then_waits_for_the_next_sweep(
     sweep, monkeypatch, deaths
 ):
-    def dying(job, point, run=SweepJob.run):
+    def dying(job, point, claim, run=SweepJob.run):
         if point.pod.link.lanes == 2 and (so_far := len(list(Path().glob("died*")))) < deaths:
             Path(f"died{so_far}").touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return run(job, point)
+        return run(job, point, claim)
 
     monkeypatch.setattr(SweepJob, "run", dying)
     first, second = (sweep(*LANES, "-o", "out", "--json") for _ in range(2))

@@ -85,9 +85,9 @@ import os
 from simcore.analysis.sweep.job import SweepJob
 from simcore.cli import main
 
-def run(job, point, real=SweepJob.run):
+def run(job, point, claim, real=SweepJob.run):
     open(os.path.join({str(Path.cwd())!r}, "ran" + os.environ["PMI_RANK"]), "w").close()
-    return real(job, point)
+    return real(job, point, claim)
 
 SweepJob.run = run
 main()
@@ -98,6 +98,17 @@ main()
     done = launched("-n", "1", *task, ":", "-n", "2", "-wdir", Path("empty").absolute(), *task)
     assert (done.returncode, done.stdout) == (0, simrun(*SWEEP, *options, "-o", "local").out)
     assert sorted(path.name for path in Path().glob("ran*")) == ["ran0", "ran1", "ran2"]
+
+
+@needs_mpi
+def test_tasks_share_runs_as_local_processes_do(simrun):
+    options = "--vary=link.lanes=1,2,4", "--vary=link.lane_rate_gbps=100,200,400"
+    done, local = (
+        launched("-n", "3", *SIMRUN, *SWEEP, *options),
+        simrun(*SWEEP, *options, "-olocal"),
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, local.out, local.err)
+    assert "Shared runs: 4 of 9 points" in done.stderr
 
 
 @needs_mpi

@@ -1,20 +1,41 @@
 """What all points of a sweep share, and the run of one of them."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass
 from statistics import mean
 from typing import Literal
 
+import msgspec
+import numpy as np
+
 from simcore import api
 from simcore.analysis.comparison import iteration_us
 from simcore.analysis.sweep.grid import Point
-from simcore.analysis.sweep.sweep_json import Outcome
-from simcore.errors import SimcoreError, Violation, warnings_json
+from simcore.analysis.sweep.sweep_json import Outcome, coded_warnings
+from simcore.errors import CodedWarning, SimcoreError, Violation, warnings_json
 from simcore.model import mapping
+from simcore.model.operations import Algorithm
 from simcore.model.workload import Workload
+from simcore.run.executor import Executor
+from simcore.run.simulation import Simulation
 
 TICK_S = 0.5
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a worker found out about a point."""
+
+    run: Outcome | None  # None if another point has claimed it
+    warnings: tuple[CodedWarning, ...] = ()  # the point's own, from before the run
+
+    def outcome(self, run: Outcome) -> Outcome:
+        if run.errors:
+            return run
+        warnings = dict.fromkeys([*self.warnings, *coded_warnings(run)])
+        return msgspec.structs.replace(run, **warnings_json(warnings))
 
 
 @dataclass(frozen=True)
@@ -26,27 +47,33 @@ class SweepJob:
     placement: mapping.Mapping | Literal["linear"] | None = None
     until: str | None = None
 
-    def run(self, point: Point) -> Outcome:
-        """Means over the seeds. A deadlock or a limit is this point's outcome, and not an error."""
+    def run(self, point: Point, claim: Callable[[str], bool]) -> Report:
+        """`claim` gets the key of the point's run, and says whether to carry that out.
+
+        A deadlock or a limit is this point's outcome, and not an error.
+        """
+        until_ps = None if self.until is None else api.stop_ps(self.until)
+        algorithm = Algorithm[point.algorithm.upper()]
         try:
-            runs = api.simulate(
-                point.pod,
-                self.workload,
-                mode=point.mode,
-                algorithm=point.algorithm,
-                seed=self.seed,
-                seeds=self.seeds,
-                engine=self.engine,
-                mapping=self.placement,
-                until=self.until,
-            ).seeds
+            simulation = Simulation(
+                point.pod, self.workload, self.placement, point.mode, until_ps, algorithm
+            )
+            run = self._means(simulation) if claim(_key(simulation)) else None
         except SimcoreError as error:
-            return failed(error.violations)
+            return Report(failed(error.violations))
+        return Report(run, simulation.warnings)
+
+    def _means(self, simulation: Simulation) -> Outcome:
+        """Over the seeds, with only the warnings that running adds."""
+        seeds = range(self.seed, self.seed + self.seeds)
+        result = simulation.run_seeds(self.engine, seeds, executor=Executor())
+        assert result
+        runs = result.seeds
         limits = Counter(run.bottlenecks.limit for run in runs)
         warnings = dict.fromkeys(warning for run in runs for warning in run.warnings)
         return Outcome(
             errors=[],
-            **warnings_json(warnings),
+            **warnings_json(warning for warning in warnings if warning not in simulation.warnings),
             sim_time_us=_mean(run.sim_time_us for run in runs),
             tokens_per_sec=_mean(run.tokens_per_sec for run in runs),
             iterations=_mean(run.iterations for run in runs),
@@ -55,9 +82,20 @@ class SweepJob:
         )
 
 
-# Yields each point's index and outcome as it ends, and None after TICK_S without one.
-Finished = Generator[tuple[int, Outcome] | None, None, None]
-Runner = Callable[[SweepJob, Mapping[int, Point]], Finished]
+Claim = Callable[[int, str], bool]  # whether the point of that index gets the run of that key
+# Yields each point's index and report as it ends, and None after TICK_S without one.
+Finished = Generator[tuple[int, Report] | None, None, None]
+Runner = Callable[[SweepJob, Mapping[int, Point], Claim], Finished]
+
+
+def _key(simulation: Simulation) -> str:
+    """A digest of the whole Program. The engine, the seeds and the tokens are the sweep's."""
+    digest = hashlib.sha256()
+    for value in vars(simulation.compiled.program).values():
+        array = np.ascontiguousarray(value)
+        digest.update(b"%d:" % array.nbytes)
+        digest.update(array.view(np.uint8).data)
+    return digest.hexdigest()
 
 
 def failed(violations: Iterable[Violation]) -> Outcome:

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from simcore.analysis.sweep.grid import Point
-from simcore.analysis.sweep.job import TICK_S, Finished, SweepJob, failed
+from simcore.analysis.sweep.job import TICK_S, Claim, Finished, Report, SweepJob, failed
 from simcore.errors import ProcessError, option
 
 _STOPS = {signal.SIGINT, signal.SIGTERM}
@@ -24,20 +24,23 @@ _KILLED = ProcessError(
 )
 
 
-def run_locally(processes: int, job: SweepJob, points: Mapping[int, Point]) -> Finished:
+def run_locally(
+    processes: int, job: SweepJob, points: Mapping[int, Point], claim: Claim
+) -> Finished:
     """A point whose process dies gets a second try at the end, with no other point running."""
     lost: list[int] = []
-    yield from _share(processes, job, points, points, lost)
+    yield from _share(processes, job, points, claim, points, lost)
     lost_again: list[int] = []
-    yield from _share(1, job, points, lost, lost_again)
+    yield from _share(1, job, points, claim, lost, lost_again)
     for index in lost_again:
-        yield index, failed(_KILLED.violations)
+        yield index, Report(failed(_KILLED.violations))
 
 
 def _share(
     processes: int,
     job: SweepJob,
     points: Mapping[int, Point],
+    claim: Claim,
     indices: Iterable[int],
     lost: list[int],
 ) -> Finished:
@@ -59,16 +62,20 @@ def _share(
             for pipe in [pipe for pipe in holding if pipe in ready]:
                 index = holding.pop(pipe)
                 try:
-                    outcome = pipe.recv()
+                    report = pipe.recv()
+                    if isinstance(report, str):  # the key of its run
+                        pipe.send(claim(index, report))
+                        holding[pipe] = index
+                        continue
                 except (EOFError, OSError):
                     lost.append(index)
                     _end(pipe, workers.pop(pipe))
                     continue
-                if isinstance(outcome, Exception):
-                    raise outcome
+                if isinstance(report, Exception):
+                    raise report
                 if waiting:
                     hand_out(pipe)
-                yield index, outcome
+                yield index, report
     finally:
         for pipe, worker in workers.items():
             _end(pipe, worker)
@@ -109,11 +116,16 @@ def _serve(job: SweepJob, points: Mapping[int, Point], pipe: Connection) -> None
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
     threading.Thread(target=_die_with_parent, daemon=True).start()
+
+    def claim(key: str) -> bool:
+        pipe.send(key)
+        return bool(pipe.recv())
+
     with suppress(EOFError, OSError, MemoryError):
         while True:
             point = points[pipe.recv()]
             try:
-                pipe.send(job.run(point))
+                pipe.send(job.run(point, claim))
             except MemoryError:
                 raise
             except Exception as error:

@@ -2,9 +2,11 @@
 
 That library has the first task only hand out work, which would idle half of a two-task job, so the
 first task also runs points in a thread. It alone reads files, and sends the job to the others.
+Another thread of it answers their claims.
 """
 
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -16,12 +18,13 @@ from mpi4py import MPI
 from mpi4py.futures import MPICommExecutor
 
 from simcore.analysis.sweep.grid import Point
-from simcore.analysis.sweep.job import TICK_S, Finished, SweepJob, failed
-from simcore.analysis.sweep.sweep_json import Outcome
+from simcore.analysis.sweep.job import TICK_S, Claim, Finished, Report, SweepJob, failed
 from simcore.errors import ProcessError
 from simcore.run.simulation import executor_of
 
-_Submit = Callable[[Point], Future[Outcome]]
+_Submit = Callable[[int], Future[Report]]
+
+_POLL_S = 0.001  # MPI's own wait spins
 
 _jobs: list[SweepJob] = []  # this task's, which would be too large to send with every point
 
@@ -32,18 +35,20 @@ def serve(comm: MPI.Intracomm) -> None:
         pass
 
 
-def run_on_tasks(comm: MPI.Intracomm, job: SweepJob, points: Mapping[int, Point]) -> Finished:
+def run_on_tasks(
+    comm: MPI.Intracomm, job: SweepJob, points: Mapping[int, Point], claim: Claim
+) -> Finished:
     waiting = deque(points)
-    running: dict[Future[Outcome], tuple[int, _Submit]] = {}
-    with _executor(comm, job) as others, ThreadPoolExecutor(1) as thread:
+    running: dict[Future[Report], tuple[int, _Submit]] = {}
+    with _answering(claim), _executor(comm, job) as others, ThreadPoolExecutor(1) as thread:
         _keep(job)
-        idle: list[_Submit] = [lambda point: others.submit(_run, point)] * (comm.size - 1)
+        idle: list[_Submit] = [lambda i: others.submit(_run, i, points[i], _ask)] * (comm.size - 1)
         # A new thread has an empty context, and would spell options unlike the other tasks.
-        idle.append(lambda point: thread.submit(copy_context().run, partial(_run, point)))
+        idle.append(lambda i: thread.submit(copy_context().run, partial(_run, i, points[i], claim)))
         while waiting or running:
             while waiting and idle:
                 index, submit = waiting.popleft(), idle.pop()
-                running[submit(points[index])] = index, submit
+                running[submit(index)] = index, submit
             done, _ = wait(running, TICK_S, FIRST_COMPLETED)
             if not done:
                 yield None
@@ -67,13 +72,37 @@ def _executor(comm: MPI.Intracomm, job: SweepJob | None) -> Iterator[Executor]:
             signal.signal(stop, handler)
 
 
+@contextmanager
+def _answering(claim: Claim) -> Iterator[None]:
+    """It outlasts the executor, which waits for the running points even after an error."""
+    world, stopped = MPI.COMM_WORLD, threading.Event()
+
+    def answer() -> None:
+        while not stopped.wait(_POLL_S):
+            while message := world.improbe():
+                task, index, key = message.recv()
+                world.send(claim(index, key), task)
+
+    (thread := threading.Thread(target=answer, daemon=True)).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join()
+
+
+def _ask(index: int, key: str) -> bool:
+    world = MPI.COMM_WORLD
+    return bool(world.sendrecv((world.rank, index, key), 0, source=0))
+
+
 def _keep(job: SweepJob) -> None:
     _jobs[:] = [job]
 
 
-def _run(point: Point) -> Outcome:
+def _run(index: int, point: Point, claim: Claim) -> Report:
     try:
-        return _jobs[0].run(point)
+        return _jobs[0].run(point, partial(claim, index))
     except MemoryError:
         error = ProcessError("This point ran out of memory.", "Start fewer tasks on each node.")
-        return failed(error.violations)
+        return Report(failed(error.violations))

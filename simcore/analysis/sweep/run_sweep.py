@@ -20,6 +20,7 @@ from simcore.analysis.sweep.ranking import (
     pareto_front,
     time_metric,
 )
+from simcore.analysis.sweep.shared_runs import SharedRuns
 from simcore.analysis.sweep.sweep_json import (
     FORMAT,
     FORMAT_VERSION,
@@ -42,6 +43,7 @@ class Sweep:
 
     def __init__(self, job: SweepJob, grid: Grid, prices: Prices, target: Target | None) -> None:
         self.job, self.grid, self.prices, self.target = job, grid, prices, target
+        self.ran = self.shared = 0  # points of the latest `run`, and those that took another's run
         workload = job.workload
         self._until_ps = None if job.until is None else api.stop_ps(job.until)
         if target and target.kind == "tokens" and workload.tokens is None:
@@ -87,12 +89,14 @@ class Sweep:
                 outcomes = {index: known[key] for index, key in keys.items() if key in known}
             progress(len(outcomes), len(self._valid))
             left = {index: point for index, point in self._valid.items() if index not in outcomes}
-            for finished in stack.enter_context(closing(runner(self.job, left))):
-                if finished:
-                    index, outcomes[index] = finished
-                    if journal and not outcomes[index].has_error(*_MACHINE_ERRORS):
-                        journal.add(keys[index], outcomes[index])
+            runs = SharedRuns()
+            for finished in stack.enter_context(closing(runner(self.job, left, runs.claim))):
+                for index, outcome in runs.outcomes(*finished) if finished else ():
+                    outcomes[index] = outcome
+                    if journal and not outcome.has_error(*_MACHINE_ERRORS):
+                        journal.add(keys[index], outcome)
                 progress(len(outcomes), len(self._valid))
+            self.ran, self.shared = len(left), runs.shared
             document = self._document(outcomes | self._invalid)
             if journal:
                 sweep_files.save(place, document, guard)
