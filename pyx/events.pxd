@@ -54,6 +54,8 @@ cdef struct Message:        # an event about a transfer
     int64_t begin_ps        # when the transfer began to take turns
     CriticalPath path       # these two are left out of a FLOW_START and a LINE
 
+# Its source, for the statistics of its destination.
+cdef int32_t origin_of(const Program* program, const Transfer* transfer) noexcept nogil
 cdef void define_events(Kernel* kernel) noexcept nogil
 cdef Message* post_message(
     Kernel* kernel, int32_t source, Kind kind, int32_t target, int128 time_ps,

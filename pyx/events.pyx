@@ -35,3 +35,7 @@ cdef inline Message* post_message(
     cdef Message* message = <Message*>post(kernel, source, kind, target, time_ps)
     message.transfer = transfer[0]
     return message
+
+
+cdef inline int32_t origin_of(const Program* program, const Transfer* transfer) noexcept nogil:
+    return transfer.src * program.copies + transfer.image

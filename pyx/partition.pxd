@@ -18,6 +18,7 @@ include "stats/critical_path.pxd"
 include "stats/utilisation.pxd"
 include "stats/activity.pxd"
 include "stats/tape.pxd"
+include "stats/tally.pxd"
 include "stats/counters.pxd"
 
 # setup.py writes this file, and program_binding.pyx, from program.py.

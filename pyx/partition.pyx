@@ -6,7 +6,7 @@ from libc.string cimport memcmp, memcpy, memset
 import numpy as np
 
 from .program import NEVER
-from .timings import MOST_CELLS, Record, Timings
+from .timings import Record, Timings, cell_shift
 
 include "kernel/fixed.pyx"
 include "kernel/memory.pyx"
@@ -20,6 +20,7 @@ include "stats/critical_path.pyx"
 include "stats/utilisation.pyx"
 include "stats/activity.pyx"
 include "stats/tape.pyx"
+include "stats/tally.pyx"
 include "stats/counters.pyx"
 include "program_binding.pyx"
 include "events.pyx"
@@ -56,7 +57,6 @@ cdef class Partition:
     cdef State state
     cdef object program  # owns the arrays that `state` points into
     cdef const int64_t[::1] partition_of
-    cdef int64_t cells
     cdef int64_t[:, ::1] counts_view
     cdef readonly object send_counts
 
@@ -82,20 +82,18 @@ cdef class Partition:
         kernel.direct_until_ps = program.stop_ps if kernel.partitions == 1 else -1
         open_kernel(kernel)
         define_events(kernel)
-        self.open_processes(program.first_nic)
+        self.open_processes(0 if program.copies > 1 else cell_shift(program.first_nic))
         open_workload(state, seed)
         open_fabric(state, by_line, shortcuts)
 
-    cdef open_processes(self, gpus):
-        cdef int64_t cell_shift = ((gpus - 1) // MOST_CELLS).bit_length()
+    cdef open_processes(self, int64_t shift):
         cdef LogicalProcess* process
-        self.cells = ((gpus - 1) >> cell_shift) + 1
         for i in range(self.state.kernel.count):
             process = &self.state.processes[i]
             process.id = self.state.kernel.first + i
             process.spec = &self.state.program.processes[process.id]
             degraded = has_changes(&self.state.program, process.spec)
-            open_stats(&process.stats, process.spec.ports, degraded, self.cells, cell_shift)
+            open_stats(&process.stats, process.spec.ports, degraded, shift)
 
     def __dealloc__(self):
         close_state(&self.state)
@@ -160,13 +158,11 @@ cdef class Partition:
         cdef Stats* stats = &process.stats
         flush_stats(stats, self.state.program.stop_ps)
         traffic = traffic_of(&stats.sent, stats.ports) + traffic_of(&stats.received, stats.ports)
-        return Timings(*take_log(process), traffic, record_of(stats, self.cells))
+        return Timings(*take_log(process), traffic, record_of(stats))
 
 
-cdef record_of(Stats* stats, int64_t cells):
-    done, bytes_from = np.empty((<int>RESOURCES, BINS), np.int64), np.empty(cells, np.int64)
-    cdef int64_t[::1] bytes_view = bytes_from
-    memcpy(&bytes_view[0], stats.bytes_from, cells * sizeof(int64_t))
+cdef record_of(Stats* stats):
+    done = np.empty((<int>RESOURCES, BINS), np.int64)
     cdef int64_t[:, ::1] done_view = done
     cdef int resource
     for resource in range(<int>RESOURCES):
@@ -177,10 +173,21 @@ cdef record_of(Stats* stats, int64_t cells):
         path_ps=activity.path_ps,
         activity_ps=(activity.compute_ps, activity.overlapped_ps, activity.exposed_ps),
         queue_ps=(<int64_t>(stats.deepest >> LOAD_BITS), stats.deepest_at_ps),
-        bytes_from=bytes_from,
+        bytes_from=sums_of(&stats.bytes_from),
         shifts=[stats.resources[resource].shift for resource in range(<int>RESOURCES)],
         busy_ps=done,
     )
+
+
+cdef sums_of(const Tally* tally):
+    sums = np.empty((2, tally.size), np.int64)
+    cdef int64_t[:, ::1] view = sums
+    cdef int32_t i, count = 0
+    for i in range(tally.capacity):
+        if tally.sums[i].key:
+            view[0, count], view[1, count] = tally.sums[i].key - 1, tally.sums[i].amount
+            count += 1
+    return sums
 
 
 cdef tuple traffic_of(const Counters* counters, int64_t ports):

@@ -15,8 +15,13 @@ TRAFFIC = np.dtype(
 )
 
 
-MOST_CELLS = 256  # sources are counted in groups of a power of two, so that there are no more
+_MOST_CELLS = 256
 RESOURCES = ("compute", "port_out", "hbm_read", "port_in", "hbm_write")
+
+
+def cell_shift(gpus: int) -> int:
+    """Sources are counted in *cells* of 2^shift GPUs, so that there are at most 256."""
+    return ((gpus - 1) // _MOST_CELLS).bit_length()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,8 @@ class Record:
     path_ps: int
     activity_ps: tuple[int, int, int]  # computing, exchanging meanwhile, and exchanging alone
     queue_ps: tuple[int, int]  # its deepest, as time at its full rate, and when
+    # A row of cells, and one of bytes. In a folded Program a cell is a source × copies, plus the
+    # image of this process that it sent to.
     bytes_from: NDArray[np.int64]
     shifts: list[int]  # for each of RESOURCES, a bin is 2^shift ps wide
     busy_ps: NDArray[np.int64]  # RESOURCES × bin: from the start to the bin's end

@@ -131,6 +131,7 @@ class _Options(TypedDict, total=False):
     algorithm: str
     progress: Callable[[float, float], None] | None
     time_limit_s: float
+    shortcuts: bool
     partition: bool
 
 
@@ -155,6 +156,7 @@ def simulate(
     algorithm: str = "auto",
     progress: Callable[[float, float], None] | None = None,
     time_limit_s: float = MAX_REAL_TIME_S,
+    shortcuts: bool = True,
     comm: Intracomm | LocalCores | None = None,
     partition: bool = False,
 ) -> Result | None:
@@ -166,6 +168,8 @@ def simulate(
     `progress` is called often, with the fraction done and the simulated
     microseconds. A run that is estimated to take more than `time_limit_s` for each process is
     refused. Raises `ValidationError`, `WorkloadError`, `LimitError` or `DeadlockError`.
+
+    `shortcuts=False` simulates every transfer of every rank, which gives the same result later.
 
     With `comm`, an mpi4py communicator, all its processes make this call, and share the work where
     that is faster; with `partition` they split each run in any case. The first gets the result and
@@ -191,7 +195,13 @@ def simulate(
     until_ps = None if until is None else stop_ps(until)
     with executor_of(comm, partition=partition) as executor:
         simulation = Simulation(
-            pod, workload, placement(mapping), mode, until_ps, Algorithm[algorithm.upper()]
+            pod,
+            workload,
+            placement(mapping),
+            mode,
+            until_ps,
+            Algorithm[algorithm.upper()],
+            shortcuts=shortcuts,
         )
         return simulation.run_seeds(
             engine,

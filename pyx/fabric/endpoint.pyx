@@ -252,7 +252,7 @@ cdef inline int finish_receiving(
     if lines and state.fabric.claims != NULL:
         state.fabric.claims[2 * receiver.id + RECEIVER].transfers -= 1
     if time_ps <= state.program.stop_ps:
-        count_received(&receiver.stats, transfer.src, transfer.bytes, 1)
+        count_received(&receiver.stats, origin_of(&state.program, transfer), transfer.bytes, 1)
         if lines:
             account_received(
                 &receiver.stats, cost.wire * lines, cost.memory * lines, begin_ps + latency_ps,

@@ -5,7 +5,7 @@
 cdef int open_fabric(State* state, bint by_line, bint shortcuts) except -1 nogil
 cdef void close_fabric(State* state) noexcept nogil
 
-# The class in which a transfer of an exchange of class `cls` goes between its two logical processes.
+# The class in which a transfer of an exchange of class `cls` goes between its two processes.
 cdef int32_t class_between(
     const Program* program, int32_t cls, const Transfer* transfer
 ) noexcept nogil

@@ -169,7 +169,9 @@ cdef inline void play_first(Solver* solver, Heap* senders) noexcept nogil:
     else:
         if notice.kind == FLOW_START:
             start_flows(solver, script)
-        change_loads(solver, cursor.receivers, script.receivers_end, notice.amount - cursor.load, now_ps)
+        change_loads(
+            solver, cursor.receivers, script.receivers_end, notice.amount - cursor.load, now_ps
+        )
         cursor.load = notice.amount
     cursor.next += 1
     if cursor.next == script.end:
@@ -227,7 +229,7 @@ cdef inline void end_flow(
     )
     inflow.excess -= cursor.load
     inflow.base = receiver.backlog.total - <int128>inflow.excess * now_ps
-    inflow.watched = -1 if notice.remainder and receiver.backlog.total > process.stats.deepest else 0
+    inflow.watched = -(notice.remainder != 0 and receiver.backlog.total > process.stats.deepest)
 
     cdef int64_t beyond_ps = beyond_lookahead(solver.sandbox, script.cls)
     cdef int64_t stored_ps = ceil_ps(served_at + notice.forwarded) + beyond_ps

@@ -26,4 +26,4 @@ cdef void close_catalogue(Catalogue* catalogue) noexcept nogil
 cdef Entry* entry_of(State* state, Catalogue* catalogue, int32_t first) except NULL nogil
 cdef void add_bytes(Catalogue* catalogue, Entry* entry, int64_t size) noexcept nogil
 # Counts the traffic of those that are not in use, and drops them.
-cdef void drop_unused(State* state, Catalogue* catalogue) noexcept nogil
+cdef int drop_unused(State* state, Catalogue* catalogue) except -1 nogil

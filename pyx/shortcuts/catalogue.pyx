@@ -46,7 +46,7 @@ cdef inline void add_bytes(Catalogue* catalogue, Entry* entry, int64_t size) noe
     catalogue.bytes += size
 
 
-cdef void drop_unused(State* state, Catalogue* catalogue) noexcept nogil:
+cdef int drop_unused(State* state, Catalogue* catalogue) except -1 nogil:
     cdef Entry** link
     cdef int32_t i
     for i in range(1 << BUCKET_BITS if catalogue.bytes else 0):
@@ -57,6 +57,7 @@ cdef void drop_unused(State* state, Catalogue* catalogue) noexcept nogil:
             else:
                 count_traffic(state, &link[0].pattern, link[0].committed)
                 drop_entry(catalogue, link)
+    return 0
 
 
 cdef void drop_entry(Catalogue* catalogue, Entry** link) noexcept nogil:

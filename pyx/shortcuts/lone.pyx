@@ -232,7 +232,7 @@ cdef void commit(State* state, Hold* hold) noexcept nogil:
 
 
 cdef int replay(State* state, Hold* hold, bint promised) except -1 nogil:
-    """`promised` says that the members were given their ends. Those that have left get stand-ins."""
+    """If `promised`, the members were given their ends. Those that have left get stand-ins."""
     cdef Kernel* kernel = &state.kernel
     cdef int32_t size = hold.entry.pattern.size, i
     cdef const Participant* rows = &state.program.participants[hold.first]

@@ -32,4 +32,4 @@ cdef uint64_t hash_of_exchange(const Program* program, int32_t first) noexcept n
 cdef bint has_pattern(const Program* program, int32_t first, const Pattern* pattern) noexcept nogil
 cdef LogicalProcess* process_of(const State* state, const Side* side) noexcept nogil
 # Counts the transfers and bytes of so many such exchanges, at both ends. Their order is no matter.
-cdef void count_traffic(State* state, const Pattern* pattern, int64_t times) noexcept nogil
+cdef int count_traffic(State* state, const Pattern* pattern, int64_t times) except -1 nogil

@@ -90,7 +90,9 @@ cdef bint is_ring(const Program* program, int32_t first) noexcept nogil:
         if step.sends != 1 or step.receives != 1:
             return False
         send = &program.entries[step.first_entry]
-        if send.share != model.share or send.peer_offset != 1 % schedule.size:
+        if send.share != model.share or send.image != model.image:
+            return False
+        if send.peer_offset != 1 % schedule.size:
             return False
     return schedule.end_step - schedule.first_step >= schedule.size - 1
 
@@ -98,9 +100,11 @@ cdef bint is_ring(const Program* program, int32_t first) noexcept nogil:
 cdef bint is_even_ring(const State* state, const Pattern* pattern) noexcept nogil:
     """All members have the same rates, and take lines as fast as they send them."""
     cdef const Endpoint* model = &process_at(state, pattern.transfers.src).fabric
+    cdef const Endpoint* member
     cdef int32_t cls = pattern.transfers.cls, i
     for i in range(pattern.size):
-        if process_at(state, pattern.transfers[i].src).fabric.receiver.costs != model.receiver.costs:
+        member = &process_at(state, pattern.transfers[i].src).fabric
+        if member.receiver.costs != model.receiver.costs:
             return False
     return model.receiver.costs[cls].pace <= model.sender.rates.costs[cls].pace
 
@@ -206,6 +210,7 @@ cdef int list_sides(State* state, Pattern* pattern, int32_t* slots) except -1 no
     cdef int32_t source, destination
     cdef int64_t i
     cdef bint separate = True
+    cdef Side* sender
     cdef Side* receiver
     pattern.sides = <Side*>zeroed(4 * pattern.size, sizeof(Side))
     for i in range(pattern.count):
@@ -215,7 +220,8 @@ cdef int list_sides(State* state, Pattern* pattern, int32_t* slots) except -1 no
         cls = &program.classes[transfer.cls]
         source = transfer.src_participant - pattern.first
         destination = transfer.dst_participant - pattern.first
-        separate &= use_side(pattern, slots, sender_side(program, transfer), source).member == source
+        sender = use_side(pattern, slots, sender_side(program, transfer), source)
+        separate &= sender.member == source
         receiver = use_side(pattern, slots, receiver_side(program, transfer), destination)
         separate &= receiver.member == destination and receiver.last_source != source
         receiver.last_source = source
@@ -242,20 +248,20 @@ cdef inline Side* use_side(
     return &pattern.sides[slots[number] - 1]
 
 
-cdef void count_traffic(State* state, const Pattern* pattern, int64_t times) noexcept nogil:
+cdef int count_traffic(State* state, const Pattern* pattern, int64_t times) except -1 nogil:
     cdef const Program* program = &state.program
     cdef const Transfer* transfer
-    cdef int32_t sender, receiver
+    cdef int32_t sender, receiver, origin
     cdef int64_t i
     times *= pattern.rounds
     for i in range(pattern.count if times else 0):
         transfer = &pattern.transfers[i]
         sender = sender_side(program, transfer) >> 1
         receiver = receiver_side(program, transfer) >> 1
+        origin = origin_of(program, transfer)
         count_sent(&process_at(state, sender).stats, transfer.bytes, times)
-        count_received(&process_at(state, receiver).stats, transfer.src, transfer.bytes, times)
+        count_received(&process_at(state, receiver).stats, origin, transfer.bytes, times)
         if sender != transfer.src:
             count_sent(&process_at(state, transfer.src).stats, transfer.bytes, times)
-            count_received(
-                &process_at(state, transfer.dst).stats, transfer.src, transfer.bytes, times
-            )
+            count_received(&process_at(state, transfer.dst).stats, origin, transfer.bytes, times)
+    return 0

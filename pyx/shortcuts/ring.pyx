@@ -35,16 +35,18 @@ cdef inline void solve_ring(
     """The last window holds every member, so one maximum slides backwards, twice round."""
     cdef const Moment* arrivals = solution.arrivals
     cdef const Moment* winner = arrivals
+    cdef const Moment* rival
     cdef int32_t size = pattern.size, member, leaver = pattern.rounds % size, lap
     cdef int64_t best_ps = winner.time_ps, step_ps = ring.ack_ps + ring.crossing_ps, latest_ps = 0
     cdef Moment* end
     for lap in range(2):
         for member in range(size - 1, -1, -1):
             best_ps -= ring.crossing_ps
-            if arrivals[member].time_ps > best_ps or (
-                arrivals[member].time_ps == best_ps and outranks(&arrivals[member].path, &winner.path)
+            rival = &arrivals[member]
+            if rival.time_ps > best_ps or (
+                rival.time_ps == best_ps and outranks(&rival.path, &winner.path)
             ):
-                winner, best_ps = &arrivals[member], arrivals[member].time_ps
+                winner, best_ps = rival, rival.time_ps
             if lap:
                 leaver = (leaver or size) - 1  # the member that is `rounds` ahead
                 end = &solution.departures[leaver].end
@@ -59,7 +61,7 @@ cdef void commit_ring(
     int64_t origin_ps
 ) noexcept nogil:
     cdef int32_t member, behind
-    cdef int64_t step, start_ps, before_ps, lead_ps
+    cdef int64_t _, start_ps, before_ps, lead_ps
     cdef Stats* sender
     cdef LogicalProcess* receiver
     cdef Run sent, received
@@ -68,7 +70,7 @@ cdef void commit_ring(
         receiver = process_at(state, pattern.transfers[member].dst)
         sent = received = Run(0, -1)
         behind, start_ps, lead_ps = member, -ring.ack_ps, origin_ps
-        for step in range(pattern.rounds):
+        for _ in range(pattern.rounds):
             before_ps = start_ps
             start_ps = max(start_ps + ring.ack_ps, solution.arrivals[behind].time_ps + lead_ps)
             add_step(&sent, sender, True, &ring.sent, before_ps, start_ps)

@@ -53,7 +53,6 @@ cdef int clear_process(LogicalProcess* process, const LogicalProcess* real) exce
         process.fabric.receiver = real.fabric.receiver
         process.fabric.sender.begin_ps = process.rate.sender.finish_ps = -1
         process.workload.ops = <OpState*>zeroed(real.spec.ops, sizeof(OpState))
-        process.stats.bytes_from = <int64_t*>zeroed(1, sizeof(int64_t))
         process.stats.cell_shift = SOURCE_BITS
     memset(&process.rate.receiver, 0, sizeof(RateReceiver))
     process.rate.receiver.served_at = -to_fixed(INT64_MAX)

@@ -24,7 +24,7 @@ cdef struct Flushed:        # the part of the counters that is in the bins
 cdef struct Stats:          # of one logical process
     Counters sent
     Counters received
-    int64_t* bytes_from     # by source, shifted right by `cell_shift`
+    Tally bytes_from        # by source, shifted right by `cell_shift`
     int64_t cell_shift
     int128 deepest          # the most work ever queued at its receiver, in 2^-44 ps
     int64_t deepest_at_ps
@@ -42,14 +42,12 @@ cdef struct Progress:       # of a partition
     int64_t lines_sent
     int64_t last_iteration
 
-cdef int open_stats(
-    Stats* stats, int64_t ports, bint degraded, int64_t cells, int64_t cell_shift
-) except -1 nogil
+cdef int open_stats(Stats* stats, int64_t ports, bint degraded, int64_t cell_shift) except -1 nogil
 cdef void close_stats(Stats* stats) noexcept nogil
 cdef void flush_stats(Stats* stats, int64_t stop_ps) noexcept nogil  # at the end of the run
 
 cdef void count_sent(Stats* stats, int64_t size, int64_t times) noexcept nogil
-cdef void count_received(Stats* stats, int32_t source, int64_t size, int64_t times) noexcept nogil
+cdef int count_received(Stats* stats, int32_t source, int64_t size, int64_t times) except -1 nogil
 cdef void count_queued(Stats* stats, int128 work, int64_t now_ps) noexcept nogil
 # The work of a transfer that has lines. A sender's interval starts with its busy period.
 cdef void account_sent(

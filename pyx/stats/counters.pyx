@@ -1,15 +1,12 @@
-cdef int open_stats(
-    Stats* stats, int64_t ports, bint degraded, int64_t cells, int64_t cell_shift
-) except -1 nogil:
+cdef int open_stats(Stats* stats, int64_t ports, bint degraded, int64_t cell_shift) except -1 nogil:
     stats.ports, stats.degraded, stats.cell_shift = ports, degraded, cell_shift
-    stats.bytes_from = <int64_t*>zeroed(cells, sizeof(int64_t))
     stats.resources = <Utilisation*>zeroed(<int>RESOURCES, sizeof(Utilisation))
     stats.activity.cores = &stats.resources[<int>CORES]
     return 0
 
 
 cdef void close_stats(Stats* stats) noexcept nogil:
-    free(stats.bytes_from)
+    free(stats.bytes_from.sums)
     free(stats.resources)
 
 
@@ -24,12 +21,12 @@ cdef inline void count_sent(Stats* stats, int64_t size, int64_t times) noexcept 
     stats.sent.bytes += size * times
 
 
-cdef inline void count_received(
+cdef inline int count_received(
     Stats* stats, int32_t source, int64_t size, int64_t times
-) noexcept nogil:
+) except -1 nogil:
     stats.received.transfers += times
     stats.received.bytes += size * times
-    stats.bytes_from[source >> stats.cell_shift] += size * times
+    return add_to_tally(&stats.bytes_from, source >> stats.cell_shift, size * times) if size else 0
 
 
 cdef inline void count_queued(Stats* stats, int128 work, int64_t now_ps) noexcept nogil:

@@ -198,7 +198,7 @@ cdef inline int complete(
         if kind == ACK:
             count_sent(&process.stats, transfer.bytes, 1)
         else:
-            count_received(&process.stats, transfer.src, transfer.bytes, 1)
+            count_received(&process.stats, origin_of(&state.program, transfer), transfer.bytes, 1)
     if is_unexpected(state, process, op, transfer):
         return keep_unexpected(state, process, kind, time_ps, transfer, path)
     end_entry(op, time_ps, path)

@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 @click.option(
     "--partition", is_flag=True, help="Split each run among the processes, even if that is slower."
 )
+@click.option(
+    "--shortcuts/--no-shortcuts",
+    default=True,
+    help="Without them every transfer of every rank is simulated, to the same result.",
+)
 def run(
     pod_file: str,
     source: str,
@@ -39,6 +44,7 @@ def run(
     force: bool,
     as_json: bool,
     partition: bool,
+    shortcuts: bool,
     comm: "Intracomm | LocalCores | None",
 ) -> None:
     """Replay a workload on a pod.
@@ -69,6 +75,7 @@ def run(
             progress=progress,
             comm=comm,
             partition=partition,
+            shortcuts=shortcuts,
         )
     if result is None:
         return

@@ -30,6 +30,7 @@ class StepTable:
     rows: NDArray[np.void]
     alike: bool
     loads: tuple[Fraction, Fraction] = (Fraction(1), Fraction(1))
+    images: ArrayLike = 0  # once folded: for each row, which image of `dst` it goes to
 
     @property
     def steps(self) -> int:

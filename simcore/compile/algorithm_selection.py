@@ -11,12 +11,12 @@ from simcore.compile.hardware import Hardware
 from simcore.compile.software import Method, Software
 from simcore.errors import WorkloadError
 from simcore.model.arrays import Indices, Ints, distinct, members
+from simcore.model.fold import Fold
 from simcore.model.operations import NONE, Algorithm, OpType
-from simcore.model.workload import Workload
 
 
 def select_algorithms(
-    workload: Workload,
+    fold: Fold,
     ranks_in_domain: Indices,
     hardware: Hardware,
     software: Software | None,
@@ -26,7 +26,7 @@ def select_algorithms(
     """The methods in use, and which of them each collective call or send takes: the one estimated
     fastest for the ranks that it has in one domain.
     """
-    matching = workload.matching
+    workload, matching = fold.workload, fold.matching
     firsts = matching.first_participants
     requests, size = (workload.column(key, *firsts) for key in ("algorithm", "bytes"))
     cases, case_of = distinct(
@@ -38,7 +38,7 @@ def select_algorithms(
         kind, requested = OpType(code), Algorithm(request)
         offered = UNEVEN if uneven else _offered(kind, hardware)
         if requested not in (Algorithm.AUTO, *offered):
-            _refuse(workload, int(chosen[0]), offered)
+            _refuse(fold, int(chosen[0]), offered)
         if requested == Algorithm.AUTO and uneven:
             requested = Algorithm.DIRECT
         if software:
@@ -83,10 +83,10 @@ def _estimate_ideal(method: Method, sizes: Ints, hardware: Hardware, pull: bool)
     return np.asarray(latency + lines * line_time)
 
 
-def _refuse(workload: Workload, match: int, offered: tuple[Algorithm, ...]) -> NoReturn:
-    matching = workload.matching
+def _refuse(fold: Fold, match: int, offered: tuple[Algorithm, ...]) -> NoReturn:
+    workload, matching = fold.whole, fold.matching
     first = matching.first[match]
-    rank = int(matching.rank[first])
+    rank = int(fold.representatives[matching.rank[first]])
     row = workload.per_rank[rank].graph.ops[matching.op[first]]
     requested = Algorithm(row["algorithm"])
     lack, fix = "which simcore does not have for it", "Use"

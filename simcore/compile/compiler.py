@@ -1,6 +1,6 @@
 """Compiles a workload, on a valid pod and mapping, into the engine's Program."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from simcore.compile.schedules import Traffic, compile_communication
 from simcore.compile.software import Software
 from simcore.engine.program import JITTER_ONE, Op, ProcessSpec, Program, dtype_of
 from simcore.model.arrays import Indices, Ints, pieces_of, unique_objects
+from simcore.model.fold import Fold
 from simcore.model.operations import NONE, Graph, OpType
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
 from simcore.model.workload import Workload
@@ -23,6 +24,9 @@ _FOREVER_PS = 2**62
 @dataclass(frozen=True, eq=False)
 class Compiled:
     program: Program
+    fold: Fold  # all that follows is of its representatives
+    process_of: Ints  # of each of those
+    nics: Ints  # for each NIC of the Program, a row of the real ones that it stands for
     hardware: Hardware
     algorithms: NDArray[np.int8]  # of each match
     protocols: NDArray[np.int8]  # likewise
@@ -33,21 +37,29 @@ class Compiled:
 
 def compile_program(
     pod: Pod,
-    workload: Workload,
+    fold: Fold,
     gpus: Ints,
     *,
     pull: bool,
     until_ps: int | None,
     model_version: int,
 ) -> Compiled:
-    """Logical process i is GPU i, and rank r runs on `gpus[r]`. The NICs follow."""
-    hardware = Hardware.of(pod)
+    """Logical process i is GPU i, and rank r runs on `gpus[r]`. The NICs follow.
+
+    A folded Program has only the representatives' GPUs and NICs.
+    """
+    workload, hardware = fold.workload, Hardware.of(pod)
     software = Software(hardware, dict(pod.runtime), pull=pull) if pod.runtime else None
     network = Network.of(pod)
-    communication = compile_communication(workload, gpus, hardware, software, network, pull=pull)
+    used = gpus[fold.representatives]
+    process_of = np.arange(len(used)) if fold.digits else used
+    domain = network.domain[gpus] if network else None
+    communication = compile_communication(
+        fold, process_of, domain, hardware, software, network, pull=pull
+    )
 
     # Ranks that share their rows in the workload share them in the Program too.
-    graphs, graph_of = unique_objects(_representatives(workload))
+    graphs, graph_of = unique_objects(_lowered_alike(workload))
     ops, jitters, followers, first_op, first_follower = _lower(graphs)
 
     # So do their durations.
@@ -56,8 +68,8 @@ def compile_program(
     bounds = np.cumsum([0, *op_counts[distinct_ranks]])
     durations_ps = np.empty(bounds[-1], np.int64)
     timed = pieces_of(durations_ps, bounds)
-    for rank, piece in zip(distinct_ranks.tolist(), timed, strict=True):
-        piece[:] = _durations(pod, workload, rank)
+    for rank, piece in zip(fold.representatives[distinct_ranks].tolist(), timed, strict=True):
+        piece[:] = _durations(pod, fold.whole, rank)
 
     processes = np.zeros(pod.gpu_total, dtype_of(ProcessSpec))
     processes["ports"] = hardware.ports
@@ -76,13 +88,13 @@ def compile_program(
         "first_duration": bounds[distinct_of],
         "first_participant": communication.first_participant,
     }.items():
-        processes[field][gpus] = column
+        processes[field][used] = column
     if network:
         processes = network.with_nics(processes, no_change=len(changes) - 1)
 
     traffic, sending_ps = communication.traffic, communication.sending_ps
     iterations = iterations_to_run(
-        workload, [timed[index] for index in distinct_of], sending_ps, traffic.sent_bytes, until_ps
+        fold, [timed[index] for index in distinct_of], sending_ps, traffic.sent_bytes, until_ps
     )
     program = Program(
         processes=processes,
@@ -95,9 +107,15 @@ def compile_program(
         iterations=iterations,
         stop_ps=_FOREVER_PS if until_ps is None else until_ps,
     )
+    nics = np.arange(len(processes) - pod.gpu_total)[:, None]
+    if fold.digits:
+        program, nics = _without_images(program, gpus[fold.images], network)
     compute_ps = np.array([durations.sum(dtype=float) for durations in timed])[distinct_of]
     return Compiled(
         program=program,
+        fold=fold,
+        process_of=process_of,
+        nics=nics,
         hardware=hardware,
         algorithms=communication.algorithms,
         protocols=communication.protocols,
@@ -107,7 +125,25 @@ def compile_program(
     )
 
 
-def _representatives(workload: Workload) -> list[Graph]:
+def _without_images(program: Program, gpus: Ints, network: Network | None) -> tuple[Program, Ints]:
+    """Keeps the first GPU of each row of `gpus`, and its NIC. Also returns the NICs' images."""
+    real = program.processes
+    images = np.concatenate([gpus, real["nic"][gpus]]) if network else gpus
+    processes = real[images[:, 0]]
+    if network:
+        processes["nic"][: len(gpus)] = len(gpus) + np.arange(len(gpus))
+    folded = replace(
+        program,
+        processes=processes,
+        copies=gpus.shape[1],
+        real_processes=len(real),
+        images=images.astype(np.int32).ravel(),
+        image_domains=real["domain"][gpus].astype(np.int32).ravel(),
+    )
+    return folded, images[len(gpus) :] - program.first_nic
+
+
+def _lowered_alike(workload: Workload) -> list[Graph]:
     """For each rank a graph that lowers as its own does: sizes and names make no difference."""
     latest: dict[tuple[int, int], Graph] = {}
     representative = {}

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from simcore.collectives.hierarchy import BETWEEN, Layout
 from simcore.model.arrays import Ints, distinct
+from simcore.model.fold import Fold
 from simcore.model.operations import NONE, Algorithm, OpType
-from simcore.model.workload import Workload
 
 _RINGS_ONLY = (OpType.ALL_GATHER, OpType.REDUCE_SCATTER)  # in NCCL
 
@@ -21,23 +21,28 @@ class DomainLayouts:
     inside: NDArray[np.int32]  # of each match: the group size that its algorithm is chosen for
 
     @classmethod
-    def of(cls, workload: Workload, domain: Ints | None, *, runtime: bool) -> "DomainLayouts":
-        """`domain` is each rank's; None on a single pod."""
-        matching = workload.matching
+    def of(cls, fold: Fold, domain: Ints | None, *, runtime: bool) -> "DomainLayouts":
+        """`domain` is each real rank's; None on a single pod."""
+        matching, groups = fold.matching, fold.whole.groups
         crosses, layout = np.zeros(len(matching.size), bool), np.full_like(matching.size, NONE)
         if domain is None or not len(crosses):
-            return cls(crosses, layout, [], matching.size)
-        domain_of = domain.astype(np.min_scalar_type(domain.max()))[matching.rank]
-        least, most = (f.reduceat(domain_of, matching.first) for f in (np.minimum, np.maximum))
-        crosses = least != most
+            return cls(crosses, layout, [], fold.sizes)
+        rank, op = matching.first_participants
+        sends, partners = matching.type == OpType.SEND, fold.partners
+        crosses[sends] = domain[fold.representatives[rank[sends]]] != domain[partners[sends]]
+        straddles = np.bincount(partners[~sends]) > 0
+        for index in np.flatnonzero(straddles).tolist():
+            straddles[index] = (domain[groups[index]] != domain[groups[index][0]]).any()
+        crosses[~sends] = straddles[partners[~sends]]
+
         chosen = np.flatnonzero(crosses & np.isin(matching.type, list(BETWEEN)))
-        rank, op = (column[chosen] for column in matching.first_participants)
-        keys = "partner", "root", "type", "algorithm"
-        cases, case_of = distinct(rank, *(workload.column(key, rank, op) for key in keys))
+        keys = "root", "type", "algorithm"
+        stated = (fold.workload.column(key, rank[chosen], op[chosen]) for key in keys)
+        cases, case_of = distinct(partners[chosen], *stated)
         known: dict[Layout, int] = {}
         layout_of = []
-        for first_rank, partner, root, kind, requested in cases:
-            group = np.roll(workload.groups[workload.per_rank[first_rank].partners[partner]], -root)
+        for partner, root, kind, requested in cases:
+            group = np.roll(groups[partner], -root)
             labels: dict[int, int] = {}
             domains = tuple(labels.setdefault(d, len(labels)) for d in domain[group].tolist())
             rings = requested == Algorithm.RING or (
@@ -47,6 +52,6 @@ class DomainLayouts:
         layout[chosen] = np.array(layout_of, np.int32)[case_of]
         # A library does its work even for one rank a domain, so that counts as a pair.
         largest = np.array([max(np.bincount(seen.domains).max(), 2) for seen in known], np.int32)
-        inside = matching.size.copy()
+        inside = fold.sizes.copy()
         inside[chosen] = largest[layout[chosen]]
         return cls(crosses, layout, list(known), inside)

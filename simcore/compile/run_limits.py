@@ -9,6 +9,7 @@ from simcore.errors import LimitError, WorkloadError, option
 from simcore.limits import MAX_TIME_PS
 from simcore.machine import most_timings
 from simcore.model.arrays import Ints
+from simcore.model.fold import Fold
 from simcore.model.operations import NONE
 from simcore.model.workload import Workload
 
@@ -18,7 +19,7 @@ _MOST_BYTES = 2**62  # that one run may move, so that every count fits in 64 bit
 
 
 def iterations_to_run(
-    workload: Workload,
+    fold: Fold,
     durations_ps: Sequence[Ints],
     sending_ps: NDArray[np.float64],
     sent_bytes: float,
@@ -28,6 +29,7 @@ def iterations_to_run(
 
     The check on time uses a lower bound; the engine stops a run that overflows all the same.
     """
+    workload = fold.workload
     identical = workload.identical_ranks()
     compute_ps = {
         rank: _least_compute_ps(workload.per_rank[rank].graph.ops["stream"], durations_ps[rank])
@@ -36,13 +38,14 @@ def iterations_to_run(
     least_ps = np.maximum([compute_ps[rank] for rank in identical], sending_ps)
     op_counts = np.array([len(durations) for durations in durations_ps])
     wanted = workload.repeat if until_ps is None else 1
-    refuse_overflow(workload, int(least_ps.argmax()), least_ps.max() * wanted)
+    refuse_overflow(workload, int(fold.representatives[least_ps.argmax()]), least_ps.max() * wanted)
 
-    timings = int(op_counts.sum()) + workload.ranks
+    ops, sent_bytes = int(op_counts.sum()) * fold.copies, sent_bytes * fold.copies
+    timings = ops + fold.whole.ranks
     most = min(most_timings() // timings, int(_MOST_BYTES / max(sent_bytes, 1)))
     if wanted > most:
         raise LimitError(
-            f"{workload.name}: {wanted:,} iterations of {op_counts.sum():,} operations over all "
+            f"{workload.name}: {wanted:,} iterations of {ops:,} operations over all "
             f"ranks are too many: in this machine's memory a run may time {most_timings():,} "
             "operations, and it may move 4 EiB.",
             f"Set repeat to {most:,} or less." if most else "Make the workload smaller.",
@@ -51,8 +54,8 @@ def iterations_to_run(
         return wanted
 
     matching, timeless = workload.matching, least_ps == 0
-    timeless[matching.rank[np.repeat(matching.size > 1, matching.size)]] = False
-    stuck = np.flatnonzero(timeless & ((op_counts > 0) | timeless.all()))
+    timeless[matching.rank[np.repeat(fold.sizes > 1, matching.size)]] = False
+    stuck = fold.representatives[timeless & ((op_counts > 0) | timeless.all())]
     if len(stuck):
         raise WorkloadError(
             f"{workload.name}: an iteration of rank {stuck[0]} takes no time, so repeating it "

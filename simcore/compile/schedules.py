@@ -11,6 +11,7 @@ from simcore.collectives.hierarchy import Layout, count_rows, hierarchical
 from simcore.collectives.table import StepTable
 from simcore.compile.algorithm_selection import select_algorithms
 from simcore.compile.domain_layout import DomainLayouts
+from simcore.compile.folding import ClosedGroups
 from simcore.compile.hardware import ClassKey, Hardware
 from simcore.compile.network import Network
 from simcore.compile.software import Method, Software
@@ -18,6 +19,7 @@ from simcore.engine.program import Participant, RankSchedule, Rows, Step, Transf
 from simcore.limits import MAX_TIME_PS
 from simcore.machine import require_memory
 from simcore.model.arrays import Ints, distinct, joined, runs
+from simcore.model.fold import Fold
 from simcore.model.operations import NONE, Algorithm, OpType
 from simcore.model.workload import Workload
 
@@ -47,26 +49,33 @@ class Communication:
 
 
 def compile_communication(
-    workload: Workload,
-    gpus: Ints,
+    fold: Fold,
+    process_of: Ints,
+    domain: Ints | None,
     hardware: Hardware,
     software: Software | None,
     network: Network | None,
     *,
     pull: bool,
 ) -> Communication:
-    """A table is built once per method, however often it is used. A root comes first."""
-    matching = workload.matching
-    domain = network.domain[gpus] if network else None
-    domains = DomainLayouts.of(workload, domain, runtime=software is not None)
-    methods, method_of = select_algorithms(workload, domains.inside, hardware, software, pull=pull)
-    matrices = workload.column("matrix", *matching.first_participants)
-    keys, table_of = distinct(method_of, matrices, domains.layout, domains.crosses)
+    """A table is built once per method, however often it is used. A root comes first.
+
+    `process_of` is for each representative, and `domain`, if there are several, for each real rank.
+    """
+    workload, matching = fold.workload, fold.matching
+    domains = DomainLayouts.of(fold, domain, runtime=software is not None)
+    methods, method_of = select_algorithms(fold, domains.inside, hardware, software, pull=pull)
+    matrices, root = (workload.column(k, *matching.first_participants) for k in ("matrix", "root"))
+    closed = ClosedGroups(fold, domain, root)
+    keys, table_of = distinct(method_of, matrices, domains.layout, closed.group, domains.crosses)
     tables = [
-        _table(workload, methods[method], matrix)
-        if layout == NONE
-        else _hierarchical(workload, methods[method], domains.layouts[layout])
-        for method, matrix, layout, _ in keys
+        closed.fold_table(
+            _table(workload, methods[method], matrix)
+            if layout == NONE
+            else _hierarchical(workload, methods[method], domains.layouts[layout]),
+            group,
+        )
+        for method, matrix, layout, group, _ in keys
     ]
     class_keys = [
         _class_key(methods[method], plan, pull, bool(crosses))
@@ -85,7 +94,6 @@ def compile_communication(
     line_bytes = classes["line_bytes"][cls]
     transfers, widest = _count_sends(schedules, steps)
 
-    root = workload.column("root", *matching.first_participants)
     stated = workload.column("bytes", matching.rank, matching.op)
     first_participant = np.cumsum([0, *(len(rank.graph.ops) for rank in workload.per_rank)])
     participant_of = np.full(first_participant[-1], -1, np.int32)
@@ -104,7 +112,7 @@ def compile_communication(
         schedule = first_schedule[table] + np.where(alike[table], 0, position)
 
         chunk = participants[first[0] : first[0] + len(first)]
-        chunk["process"], chunk["op"] = gpus[rank], op
+        chunk["process"], chunk["op"] = process_of[rank], op
         chunk["position"], chunk["schedule"] = position, schedule
         chunk["bytes"] = np.where(uneven[table], 1, size)
         if software:
@@ -227,6 +235,7 @@ def _by_rank(plan: StepTable) -> tuple[NDArray[Any], ...]:
     entries = np.zeros(len(order), dtype_of(TransferEntry))
     entries["share"] = share[order]
     entries["peer_offset"] = (peer - position)[order] % plan.ranks
+    entries["image"] = np.tile(np.broadcast_to(plan.images, len(plan.rows)), 2)[order]
 
     first, length = runs(schedule[order], number[order])
     steps = np.zeros(len(first), dtype_of(Step))

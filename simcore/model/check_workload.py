@@ -3,6 +3,8 @@
 from simcore.errors import CodedWarning
 from simcore.limits import MAX_RANKS
 from simcore.model.cycles import refuse_cycles
+from simcore.model.fold import Fold
+from simcore.model.symmetry import alike_digits
 from simcore.model.workload import Workload
 
 
@@ -13,7 +15,7 @@ def checked(workload: Workload) -> Workload:
     if ranks > MAX_RANKS:  # no pod takes it, so matching would be wasted
         text = f"Its {ranks:,} ranks are more than the {MAX_RANKS:,} that can run."
         warning = CodedWarning("TOO_MANY_RANKS", text, ranks=ranks, limit=MAX_RANKS)
-    elif (workload.matching.size > 1).any() or ranks == 1 or workload.resize:
+    elif (Fold(workload, alike_digits(workload)).sizes > 1).any() or ranks == 1 or workload.resize:
         return workload
     else:
         text = f"The {ranks} ranks never communicate, so the fabric plays no part."

@@ -110,7 +110,7 @@ def _communication(workload: Operations) -> tuple[Indices, Indices, NDArray[np.i
     rank = np.repeat(np.arange(workload.ranks, dtype=np.int32), counts)
     op, kind, use = np.empty_like(rank), np.empty(len(rank), np.int8), np.empty_like(rank)
     first = np.cumsum(counts) - counts
-    first_partner = np.cumsum([0, *(len(rank.partners) for rank in workload.per_rank)])
+    first_partner, _ = workload.partners
     for graph, ranks in workload.users.items():
         found = np.flatnonzero(graph.ops["type"] >= OpType.SEND.value)
         participants, types = first[ranks, None] + np.arange(len(found)), graph.ops["type"][found]
@@ -131,8 +131,7 @@ def _keys(
     np.minimum.at(earliest, use, np.arange(len(use), dtype=np.int32))
     firsts = np.sort(earliest[earliest < len(use)])
     owner, ranks = rank[firsts].astype(np.int64), workload.ranks
-    partner = np.concatenate([r.partners for r in workload.per_rank], dtype=np.int64)
-    partner = partner[use[firsts] // 3]
+    partner = workload.partners[1][use[firsts] // 3].astype(np.int64)
     paired, receives = kind[firsts] <= OpType.RECEIVE, kind[firsts] == OpType.RECEIVE
     for i in np.flatnonzero(paired & ((partner < 0) | (partner >= ranks))):
         raise WorkloadError(

@@ -149,6 +149,12 @@ class Operations:
         return users
 
     @cached_property
+    def partners(self) -> tuple[Ints, Indices]:
+        """Where each rank's `partners` start, and all of them end to end."""
+        partners = [rank.partners for rank in self.per_rank]
+        return np.cumsum([0, *map(len, partners)]), np.concatenate(partners, dtype=np.int32)
+
+    @cached_property
     def _first_op(self) -> Ints:
         """Where each rank's graph starts, if the graphs are laid end to end."""
         first_op, total = np.empty(self.ranks, np.int64), 0

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from simcore.errors import CodedWarning, warnings_json
 from simcore.model.arrays import Ints
+from simcore.model.fold import Fold
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod
 from simcore.model.workload import Workload
@@ -37,7 +38,8 @@ class RunFigures:
     seed: int
     until_ps: int | None
     warnings: tuple[CodedWarning, ...]
-    algorithms: NDArray[np.int8]  # of each match
+    folded: Fold | None = None  # which ranks were alike, if that is known
+    algorithms: NDArray[np.int8]  # of each match of `fold`
     protocols: NDArray[np.int8]  # likewise
     timeline: Timeline
     recording: Recording
@@ -49,6 +51,10 @@ class RunFigures:
     def seeds(self) -> tuple[Self, ...]:
         """The run of each seed, in order. This one is the first."""
         return self, *self.later_seeds
+
+    @cached_property
+    def fold(self) -> Fold:
+        return self.folded or Fold(self.workload)
 
     @cached_property
     def bottlenecks(self) -> Bottlenecks:
@@ -152,14 +158,14 @@ class RunFigures:
     @cached_property
     def completion_us(self) -> dict[str, float | None]:
         """`p50`, `p95`, `p99` and `max` over the communication operations."""
-        durations_ps = self.completions_ps
+        durations_ps = np.repeat(self._completions_ps, self.fold.weights, axis=1)
         return statistics.percentiles(durations_ps[durations_ps >= 0])
 
     @cached_property
     def ops(self) -> list[dict[str, Any]]:
         """By name: `name`, `type`, `count`, `mean_us`, `max_us`, `algorithms`, `protocols`."""
         return statistics.by_name(
-            self.workload, self.timeline, self.completions_ps, self.algorithms, self.protocols
+            self.fold, self._timeline, self._completions_ps, self.algorithms, self.protocols
         )
 
     @property
@@ -192,7 +198,16 @@ class RunFigures:
     @cached_property
     def completions_ps(self) -> Ints:
         """Iteration × match; -1 where unfinished."""
-        return statistics.completions(self.workload.matching, self.timeline)
+        return self.fold.spread(self._completions_ps)
+
+    @cached_property
+    def _timeline(self) -> Timeline:
+        """This and the next: of the fold's representatives."""
+        return self.timeline.of_ranks(self.fold.representatives)
+
+    @cached_property
+    def _completions_ps(self) -> Ints:
+        return statistics.completions(self.fold.matching, self._timeline)
 
     def __repr__(self) -> str:
         return (

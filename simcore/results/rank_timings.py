@@ -31,6 +31,11 @@ class Timeline:
         spans = [_padded(timings.pop().spans_ps, iterations, -1) for _ in ends]
         return cls(spans[::-1], np.stack(ends, axis=1), traffic)
 
+    def of_ranks(self, ranks: Ints) -> "Timeline":
+        """Of those ranks in turn. One that is listed twice shares its spans."""
+        spans = [self.spans_ps[rank] for rank in ranks.tolist()]
+        return Timeline(spans, self.iteration_end_ps[:, ranks], self.traffic[ranks])
+
     def digest(self) -> str:
         """SHA-256 of each start and end as little-endian int64, by rank, iteration, operation."""
         digest = hashlib.sha256()

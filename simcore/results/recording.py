@@ -7,8 +7,9 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.engine.timings import Record
+from simcore.engine.timings import Record, cell_shift
 from simcore.model.arrays import Ints
+from simcore.model.fold import Fold
 
 # As the engine's `CriticalPath` and results name them. The rest of a path's time is latency.
 PARTS = {
@@ -21,6 +22,8 @@ PARTS = {
     "host": "host",
     "network": "network",
 }
+
+_CHUNK = 1 << 18  # pairs of real ranks at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,20 +44,15 @@ class Recording:
         records: Sequence[Record],
         behind: NDArray[np.bool_],
         nic_traffic: NDArray[np.void],
-        gpus: Sequence[int],
-        gpu_total: int,
+        fold: Fold,
+        matrix_bytes: Ints,
         end_ps: int,
     ) -> "Recording":
-        """From each rank's record, for a run that ends at `end_ps`.
+        """From each representative's record, for a run that ends at `end_ps`.
 
         The path ends on a rank that is furthest `behind`: those that run ahead limit nothing.
         """
         last = max(compress(records, behind), key=lambda record: record.path_ps)
-        cells = len(last.bytes_from)
-        matrix = np.zeros((cells, cells), np.int64)
-        for gpu, record in zip(gpus, records, strict=True):
-            matrix[:, gpu // gpus_per_cell(gpu_total, cells)] += record.bytes_from
-
         done = np.array([record.busy_ps for record in records])
         shifts, room = np.array([record.shifts for record in records]), done.shape[-1]
         shift = max((end_ps // room).bit_length(), int(shifts.max()))
@@ -63,13 +61,32 @@ class Recording:
         done = np.take_along_axis(done, own_edges - 1, axis=-1)
         return cls(
             np.array([*(last.path[part] for part in PARTS), last.path_ps]),
-            np.array([record.activity_ps for record in records]),
-            np.array([record.queue_ps for record in records]),
-            matrix,
+            np.array([record.activity_ps for record in records])[fold.orbit],
+            np.array([record.queue_ps for record in records])[fold.orbit],
+            matrix_bytes,
             np.minimum(edges << shift, end_ps),
-            np.diff(done, prepend=0),
+            np.diff(done, prepend=0)[fold.orbit],
             nic_traffic,
         )
+
+
+def traffic_matrix(records: Sequence[Record], fold: Fold, gpus: Ints, gpu_total: int) -> Ints:
+    """Bytes from cell to cell of GPUs. `gpus` has each real rank's."""
+    shift = cell_shift(gpu_total)
+    matrix = np.zeros((((gpu_total - 1) >> shift) + 1,) * 2, np.int64)
+    cell = gpus >> shift
+    origin, size = np.concatenate([record.bytes_from for record in records], axis=1)
+    receiver = np.repeat(np.arange(len(records)), [len(record.bytes_from.T) for record in records])
+    if not fold.digits:
+        np.add.at(matrix, (origin, cell[receiver]), size)
+        return matrix
+    sender, image = np.divmod(origin, fold.copies)
+    stride = _CHUNK // fold.copies + 1
+    for chunk in (slice(low, low + stride) for low in range(0, len(size), stride)):
+        senders = fold.images[sender[chunk]]
+        receivers = fold.turned(fold.images[receiver[chunk], image[chunk], None], by=senders)
+        np.add.at(matrix, (cell[senders], cell[receivers]), size[chunk, None])
+    return matrix
 
 
 def gpus_per_cell(gpu_total: int, cells: int) -> int:

@@ -61,8 +61,8 @@ def result_bytes(result: RunFigures, writer: Writer) -> memoryview:
             put_attributes(file, writer=writer)
         put_json(file, "pod", result.pod.to_dict())
         put(file, "mapping", np.array(result.mapping.gpus, "<i4"))
-        put(file, "algorithms", result.algorithms)
-        put(file, "protocols", result.protocols)
+        put(file, "algorithms", result.fold.spread(result.algorithms))
+        put(file, "protocols", result.fold.spread(result.protocols))
         write_workload(file.create_group("workload"), result.workload)
 
         groups = [_write_seed(file, run) for run in result.seeds]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.model.arrays import Ints, distinct, members
+from simcore.model.fold import Fold
 from simcore.model.matching import Matching
 from simcore.model.operations import Algorithm, OpType, Protocol
 from simcore.model.workload import Workload
@@ -58,26 +59,32 @@ class _Totals:
         self.count, self.high, self.low, self.longest = np.zeros((4, groups), np.int64)
         self.earliest = np.full(groups, np.iinfo(np.int64).max)  # index on any rank
 
-    def add(self, group: NDArray[np.integer], op: NDArray[np.integer], durations_ps: Ints) -> None:
-        """A column for each operation. An unfinished sample is negative."""
+    def add(
+        self,
+        group: NDArray[np.integer],
+        op: NDArray[np.integer],
+        durations_ps: Ints,
+        weights: Ints | int,
+    ) -> None:
+        """A column for each operation, which counts `weights` times. Unfinished is negative."""
         finished_ps = np.maximum(durations_ps, 0)
-        np.add.at(self.count, group, (durations_ps >= 0).sum(axis=0))
-        np.add.at(self.high, group, (finished_ps >> 32).sum(axis=0))
-        np.add.at(self.low, group, (finished_ps & 0xFFFFFFFF).sum(axis=0))
+        np.add.at(self.count, group, (durations_ps >= 0).sum(axis=0) * weights)
+        np.add.at(self.high, group, (finished_ps >> 32).sum(axis=0) * weights)
+        np.add.at(self.low, group, (finished_ps & 0xFFFFFFFF).sum(axis=0) * weights)
         np.maximum.at(self.longest, group, finished_ps.max(axis=0))
         np.minimum.at(self.earliest, group, op.astype(np.int64))
 
 
-def _add_compute(totals: _Totals, first: int, workload: Workload, timeline: Timeline) -> None:
+def _add_compute(totals: _Totals, first: int, fold: Fold, timeline: Timeline) -> None:
     """Compute of the name n is the group `first + n`."""
-    for graph, ranks in workload.users.items():
+    for graph, ranks in fold.workload.users.items():
         op = np.flatnonzero(graph.ops["type"] == OpType.COMPUTE.value)
         group = first + graph.ops["name"][op]
         stride = _CHUNK // (len(op) * len(timeline.iteration_end_ps) + 1) + 1
         for low in range(0, len(ranks), stride):
             spans = [timeline.spans_ps[rank].take(op, axis=1) for rank in ranks[low : low + stride]]
             start, end = np.concatenate(spans).transpose(2, 0, 1)
-            totals.add(group, op, np.where(end < 0, -1, end - start))
+            totals.add(group, op, np.where(end < 0, -1, end - start), fold.copies)
 
 
 def percentiles(durations_ps: Ints) -> dict[str, float | None]:
@@ -90,19 +97,22 @@ def percentiles(durations_ps: Ints) -> dict[str, float | None]:
 
 
 def by_name(
-    workload: Workload,
+    fold: Fold,
     timeline: Timeline,
     completions_ps: Ints,
     algorithms: NDArray[np.int8],
     protocols: NDArray[np.int8],
 ) -> list[dict[str, Any]]:
-    """Compute and communication grouped by name and type, in the workload's order."""
-    matching = workload.matching
+    """Compute and communication grouped by name and type, in the workload's order.
+
+    All arguments are of the fold's representatives, and the figures of all ranks.
+    """
+    workload, matching = fold.workload, fold.matching
     rank, op = matching.first_participants
     keys, group = distinct(workload.column("name", rank, op), matching.type)
     totals = _Totals(len(keys) + len(workload.names))
-    totals.add(group, op, completions_ps)
-    _add_compute(totals, len(keys), workload, timeline)
+    totals.add(group, op, completions_ps, fold.weights)
+    _add_compute(totals, len(keys), fold, timeline)
     keys += [(name, OpType.COMPUTE) for name in range(len(workload.names))]
     counts, total_ps = totals.count, totals.high * 2.0**32 + totals.low
     earliest = totals.earliest.tolist()

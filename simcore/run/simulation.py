@@ -3,32 +3,32 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from simcore.compile.calibrated_range import Case, caveats, network_caveat
 from simcore.compile.compiler import compile_program
+from simcore.compile.folding import folded
 from simcore.compile.hardware import Hardware
-from simcore.engine.timings import TRAFFIC
 from simcore.errors import CodedWarning, LimitError, ValidationError, option
 from simcore.limits import MAX_REAL_TIME_S
 from simcore.machine import most_timings
 from simcore.model.arrays import distinct, members
 from simcore.model.check_workload import checked
+from simcore.model.fold import Fold
 from simcore.model.mapping import Mapping
 from simcore.model.operations import Algorithm
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
 from simcore.model.workload import Workload
 from simcore.results.figures import MODEL_VERSION
-from simcore.results.rank_timings import Timeline
-from simcore.results.recording import Recording
 from simcore.results.result import Result
-from simcore.run.deadlock import refuse_deadlock
+from simcore.run.collect import collect
 from simcore.run.executor import Executor, Progress
 from simcore.run.forecast import Forecast
 from simcore.run.sharing import share
-from simcore.run.windows import run_windows, too_many_iterations
+from simcore.run.windows import AmbiguousFold, run_windows
 from simcore.validation import hbm_warnings, validate
 
 if TYPE_CHECKING:
@@ -73,17 +73,23 @@ class Simulation:
         self.pod, self.workload, self.mode, self.until_ps = pod, workload, mode, until_ps
         self.shortcuts = shortcuts
         self.mapping = mapping if isinstance(mapping, Mapping) else Mapping(range(workload.ranks))
-        self.compiled = compile_program(
+        self._gpus = gpus = np.array(self.mapping.gpus)
+        self._compile = partial(
+            compile_program,
             pod,
-            workload,
-            np.array(self.mapping.gpus),
+            gpus=gpus,
             pull=mode == "pull",
             until_ps=until_ps,
             model_version=model_version,
         )
+        self.compiled = (
+            folded(pod, workload, gpus, self._compile)
+            if shortcuts
+            else self._compile(Fold(workload))
+        )
         self.warnings = (
             *workload.warnings,
-            *_warnings(pod, self.compiled.hardware, workload, mode),
+            *_warnings(pod, self.compiled.hardware, self.compiled.fold, mode),
             *asked,
         )
         if pod.scale_out and self.compiled.program.classes["relay_ps"].any():
@@ -97,33 +103,26 @@ class Simulation:
         *,
         executor: Executor | None = None,
         progress: Progress | None = None,
+        time_limit_s: float = MAX_REAL_TIME_S,
     ) -> Result | None:
         """The result; None on every process of an executor but the first."""
-        started = time.perf_counter()
-        endless = self.until_ps is not None
-        by_gpu, idle = run_windows(
-            self._forecast(engine),
-            executor or Executor(),
-            seed=seed,
-            shortcuts=self.shortcuts,
-            progress=progress,
-        )
-        if not by_gpu:
+        started, executor = time.perf_counter(), executor or Executor()
+        if engine == "line" or executor.size > 1:
+            self._unfold()
+        forecast = self._forecast(engine)
+        try:
+            by_process, idle = run_windows(
+                forecast, executor, seed=seed, shortcuts=self.shortcuts, progress=progress
+            )
+        except AmbiguousFold:
+            self._unfold()
+            self._forecast(engine).check(self.workload.name, executor, time_limit_s)
+            return self.run(engine, seed, executor=executor, progress=progress)
+        if not by_process:
             return None
-        timings = [by_gpu[gpu] for gpu in self.mapping]
-        nics = np.array([nic.traffic for nic in by_gpu[self.pod.gpu_total :]], TRAFFIC)
-        by_gpu.clear()
-        most = self.compiled.program.iterations
-        for rank in timings:
-            if endless and len(rank.iteration_end_ps) == most and not rank.unfinished:
-                raise too_many_iterations(most, int(rank.iteration_end_ps[-1]))
-        refuse_deadlock(self.workload, timings, idle=idle)
-        records = [rank.record for rank in timings]
-        timeline = Timeline.of(timings)
-        end_ps = self.until_ps or int(timeline.iteration_end_ps.max())
-        finished = (timeline.iteration_end_ps >= 0).sum(axis=0)
-        recording = Recording.of(
-            records, finished == finished.min(), nics, self.mapping.gpus, self.pod.gpu_total, end_ps
+        compiled = forecast.compiled
+        timeline, recording = collect(
+            compiled, by_process, self._gpus, self.pod, self.until_ps, idle
         )
         warnings = self.warnings
         if not len(timeline.finished_ps()):
@@ -141,8 +140,9 @@ class Simulation:
             seed=seed,
             until_ps=self.until_ps,
             warnings=warnings,
-            algorithms=self.compiled.algorithms,
-            protocols=self.compiled.protocols,
+            folded=compiled.fold,
+            algorithms=compiled.algorithms,
+            protocols=compiled.protocols,
             timeline=timeline,
             recording=recording,
             wall_s={
@@ -162,11 +162,15 @@ class Simulation:
         time_limit_s: float = MAX_REAL_TIME_S,
     ) -> Result | None:
         """One result that holds the run of each seed."""
+        if engine == "line" or (executor.size > 1 and not executor.may_choose):
+            self._unfold()
         if len(seeds) > 1:
             self._refuse_too_many(len(seeds))
         forecast, started = self._forecast(engine, len(seeds)), time.perf_counter()
         runs = share(
-            lambda seed, on, report: self.run(engine, seed, executor=on, progress=report),
+            lambda seed, on, report: self.run(
+                engine, seed, executor=on, progress=report, time_limit_s=time_limit_s
+            ),
             seeds,
             executor,
             forecast,
@@ -184,6 +188,13 @@ class Simulation:
             warnings += (CodedWarning("NO_JITTER", text),)
         return replace(first, wall_s=wall_s, warnings=warnings, later_seeds=tuple(later))
 
+    def _unfold(self) -> None:
+        """Only `rate` on one partition runs a folded Program."""
+        if (before := self.compiled).fold.digits:
+            whole = self._compile(Fold(self.workload))
+            program = replace(whole.program, iterations=before.program.iterations)
+            self.compiled = replace(whole, program=program)
+
     def _forecast(self, engine: str, seeds: int = 1) -> Forecast:
         return Forecast(self.compiled, engine == "line", seeds, endless=self.until_ps is not None)
 
@@ -191,7 +202,8 @@ class Simulation:
         """All their timings are kept. A run until a time gets its share of the room."""
         program = self.compiled.program
         ranks = self.workload.ranks
-        most = (most_timings() // seeds - ranks * _RECORD) // (self.compiled.ops + ranks)
+        ops = self.compiled.ops * self.compiled.fold.copies
+        most = (most_timings() // seeds - ranks * _RECORD) // (ops + ranks)
         if most < (program.iterations if self.until_ps is None else 1):
             raise LimitError(
                 f"{seeds:,} seeds of this run are too many: together they may time "
@@ -211,28 +223,29 @@ def _algorithm_warnings(workload: Workload, algorithm: Algorithm) -> list[CodedW
     return [CodedWarning("ALGORITHM_WITHOUT_EFFECT", text, algorithm=algorithm.label)]
 
 
-def _warnings(pod: Pod, hardware: Hardware, workload: Workload, mode: str) -> list[CodedWarning]:
+def _warnings(pod: Pod, hardware: Hardware, fold: Fold, mode: str) -> list[CodedWarning]:
+    workload = fold.whole
     warnings = [*hbm_warnings(pod, workload.memory_need)]
 
     if idle := pod.gpu_total - workload.ranks:
         text = f"The workload leaves {idle} of the pod's {pod.gpu_total} GPUs idle."
         warnings.append(CodedWarning("IDLE_GPUS", text, idle=idle, gpus=pod.gpu_total))
-    if pod.node.tflops is None and workload.has_flops:
+    if pod.node.tflops is None and fold.workload.has_flops:
         text = (
             f"Compute is given as FLOPs and the pod has no node.tflops, so {DEFAULT_TFLOPS:g} "
             "TFLOP/s is assumed."
         )
         warnings.append(CodedWarning("TFLOPS_ASSUMED", text, tflops=DEFAULT_TFLOPS))
-    return [*warnings, *caveats(pod, hardware, _extremes(workload), pull=mode == "pull")]
+    return [*warnings, *caveats(pod, hardware, _extremes(fold), pull=mode == "pull")]
 
 
-def _extremes(workload: Workload) -> Iterator[Case]:
+def _extremes(fold: Fold) -> Iterator[Case]:
     """The smallest and the largest of each kind of match: a calibration covers a range."""
-    matching = workload.matching
+    workload, matching = fold.workload, fold.matching
     size, requested = (
         workload.column(key, *matching.first_participants) for key in ("bytes", "algorithm")
     )
-    kinds, kind_of = distinct(matching.type, matching.size, requested)
+    kinds, kind_of = distinct(matching.type, fold.sizes, requested)
     yield from sorted(
         (kind, ranks, int(extreme), algorithm)
         for (kind, ranks, algorithm), matches in zip(kinds, members(kind_of), strict=True)

@@ -13,6 +13,10 @@ from simcore.run.forecast import Forecast
 _WINDOWS_PER_REPORT = 64  # a window can be a few microseconds of work
 
 
+class AmbiguousFold(Exception):
+    """A folded run has met a tie that the real ranks may break in different ways."""
+
+
 def run_windows(
     forecast: Forecast,
     executor: Executor,
@@ -48,6 +52,8 @@ def run_windows(
             raise LimitError(
                 f"The run would overflow {CLOCK}.", "Lower repeat, the durations or the sizes."
             ) from None
+        if partitions[0].ambiguous:
+            raise AmbiguousFold
         windows += 1
     timings = [part for partition in partitions for part in partition.finish()]
     return executor.gather(timings), now_ps == NEVER

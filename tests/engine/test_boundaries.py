@@ -8,9 +8,12 @@ from support import ROOT
 
 ENGINE = ROOT / "pyx"
 COMMON = ("kernel/", "stats/", "program", "events", "state", "fabric/transport")
-ENDPOINT = (*COMMON, "fabric/costs", "fabric/endpoint")
+ENDPOINT = (*COMMON, "fabric/costs", "fabric/claims", "fabric/endpoint")
 RATE = ("fabric/rate", "fabric/flows", "fabric/backlog")
 LINE = ("fabric/line", "fabric/ports")
+TRANSPORTS = ("fabric/rate", "fabric/line")
+STEERING = ("workload/held", "workload/collectives", "workload/operations")
+SHORTCUTS = (*ENDPOINT, *RATE, *STEERING, "shortcuts/")
 
 # For the files whose names start so: the files that they may use, and whose state they may touch.
 RULES = {
@@ -18,10 +21,12 @@ RULES = {
     ("stats/",): (("kernel/fixed", "kernel/memory", "stats/"), set()),
     ("events", "state"): (COMMON, set()),
     ("workload/",): ((*COMMON, "workload/"), {"workload"}),
-    ("fabric/transport",): ((*ENDPOINT, "fabric/rate", "fabric/line"), set()),
-    ("fabric/costs", "fabric/endpoint"): (ENDPOINT, {"fabric"}),
+    ("fabric/transport",): ((*ENDPOINT, *TRANSPORTS, "shortcuts/lone"), {"fabric"}),
+    ("fabric/costs", "fabric/claims", "fabric/endpoint"): (ENDPOINT, {"fabric"}),
     RATE: ((*ENDPOINT, *RATE), {"fabric", "rate"}),
     LINE: ((*ENDPOINT, *LINE), {"fabric", "line"}),
+    ("shortcuts/sandbox",): (SHORTCUTS, {"fabric", "rate", "shortcuts", "workload"}),
+    ("shortcuts/",): (SHORTCUTS, {"fabric", "rate", "shortcuts"}),
 }
 CALLBACKS = {"sent", "delivered"}  # the fabric declares them, and the workload implements them
 
@@ -47,8 +52,7 @@ def names_used(code):
 
 
 def rule_for(name):
-    (rule,) = (rule for prefixes, rule in RULES.items() if name.startswith(prefixes))
-    return rule
+    return next(rule for prefixes, rule in RULES.items() if name.startswith(prefixes))
 
 
 @pytest.mark.parametrize("name", PARTS)
@@ -68,7 +72,7 @@ def test_a_file_uses_only_the_files_below_it(name):
 @pytest.mark.parametrize("name", PARTS)
 def test_a_part_touches_only_its_own_state(name):
     _, owned = rule_for(name)
-    assert set(re.findall(r"\.(workload|fabric|rate|line)\b", CODE[name])) <= owned
+    assert set(re.findall(r"\.(workload|fabric|rate|line|shortcuts)\b", CODE[name])) <= owned
 
 
 def test_the_kernel_and_the_statistics_never_see_the_program():

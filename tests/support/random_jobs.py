@@ -90,10 +90,46 @@ def random_job(seed):
     return on, work, "linear", draw.choice(["push", "push", "pull"]), until_ps
 
 
+def symmetric_job(seed):
+    """Stages of alike ranks, as in a pipeline. Most of these can be folded."""
+    draw = random.Random(seed)
+    on = random_pod(draw, faults=False)
+    ranks = on.gpu_total if draw.random() < 0.8 else on.gpu_total // 2
+    width = draw.choice([width for width in range(2, ranks + 1) if ranks % width == 0][-3:])
+    stages = [f"{low}-{low + width - 1}" for low in range(0, ranks, width)]
+    tilings = [tiles(draw, width), tiles(draw, width), tiles(draw, ranks)]
+    overlap = draw.choice([0, 0.2, 0.5])
+    ops = [compute(0.5)]
+    for _ in range(draw.randint(1, 7)):
+        lot, stage, size = draw.random(), draw.randrange(len(stages)), draw.choice(SIZES)
+        background = {"background": draw.random() < overlap}
+        if lot < 0.2:
+            ops.append(compute(draw.choice([0.12, 1, 5, 30]), ranks=stages[stage]) | background)
+        elif lot < 0.4 and stage:
+            ends = ("send", stage - 1, width), ("receive", stage, -width)
+            ops += [
+                {
+                    "ranks": stages[at],
+                    "ops": [{"type": kind, "shift": by, "bytes": size} | background],
+                }
+                for kind, at, by in ends
+            ]
+        elif lot < 0.6:
+            ops.append({"ranks": stages[stage], "ops": [random_collective(draw, tilings[0])]})
+        else:
+            ops.append(random_collective(draw, draw.choice(tilings)) | background)
+    work = workload(*ops, ranks=ranks, repeat=draw.choice([1, 3, 12]))
+    until_ps = draw.randrange(1, 400_000_000) if draw.random() < 0.15 else None
+    return on, work, "linear", draw.choice(["push", "push", "pull"]), until_ps
+
+
 def everything_in(result):
     """All that a result holds but real time, in a form that compares."""
     timeline = vars(result.timeline) | {"spans_ps": result.digest}
-    arrays = vars(result.recording) | timeline
+    by_match = {
+        key: result.fold.spread(getattr(result, key)) for key in ("algorithms", "protocols")
+    }
+    arrays = vars(result.recording) | timeline | by_match | {"completions": result.completions_ps}
     return result.to_dict() | {"wall_s": 0} | {k: np.asarray(v).tolist() for k, v in arrays.items()}
 
 
