@@ -36,7 +36,7 @@ class Case:
     def name(self) -> str:
         return f"{self.pod}/{self.workload}/{self.mode}/{self.engine}/seed-{self.seed}"
 
-    def run(self, comm: "Intracomm | None" = None) -> Result | None:
+    def run(self, comm: "Intracomm | None" = None, *, shortcuts: bool = True) -> Result | None:
         pod, workload = _pod(self.pod), _workload(self.workload)
         gpus, stride = pod.gpu_total, _STRIDE.get(self.workload, 1)
         return api.simulate(
@@ -49,6 +49,7 @@ class Case:
             until=_UNTIL.get(self.workload),
             comm=comm,
             partition=True,
+            shortcuts=shortcuts,
         )
 
 

@@ -16,8 +16,8 @@ include "kernel/rewind.pxd"
 # Statistics are called, and never call back.
 include "stats/critical_path.pxd"
 include "stats/utilisation.pxd"
-include "stats/activity.pxd"
 include "stats/tape.pxd"
+include "stats/activity.pxd"
 include "stats/tally.pxd"
 include "stats/counters.pxd"
 
@@ -50,6 +50,7 @@ include "shortcuts/ring.pxd"
 include "shortcuts/sandbox.pxd"
 include "shortcuts/batch.pxd"
 include "shortcuts/catalogue.pxd"
+include "shortcuts/period.pxd"
 include "shortcuts/lone.pxd"
 
 include "state.pxd"

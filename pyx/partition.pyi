@@ -36,8 +36,8 @@ class Partition:
         """Whether a folded Program has met a tie that its symmetry may break: the run is void."""
 
     @property
-    def solved(self) -> int:
-        """The transfers that shortcuts have stood in for."""
+    def shortcuts_taken(self) -> dict[str, int]:
+        """The fields of `Taken`, in `shortcuts/lone.pxd`."""
 
     def advance(self, end_ps: int, work_budget: int = ...) -> NDArray[np.uint8]:
         """Handle events before `end_ps`, and return those for other partitions, as bytes.

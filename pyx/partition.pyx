@@ -44,6 +44,7 @@ include "shortcuts/ring.pyx"
 include "shortcuts/sandbox.pyx"
 include "shortcuts/batch.pyx"
 include "shortcuts/catalogue.pyx"
+include "shortcuts/period.pyx"
 include "shortcuts/lone.pyx"
 include "state.pyx"
 
@@ -113,8 +114,8 @@ cdef class Partition:
         return self.state.fabric.ambiguous
 
     @property
-    def solved(self):
-        return self.state.shortcuts.solved
+    def shortcuts_taken(self):
+        return self.state.shortcuts.taken
 
     def advance(self, int64_t end_ps, int64_t work_budget=1 << 18):
         with nogil:

@@ -1,11 +1,10 @@
 # Who is using each side of each logical process: its sender, or its receiver. Transfers without
 # lines never contend, and use none.
 
-cdef struct Hold  # of shortcuts/lone.pxd
-
 cdef struct Claim:
-    Hold* hold              # the lone exchange that has the side to itself, if any
+    void* hold              # the lone exchange that has the side to itself, if any
     int64_t transfers       # those carried by events: submitted, and not yet through this side
+    int32_t iteration       # of its latest user
 
 cdef enum:
     SENDER, RECEIVER        # a side's number is twice its process's, plus one of these

@@ -12,7 +12,11 @@ cdef int32_t class_between(
 
 # Offers the fabric a whole exchange, one participant at a time, as each is about to start its
 # steps. If this returns 1 it must not: the fabric will call `skip_steps` or `restart_steps`.
-cdef int offer_exchange(State* state, int32_t participant, const CriticalPath* path) except -1 nogil
+cdef int offer_exchange(
+    State* state, int32_t participant, int32_t iteration, const CriticalPath* path
+) except -1 nogil
+# Likewise an iteration that a process is about to begin: the fabric will call `resume`.
+cdef int offer_iteration(State* state, LogicalProcess* process, int32_t iteration) except -1 nogil
 # Warns of a transfer that will be submitted, since its destination is asking for it.
 cdef int announce(State* state, const Transfer* transfer) except -1 nogil
 

@@ -26,22 +26,30 @@ cdef inline int32_t class_between(
 
 
 cdef inline int offer_exchange(
-    State* state, int32_t participant, const CriticalPath* path
+    State* state, int32_t participant, int32_t iteration, const CriticalPath* path
 ) except -1 nogil:
-    return state.fabric.claims != NULL and arrive(state, participant, path)
+    return state.fabric.claims != NULL and arrive(state, participant, iteration, path)
+
+
+cdef int offer_iteration(State* state, LogicalProcess* process, int32_t iteration) except -1 nogil:
+    return state.shortcuts.period.laps != NULL and complete_lap(state, process, iteration)
 
 
 cdef inline int announce(State* state, const Transfer* transfer) except -1 nogil:
     if transfer.lines and state.fabric.claims != NULL:
-        take_side(state, sender_side(&state.program, transfer), 0)
-        take_side(state, receiver_side(&state.program, transfer), 0)
+        take_side(state, sender_side(&state.program, transfer), transfer.iteration, 0)
+        take_side(state, receiver_side(&state.program, transfer), transfer.iteration, 0)
     return 0
 
 
-cdef inline int take_side(State* state, int32_t side, int64_t transfers) except -1 nogil:
+cdef inline int take_side(
+    State* state, int32_t side, int32_t iteration, int64_t transfers
+) except -1 nogil:
     cdef Claim* claim = &state.fabric.claims[side]
     if claim.hold != NULL:
-        make_way(state, claim.hold)
+        make_way(state, <Hold*>claim.hold)
+    if claim.iteration != iteration:
+        hand_over(state, side, iteration)
     claim.transfers += transfers
     return 0
 
@@ -51,10 +59,10 @@ cdef inline int submit(
 ) except -1 nogil:
     if transfer.lines and state.fabric.claims != NULL:
         if transfer.dst == NOBODY:
-            take_side(state, 2 * source.id + SENDER, 1)
+            take_side(state, 2 * source.id + SENDER, transfer.iteration, 1)
         else:
-            take_side(state, sender_side(&state.program, transfer), 1)
-            take_side(state, receiver_side(&state.program, transfer), 1)
+            take_side(state, sender_side(&state.program, transfer), transfer.iteration, 1)
+            take_side(state, receiver_side(&state.program, transfer), transfer.iteration, 1)
     if state.program.classes[transfer.cls].relay_ps:
         return submit_to_nic(state, source, transfer[0], cause)
     return delay_start(state, source, transfer, transfer.dst, cause)

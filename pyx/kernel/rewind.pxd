@@ -14,3 +14,9 @@ cdef bint has_expired(
 cdef bint has_passed(
     const Kernel* kernel, int32_t source, int32_t kind, int64_t time_ps
 ) noexcept nogil
+
+# Handles every event, however late. With none left, the clock may start again from 0.
+cdef int drain(Kernel* kernel, State* state) except -1 nogil
+cdef void restart_clock(Kernel* kernel) noexcept nogil
+# Lets Python see Ctrl-C during a long piece of work.
+cdef int check_signals() except -1 nogil

@@ -1,4 +1,5 @@
 from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport INT64_MAX
 
 
 cdef enum:
@@ -25,13 +26,28 @@ cdef int catch_up(Kernel* kernel, State* state) except -1 nogil:
         release(&kernel.events, event)
         handled += 1
         if not handled % EVENTS_PER_SIGNAL_CHECK:
-            with gil:
-                PyErr_CheckSignals()
+            check_signals()
     while kernel.queue.runs.size:
         enqueue(&kernel.suspended, dequeue(&kernel.queue))
     kernel.queue, kernel.suspended = kernel.suspended, kernel.queue
     kernel.now_ps = kernel.present_ps
     return 0
+
+
+cdef int drain(Kernel* kernel, State* state) except -1 nogil:
+    cdef int64_t work = kernel.work
+    run(kernel, state, INT64_MAX, INT64_MAX)
+    kernel.work += work
+    return 0
+
+
+cdef void restart_clock(Kernel* kernel) noexcept nogil:
+    kernel.now_ps = kernel.reached = 0
+
+
+cdef int check_signals() except -1 nogil:
+    with gil:
+        return PyErr_CheckSignals()
 
 
 cdef void pass_until(Kernel* kernel, int64_t time_ps) noexcept nogil:

@@ -29,12 +29,21 @@ cdef struct Pulled:         # the event; it never leaves its partition
     int64_t serial
     CriticalPath path
 
+cdef struct Taken:          # how often
+    int64_t rings           # these four: solutions, by where they came from
+    int64_t batches
+    int64_t sandboxed
+    int64_t remembered
+    int64_t replays
+    int64_t iterations      # skipped
+
 cdef struct Shortcuts:      # their state in a partition
     Hold** gathering        # by first participant; NULL while shortcuts are off
     int64_t incomplete      # how many of those are set
     Pool holds
     int64_t serial
-    int64_t solved          # transfers of the exchanges committed
+    Taken taken
+    Period period
     Catalogue catalogue
     State* sandbox
     Batch* batch            # these two: in the sandbox, what is being recorded
@@ -43,8 +52,15 @@ cdef struct Shortcuts:      # their state in a partition
 cdef int open_shortcuts(State* state) except -1 nogil
 cdef void close_shortcuts(State* state) noexcept nogil
 # Returns whether the participant is held, or has been given its end.
-cdef int arrive(State* state, int32_t participant, const CriticalPath* path) except -1 nogil
+cdef int arrive(
+    State* state, int32_t participant, int32_t iteration, const CriticalPath* path
+) except -1 nogil
+# Whether nothing that went before can touch a transfer, of lines no slower than that, which is
+# submitted to the side from now on.
+cdef bint is_idle(const State* state, int32_t side, FixedTime pace) noexcept nogil
 # Frees a hold's sides for other traffic.
 cdef int make_way(State* state, Hold* hold) except -1 nogil
+# When no exchange is under way: applies every solution, and counts its traffic.
+cdef int commit_all(State* state) except -1 nogil
 # When the run has no events left before its stop: brings everything held up to there.
 cdef int release_all(State* state) except -1 nogil

@@ -7,7 +7,7 @@ cdef int open_shortcuts(State* state) except -1 nogil:
     open_catalogue(&state.shortcuts.catalogue, state.kernel.total)
     state.fabric.claims = <Claim*>zeroed(2 * state.kernel.total, sizeof(Claim))
     state.shortcuts.gathering = <Hold**>zeroed(state.program.participants_count, sizeof(Hold*))
-    return 0
+    return open_period(state)
 
 
 cdef void close_shortcuts(State* state) noexcept nogil:
@@ -19,7 +19,8 @@ cdef void close_shortcuts(State* state) noexcept nogil:
             release_hold(state, shortcuts.gathering[i])
     for i in range(2 * state.kernel.total if state.fabric.claims != NULL else 0):
         if state.fabric.claims[i].hold != NULL:
-            release_hold(state, unclaim(state, state.fabric.claims[i].hold))
+            release_hold(state, unclaim(state, <Hold*>state.fabric.claims[i].hold))
+    close_period(&shortcuts.period)
     close_catalogue(&shortcuts.catalogue)
     close_sandbox(shortcuts.sandbox)
     free_pool(&shortcuts.holds)
@@ -27,7 +28,9 @@ cdef void close_shortcuts(State* state) noexcept nogil:
     free(state.fabric.claims)
 
 
-cdef inline int arrive(State* state, int32_t participant, const CriticalPath* path) except -1 nogil:
+cdef inline int arrive(
+    State* state, int32_t participant, int32_t iteration, const CriticalPath* path
+) except -1 nogil:
     cdef const Program* program = &state.program
     cdef const Participant* row = &program.participants[participant]
     cdef int32_t first = participant - row.position
@@ -37,7 +40,7 @@ cdef inline int arrive(State* state, int32_t participant, const CriticalPath* pa
         return False  # as in a send: the first participant waits for nobody
     cdef Hold** gathering = &state.shortcuts.gathering[first]
     if gathering[0] == NULL:
-        gathering[0] = open_hold(state, first, process_at(state, row.process).workload.iteration)
+        gathering[0] = open_hold(state, first, iteration)
         state.shortcuts.incomplete += 1
     cdef Hold* hold = gathering[0]
     cdef bint held = hold.entry != NULL
@@ -60,7 +63,7 @@ cdef Hold* open_hold(State* state, int32_t first, int32_t iteration) except NULL
     cdef const Pattern* pattern = &entry.pattern
     cdef bint alone = pattern.shape != UNSOLVED and has_idle_sides(state, pattern)
     cdef Hold* hold = <Hold*>allocate(&shortcuts.holds, sizeof(Hold))
-    cdef int32_t i
+    cdef int32_t i, side
     memset(hold, 0, sizeof(Hold))
     hold.first, hold.iteration, hold.origin.time_ps = first, iteration, state.kernel.now_ps
     if not alone:
@@ -69,7 +72,10 @@ cdef Hold* open_hold(State* state, int32_t first, int32_t iteration) except NULL
     for i in range(pattern.size):
         hold.arrivals[i].time_ps = -1
     for i in range(pattern.side_count):
-        state.fabric.claims[pattern.sides[i].number].hold = hold
+        side = pattern.sides[i].number
+        if state.fabric.claims[side].iteration != iteration:
+            hand_over(state, side, iteration)
+        state.fabric.claims[side].hold = hold
     shortcuts.serial += 1
     entry.holds += 1
     hold.entry, hold.serial = entry, shortcuts.serial
@@ -77,28 +83,30 @@ cdef Hold* open_hold(State* state, int32_t first, int32_t iteration) except NULL
 
 
 cdef inline bint has_idle_sides(State* state, const Pattern* pattern) noexcept nogil:
-    """Whether nothing that went before can touch a transfer that is submitted from now on."""
-    cdef int64_t notice_ps = state.kernel.now_ps + state.kernel.lookahead_ps
-    cdef const Claim* claim
-    cdef const RateEndpoint* endpoint
+    cdef Hold* hold
     cdef int32_t i
     for i in range(pattern.side_count):
-        claim = &state.fabric.claims[pattern.sides[i].number]
-        if claim.transfers or (claim.hold != NULL and not is_fixed(state, claim.hold)):
-            return False
-        if claim.hold != NULL:
-            commit(state, claim.hold)
-        endpoint = &process_of(state, &pattern.sides[i]).rate
-        if pattern.sides[i].number & 1 == SENDER:
-            if endpoint.sender.active.size:
+        hold = <Hold*>state.fabric.claims[pattern.sides[i].number].hold
+        if hold != NULL:
+            if not is_fixed(state, hold):
                 return False
-        elif (
-            endpoint.receiver.served_at + pattern.slowest_pace > to_fixed(notice_ps)
-            or endpoint.receiver.backlog.total
-            > <int128>(notice_ps - endpoint.receiver.backlog_at_ps) << LOAD_BITS
-        ):
+            commit(state, hold)
+        if not is_idle(state, pattern.sides[i].number, pattern.slowest_pace):
             return False
     return True
+
+
+cdef inline bint is_idle(const State* state, int32_t side, FixedTime pace) noexcept nogil:
+    cdef int64_t notice_ps = state.kernel.now_ps + state.kernel.lookahead_ps
+    cdef const RateEndpoint* endpoint = &process_at(state, side >> 1).rate
+    if state.fabric.claims[side].transfers:
+        return False
+    if side & 1 == SENDER:
+        return not endpoint.sender.active.size
+    return endpoint.receiver.served_at + pace <= to_fixed(notice_ps) and (
+        endpoint.receiver.backlog.total
+        <= <int128>(notice_ps - endpoint.receiver.backlog_at_ps) << LOAD_BITS
+    )
 
 
 cdef inline bint is_fixed(const State* state, const Hold* hold) noexcept nogil:
@@ -151,6 +159,7 @@ cdef inline int find_solution(State* state, Hold* hold) except -1 nogil:
     cdef const Pattern* pattern = &entry.pattern
     if pattern.shape == RING:
         hold.solution, hold.owns_solution = new_solution(pattern, hold.arrivals), True
+        shortcuts.taken.rings += 1
         solve_ring(&entry.ring, pattern, hold.solution)
         find_last(hold.solution, pattern)
         return True
@@ -158,6 +167,7 @@ cdef inline int find_solution(State* state, Hold* hold) except -1 nogil:
     cdef uint64_t hashed = hash_of_arrivals(hold.arrivals, pattern.size)
     hold.solution = look_up(&entry.cache, hashed, hold.arrivals, pattern.size)
     if hold.solution != NULL:
+        shortcuts.taken.remembered += 1
         return True
     cdef bint recurs = note_miss(&entry.cache, hashed) and catalogue.bytes < catalogue.most_bytes
     if not recurs and (pattern.shape == ANY_SHAPE or entry.pause):
@@ -169,6 +179,7 @@ cdef inline int find_solution(State* state, Hold* hold) except -1 nogil:
     cdef State* sandbox = shortcuts.sandbox
     hold.solution, hold.owns_solution = new_solution(pattern, hold.arrivals), True
     if pattern.shape == ANY_SHAPE:
+        shortcuts.taken.sandboxed += 1
         clear_sandbox(sandbox, state, pattern, hold.solution)
         if not run_in_sandbox(sandbox, pattern, hold.solution):
             return False
@@ -178,6 +189,7 @@ cdef inline int find_solution(State* state, Hold* hold) except -1 nogil:
                 catalogue, entry,
                 record_batch(sandbox, state, &entry.batch, pattern, catalogue.slots),
             )
+        shortcuts.taken.batches += 1
         solve_batch(sandbox, state, &entry.batch, pattern, hold.solution)
     state.kernel.work += pattern.count
     find_last(hold.solution, pattern)
@@ -225,7 +237,6 @@ cdef void commit(State* state, Hold* hold) noexcept nogil:
         commit_outcomes(state, &entry.pattern, hold.solution, hold.origin.time_ps)
     entry.committed += 1
     entry.wasted = 0
-    state.shortcuts.solved += transfers
     state.progress.transfer_ends += 2 * transfers
     state.kernel.work += transfers >> 4
     release_hold(state, unclaim(state, hold))
@@ -240,6 +251,7 @@ cdef int replay(State* state, Hold* hold, bint promised) except -1 nogil:
     cdef StandIn* stand_ins = <StandIn*>zeroed(size if promised else 0, sizeof(StandIn))
     cdef int64_t origin_ps = hold.origin.time_ps
     cdef Moment arrival
+    state.shortcuts.taken.replays += 1
     unclaim(state, hold)
     rewind(kernel, origin_ps)
     for i in range(size):
@@ -292,8 +304,12 @@ cdef int release_all(State* state) except -1 nogil:
     for i in range(state.program.participants_count if shortcuts.incomplete else 0):
         if shortcuts.gathering[i] != NULL and shortcuts.gathering[i].entry != NULL:
             replay(state, shortcuts.gathering[i], False)
+    return commit_all(state)
+
+
+cdef int commit_all(State* state) except -1 nogil:
+    cdef int64_t i
     for i in range(2 * state.kernel.total):
         if state.fabric.claims[i].hold != NULL:
-            commit(state, state.fabric.claims[i].hold)
-    drop_unused(state, &shortcuts.catalogue)
-    return 0
+            commit(state, <Hold*>state.fabric.claims[i].hold)
+    return drop_unused(state, &state.shortcuts.catalogue)

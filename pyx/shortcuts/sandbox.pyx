@@ -1,6 +1,3 @@
-from libc.stdint cimport INT64_MAX
-
-
 cdef State* open_sandbox(const State* state) except NULL nogil:
     cdef State* sandbox = <State*>zeroed(1, sizeof(State))
     cdef Kernel* kernel = &sandbox.kernel
@@ -70,7 +67,7 @@ cdef int run_in_sandbox(State* sandbox, const Pattern* pattern, Solution* soluti
     for i in range(pattern.size):
         stand_in(sandbox, &members[i], pattern.first + i, 0)
         restart_steps(sandbox, pattern.first + i, arrivals[i].time_ps, &arrivals[i].path)
-    run(&sandbox.kernel, sandbox, INT64_MAX, INT64_MAX)
+    drain(&sandbox.kernel, sandbox)
     for i in range(pattern.size):
         departure = &solution.departures[i]
         process = process_at(sandbox, sandbox.program.participants[pattern.first + i].process)

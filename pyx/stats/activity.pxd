@@ -13,6 +13,7 @@ cdef struct Activity:       # all zero is empty
     CriticalPath path       # to the latest end of an operation, which is what starts the next
     int64_t path_ps
     Utilisation* cores      # owned
+    Tape* tape              # if set, their work is written there instead
 
 # Sets `path` to that of the end of the operation's duration.
 cdef void account_start(
@@ -25,3 +26,6 @@ cdef void extend_path(
     Activity* activity, const CriticalPath* path, int64_t now_ps, bint starts_others
 ) noexcept nogil
 cdef void account_until(Activity* activity, int64_t now_ps) noexcept nogil
+cdef void play_compute(Activity* activity, const Tape* tape, int64_t origin_ps) noexcept nogil
+# Adds to the totals, so many times, what they have gained since `before`.
+cdef void repeat_activity(Activity* activity, const Activity* before, int64_t times) noexcept nogil

@@ -35,7 +35,27 @@ cdef inline void account_until(Activity* activity, int64_t now_ps) noexcept nogi
     if activity.computing:
         activity.compute_ps += elapsed_ps
         activity.overlapped_ps += elapsed_ps if activity.exchanging else 0
-        add_busy_time(activity.cores, activity.since_ps, now_ps, to_fixed(elapsed_ps))
+        if activity.tape != NULL:
+            add_mark(activity.tape, Mark(to_fixed(elapsed_ps), 0, activity.since_ps, now_ps))
+        else:
+            add_busy_time(activity.cores, activity.since_ps, now_ps, to_fixed(elapsed_ps))
     elif activity.exchanging:
         activity.exposed_ps += elapsed_ps
     activity.since_ps = now_ps
+
+
+cdef void play_compute(Activity* activity, const Tape* tape, int64_t origin_ps) noexcept nogil:
+    cdef int64_t from_ps = origin_ps + tape.least.from_ps, to_ps = origin_ps + tape.whole.to_ps, i
+    cdef const Mark* mark
+    if not (from_ps ^ to_ps) >> activity.cores.shift:
+        add_busy_time(activity.cores, from_ps, to_ps, tape.whole.wire)
+        return
+    for i in range(tape.count):
+        mark = &tape.marks[i]
+        add_busy_time(activity.cores, origin_ps + mark.from_ps, origin_ps + mark.to_ps, mark.wire)
+
+
+cdef void repeat_activity(Activity* activity, const Activity* before, int64_t times) noexcept nogil:
+    activity.compute_ps += times * (activity.compute_ps - before.compute_ps)
+    activity.overlapped_ps += times * (activity.overlapped_ps - before.overlapped_ps)
+    activity.exposed_ps += times * (activity.exposed_ps - before.exposed_ps)

@@ -48,6 +48,8 @@ cdef void flush_stats(Stats* stats, int64_t stop_ps) noexcept nogil  # at the en
 
 cdef void count_sent(Stats* stats, int64_t size, int64_t times) noexcept nogil
 cdef int count_received(Stats* stats, int32_t source, int64_t size, int64_t times) except -1 nogil
+# The transfers counted so far were those of `done` iterations; makes them those of `total`.
+cdef void repeat_traffic(Stats* stats, int64_t done, int64_t total) noexcept nogil
 cdef void count_queued(Stats* stats, int128 work, int64_t now_ps) noexcept nogil
 # The work of a transfer that has lines. A sender's interval starts with its busy period.
 cdef void account_sent(

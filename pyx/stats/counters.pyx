@@ -29,6 +29,16 @@ cdef inline int count_received(
     return add_to_tally(&stats.bytes_from, source >> stats.cell_shift, size * times) if size else 0
 
 
+cdef void repeat_traffic(Stats* stats, int64_t done, int64_t total) noexcept nogil:
+    cdef int32_t i
+    stats.sent.transfers = stats.sent.transfers // done * total
+    stats.sent.bytes = stats.sent.bytes // done * total
+    stats.received.transfers = stats.received.transfers // done * total
+    stats.received.bytes = stats.received.bytes // done * total
+    for i in range(stats.bytes_from.capacity):
+        stats.bytes_from.sums[i].amount = stats.bytes_from.sums[i].amount // done * total
+
+
 cdef inline void count_queued(Stats* stats, int128 work, int64_t now_ps) noexcept nogil:
     if work > stats.deepest:
         stats.deepest, stats.deepest_at_ps = work, now_ps
@@ -74,7 +84,7 @@ cdef void play_tape(Stats* stats, bint sends, const Tape* tape, int64_t origin_p
     cdef int64_t i
     origin_ps += tape.offset_ps
     account_mark(stats, sends, first, origin_ps)
-    if in_other_bins(
+    if counters.tape != NULL or in_other_bins(
         counters, origin_ps + tape.least.from_ps, origin_ps + tape.least.to_ps
     ) or in_other_bins(counters, origin_ps + tape.whole.from_ps, origin_ps + tape.whole.to_ps):
         for i in range(1, tape.count):
@@ -88,8 +98,9 @@ cdef void play_tape(Stats* stats, bint sends, const Tape* tape, int64_t origin_p
 cdef inline int64_t room_in_bins(
     const Stats* stats, bint sends, int64_t from_ps, int64_t to_ps
 ) noexcept nogil:
-    cdef int64_t last = (<int64_t>1 << (stats.sent.shift if sends else stats.received.shift)) - 1
-    return last - max(from_ps & last, to_ps & last)
+    cdef const Counters* counters = &stats.sent if sends else &stats.received
+    cdef int64_t last = (<int64_t>1 << counters.shift) - 1
+    return last - max(from_ps & last, to_ps & last) if counters.tape == NULL else 0
 
 
 cdef inline bint in_other_bins(

@@ -49,5 +49,10 @@ cdef struct Workload:       # its state in a partition
 cdef int open_workload(State* state, uint64_t seed) except -1 nogil
 cdef void close_workload(State* state) noexcept nogil
 cdef int end_iteration_if_done(State* state, LogicalProcess* process) except -1 nogil
+# These two are for a process between iterations: logs the last one again, and lets it go on.
+cdef int repeat_iteration(
+    State* state, LogicalProcess* process, int64_t times, int64_t period_ps
+) except -1 nogil
+cdef int resume(State* state, LogicalProcess* process, int64_t time_ps) except -1 nogil
 # Moves the log out, so that only one process's is ever held twice: (spans, ends of iterations).
 cdef tuple take_log(LogicalProcess* process)

@@ -15,7 +15,7 @@ cdef int open_workload(State* state, uint64_t seed) except -1 nogil:
         process.workload.next_change = &state.program.changes[process.spec.first_change]
         process.workload.slowdown = <int64_t>1 << FRACTION
         if process.spec.ops:
-            post(&state.kernel, process.id, ITERATION, process.id, 0)
+            resume(state, process, 0)
     return 0
 
 
@@ -58,11 +58,39 @@ cdef inline int64_t* iteration_log(const LogicalProcess* process) noexcept nogil
     return &process.workload.log[process.workload.iteration * log_width(process)]
 
 
+cdef int grow_log(LogicalProcess* process, int64_t iterations) except -1 nogil:
+    cdef Rank* rank = &process.workload
+    cdef int64_t log_bytes = iterations * log_width(process) * sizeof(int64_t)
+    if log_bytes > rank.log_bytes:
+        rank.log = <int64_t*>remapped(rank.log, rank.log_bytes, log_bytes)
+        rank.log_bytes = log_bytes
+    return 0
+
+
+cdef int repeat_iteration(
+    State* state, LogicalProcess* process, int64_t times, int64_t period_ps
+) except -1 nogil:
+    cdef int64_t width = log_width(process), i
+    # A run until a time goes on for an iteration or two, and must not double the log for those.
+    grow_log(process, min(process.workload.iteration + times + 4, state.program.iterations))
+    cdef int64_t* log = iteration_log(process)
+    for i in range(times * width):
+        log[width + i] = log[i] + period_ps
+    process.workload.iteration += times
+    state.progress.ops_ended += times * process.spec.ops
+    return 0
+
+
+cdef int resume(State* state, LogicalProcess* process, int64_t time_ps) except -1 nogil:
+    post(&state.kernel, process.id, ITERATION, process.id, time_ps)
+    return 0
+
+
 cdef int on_iteration(State* state, Event* event) except -1 nogil:
     cdef LogicalProcess* process = process_at(state, event.target)
     cdef Rank* rank = &process.workload
     cdef const Op* ops = &state.program.ops[process.spec.first_op]
-    cdef int64_t width = log_width(process), row_bytes = width * sizeof(int64_t), log_bytes
+    cdef int64_t width = log_width(process), row_bytes = width * sizeof(int64_t)
     cdef int32_t op
     if rank.iteration >= 0:
         iteration_log(process)[width - 1] = event.time_ps
@@ -70,10 +98,10 @@ cdef int on_iteration(State* state, Event* event) except -1 nogil:
     extend_path(&process.stats.activity, &rank.sent_path, event.time_ps, False)
     if rank.iteration + 1 == state.program.iterations:
         return 0
+    if offer_iteration(state, process, rank.iteration + 1):
+        return 0
     if (rank.iteration + 1) * row_bytes == rank.log_bytes:
-        log_bytes = min(2 * rank.iteration + 3, state.program.iterations) * row_bytes
-        rank.log = <int64_t*>remapped(rank.log, rank.log_bytes, log_bytes)
-        rank.log_bytes = log_bytes
+        grow_log(process, min(2 * rank.iteration + 3, state.program.iterations))
     rank.iteration += 1
     memset(iteration_log(process), 0xFF, row_bytes)  # -1: not reached
     rank.open_ops = process.spec.ops
@@ -164,7 +192,7 @@ cdef int on_elapsed(State* state, Event* event) except -1 nogil:
 cdef inline int end_duration(State* state, LogicalProcess* process, int32_t op) except -1 nogil:
     cdef const OpInstance* instance = process.workload.ops[op].instance
     if instance.participant >= 0 and (
-        offer_exchange(state, instance.participant, &instance.latest)
+        offer_exchange(state, instance.participant, process.workload.iteration, &instance.latest)
         or not run_steps(state, process, instance.participant)
     ):
         return 0

@@ -91,7 +91,7 @@ class _Partners:
         self.are_sound &= bool(((named >= 0) & (named < self.ranks)).all())
 
     def _named(self, rank: Ints, slot: Ints) -> Indices:
-        return self.partner[self.first[rank] + slot]
+        return self.partner.take(self.first[rank] + slot)
 
     def cuts(self) -> set[int]:
         first, sizes = self.start[self.sizes > 1], self.sizes[self.sizes > 1]

@@ -21,7 +21,7 @@ RULES = {
     ("stats/",): (("kernel/fixed", "kernel/memory", "stats/"), set()),
     ("events", "state"): (COMMON, set()),
     ("workload/",): ((*COMMON, "workload/"), {"workload"}),
-    ("fabric/transport",): ((*ENDPOINT, *TRANSPORTS, "shortcuts/lone"), {"fabric"}),
+    ("fabric/transport",): ((*ENDPOINT, *TRANSPORTS, "shortcuts/"), {"fabric", "shortcuts"}),
     ("fabric/costs", "fabric/claims", "fabric/endpoint"): (ENDPOINT, {"fabric"}),
     RATE: ((*ENDPOINT, *RATE), {"fabric", "rate"}),
     LINE: ((*ENDPOINT, *LINE), {"fabric", "line"}),

@@ -86,8 +86,7 @@ def random_job(seed):
     ]
     block = {"repeat": draw.choice([1, 1, 3]), "ops": ops}
     work = workload(compute(0.5), block, repeat=draw.choice([1, 3, 12]))
-    until_ps = draw.randrange(1, 400_000_000) if draw.random() < 0.15 else None
-    return on, work, "linear", draw.choice(["push", "push", "pull"]), until_ps
+    return _in_some_way(draw, on, work)
 
 
 def symmetric_job(seed):
@@ -119,7 +118,24 @@ def symmetric_job(seed):
         else:
             ops.append(random_collective(draw, draw.choice(tilings)) | background)
     work = workload(*ops, ranks=ranks, repeat=draw.choice([1, 3, 12]))
-    until_ps = draw.randrange(1, 400_000_000) if draw.random() < 0.15 else None
+    return _in_some_way(draw, on, work)
+
+
+def periodic_job(seed):
+    """Many iterations without jitter, some of which end in a barrier and some of which overlap."""
+    draw = random.Random(seed)
+    on = random_pod(draw, faults=draw.random() < 0.3)
+    ops = [
+        random_op(draw, on.gpu_total, 0) | {"background": draw.random() < 0.3}
+        for _ in range(draw.randint(1, 4))
+    ]
+    ops += [collective("barrier", 0, "direct")] * (draw.random() < 0.5)
+    work = workload(compute(draw.choice([0.01, 0.5, 20])), *ops, repeat=draw.choice([8, 20, 300]))
+    return _in_some_way(draw, on, work, longest_ps=2_000_000_000, until=0.4)
+
+
+def _in_some_way(draw, on, work, longest_ps=400_000_000, until=0.15):
+    until_ps = draw.randrange(1, longest_ps) if draw.random() < until else None
     return on, work, "linear", draw.choice(["push", "push", "pull"]), until_ps
 
 
