@@ -19,6 +19,7 @@ SHORTCUTS = (*ENDPOINT, *RATE, *STEERING, "shortcuts/")
 RULES = {
     ("kernel/",): (("kernel/",), set()),
     ("stats/",): (("kernel/fixed", "kernel/memory", "stats/"), set()),
+    ("state.pyx",): ((*COMMON, "workload/operations"), set()),
     ("events", "state"): (COMMON, set()),
     ("workload/",): ((*COMMON, "workload/"), {"workload"}),
     ("fabric/transport",): ((*ENDPOINT, *TRANSPORTS, "shortcuts/"), {"fabric", "shortcuts"}),

@@ -98,7 +98,7 @@ def test_a_folded_run_saves_the_same_file(tmp_path):
     ("op", "error"),
     [
         (collective("all_to_all", 4, "tree", groups=TENSOR), WorkloadError),
-        (compute(2e12, repeat=2), LimitError),
+        ({"repeat": 4, "ops": [compute(1e12)]}, LimitError),
     ],
 )
 def test_an_error_names_the_real_rank(op, error):
