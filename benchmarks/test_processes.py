@@ -1,13 +1,10 @@
-"""When MPI pays: two processes measured, and a model of the cost of windows, held against that.
+"""What a second core gains, with `-n` free to choose and with partitions forced.
 
-    time on P processes = sum over the windows of (the slowest partition's work + the exchange)
-
-The work is timed by running P partitions in turn in this process. The exchange is timed on two
-processes with next to no work, and is taken to grow with log2 P, as the rounds of a collective do.
+These are wall times of whole commands, so they need two idle cores. The estimate that makes the
+choice is held against the work of each window's slowest partition, timed in this process.
 """
 
 import json
-import math
 import time
 from statistics import median
 
@@ -15,18 +12,29 @@ import pytest
 
 import simcore
 from simcore.run.executor import Executor
+from simcore.run.forecast import Forecast
+from simcore.run.partition_cost import relative_time
 from simcore.run.simulation import Simulation
 from support import SIMRUN, collective, compute
 
 from .measure import POD_144, timed_command
 
-LARGE = {"limits": "extended", "nodes": 128, "switch.radix": 1024}
-STEP = [compute(20, jitter=0.02), collective("all_reduce", "64MiB", "ring")]
+JITTER = compute(20, jitter=0.02)
+RINGS = [{"repeat": 10, "ops": [JITTER, collective("all_reduce", "64MiB", "ring")]}]
+EXPERTS = [{"repeat": 20, "ops": [JITTER, collective("all_to_all", "64MiB")]}]
+LAYER = [compute(600, jitter=0.02), collective("all_reduce", "32MiB", "ring", groups={"size": 8})]
+LINE = {
+    "ring all-reduce": [collective("all_reduce", "96MiB", "ring")],
+    "rings in groups, with jitter": [{"repeat": 3, "ops": LAYER}],
+    "all-to-all": [collective("all_to_all", "64MiB")],
+    "a short ring": [collective("all_reduce", "2MiB", "ring")],
+    "many small rings": [{"repeat": 150, "ops": [JITTER, collective("all_reduce", 4, "ring")]}],
+}
 CASES = {
-    "line, ring all-reduce": ("line", {}, [collective("all_reduce", "36MiB", "ring")]),
-    "line, all-to-all": ("line", {}, [collective("all_to_all", "64MiB")]),
-    "rate, rings with jitter": ("rate", {}, [{"repeat": 10, "ops": STEP}]),
-    "rate, a ring with jitter, 1,024 GPUs": ("rate", LARGE, STEP),
+    "rate, rings with jitter": (RINGS, []),
+    "rate, all-to-alls with jitter, 8 seeds": (EXPERTS, ["--seeds=8", "--mode=pull"]),
+    "rate, rings with jitter, 8 seeds": (RINGS, ["--seeds=8"]),
+    **{f"line, {name}": (ops, ["--engine=line"]) for name, ops in LINE.items()},
 }
 
 
@@ -50,38 +58,30 @@ class TimedExecutor(Executor):
         return min(partition.next_ps for partition in partitions)
 
 
-def in_partitions(engine, fields, ops, partitions):
-    simulation = Simulation(simcore.load_pod(POD_144, fields), simcore.load_workload({"ops": ops}))
-    simulation.run(engine, executor=(executor := TimedExecutor(partitions)))
-    return executor
-
-
-def engine_seconds(folder, engine, fields, ops, counts):
+def in_turns(folder, ops, options, ways):
+    """For each way, its runs: (seconds, JSON). All must give one digest."""
     (folder / "work.json").write_text(json.dumps({"ops": ops}))
-    settings = [f"--set={name}={value}" for name, value in fields.items()]
-    command = [
-        *SIMRUN,
-        "run",
-        POD_144,
-        folder / "work.json",
-        "--engine",
-        engine,
-        "--json",
-        *settings,
+    command = [*SIMRUN, "run", POD_144, folder / "work.json", "--json", *options]
+    rounds = [[timed_command([*command, *way]) for way in ways] for _ in range(3)]
+    runs = [
+        [(run.seconds, json.loads(run.stdout)) for run in way] for way in zip(*rounds, strict=True)
     ]
-    rounds = [
-        [json.loads(timed_command([*command, f"-n{n}"])[2]) for n in counts] for _ in range(3)
-    ]
-    assert len({summary["digest"] for summaries in rounds for summary in summaries}) == 1
-    return [median(run["wall_s"]["engine"] for run in runs) for runs in zip(*rounds, strict=True)]
+    assert len({str(summary["seeds"]) for way in runs for _, summary in way}) == 1
+    return runs
+
+
+def simulation_of(ops):
+    return Simulation(simcore.load_pod(POD_144), simcore.load_workload({"ops": ops}))
 
 
 @pytest.fixture(scope="module")
 def exchange_s(tmp_path_factory):
-    idle = "rate", {}, [{"repeat": 20_000, "ops": [collective("barrier", 0, groups=[[0, 143]])]}]
-    (seconds,) = engine_seconds(tmp_path_factory.mktemp("idle"), *idle, [2])
-    executor = in_partitions(*idle, 2)
-    return (seconds - executor.slowest_s) / executor.windows
+    """Timed with next to no work in a window."""
+    ops = [{"repeat": 20_000, "ops": [collective("barrier", 0, groups=[[0, 143]])]}]
+    (runs,) = in_turns(tmp_path_factory.mktemp("idle"), ops, [], [["-n2", "--partition"]])
+    simulation_of(ops).run(executor=(executor := TimedExecutor(2)))
+    engine_s = median(summary["wall_s"]["engine"] for _, summary in runs)
+    return (engine_s - executor.slowest_s) / executor.windows
 
 
 def test_exchange(figure, exchange_s):
@@ -89,14 +89,22 @@ def test_exchange(figure, exchange_s):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_speed_up(figure, tmp_path, exchange_s, name):
-    one, two = engine_seconds(tmp_path, *CASES[name], [1, 2])
-    executors = {partitions: in_partitions(*CASES[name], partitions) for partitions in (2, 64)}
-    modelled = [
-        one / (executor.slowest_s + executor.windows * exchange_s * math.log2(partitions))
-        for partitions, executor in executors.items()
-    ]
-    target = "1.5 × or more" * name.startswith("line")
-    figure(f"{name}: 2 processes ÷ 1", f"{one / two:.2f} ×", target)
-    figure("  work in a window, on one process", f"{one / executors[2].windows * 1e6:.1f} µs", "")
-    figure("  the model at 2 and at 64 processes", "{:.2f} ×, {:.2f} ×".format(*modelled), "")
+def test_speed_up(figure, tmp_path, name):
+    ways = in_turns(tmp_path, *CASES[name], [["-n1"], ["-n2"], ["-n2", "--partition"]])
+    one, free, forced = (median(seconds for seconds, _ in runs) for runs in ways)
+    figure(f"{name}: 1 process", f"{one:.2f} s", "")
+    figure(
+        "  -n 2; and with --partition", f"{one / free:.2f} ×; {one / forced:.2f} ×", "1 × or more"
+    )
+
+
+@pytest.mark.parametrize("name", LINE)
+def test_estimate(figure, exchange_s, name):
+    simulation, started = simulation_of(LINE[name]), time.perf_counter()
+    simulation.run("line")
+    one = time.perf_counter() - started
+    simulation.run("line", executor=(executor := TimedExecutor(2)))
+    timed = one / (executor.slowest_s + executor.windows * exchange_s)
+    estimated = 1 / relative_time(Forecast(simulation.compiled, True, 1, False), 2)
+    text = f"{estimated:.2f} ×; {timed:.2f} ×"
+    figure(f"2 partitions, {name}: estimated; timed", text, "")

@@ -1,4 +1,4 @@
-"""Whole sweeps of `llm-144`: the lane table, and what a second process gains."""
+"""Whole sweeps of `llm-144`: the lane table, and what a second process and shared runs gain."""
 
 import sysconfig
 from pathlib import Path
@@ -6,7 +6,7 @@ from statistics import median
 
 from support import SIMRUN
 
-from .measure import POD_144, timed_command
+from .measure import POD_144, side_by_side, timed_command
 
 LANE_TABLE = [
     *(*SIMRUN, "sweep", POD_144, "llm-144", "--json", "--vary=link.lanes=1,2,4"),
@@ -33,3 +33,13 @@ def test_speed_up(figure):
     figure("sweep: 72 points on 1 process", f"{one:.1f} s", "")
     figure("  -n 2", f"{one / two:.2f} ×", "1.7 × or more")
     figure("  mpiexec -n 2", f"{one / tasks:.2f} ×", "1.7 × or more")
+
+
+def test_shared_runs(figure):
+    """9 settings have 5 products of lanes and rate. With these other rates they have 9."""
+    unlike = [*LANE_TABLE[:-2], "--vary=link.lane_rate_gbps=100,201,399", LANE_TABLE[-1]]
+    commands = {"equal": LANE_TABLE, "unlike": unlike}
+    options = "-n1", "--set=limits=extended", "--until=500ms"
+    equal, unlike = side_by_side({k: [*v, *options] for k, v in commands.items()}, 3).values()
+    ratio = equal.seconds / unlike.seconds
+    figure("sweep: 18 points in 10 runs ÷ in 18, CPU time", f"{ratio:.2f} ×", "")
