@@ -2,6 +2,7 @@
 
 import os
 import resource
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -49,6 +50,20 @@ def usable_core_ids() -> set[int]:
 
 def usable_cores() -> int:
     return len(usable_core_ids())
+
+
+def idle_cores() -> int:
+    """Those on which nothing but this thread wants to run. The best of a few looks counts."""
+    try:
+        running = min(_running_threads() for _ in range(5))
+    except (OSError, ValueError, IndexError):
+        return usable_cores()
+    return max(min(usable_cores(), (os.cpu_count() or 1) - running + 1), 1)
+
+
+def _running_threads() -> int:
+    time.sleep(0.002)
+    return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[0])
 
 
 @cache

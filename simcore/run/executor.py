@@ -37,6 +37,10 @@ class Executor:
         """The first process's value, on all."""
         return value
 
+    def reserve(self) -> int:
+        """Settle the number of partitions, and return it."""
+        return self.size
+
     def start_s(self, preprocessing_s: float) -> float:
         """The real time until the partitions could begin."""
         return 0

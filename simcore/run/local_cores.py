@@ -5,7 +5,7 @@ from contextvars import copy_context
 from threading import Event
 from typing import TYPE_CHECKING
 
-from simcore.machine import usable_cores
+from simcore.machine import idle_cores, usable_cores
 from simcore.run.executor import Executor, Progress, RunSeeds, blocks
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ class LocalCores(Executor):
     def __init__(self, size: int) -> None:
         super().__init__(size)
         self.may_choose = True
+        self.reserved = False  # whether the cores are this run's, whatever else runs now
+        self._partitions = self.cores()
 
     def processes(self) -> tuple[int, int]:
         return self.cores(), self.cores()
@@ -36,11 +38,16 @@ class LocalCores(Executor):
     def cores(self) -> int:
         return min(self.size, usable_cores())
 
+    def reserve(self) -> int:
+        """A partition that must share its core holds up every window."""
+        self._partitions = self.cores() if self.reserved else min(self.size, idle_cores())
+        return self._partitions
+
     def start_s(self, preprocessing_s: float) -> float:
         return _START_S + preprocessing_s
 
     def start(self) -> None:
-        raise ProcessesWanted(self.cores())
+        raise ProcessesWanted(self._partitions)
 
     def share_seeds(self, run: RunSeeds, seeds: range, progress: Progress | None) -> list["Result"]:
         first, *others = blocks(seeds, min(self.cores(), len(seeds)))

@@ -71,8 +71,8 @@ def _choose(forecast: Forecast, executor: Executor, preprocessing_s: float) -> _
     # A window of `rate` holds less work than an exchange costs, and partitions lose its shortcuts.
     if forecast.by_line and cores == processes > 1 and forecast.time_s:
         start = executor.start_s(preprocessing_s) / forecast.time_s
-        if start < 1:
-            times[_Way.PARTITIONS] = _MARGIN * (start + relative_time(forecast, processes))
+        if start < 1 and (partitions := executor.reserve()) > 1:
+            times[_Way.PARTITIONS] = _MARGIN * (start + relative_time(forecast, partitions))
     return min(times, key=times.__getitem__)
 
 
@@ -93,8 +93,8 @@ def _in_turn(
 def _say_alone(forecast: Forecast) -> None:
     import logging
 
-    cause = "this run" if forecast.by_line else "the rate engine"
+    cause = "this run on the cores that are free" if forecast.by_line else "the rate engine"
     hint = f" They can share {option('seeds')}, or a sweep's points." * (forecast.seeds == 1)
     logging.getLogger("simcore").warning(
-        "Running on one process, since more would not speed up %s here.%s", cause, hint
+        "Running on one process, since more would not speed up %s.%s", cause, hint
     )

@@ -124,18 +124,6 @@ def test_tasks_share_the_seeds(tasks, seeds):
         }
 
 
-@two_cores
-def test_n_starts_mpi_only_for_a_run_that_gains_by_it():
-    def with_broken_mpi(size, *options):
-        Path("ring.json").write_text(json.dumps({"ops": [collective("all_reduce", size, "ring")]}))
-        command = *SIMRUN, "run", POD_72, "ring.json", "-n", 2, *options
-        return call(*command, MPI4PY_LIBMPI="/absent.so")
-
-    for done in with_broken_mpi("1GiB"), with_broken_mpi("1MiB", "--engine=line"):
-        assert (done.returncode, done.stderr.count("Running on one process")) == (0, 1)
-    assert "MPI4PY_LIBMPI" in with_broken_mpi("1GiB", "--engine=line").stderr
-
-
 def test_ranks_that_get_unequally_far_or_have_nothing_to_do():
     ops = [compute(1, ranks=[0]), compute(7, ranks=[6]), collective("barrier", 0, groups=[[5, 6]])]
     Path("step.json").write_text(json.dumps({"ops": ops}))

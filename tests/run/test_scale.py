@@ -9,6 +9,7 @@ import pytest
 import simcore
 from simcore.compile.domain_layout import DomainLayouts
 from simcore.limits import MAX_RANKS
+from simcore.model.fold import Fold
 from simcore.results.rank_timings import Timeline
 from simcore.results.statistics import completions
 from simcore.run.simulation import Simulation
@@ -32,7 +33,7 @@ def test_a_send_is_timed_between_its_own_ranks_past_16_bits():
 
 
 def test_pods_whose_numbers_agree_in_16_bits_are_different_pods():
-    layouts = DomainLayouts.of(workload(send(0, 1, 4)), np.array([0, 2**16]), runtime=False)
+    layouts = DomainLayouts.of(Fold(workload(send(0, 1, 4))), np.array([0, 2**16]), runtime=False)
     assert layouts.crosses.tolist() == [True]
 
 

@@ -1,14 +1,17 @@
 """What several cores are used for. `tests/cli/test_mpi.py` has the same on MPI processes."""
 
+import json
 import threading
+from pathlib import Path
 
 import pytest
 
 import simcore
+from simcore import machine
 from simcore.run import local_cores, sharing
 from simcore.run.local_cores import LocalCores, ProcessesWanted
 from simcore.run.simulation import Simulation
-from support import collective, compute, pod, run, send, workload
+from support import POD_72, collective, compute, pod, run, send, workload
 
 JITTER = compute(20, jitter=0.1)
 RING = collective("all_reduce", "1GiB", "ring")
@@ -22,6 +25,7 @@ class Begun(Exception):
 @pytest.fixture(autouse=True)
 def four_cores(monkeypatch):
     monkeypatch.setattr(local_cores, "usable_cores", lambda: 4)
+    monkeypatch.setattr(local_cores, "idle_cores", lambda: 4)
 
 
 def processes_for(*ops, offered=2, engine="line", gpus=144, **options):
@@ -58,6 +62,26 @@ def processes_for(*ops, offered=2, engine="line", gpus=144, **options):
 )
 def test_a_run_is_partitioned_only_where_that_pays(ops, options, processes):
     assert processes_for(*ops, **options) == processes
+
+
+@pytest.mark.parametrize(("running", "processes"), [(1, 4), (2, 3), (4, 1), (9, 1)])
+def test_partitions_take_only_idle_cores(monkeypatch, running, processes):
+    monkeypatch.setattr(local_cores, "idle_cores", machine.idle_cores)
+    monkeypatch.setattr(machine, "usable_cores", lambda: 4)
+    monkeypatch.setattr(machine.os, "cpu_count", lambda: 4)
+    monkeypatch.setattr(machine, "_running_threads", lambda: running)
+    assert processes_for(RING, offered=4) == processes
+
+
+def test_n_starts_mpi_only_for_a_run_that_gains_by_it(simrun, monkeypatch):
+    def ring(size, engine):
+        Path("ring.json").write_text(json.dumps({"ops": [collective("all_reduce", size, "ring")]}))
+        return simrun("run", POD_72, "ring.json", "-n", 64, "--engine", engine).status
+
+    started = []
+    monkeypatch.setattr("simcore.cli.processes._relaunch", started.append)
+    assert (ring("1GiB", "rate"), ring("1MiB", "line"), started) == (0, 0, [])
+    assert (ring("1GiB", "line"), started) == (0, [4])
 
 
 def test_a_run_that_fits_memory_only_in_parts_is_partitioned(monkeypatch):

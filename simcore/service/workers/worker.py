@@ -53,7 +53,9 @@ _LESS_TIME = "Use a smaller workload, a shorter run or the rate engine, or ask t
 @spelling_options(as_request_field)
 def work(folder: Path, comm: "Intracomm | LocalCores | None") -> None:
     """Leaves an outcome unless it is killed or crashes. All processes of `comm` make this call."""
-    if comm and not isinstance(comm, LocalCores):
+    if isinstance(comm, LocalCores):
+        comm.reserved = True  # by the operator
+    elif comm:
         _release_shared_memory(comm)
     worker = _Worker(Attempt(folder.absolute()), comm)
     try:
