@@ -14,6 +14,9 @@ def pytest_addoption(parser):
         metavar="PATH",
         help="ASTRA-sim's AstraSim_Analytical_Congestion_Aware, to time beside simcore",
     )
+    parser.addoption(
+        "--earlier", type=Path, metavar="PATH", help="an earlier simrun, to time beside this one"
+    )
 
 
 @pytest.fixture

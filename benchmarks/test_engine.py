@@ -1,6 +1,10 @@
-"""Engine time, on one core, for 144 GPUs. Compiling the Program is left out."""
+"""Engine time, on one core, for 144 GPUs. Compiling the Program is left out.
+
+The event loop is timed without its shortcuts, but for the lane configurations.
+"""
 
 import random
+from functools import partial
 
 import pytest
 
@@ -11,6 +15,7 @@ from support import MODES, collective, workload
 from .measure import POD_144
 
 POD = simcore.load_pod(POD_144)
+Plain = partial(Simulation, shortcuts=False)
 CASES = pytest.mark.parametrize(
     ("kind", "algorithm"), [("all_reduce", "ring"), ("all_to_all", "direct")]
 )
@@ -20,7 +25,7 @@ CASES = pytest.mark.parametrize(
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("size", ["1KiB", "64MiB", "64GiB"])
 def test_rate(benchmark, figure, kind, algorithm, mode, size):
-    simulation = Simulation(POD, workload(collective(kind, size, algorithm)), mode=mode)
+    simulation = Plain(POD, workload(collective(kind, size, algorithm)), mode=mode)
     result = benchmark.pedantic(simulation.run, rounds=20, warmup_rounds=1)
     assert result.transfers == 144 * 143 * (2 if kind == "all_reduce" else 1)
     what = f"rate, {algorithm} {kind}, {size}, {mode}"
@@ -29,7 +34,7 @@ def test_rate(benchmark, figure, kind, algorithm, mode, size):
 
 @CASES
 def test_transfers_a_second(benchmark, figure, kind, algorithm):
-    simulation = Simulation(POD, workload(collective(kind, "64MiB", algorithm), repeat=20))
+    simulation = Plain(POD, workload(collective(kind, "64MiB", algorithm), repeat=20))
     result = benchmark.pedantic(simulation.run, rounds=15)
     assert result.iterations == 20
     rate, least = result.transfers / benchmark.stats["median"], 5 if algorithm == "ring" else 2
@@ -40,7 +45,7 @@ def test_transfers_a_second(benchmark, figure, kind, algorithm):
 @CASES
 @pytest.mark.parametrize("mode", MODES)
 def test_line(benchmark, figure, kind, algorithm, mode):
-    simulation = Simulation(POD, workload(collective(kind, "9MiB", algorithm)), mode=mode)
+    simulation = Plain(POD, workload(collective(kind, "9MiB", algorithm)), mode=mode)
     result = benchmark.pedantic(simulation.run, ["line"], rounds=3)
     assert result.bytes_moved == result.transfers * 2**16  # whole lines
     rate = result.bytes_moved / 256 / benchmark.stats["median"]
@@ -62,6 +67,6 @@ def test_lanes(benchmark, figure, lanes, rate):
 def test_uneven_all_to_all(benchmark, figure):
     rng, share = random.Random(0), 2**26 / 144
     matrix = [[int(share * rng.uniform(0.5, 1.5)) for _ in range(144)] for _ in range(144)]
-    simulation = Simulation(POD, workload({"type": "all_to_all", "matrix": matrix}))
+    simulation = Plain(POD, workload({"type": "all_to_all", "matrix": matrix}))
     assert benchmark.pedantic(simulation.run, rounds=10).transfers == 144 * 143
     figure("rate, uneven all_to_all", f"{benchmark.stats['median'] * 1e3:.0f} ms", "under 200 ms")

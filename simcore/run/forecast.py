@@ -15,6 +15,8 @@ _CACHED_TRANSFERS, _CACHE_MISS_EXPONENT = 10_000, 0.4  # with more under way, ea
 _PROCESS_BYTES, _TIMING_BYTES = 28_000, 16
 _TRANSFER_BYTES, _MESSAGE_BYTES = 230, 290  # under way; and more where a request or a NIC starts it
 
+_MOST_GAIN = 50  # of shortcuts: a transfer of a solved ring against one carried by events
+
 _NOTABLE_S, _NOTABLE_BYTES = 10, 2**31
 
 
@@ -26,6 +28,7 @@ class Forecast:
     by_line: bool
     seeds: int
     endless: bool
+    shortcuts: bool = False  # may make it quicker than `time_s`, which is that of its events
 
     def work_s(self, ops: float, transfers: float, lines: float) -> float:
         crowding = max(self.compiled.traffic.concurrent / _CACHED_TRANSFERS, 1)
@@ -56,8 +59,9 @@ class Forecast:
         processes, on_this_machine = executor.processes()
         self._check_memory(name, processes, memory_limit_bytes(on_this_machine))
         time_s = self.time_s
-        work = f"about {format_wait(time_s)} on one core, for {self._size}"
-        if time_s > time_limit_s * processes:
+        least_s = time_s / _MOST_GAIN if self.shortcuts else time_s
+        if least_s > time_limit_s * processes:
+            work = self._work("at least", least_s)
             fix = "the rate engine, whose work does not grow with the bytes"
             raise TimeLimitError(
                 f"{name} would take {work}.",
@@ -67,8 +71,12 @@ class Forecast:
         if 0 in executor.local and (time_s > _NOTABLE_S or self.memory_bytes > _NOTABLE_BYTES):
             import logging  # few runs need it
 
-            memory = format_size(self.memory_bytes)
+            work, memory = self._work("up to", time_s), format_size(self.memory_bytes)
             logging.getLogger("simcore").warning("%s will take %s, in %s.", name, work, memory)
+
+    def _work(self, bound: str, time_s: float) -> str:
+        wait = f"{bound if self.shortcuts else 'about'} {format_wait(time_s)}"
+        return f"{wait} on one core, to simulate {self._size}"
 
     def _check_memory(self, name: str, processes: int, limit_bytes: int) -> None:
         if (needed := self.memory_bytes // processes) <= limit_bytes:

@@ -196,7 +196,8 @@ class Simulation:
             self.compiled = replace(whole, program=program)
 
     def _forecast(self, engine: str, seeds: int = 1) -> Forecast:
-        return Forecast(self.compiled, engine == "line", seeds, endless=self.until_ps is not None)
+        by_line, endless = engine == "line", self.until_ps is not None
+        return Forecast(self.compiled, by_line, seeds, endless, self.shortcuts and not by_line)
 
     def _refuse_too_many(self, seeds: int) -> None:
         """All their timings are kept. A run until a time gets its share of the room."""

@@ -10,6 +10,7 @@ import simcore
 from simcore.compile import schedules
 from simcore.compile.algorithm_selection import select_algorithms
 from simcore.compile.hardware import Hardware
+from simcore.model.fold import Fold
 from simcore.run.simulation import Simulation
 from support import US, collective, compute, pod, send, spans, workload
 
@@ -22,11 +23,15 @@ SIZES = [0, 1, *(int(Fraction(3, 2) ** power) for power in range(10, 85, 2)), 2*
 def test_many_sizes_at_once_take_the_algorithm_that_each_takes_alone(kind, hbm, pull):
     on = pod(72, hbm=hbm, reduction=kind != "broadcast")
     hardware = Hardware.of(on)
+
+    def selected(work):
+        return select_algorithms(Fold(work), work.matching.size, hardware, None, pull=pull)
+
     for sizes in (SIZES, SIZES[:25]):  # past 64 bits, and within them
         work = workload(*(collective(kind, size) for size in sizes), ranks=72)
-        methods, method_of = select_algorithms(work, work.matching.size, hardware, None, pull=pull)
+        methods, method_of = selected(work)
         assert [methods[index].algorithm for index in method_of] == [
-            select_algorithms(alone, alone.matching.size, hardware, None, pull=pull)[0][0].algorithm
+            selected(alone)[0][0].algorithm
             for alone in (workload(collective(kind, size), ranks=72) for size in sizes)
         ]
 

@@ -33,7 +33,7 @@ def start(*ops, **options):
 )
 def test_traffic_is_counted_before_the_run(algorithm, transfers, concurrent):
     work = workload(collective("all_reduce", 8 * 256 * 100, algorithm))
-    traffic = Simulation(pod(), work).compiled.traffic
+    traffic = Simulation(pod(), work, shortcuts=False).compiled.traffic
     assert (traffic.transfers, traffic.lines) == (transfers, 2 * 8 * 7 * 100)
     assert traffic.concurrent == concurrent
 
@@ -55,7 +55,8 @@ def test_a_large_or_long_run_is_announced_and_a_small_one_is_not(caplog, monkeyp
         ({"engine": "rate"}, ""),
         ({"engine": "line"}, f"{8 * 7 * 2**40 // 8 // 256:,} lines"),
         ({"engine": "line", "until": "1us"}, ""),
-        ({"on": pod(4096)}, f"{4096 * 4095:,} transfers"),
+        ({"on": pod(4096), "shortcuts": False}, f"{4096 * 4095:,} transfers"),
+        ({"on": pod(4096)}, ""),  # one rank stands for all
     ]:
         caplog.clear()
         with pytest.raises(Started):
@@ -73,6 +74,16 @@ def test_days_of_work_are_refused():
         start(op, engine="line", until=f"{whole.sim_time_ps}ps")
     with pytest.raises(Started):
         start(op, repeat=1000, engine="line", time_limit_s=1e9)
+
+
+def test_a_run_is_not_refused_for_time_that_shortcuts_may_save(caplog):
+    ops = compute(1, jitter=0.1), collective("all_reduce", 2**20, "ring")
+    options = {"on": pod(1024), "repeat": 1000, "time_limit_s": 60}
+    with pytest.raises(simcore.LimitError, match="would take about 7 min"):
+        start(*ops, **options, shortcuts=False)
+    with pytest.raises(Started):
+        start(*ops, **options)
+    assert "will take up to 7 min" in caplog.text
 
 
 @pytest.mark.parametrize("size", [8, 2**20, 2**30])
@@ -104,7 +115,7 @@ def test_the_limit_of_a_container_counts(tmp_path, monkeypatch):
 def test_progress_follows_the_work_and_not_the_simulated_time(engine, mode):
     seen = []
     ops = compute(1e6), {"repeat": 20, "ops": [collective("all_reduce", "4MiB", "ring")]}
-    options = {"engine": engine, "mode": mode, "on": pod(64, header=16)}
+    options = {"engine": engine, "mode": mode, "on": pod(64, header=16), "shortcuts": False}
     run(*ops, progress=lambda *both: seen.append(both), **options)
     first_us, last_us = seen[1][1], seen[-1][1]
     for done, now_us in seen[1:]:

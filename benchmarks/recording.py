@@ -1,7 +1,6 @@
-"""This checkout's engine time over that of another build, in turns, as CPU time.
+"""What recording bottlenecks costs the plain event loop: `./dev python benchmarks/recording.py`.
 
-./dev python benchmarks/against.py REVISION
-./dev python benchmarks/against.py            # the last commit, made to record nothing
+This checkout runs in turns with the last commit, made to record nothing. The ratios are of CPU time.
 """
 
 import re
@@ -20,7 +19,7 @@ RUNS = {
 }
 RECORDERS = [
     *("account_start", "account_end", "extend_path", "count_queued", "in_other_bins"),
-    *("copy_path", "outranks", "trace_sending", "trace_waiting"),
+    *("copy_path", "outranks", "charge_sending", "charge_waiting"),
 ]
 CHILD = """
 import sys, time, simcore
@@ -29,7 +28,7 @@ for line in sys.stdin:
     name, engine, until = line.split()
     workload = simcore.load_workload(name)
     start = time.process_time()
-    result = simcore.simulate(pod, workload, engine=engine, until=until)
+    result = simcore.simulate(pod, workload, engine=engine, until=until, shortcuts=False)
     print(time.process_time() - start - result.wall_s["preprocessing"], flush=True)
 """
 
@@ -54,14 +53,13 @@ def stop_recording(engine):
         sys.exit(f"The engine has no {', '.join(sorted(missing))}. Correct RECORDERS.")
 
 
-def main(revision=None):
+def main():
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "source")
-        commit = subprocess.check_output(["git", "archive", revision or "HEAD"], cwd=ROOT)
+        commit = subprocess.check_output(["git", "archive", "HEAD"], cwd=ROOT)
         source.mkdir()
         subprocess.run(["tar", "x"], input=commit, cwd=source, check=True)
-        if revision is None:
-            stop_recording(source / "pyx")
+        stop_recording(source / "pyx")
         install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder]
         subprocess.run([*install, source], check=True)
         command = [sys.executable, "-c", CHILD, ROOT / "benchmarks" / "pod-144.yaml"]
@@ -76,4 +74,4 @@ def main(revision=None):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
