@@ -1,8 +1,8 @@
 """Turns a workload file into a `Workload`."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,19 +12,18 @@ from numpy.typing import NDArray
 from simcore.errors import LimitError, WorkloadError
 from simcore.io.documents import Document
 from simcore.io.records import parse_record
-from simcore.limits import MAX_DISTINCT_OPS, MAX_FLOPS, MAX_MEMORY_BYTES, MAX_RANKS
+from simcore.limits import MAX_FLOPS, MAX_MEMORY_BYTES, MAX_RANKS
 from simcore.model.arrays import Ints
 from simcore.model.operations import NONE, Algorithm, Graph, OpType, Rank, blank_ops, share_rows
 from simcore.model.workload import Workload
 from simcore.workloads.blocks import Script, Statement, check_repeat, write_out
 from simcore.workloads.checks import check
 from simcore.workloads.file_schema import WorkloadFile
+from simcore.workloads.rank_graphs import RankGraph, rank_graphs
 from simcore.workloads.ranks import assign_ranks, fewest_ranks
-from simcore.workloads.subgraph import SubgraphBuilder
 
 MAX_TOKENS = 2**63 - 1
 MAX_WEIGHTED_SIZES = 2**24  # in all the different matrices that weights stand for
-_Subgraph = tuple[Ints, Ints, NDArray[np.int32]]  # each operation's statement, and the edges
 _JOIN = "(join)"
 _FIGURES = (
     ("tokens", 0, MAX_TOKENS),
@@ -147,26 +146,11 @@ def _for_ranks(draft: _Draft, ranks: int) -> Workload:
     ]  # equal where only partners differ
     classes = dict(zip(keys, participation.parts, strict=True))
     # Ranks with the same rank sets have the same dependencies, whatever their places in them.
-    kinds = len({parts[0].tobytes() for parts in classes.values()})
-    times = np.bincount(
-        participation.rank_set, [statement.times for statement in draft.script.statements]
-    )
-    rows = sum(int(times[parts[0]].sum()) for parts in classes.values())
-    if max(kinds * len(draft.script.source), rows) > MAX_DISTINCT_OPS:
-        raise LimitError(
-            f"{draft.place}: {len(classes):,} ranks that differ, times {len(draft.script.source):,}"
-            f" operations with blocks written out, is past the limit of {MAX_DISTINCT_OPS:,}.",
-            "Lower the `repeat` of the blocks; the file's own `repeat` does not count here.",
-        )
-    subgraphs = SubgraphBuilder(draft.script.dag)
-
-    @lru_cache(maxsize=1)  # ranks of one kind mostly come together
-    def cut(takes_part: bytes) -> _Subgraph:
-        kept, dag = subgraphs.cut(np.frombuffer(takes_part, bool)[draft.script.source])
-        return draft.script.source[kept], dag.after_start, dag.after.astype(np.int32)
-
+    rank_set, wanted = participation.rank_set, [parts[0] for parts in classes.values()]
+    graphs = rank_graphs(draft.script, rank_set, wanted, draft.place)
     shared = share_rows(
-        _rank(draft, cut, participation.rank_set, parts) for parts in classes.values()
+        _rank(draft, graph, rank_set, parts)
+        for graph, parts in zip(graphs, classes.values(), strict=True)
     )
     built = dict(zip(classes, shared, strict=True))
     per_rank = tuple(
@@ -178,27 +162,23 @@ def _for_ranks(draft: _Draft, ranks: int) -> Workload:
     return replace(draft.header, per_rank=per_rank, groups=participation.groups, names=names)
 
 
-def _rank(draft: _Draft, cut: Callable[[bytes], _Subgraph], rank_set: Ints, parts: Ints) -> Rank:
+def _rank(draft: _Draft, graph: RankGraph, rank_set: Ints, parts: Ints) -> Rank:
     """A rank that has these `Participation.parts`, less its partners."""
     rank_sets, position, partner = parts
-    part = np.full(len(rank_set), NONE)
-    part[rank_sets] = np.arange(len(rank_sets))
-    takes_part = part[rank_set] != NONE
-    part = part[rank_set[takes_part]]
+    taken = graph.taken
+    part = np.searchsorted(rank_sets, rank_set[taken])
 
-    rows_taken = draft.rows[takes_part]
+    rows_taken = draft.rows[taken]
     rows_taken["partner"] = np.where(partner == NONE, NONE, np.cumsum(partner != NONE) - 1)[part]
     rows_taken["type"][(rows_taken["type"] == OpType.SEND) & (position[part] == 1)] = OpType.RECEIVE
-    for index in np.flatnonzero(rows_taken["matrix"] != NONE):
+    for index in np.flatnonzero(rows_taken["matrix"] != NONE).tolist():
         rows_taken["bytes"][index] = draft.header.matrices[rows_taken["matrix"][index]][
             position[part[index]]
         ].sum()
 
-    durations_ps = draft.duration_ps[takes_part]
-    places = np.cumsum(takes_part) - 1
-    for statement, weights in draft.weights.items():
-        if takes_part[statement]:
-            index = places[statement]
+    durations_ps = draft.duration_ps[taken]
+    for index, statement in enumerate(taken.tolist() if draft.weights else ()):
+        if weights := draft.weights.get(statement):
             weight = weights[position[part[index]]]
             rows_taken["flops"][index] *= weight
             rows_taken["bytes"][index] = round(rows_taken["bytes"][index] * weight)
@@ -209,6 +189,7 @@ def _rank(draft: _Draft, cut: Callable[[bytes], _Subgraph], rank_set: Ints, part
     rows = blank_ops(len(rows_taken) + 1)
     rows[:-1], rows["type"][-1], rows["name"][-1] = rows_taken, OpType.HOST, len(draft.header.names)
     duration_ps = np.append(durations_ps, 0)
-    statements, after_start, after = cut(takes_part.tobytes())
-    row = np.where(takes_part, places, len(rows_taken))[statements]
-    return Rank(Graph(rows.take(row), after_start, after), duration_ps[row], np.empty(0, np.int32))
+    row = np.searchsorted(taken, graph.statements)
+    row[np.append(taken, NONE)[row] != graph.statements] = len(taken)
+    ops = Graph(rows.take(row), graph.after_start, graph.after)
+    return Rank(ops, duration_ps[row], np.empty(0, np.int32))

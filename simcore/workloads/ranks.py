@@ -86,20 +86,20 @@ def _members(
 ) -> tuple[Ints, Ints | int, Ints | int]:
     """Rank, position and partner of all who take part. Adds new groups to `known`."""
     entry = statement.entry
-    everyone = np.array(statement.scope) if statement.scope else np.arange(ranks)
     if statement.kind in _LOCAL and not statement.side:
-        return np.array(entry.ranks) if entry.ranks else everyone, 0, NONE
+        return np.array(entry.ranks) if entry.ranks else _everyone(statement, ranks), 0, NONE
     if entry.shift is not None:
         if not 0 < abs(entry.shift) < ranks:
             statement.refuse(
                 f"has shift {entry.shift} among {ranks} ranks",
                 "Use a shift that is not 0, and smaller than the number of ranks.",
             )
+        everyone = _everyone(statement, ranks)
         return everyone, 0, (everyone + entry.shift) % ranks
     if statement.kind == OpType.SEND:
         ends = np.array([entry.src, entry.dst])
         return ends, np.arange(2), ends[::-1]
-    groups = _groups(statement, everyone)
+    groups = _groups(statement, ranks)
     sizes = [len(group) for group in groups]
     _refuse_group_size(statement, set(sizes))
     position = np.arange(sum(sizes)) % sizes[0] if statement.side else 0
@@ -109,11 +109,16 @@ def _members(
     return np.concatenate(groups), position, np.repeat(ids, sizes)
 
 
-def _groups(statement: Statement, everyone: Ints) -> list[Ints]:
-    groups, ranks = statement.entry.groups, len(everyone)
+def _everyone(statement: Statement, ranks: int) -> Ints:
+    return np.array(statement.scope) if statement.scope else np.arange(ranks)
+
+
+def _groups(statement: Statement, ranks: int) -> list[Ints]:
+    groups = statement.entry.groups
     if not isinstance(groups, Tiling):
-        return [np.array(group) for group in groups] if groups else [everyone]
-    if ranks % (tile := groups.size * groups.stride):
+        return [np.array(group) for group in groups] if groups else [_everyone(statement, ranks)]
+    everyone = _everyone(statement, ranks)
+    if (ranks := len(everyone)) % (tile := groups.size * groups.stride):
         statement.refuse(
             f"has groups of size {groups.size} and stride {groups.stride}, "
             f"which do not tile {ranks} ranks",

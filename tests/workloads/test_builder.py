@@ -11,7 +11,7 @@ from simcore.model.cycles import refuse_cycles
 from simcore.model.matching import match
 from simcore.model.operations import NONE, Algorithm, OpType
 from simcore.schemas import json_schema
-from simcore.workloads import builder, subgraph
+from simcore.workloads import builder, rank_graphs, subgraph
 from simcore.workloads.builder import build_workload
 
 
@@ -267,13 +267,15 @@ def observed(workload, rank):
 
 
 @pytest.mark.parametrize("widest", [1, subgraph.WIDEST])  # at 1, most forks become joins
+@pytest.mark.parametrize("batched_from", [0, rank_graphs._BATCHED_FROM])
 @settings(max_examples=150)
 @given(data=st.data())
-def test_every_rank_matches_a_naive_expansion(widest, data):
+def test_every_rank_matches_a_naive_expansion(widest, batched_from, data):
     ops = data.draw(entries(set()))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(subgraph, "WIDEST", widest)
+        patch.setattr(rank_graphs, "_BATCHED_FROM", batched_from)
         workload = build_ops(ops, ranks=RANKS)
 
     for rank in range(RANKS):
@@ -287,3 +289,13 @@ def test_a_command_builds_a_workload_without_ranks_once_for_its_pod(simrun, monk
     monkeypatch.setattr(builder, "_for_ranks", lambda *both: built.append(both[1]) or build(*both))
     assert simrun("run", "ualink-72", "moe").status == 0
     assert built == [72]
+
+
+def test_a_send_written_out_for_each_rank_is_not_charged_to_every_rank(monkeypatch):
+    for limit in ("_BATCHED_FROM", "MAX_DISTINCT_OPS"):
+        monkeypatch.setattr(rank_graphs, limit, 400 * 400 // 4)
+    sends = [{"type": "send", "src": i, "dst": (i + 7) % 400, "bytes": i} for i in range(400)]
+
+    rank = build_ops(sends).per_rank[100]
+
+    assert (rank.graph.ops["bytes"].tolist(), rank.partners.tolist()) == ([93, 100], [93, 107])

@@ -113,7 +113,7 @@ def test_a_refused_operation_is_named_with_its_line(error, op, said):
 
 
 OPS = "\nops: [{type: barrier}]"
-MANY_SENDS = ", ".join(f"{{type: send, src: 0, dst: {i}, bytes: 1}}" for i in range(1, 200))
+MANY_SENDS = ", ".join(f"{{type: send, src: 0, dst: {i}, bytes: 1}}" for i in range(1, 300))
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,11 @@ MANY_SENDS = ", ".join(f"{{type: send, src: 0, dst: {i}, bytes: 1}}" for i in ra
             f"{{repeat: 1e6, ops: [{{type: barrier, after: {['a'] * 21}}}]}}]",
             "21,000,000 dependencies",
         ),
-        (LimitError, f"ops: [{{repeat: 1e4, ops: [{MANY_SENDS}]}}]", "200 ranks that differ"),
+        (
+            LimitError,
+            f"ops: [{MANY_SENDS}, {{repeat: 1e6, ops: [{{type: barrier}}]}}]",
+            "300 ranks that differ",
+        ),
     ],
 )
 def test_a_refused_file_is_told_why(error, text, said):
