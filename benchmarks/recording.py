@@ -1,6 +1,6 @@
 """What recording bottlenecks costs the plain event loop: `./dev python benchmarks/recording.py`.
 
-This checkout runs in turns with the last commit, made to record nothing. The ratios are of CPU time.
+This checkout runs in turns with the last commit, made to record nothing. Ratios are of CPU time.
 """
 
 import re

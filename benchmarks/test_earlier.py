@@ -61,7 +61,8 @@ def both(earlier, *arguments, rounds):
 
 def gain(before, now):
     peaks = f"{before.peak_bytes / 1e6:.0f} / {now.peak_bytes / 1e6:.0f} MB"
-    return f"{before.seconds:.2f} / {now.seconds:.2f} s = {before.seconds / now.seconds:.2f} ×, {peaks}"
+    ratio = before.seconds / now.seconds
+    return f"{before.seconds:.2f} / {now.seconds:.2f} s = {ratio:.2f} ×, {peaks}"
 
 
 def test_a_short_run(earlier, figure):

@@ -1,5 +1,8 @@
 # Checked allocation. Every buffer doubles when it is full, so none is allocated per event.
 
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
+
 cdef void* zeroed(size_t count, size_t size) except NULL nogil
 cdef void* resized(void* buffer, size_t count, size_t size) except NULL nogil
 

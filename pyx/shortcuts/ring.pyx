@@ -1,8 +1,3 @@
-cdef struct Run:            # of steps whose work falls into the same bins at one side
-    int64_t steps           # not yet accounted
-    int64_t until_ps        # the last start that would join it
-
-
 cdef void open_ring(State* state, Ring* ring, const Pattern* pattern) noexcept nogil:
     cdef const Transfer* transfer = pattern.transfers
     cdef const TransferClass* cls = &state.program.classes[transfer.cls]
@@ -61,47 +56,43 @@ cdef void commit_ring(
     int64_t origin_ps
 ) noexcept nogil:
     cdef int32_t member, behind
-    cdef int64_t _, start_ps, before_ps, lead_ps
+    cdef int64_t steps, start_ps, next_ps, until_ps, lead_ps, _
+    cdef int64_t size = pattern.size, ack_ps = ring.ack_ps, step_ps = ack_ps + ring.crossing_ps
+    cdef const Moment* arrivals = solution.arrivals
     cdef Stats* sender
     cdef LogicalProcess* receiver
-    cdef Run sent, received
-    for member in range(pattern.size if pattern.side_count else 0):
+    for member in range(size if pattern.side_count else 0):
         sender = &process_at(state, pattern.transfers[member].src).stats
         receiver = process_at(state, pattern.transfers[member].dst)
-        sent = received = Run(0, -1)
-        behind, start_ps, lead_ps = member, -ring.ack_ps, origin_ps
+        behind, start_ps, lead_ps, steps, until_ps = member, -ack_ps, origin_ps, 0, -1
         for _ in range(pattern.rounds):
-            before_ps = start_ps
-            start_ps = max(start_ps + ring.ack_ps, solution.arrivals[behind].time_ps + lead_ps)
-            add_step(&sent, sender, True, &ring.sent, before_ps, start_ps)
-            add_step(&received, &receiver.stats, False, &ring.received, before_ps, start_ps)
-            behind = (behind or pattern.size) - 1
-            lead_ps += ring.ack_ps + ring.crossing_ps
-        end_run(&sent, sender, True, &ring.sent, start_ps)
-        end_run(&received, &receiver.stats, False, &ring.received, start_ps)
+            next_ps = max(start_ps + ack_ps, arrivals[behind].time_ps + lead_ps)
+            if next_ps > until_ps:  # until then the steps fall into the same bins, and are summed
+                account_steps(ring, sender, &receiver.stats, steps, start_ps)
+                steps, until_ps = -1, account_steps(ring, sender, &receiver.stats, 1, next_ps)
+            steps, start_ps, lead_ps = steps + 1, next_ps, lead_ps + step_ps
+            behind = (behind or size) - 1
+        account_steps(ring, sender, &receiver.stats, steps, start_ps)
         receiver.rate.receiver.served_at = to_fixed(
             start_ps + ring.finish_ps + state.kernel.lookahead_ps
         )
 
 
-cdef inline void add_step(
-    Run* steps, Stats* stats, bint sends, const Mark* mark, int64_t before_ps, int64_t start_ps
+cdef int64_t account_steps(
+    const Ring* ring, Stats* sender, Stats* receiver, int64_t steps, int64_t last_start_ps
 ) noexcept nogil:
-    if start_ps <= steps.until_ps:
-        steps.steps += 1
-        return
-    end_run(steps, stats, sends, mark, before_ps)
-    account_mark(stats, sends, mark, start_ps)
-    steps.until_ps = start_ps + room_in_bins(
-        stats, sends, start_ps + mark.from_ps, start_ps + mark.to_ps
+    """Returns the latest start of a step that would fall into the same bins at both ends."""
+    if not steps:
+        return -1
+    return last_start_ps + min(
+        account_end_of_steps(sender, True, ring.sent, steps, last_start_ps),
+        account_end_of_steps(receiver, False, ring.received, steps, last_start_ps),
     )
 
 
-cdef inline void end_run(
-    Run* steps, Stats* stats, bint sends, const Mark* mark, int64_t last_start_ps
+cdef inline int64_t account_end_of_steps(
+    Stats* stats, bint sends, Mark mark, int64_t steps, int64_t start_ps
 ) noexcept nogil:
-    cdef Mark whole = mark[0]
-    if steps.steps:
-        whole.wire, whole.memory = mark.wire * steps.steps, mark.memory * steps.steps
-        account_mark(stats, sends, &whole, last_start_ps)
-        steps.steps = 0
+    mark.wire, mark.memory = mark.wire * steps, mark.memory * steps
+    account_mark(stats, sends, &mark, start_ps)
+    return room_in_bins(stats, sends, start_ps + mark.from_ps, start_ps + mark.to_ps)

@@ -1,3 +1,7 @@
+cdef enum:
+    CACHED_RANKS = 1024
+
+
 cdef int open_workload(State* state, uint64_t seed) except -1 nogil:
     cdef LogicalProcess* process
     cdef int32_t i
@@ -185,7 +189,37 @@ cdef int start_op(State* state, LogicalProcess* process, int32_t op) except -1 n
     return set_timer(&state.kernel, process.id, ELAPSED, op, now_ps + duration_ps)
 
 
+cdef inline void look_ahead(const State* state, const Event* timer) noexcept nogil:
+    """Thousands of ranks that are out of step outgrow the cache. This lets the misses overlap."""
+    if state.kernel.count < CACHED_RANKS:
+        return
+    cdef const LogicalProcess* process = process_at(state, timer.target)
+    cdef const ProcessSpec* spec = process.spec
+    cdef int32_t op = <int32_t>timer.value
+    prefetch(&process.workload.ops[op + 1])
+    prefetch(process.workload.ops[op].instance)
+    prefetch(process.workload.streams)
+    prefetch(process.workload.ready.entries)
+    prefetch(process.stats.activity.cores)
+    prefetch(&iteration_log(process)[2 * op + 2])
+    prefetch(&state.program.ops[spec.first_op + op + 1])
+    prefetch(&state.program.durations_ps[spec.first_duration + op + 1])
+    prefetch(&state.program.jitters[spec.first_op + op + 1])
+    prefetch(&state.program.participant_of[spec.first_participant + op + 1])
+    cdef const Event* following = peek(&state.kernel.queue)
+    if following != NULL and following.target >= 0:
+        process = process_at(state, following.target)
+        prefetch(process)
+        prefetch(&process.workload.streams)
+        prefetch(&process.workload.log)
+        prefetch(&process.stats.activity)
+        prefetch(&process.stats.activity.cores)
+        prefetch(&state.program.processes[following.target].first_op)
+        prefetch(following.next)
+
+
 cdef int on_elapsed(State* state, Event* event) except -1 nogil:
+    look_ahead(state, event)
     return end_duration(state, process_at(state, event.target), <int32_t>event.value)
 
 
@@ -200,6 +234,7 @@ cdef inline int end_duration(State* state, LogicalProcess* process, int32_t op) 
 
 
 cdef int on_step(State* state, Event* event) except -1 nogil:
+    look_ahead(state, event)
     cdef LogicalProcess* process = process_at(state, event.target)
     cdef const OpInstance* instance = process.workload.ops[<int32_t>event.value].instance
     if instance == NULL or instance.end_ps != event.time_ps:  # a skip that was taken back
