@@ -1,6 +1,5 @@
 """This machine's cores, before any process has been started on them."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from threading import Event
 from typing import TYPE_CHECKING
@@ -50,6 +49,8 @@ class LocalCores(Executor):
         raise ProcessesWanted(self._partitions)
 
     def share_seeds(self, run: RunSeeds, seeds: range, progress: Progress | None) -> list["Result"]:
+        from concurrent.futures import ThreadPoolExecutor
+
         first, *others = blocks(seeds, min(self.cores(), len(seeds)))
         stopped = Event()
 

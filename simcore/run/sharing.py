@@ -57,8 +57,6 @@ def share(
 
 
 def _choose(forecast: Forecast, executor: Executor, preprocessing_s: float) -> _Way:
-    from simcore.run.partition_cost import relative_time
-
     processes, on_this_machine = executor.processes()
     cores, limit_bytes = min(processes, executor.cores()), memory_limit_bytes(1)
     if forecast.memory_bytes > limit_bytes:
@@ -72,6 +70,8 @@ def _choose(forecast: Forecast, executor: Executor, preprocessing_s: float) -> _
     if forecast.by_line and cores == processes > 1 and forecast.time_s:
         start = executor.start_s(preprocessing_s) / forecast.time_s
         if start < 1 and (partitions := executor.reserve()) > 1:
+            from simcore.run.partition_cost import relative_time
+
             times[_Way.PARTITIONS] = _MARGIN * (start + relative_time(forecast, partitions))
     return min(times, key=times.__getitem__)
 

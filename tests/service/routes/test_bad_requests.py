@@ -214,3 +214,10 @@ def test_a_failure_of_the_service_has_the_same_shape_and_keeps_its_cause(api, mo
     assert "a detail" not in response.text
     assert "a detail" in caplog.text
     assert response.json()["request_id"] in caplog.text
+
+
+def test_a_mapping_may_be_longer_than_any_other_list(api):
+    """It gets as far as validation, unless its items would each become an error."""
+    long, wrong = (api.post("/v1/runs", json=QUICK | {"mapping": [i] * 30_000}) for i in (0, "a"))
+    assert refusal(long) == (422, "VAL_MAPPING_REQUIRED")
+    assert "20,000 values" in wrong.json()["errors"][0]["message"]
