@@ -61,7 +61,8 @@ def _choose(forecast: Forecast, executor: Executor, preprocessing_s: float) -> _
     cores, limit_bytes = min(processes, executor.cores()), memory_limit_bytes(1)
     if forecast.memory_bytes > limit_bytes:
         fits = forecast.memory_bytes // processes <= memory_limit_bytes(on_this_machine)
-        return _Way.PARTITIONS if fits else _Way.ALONE
+        folded = forecast.compiled.program.copies > 1  # partitions would unfold it
+        return _Way.PARTITIONS if fits and not folded else _Way.ALONE
 
     times = {_Way.ALONE: 1.0}
     if forecast.memory_at_once_bytes(min(on_this_machine, forecast.seeds)) <= limit_bytes:
@@ -93,8 +94,8 @@ def _in_turn(
 def _say_alone(forecast: Forecast) -> None:
     import logging
 
-    cause = "this run on the cores that are free" if forecast.by_line else "the rate engine"
-    hint = f" They can share {option('seeds')}, or a sweep's points." * (forecast.seeds == 1)
-    logging.getLogger("simcore").warning(
-        "Running on one process, since more would not speed up %s.%s", cause, hint
-    )
+    cause = "this run, with the cores and the memory at hand"
+    if not forecast.by_line and forecast.seeds == 1:
+        cause = f"the rate engine. They can share {option('seeds')}, or a sweep's points"
+    message = "Running on one process, since more would not speed up %s."
+    logging.getLogger("simcore").warning(message, cause)

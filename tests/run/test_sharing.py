@@ -84,10 +84,13 @@ def test_n_starts_mpi_only_for_a_run_that_gains_by_it(simrun, monkeypatch):
     assert (ring("1GiB", "line"), started) == (0, [4])
 
 
-def test_a_run_that_fits_memory_only_in_parts_is_partitioned(monkeypatch):
-    needed = Simulation(pod(144), workload(RING))._forecast("rate").memory_bytes
+@pytest.mark.parametrize(("ops", "processes"), [([JITTER, RING], 2), ([RING], 1)])
+def test_a_run_that_fits_memory_only_in_parts_is_partitioned_unless_folded(
+    monkeypatch, ops, processes
+):
+    needed = Simulation(pod(144), workload(*ops))._forecast("rate").memory_bytes
     monkeypatch.setattr(sharing, "memory_limit_bytes", lambda _: needed - 1)
-    assert processes_for(RING, engine="rate") == 2
+    assert processes_for(*ops, engine="rate") == processes
 
 
 def test_a_run_that_is_left_to_one_process_says_so_and_gives_the_same(caplog):

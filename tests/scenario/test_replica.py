@@ -184,5 +184,5 @@ def test_a_sweep_takes_as_long_as_its_runs_one_by_one():
 
 
 def test_a_replica_past_the_limit():
-    with pytest.raises(LimitError, match="4,100 GPUs"):
-        ReplicaCosts().cost(placed(trays(1025)), SMALL)
+    with pytest.raises(LimitError, match="131,076 GPUs"):
+        ReplicaCosts().cost(placed(trays(32_769)), SMALL)
