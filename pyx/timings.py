@@ -1,6 +1,6 @@
 """The engine's only output."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,7 @@ def cell_shift(gpus: int) -> int:
     return ((gpus - 1) // _MOST_CELLS).bit_length()
 
 
-@dataclass(frozen=True, eq=False)
-class Record:
+class Record(NamedTuple):
     """Why one logical process took as long as it did."""
 
     path: dict[str, int]  # to its last end; the `CriticalPath` of `stats/critical_path.pxd`
@@ -39,8 +38,7 @@ class Record:
     busy_ps: NDArray[np.int64]  # RESOURCES × bin: from the start to the bin's end
 
 
-@dataclass(frozen=True, eq=False)
-class Timings:
+class Timings(NamedTuple):
     """What one logical process did, in the iterations that it began; -1 where not reached."""
 
     spans_ps: NDArray[np.int64]  # iteration × operation × (start, end)

@@ -1,7 +1,6 @@
 """Each algorithm is a function of the group size alone, and one entry in `ALGORITHMS`."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
@@ -135,7 +134,7 @@ def switch_all_reduce(n: int) -> StepTable:
 def _loaded(plan: StepTable, *, sends: Fraction | int, receives: Fraction | int) -> StepTable:
     """A table in which n - 1 rows together cost an end as much as so many plain ones."""
     others = max(plan.ranks - 1, 1)
-    return replace(plan, loads=(Fraction(sends, others), Fraction(receives, others)))
+    return plan._replace(loads=(Fraction(sends, others), Fraction(receives, others)))
 
 
 def _by_lowest_bit(n: int) -> tuple[Ints, Ints, Ints]:

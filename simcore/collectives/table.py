@@ -1,7 +1,7 @@
 """The step table: who sends which blocks of the buffer to whom, in which step."""
 
-from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 ROW = np.dtype([(field, "i8") for field in ("step", "src", "dst", "first", "blocks", "adds")])
 
 
-@dataclass(frozen=True, eq=False)
-class StepTable:
+class StepTable(NamedTuple):
     """An algorithm for `ranks` ranks, of which rank 0 is the root.
 
     The buffer has `parts` equal blocks. A row carries `blocks` of them, from `first` on and
@@ -44,14 +43,14 @@ class StepTable:
         shift = np.tile(np.arange(self.ranks), len(self.rows))
         for field in ("src", "dst", "first"):
             rows[field] = (rows[field] + shift) % self.ranks
-        return replace(self, rows=rows, alike=False)
+        return self._replace(rows=rows, alike=False)
 
     def backwards(self, *, adds: bool) -> "StepTable":
         """Time reversed: a scatter becomes a gather and, if it `adds`, a broadcast a reduce."""
         rows = self.rows.copy()
         rows["step"] = self.steps - 1 - rows["step"]
         rows["src"], rows["dst"], rows["adds"] = self.rows["dst"], self.rows["src"], adds
-        return replace(self, rows=rows, loads=self.loads[::-1])
+        return self._replace(rows=rows, loads=self.loads[::-1])
 
     def then(self, other: "StepTable") -> "StepTable":
         """This phase and then another, which cuts the buffer into as many parts."""
@@ -59,7 +58,7 @@ class StepTable:
             return self.spelt_out().then(other.spelt_out())
         later = other.rows.copy()
         later["step"] += self.steps
-        return replace(self, rows=np.concatenate([self.rows, later]))
+        return self._replace(rows=np.concatenate([self.rows, later]))
 
 
 def table(

@@ -1,6 +1,7 @@
 """Compiles a workload, on a valid pod and mapping, into the engine's Program."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +22,7 @@ from simcore.model.workload import Workload
 _FOREVER_PS = 2**62
 
 
-@dataclass(frozen=True, eq=False)
-class Compiled:
+class Compiled(NamedTuple):
     program: Program
     fold: Fold  # all that follows is of its representatives
     process_of: Ints  # of each of those

@@ -1,6 +1,6 @@
 """How the ranks of each match lie over scale-up domains."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,7 @@ from simcore.model.operations import NONE, Algorithm, OpType
 _RINGS_ONLY = (OpType.ALL_GATHER, OpType.REDUCE_SCATTER)  # in NCCL
 
 
-@dataclass(frozen=True, eq=False)
-class DomainLayouts:
+class DomainLayouts(NamedTuple):
     crosses: NDArray[np.bool_]  # of each match
     layout: NDArray[np.int32]  # of each match that goes hierarchical; else NONE
     layouts: list[Layout]

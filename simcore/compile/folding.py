@@ -5,7 +5,6 @@ their turns in the order of their numbers. What only a run can show, the engine 
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -91,7 +90,7 @@ class ClosedGroups:
         source, destination = group[rows["src"]], group[rows["dst"]]
         rows["src"], rows["dst"] = place[fold.orbit[source]], place[fold.orbit[destination]]
         images = fold.image[destination]
-        return replace(plan, ranks=len(kept), rows=rows, alike=False, images=images)
+        return plan._replace(ranks=len(kept), rows=rows, alike=False, images=images)
 
 
 def _is_kept(plan: StepTable, digit: Digit, group: Ints, domain: Ints, kept: int) -> bool:

@@ -1,7 +1,7 @@
 """A valid pod's `scale_out` in the engine's terms: NICs as logical processes, and their classes."""
 
-from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,7 @@ from simcore.model.scale_out import TRANSPORTS
 from simcore.units import exact
 
 
-@dataclass(frozen=True, eq=False)
-class Network:
+class Network(NamedTuple):
     domain: Ints  # of each GPU
     nic: Ints  # of each GPU, counted from 0
     nic_Bps: int  # of data

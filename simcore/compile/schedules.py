@@ -1,8 +1,8 @@
 """Turns matched communication into participants, each with a rank schedule from a step table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,8 +37,7 @@ class Traffic:
     concurrent: int = 0  # transfers under way, with each rank in its widest step
 
 
-@dataclass(frozen=True, eq=False)
-class Communication:
+class Communication(NamedTuple):
     arrays: dict[str, Any]  # those of the Program, by name
     first_participant: Ints  # of each rank, in `participant_of`
     traffic: Traffic
@@ -205,7 +204,7 @@ def _table(workload: Workload, method: Method, matrix: int) -> StepTable:
         return plan
     rows = plan.spelt_out().rows  # blocks of one byte, out of a buffer of one
     rows["blocks"] = workload.matrices[matrix][rows["src"], rows["dst"]]
-    return replace(plan, parts=1, rows=rows, alike=False)
+    return plan._replace(parts=1, rows=rows, alike=False)
 
 
 def _hierarchical(workload: Workload, method: Method, layout: Layout) -> StepTable:

@@ -4,8 +4,7 @@ A *match* is one collective on one group, or one send with its receive. Each ran
 is a *participant*.
 """
 
-from dataclasses import dataclass
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +18,7 @@ from simcore.model.operations import Algorithm, Operations, OpType
 _PARTICIPANT_BYTES = 72  # at the peak of matching and compiling
 
 
-@dataclass(frozen=True, eq=False)
-class Matching:
+class Matching(NamedTuple):
     """Match m has the participants `first[m]:first[m] + size[m]`, in group order or source first.
 
     There can be millions, so what else their operations say is left to `Operations.column`.

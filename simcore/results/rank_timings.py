@@ -1,7 +1,7 @@
 """A run's timings by rank, in the order in which they are hashed and stored."""
 
 import hashlib
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,7 @@ from simcore.engine.timings import TRAFFIC, Timings
 from simcore.model.arrays import Ints
 
 
-@dataclass(frozen=True, eq=False)
-class Timeline:
+class Timeline(NamedTuple):
     """Holds every iteration that any rank began; -1 where not reached."""
 
     spans_ps: list[Ints]  # for each rank: iteration × operation × (start, end)

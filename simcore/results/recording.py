@@ -1,8 +1,8 @@
 """What the engine noted about why a run took as long as it did, gathered over the ranks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +26,7 @@ PARTS = {
 _CHUNK = 1 << 18  # pairs of real ranks at a time
 
 
-@dataclass(frozen=True, eq=False)
-class Recording:
+class Recording(NamedTuple):
     """Its size does not depend on how long the run was."""
 
     path_ps: Ints  # the PARTS of the path to the last end of all, and then when that was

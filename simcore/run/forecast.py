@@ -1,7 +1,7 @@
 """What a run will take, in memory and in real time, worked out before it starts."""
 
 import math
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from simcore.compile.compiler import Compiled
 from simcore.errors import MemoryLimitError, TimeLimitError
@@ -20,8 +20,7 @@ _MOST_GAIN = 50  # of shortcuts: a transfer of a solved ring against one carried
 _NOTABLE_S, _NOTABLE_BYTES = 10, 2**31
 
 
-@dataclass(frozen=True)
-class Forecast:
+class Forecast(NamedTuple):
     """Of all seeds, on one core."""
 
     compiled: Compiled
@@ -52,7 +51,7 @@ class Forecast:
 
     def memory_at_once_bytes(self, seeds: int) -> int:
         """With that many seeds running at the same time."""
-        return self.memory_bytes + (seeds - 1) * replace(self, seeds=1).memory_bytes
+        return self.memory_bytes + (seeds - 1) * self._replace(seeds=1).memory_bytes
 
     def check(self, name: str, executor: Executor, time_limit_s: float) -> None:
         """Raise `LimitError` for a run that cannot end, and announce one that is long or large."""

@@ -193,7 +193,7 @@ class Simulation:
         if (before := self.compiled).fold.digits:
             whole = self._compile(Fold(self.workload))
             program = replace(whole.program, iterations=before.program.iterations)
-            self.compiled = replace(whole, program=program)
+            self.compiled = whole._replace(program=program)
 
     def _forecast(self, engine: str, seeds: int = 1) -> Forecast:
         by_line, endless = engine == "line", self.until_ps is not None
@@ -212,7 +212,7 @@ class Simulation:
                 "Use fewer seeds, or fewer iterations.",
             )
         fewer = replace(program, iterations=min(program.iterations, most))
-        self.compiled = replace(self.compiled, program=fewer)
+        self.compiled = self.compiled._replace(program=fewer)
 
 
 def _algorithm_warnings(workload: Workload, algorithm: Algorithm) -> list[CodedWarning]:

@@ -141,11 +141,13 @@ def _in_some_way(draw, on, work, longest_ps=400_000_000, until=0.15):
 
 def everything_in(result):
     """All that a result holds but real time, in a form that compares."""
-    timeline = vars(result.timeline) | {"spans_ps": result.digest}
+    timeline = result.timeline._asdict() | {"spans_ps": result.digest}
     by_match = {
         key: result.fold.spread(getattr(result, key)) for key in ("algorithms", "protocols")
     }
-    arrays = vars(result.recording) | timeline | by_match | {"completions": result.completions_ps}
+    arrays = (
+        result.recording._asdict() | timeline | by_match | {"completions": result.completions_ps}
+    )
     return result.to_dict() | {"wall_s": 0} | {k: np.asarray(v).tolist() for k, v in arrays.items()}
 
 
