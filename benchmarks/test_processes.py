@@ -33,7 +33,6 @@ LINE = {
 CASES = {
     "rate, rings with jitter": (RINGS, []),
     "rate, all-to-alls with jitter, 8 seeds": (EXPERTS, ["--seeds=8", "--mode=pull"]),
-    "rate, rings with jitter, 8 seeds": (RINGS, ["--seeds=8"]),
     **{f"line, {name}": (ops, ["--engine=line"]) for name, ops in LINE.items()},
 }
 
