@@ -11,6 +11,7 @@ from simcore.errors import CodedWarning, InputError
 from simcore.io.documents import Document, find_key, read_document
 from simcore.io.file_types import name_of_data
 from simcore.io.record_errors import shown
+from simcore.model.attention import Attention
 from simcore.model.transformer import Layer, Transformer
 from simcore.units import quantity
 
@@ -33,7 +34,12 @@ _KNOWN |= {"deepseek", "deepseek_v2", "deepseek_v3", "kimi_k2"}
 def read_config(path: str | PathLike[str]) -> Transformer:
     """From the file, or from the folder that holds it. Raises `InputError`."""
     path = Path(path, "config.json") if Path(path).is_dir() else Path(path)
-    config = _Config(read_document(path))
+    return parse_config(read_document(path), _name(path))
+
+
+def parse_config(document: Document, name: str) -> Transformer:
+    """From a configuration that is already read. Raises `InputError`."""
+    config = _Config(document)
     family = str(config.get("model_type")).strip().lower()
     layers = config.count(*_LAYERS, most=MOST_LAYERS)
     hidden = config.count("hidden_size", "n_embd", "n_embed", "d_model")
@@ -59,23 +65,28 @@ def read_config(path: str | PathLike[str]) -> Transformer:
         latent = {"kv_rank": kv_rank, "rope_width": rope_width, "query_rank": query_rank}
 
     mixture = _mixture(config, family)
+    attention = Attention(
+        hidden, heads, kv_heads, head_width, value_width, "full", 0, 0, False, False, **latent
+    )
+    gated, biased = family not in _PLAIN_MLP, family in _PLAIN_MLP - _UNBIASED
+    norm = hidden * (1 + biased)
+    small = 2 * norm + attention.query_rank + attention.kv_rank
+    small += biased * (attention.query_width() + attention.kv_width() + 2 * hidden + mlp_width)
+    shared_width = mixture.pop("shared_width", 0)
     return Transformer(
-        name=_name(path) or family,
-        layers=_layers(config, layers, sparse=bool(mixture)),
+        name=name or family,
+        layers=tuple(
+            Layer(attention, shared_width if sparse else mlp_width, sparse, small)
+            for sparse in _layers(config, layers, sparse=bool(mixture))
+        ),
         hidden=hidden,
         vocabulary=config.count("vocab_size"),
         context=context,
-        heads=heads,
-        kv_heads=kv_heads,
-        head_width=head_width,
-        value_width=value_width,
-        mlp_width=mlp_width,
-        gated=family not in _PLAIN_MLP,
+        gated=gated,
         tied=config.flag("tie_word_embeddings", family in _TIED),
-        biased=family in _PLAIN_MLP - _UNBIASED,
-        positions=context * (family in _LEARNED_POSITIONS),
+        small_parameters=norm + context * hidden * (family in _LEARNED_POSITIONS),
         warnings=tuple(_warnings(config, family)),
-        **latent | mixture,
+        **mixture,
     )
 
 
@@ -156,7 +167,7 @@ def _mixture(config: _Config, family: str) -> dict[str, int]:
     }
 
 
-def _layers(config: _Config, count: int, *, sparse: bool) -> tuple[Layer, ...]:
+def _layers(config: _Config, count: int, *, sparse: bool) -> tuple[bool, ...]:
     """DeepSeek counts its sparse layers from the first, and Qwen up to the last."""
     first = config.count("first_k_dense_replace", default=0) if sparse else count
     pattern = config.get("moe_layer_freq")  # a period, or a flag for each layer
@@ -167,8 +178,7 @@ def _layers(config: _Config, count: int, *, sparse: bool) -> tuple[Layer, ...]:
     if isinstance(pattern, list):
         dense += [str(index) for index, flag in enumerate(pattern) if str(flag) == "0"]
     return tuple(
-        "dense" if i < first or i % every or (i + 1) % step or str(i) in dense else "sparse"
-        for i in range(count)
+        not (i < first or i % every or (i + 1) % step or str(i) in dense) for i in range(count)
     )
 
 

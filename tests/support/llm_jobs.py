@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import simcore
 from simcore import presets
-from simcore.bindings.huggingface import read_config
-from simcore.io.documents import parse_document
+from simcore.bindings.huggingface import parse_config, read_config
+from simcore.io.documents import Document, parse_document
 from simcore.workloads.llm.generate import generate
 from simcore.workloads.llm.job import Options
 
@@ -15,11 +15,15 @@ def model(name, **changes):
     return replace(read_config(presets.model_path(name)), **changes)
 
 
+def cut(name, layers):
+    """A bundled model with a slice of its layers."""
+    return model(name, layers=model(name).layers[layers])
+
+
 def gpt(layers, hidden, heads, vocabulary=51200):
     """A model like GPT-3, of another size."""
-    widths = dict.fromkeys(("head_width", "value_width"), hidden // heads)
-    sizes = {"hidden": hidden, "mlp_width": 4 * hidden, "heads": heads, "kv_heads": heads}
-    return model("gpt3-175b", layers=("dense",) * layers, vocabulary=vocabulary, **sizes, **widths)
+    sizes = {"n_layer": layers, "n_embd": hidden, "n_head": heads, "vocab_size": vocabulary}
+    return parse_config(Document({"model_type": "gpt2", "n_positions": 2048} | sizes), "gpt3-175b")
 
 
 def generated(shape, gpu="h100-sxm", **options):

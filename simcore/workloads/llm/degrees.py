@@ -113,9 +113,9 @@ def _whole_experts_hint() -> str:
 
 def _faults(model: Transformer, degrees: Degrees, seq_len: int, gpus: int | None) -> Iterator[str]:
     tp, pp, dp, ep, cp, whole = degrees
-    if not _splits_heads(model, tp):
-        kv = f" and {model.kv_heads} key-value heads" if model.kv_heads != model.heads else ""
-        yield f"{option('tp', tp)} does not divide the {model.heads} heads{kv} of {model.name}"
+    if uneven := next((each for each in model.attentions if not each.splits(tp)), None):
+        kv = f" and {uneven.kv_heads} key-value heads" if uneven.kv_heads != uneven.heads else ""
+        yield f"{option('tp', tp)} does not divide the {uneven.heads} heads{kv} of {model.name}"
     if max(model.experts, 1) % ep:
         yield f"{option('ep', ep)} does not divide the {model.experts} experts of {model.name}"
     if dp % _least_dp(degrees):
@@ -135,11 +135,6 @@ def _least_dp(degrees: Degrees) -> int:
     return degrees.ep // math.gcd(degrees.ep, degrees.tp // degrees.expert_tp)
 
 
-def _splits_heads(model: Transformer, tp: int) -> bool:
-    """Key-value heads are shared out evenly, or each copied evenly."""
-    return model.heads % tp == 0 and (model.kv_heads % tp == 0 or tp % model.kv_heads == 0)
-
-
 def _nearest(model: Transformer, asked: Degrees, seq_len: int, gpus: int | None) -> Degrees:
     """By the product of the ratios to the degrees asked for; dp counts least."""
 
@@ -147,10 +142,10 @@ def _nearest(model: Transformer, asked: Degrees, seq_len: int, gpus: int | None)
         fitting = [value for value in allowed if (gpus or value) % value == 0]
         return sorted({1, *sorted(fitting, key=lambda value: _ratio(value, wanted))[:6]})
 
-    every = range(1, MAX_RANKS + 1)
+    every, attentions = range(1, MAX_RANKS + 1), model.attentions
     candidates = []
     for tp, pp, ep, cp in product(
-        near(asked.tp, [tp for tp in every if _splits_heads(model, tp)]),
+        near(asked.tp, [tp for tp in every if all(each.splits(tp) for each in attentions)]),
         near(asked.pp, list(every[: len(model.layers)])),
         near(asked.ep, [ep for ep in every if max(model.experts, 1) % ep == 0]),
         near(asked.cp, [cp for cp in every if seq_len % cp == 0]),

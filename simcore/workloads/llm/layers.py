@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from simcore.model.attention import Attention
 from simcore.model.transformer import Layer
 from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.yaml_writer import Block, Op, Shared, block, op, wait
@@ -24,7 +25,7 @@ class _Split(NamedTuple):
     middle: float
     last: float  # its product by rows, whose outputs are summed
     middle_backward: float
-    mixes_tokens: bool = False
+    context_bytes: int = 0  # that context parallelism gathers
 
 
 class Layers:
@@ -37,13 +38,13 @@ class Layers:
         self.loads = _expert_loads(job)
 
     def forward(self, unit: Unit) -> Block:
-        return block(_merged(self._ops(unit, backward=False)), name=f"{unit}_forward")
+        return block(_merged(self._ops(unit, backward=False)), name=f"{_name(unit)}_forward")
 
     def backward(self, unit: Unit) -> Block:
         ops = self._ops(unit, backward=True)
-        if self.job.options.recompute and unit in ("dense", "sparse"):
+        if self.job.options.recompute and isinstance(unit, Layer):
             ops = [*self._ops(unit, backward=False), *ops]
-        return block(_merged(ops), name=f"{unit}_backward")
+        return block(_merged(ops), name=f"{_name(unit)}_backward")
 
     def compute(self, name: str, time_us: float, **more: Shared) -> Op:
         jitter = self.job.options.jitter or None
@@ -64,44 +65,41 @@ class Layers:
             return [*self._gather(), *lookup] if backward else [*lookup, *self._sum()]
         if unit == "output":
             return self._output(backward=backward)
-        attention = self._split(self._attention(), backward=backward)
-        if unit == "sparse" and self.degrees.ep > 1:
-            mlp = self._routed(backward=backward)
+        attention = self._split(self._attention(unit.attention), backward=backward)
+        if unit.sparse and self.degrees.ep > 1:
+            mlp = self._routed(unit, backward=backward)
         else:
             mlp = self._split(self._mlp(unit), backward=backward)
         return [*mlp, *attention] if backward else [*attention, *mlp]
 
-    def _attention(self) -> _Split:
-        model, tp, job = self.model, self.degrees.tp, self.job
-        widths = model.heads // tp * (model.head_width + model.value_width)
-        seen = job.seq_len if job.decoding else job.seq_len / 2  # the mask hides the other half
-        # In decoding, latent attention works on the cache as it is, which is wider than a head.
-        latent = job.decoding and model.heads // tp * (2 * model.kv_rank + model.rope_width)
-        scores_us = (
-            2 * self.tokens * seen * (latent or widths) / (job.tflops * ATTENTION_SHARE * 1e6)
-        )
+    def _attention(self, attention: Attention) -> _Split:
+        tp, job = self.degrees.tp, self.job
+        flops = self.tokens * attention.flops(job.seq_len, tp, decoding=job.decoding)
+        scores_us = flops / (job.tflops * ATTENTION_SHARE * 1e6)
         if job.decoding:
-            cache_bytes = BYTES * job.micro_batch * job.seq_len * model.cache_width(tp)
+            cache_bytes = job.micro_batch * attention.decoding_bytes(job.seq_len, tp)
             scores_us = max(scores_us, self.memory_us(cache_bytes))
         # The norm, the residual sum, and one pass over queries, keys and values.
-        passed = 5 * self.held_bytes + BYTES * self.tokens * (widths + model.kv_width(tp))
+        widths = attention.query_width(tp) + attention.kv_width(tp) + attention.output_width(tp)
+        passed = 5 * self.held_bytes + BYTES * self.tokens * widths
         return _Split(
             "attention",
-            self._product_us(model.qkv_weights(tp), self.tokens),
+            self._product_us(attention.qkv_weights(tp), self.tokens),
             scores_us + self.memory_us(passed),
-            self._product_us(model.output_weights(tp), self.tokens),
+            self._product_us(attention.output_weights(tp), self.tokens),
             2.5 * scores_us + 2 * self.memory_us(passed),  # the backward pass recomputes the scores
-            mixes_tokens=True,
+            context_bytes=job.micro_batch
+            * attention.context_bytes(job.seq_len, self.degrees.cp, tp),
         )
 
     def _mlp(self, layer: Layer) -> _Split:
         """Without expert parallelism, a mixture is split like any other MLP."""
         model, tp = self.model, self.degrees.tp
-        if layer == "dense":
-            name, products_us, passes_us = "mlp", *self._mlp_us(model.mlp_width / tp, self.tokens)
+        if not layer.sparse:
+            name, products_us, passes_us = "mlp", *self._mlp_us(layer.mlp_width / tp, self.tokens)
         else:
             name, products_us, passes_us = "experts", *self._experts_us()
-            passes_us += self._routing_us() + self._shared_us()
+            passes_us += self._routing_us() + self._shared_us(layer)
         passes_us += self.memory_us(5 * self.held_bytes)
         last_us = products_us / (2 + model.gated)
         return _Split(name, products_us - last_us, passes_us, last_us, 2 * passes_us)
@@ -128,17 +126,15 @@ class Layers:
         copied = 2 * BYTES * tokens * model.hidden * (1 + model.experts_per_token)
         return self._product_us(model.hidden * model.experts, tokens) + self.memory_us(copied)
 
-    def _shared_us(self) -> float:
-        return sum(self._mlp_us(self.model.shared_width, self.tokens / self.degrees.tp))
+    def _shared_us(self, layer: Layer) -> float:
+        return sum(self._mlp_us(layer.mlp_width, self.tokens / self.degrees.tp))
 
     def _split(self, part: _Split, *, backward: bool) -> list[Op]:
         """As Megatron does it. Backward, a product becomes two: for its input and its weights."""
         name = f"{part.name} backward" if backward else part.name
         first, last = (self.compute(name, time_us) for time_us in (part.first, part.last))
         middle = [self.compute(name, part.middle_backward if backward else part.middle)]
-        if part.mixes_tokens:
-            size = BYTES * self.job.micro_batch * self.job.seq_len
-            size *= self.model.kv_width(self.degrees.tp)
+        if size := part.context_bytes:
             exchange = self._among("context", "all_gather", size)
             if backward:
                 exchange += self._among("context", "reduce_scatter", size)
@@ -155,7 +151,7 @@ class Layers:
         """The input is gathered again beside one product, and summed beside the other."""
         return [*_beside(self._gather(), [product]), *_beside(self._sum(), [product])]
 
-    def _routed(self, *, backward: bool) -> list[Op]:
+    def _routed(self, layer: Layer, *, backward: bool) -> list[Op]:
         """Each GPU sends its share of the tokens to their experts, beside the shared ones' work."""
         suffix, passes = (" backward", 2) if backward else ("", 1)
         chosen_bytes = self.activation_bytes * self.model.experts_per_token
@@ -177,10 +173,10 @@ class Layers:
             gather = self._among("tensor", "all_gather", chosen_bytes)
             at_experts = [*gather, experts, *self._among("tensor", "reduce_scatter", chosen_bytes)]
         routing_us = self._routing_us() + self.memory_us(5 * self.held_bytes)
-        shared = [self.compute(f"shared experts{suffix}", passes * self._shared_us())]
+        shared = [self.compute(f"shared experts{suffix}", passes * self._shared_us(layer))]
         ops = [
             self.compute(f"routing{suffix}", passes * routing_us),
-            *(_beside([dispatch], shared) if self.model.shared_width else [dispatch]),
+            *(_beside([dispatch], shared) if layer.mlp_width else [dispatch]),
             *at_experts,
             combine,
         ]
@@ -219,6 +215,10 @@ class Layers:
             return []
         name = f"{group} {kind.replace('_', '-')}"
         return [op(name, kind, bytes=size, groups=self.degrees.groups(group))]
+
+
+def _name(unit: Unit) -> str:
+    return unit.name if isinstance(unit, Layer) else unit
 
 
 def _beside(communication: list[Op], computing: list[Op]) -> list[Op]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from simcore.model.transformer import Layer
 from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.layers import BYTES, Unit
 
@@ -43,9 +44,10 @@ def weights(job: LlmJob, held: list[Unit]) -> Weights:
     tables = held.count("embedding")
     if pp > 1 or not model.tied:
         tables += held.count("output")
-    layers = sum(model.layer_weights(unit, tp) for unit in held if unit in ("dense", "sparse"))
+    layers = [unit for unit in held if isinstance(unit, Layer)]
+    shared = sum(model.layer_weights(layer, tp) for layer in layers)
     routed = model.experts // ep * model.mlp_weights(model.expert_width) // job.degrees.expert_tp
-    return Weights(tables * table + layers, held.count("sparse") * routed)
+    return Weights(tables * table + shared, sum(layer.sparse for layer in layers) * routed)
 
 
 def shard(job: LlmJob, held: Weights) -> float:
@@ -73,13 +75,12 @@ def passes(job: LlmJob, stage: int) -> Iterator[Pass]:
 
 def memory_bytes(job: LlmJob, stage: int) -> dict[str, int]:
     """What one GPU of a stage needs at its fullest, buffers and fragmentation aside."""
-    held, model, tp = weights(job, stage_units(job, stage)), job.model, job.degrees.tp
+    held, tp = weights(job, stage_units(job, stage)), job.degrees.tp
     if not job.training:
-        layers = len(job.chunks[stage])
-        cached = job.microbatches * job.micro_batch * job.seq_len // job.degrees.cp
+        cache = sum(layer.attention.cache_bytes(job.seq_len, tp) for layer in job.chunks[stage])
         return {
             "weights": BYTES * sum(held),
-            "KV cache": BYTES * cached * layers * model.cache_width(tp),
+            "KV cache": job.microbatches * job.micro_batch * cache // job.degrees.cp,
         }
     kept = {
         chunk: _kept_bytes(job, chunk) for chunk in range(stage, len(job.chunks), job.degrees.pp)
@@ -99,15 +100,15 @@ def _kept_bytes(job: LlmJob, chunk: int) -> int:
     """From a forward pass for its backward one, with fused attention (Korthikanti et al., 2022)."""
     model, tp = job.model, job.degrees.tp
     between = model.hidden / (tp if job.sequence_parallel else 1)
-    attention = model.heads // tp * (model.head_width + model.value_width) + model.kv_width(tp)
-    chosen = model.experts_per_token
-    mlps = {"dense": model.mlp_width, "sparse": chosen * model.expert_width + model.shared_width}
-    widths = {
-        layer: 4 * between + attention + (2 + model.gated) * width / tp
-        for layer, width in mlps.items()
-    }
-    widths["sparse"] += 2 * chosen * model.hidden / tp
-    if job.options.recompute:
-        widths = dict.fromkeys(widths, between)
-    widths |= {"embedding": 0, "output": 2 * model.vocabulary / tp}  # 32-bit logits
-    return round(BYTES * job.pass_tokens * sum(widths[unit] for unit in units(job, chunk)))
+
+    def width(unit: Unit) -> float:
+        if not isinstance(unit, Layer):
+            return 2 * model.vocabulary / tp if unit == "output" else 0  # 32-bit logits
+        if job.options.recompute:
+            return between
+        attention, chosen = unit.attention, unit.sparse * model.experts_per_token
+        heads = attention.query_width(tp) + attention.kv_width(tp) + attention.output_width(tp)
+        mlps = (2 + model.gated) * (unit.mlp_width + chosen * model.expert_width)
+        return 4 * between + heads + (mlps + 2 * chosen * model.hidden) / tp
+
+    return round(BYTES * job.pass_tokens * sum(map(width, units(job, chunk))))

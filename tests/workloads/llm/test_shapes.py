@@ -74,7 +74,7 @@ def test_each_familys_way_of_naming_its_sparse_layers(tmp_path):
     def sparse(**keys):
         mixture = {"num_hidden_layers": 6, "num_experts": 4, "num_experts_per_tok": 2}
         layers = read_config(config(tmp_path, LLAMA | mixture | keys)).layers
-        return [index for index, layer in enumerate(layers) if layer == "sparse"]
+        return [index for index, layer in enumerate(layers) if layer.sparse]
 
     assert sparse(first_k_dense_replace=1, moe_layer_freq=2) == [2, 4]
     assert sparse(decoder_sparse_step=2, mlp_only_layers=[3]) == [1, 5]

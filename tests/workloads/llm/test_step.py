@@ -10,11 +10,11 @@ import simcore
 from simcore.model.operations import OpType
 from simcore.workloads.inventory import inventory
 from support import MODES, ROOT, pod
-from support.llm_jobs import PUBLISHED, generated, gpt, loaded, model
+from support.llm_jobs import PUBLISHED, cut, generated, gpt, loaded, model
 
 L, H, S = 8, 1024, 512
 SMALL = gpt(L, H, 16, vocabulary=64)
-MIXTRAL = model("mixtral-8x7b", layers=("sparse",) * 2)
+MIXTRAL = cut("mixtral-8x7b", slice(2))
 
 
 def traffic(workload, rank=0):
@@ -119,7 +119,7 @@ def test_copies_of_whole_experts_sum_their_gradients_without_data_parallelism():
 
 
 def test_a_gpu_with_many_tokens_is_bound_by_flops_while_the_others_still_read():
-    shape = model("deepseek-v3", layers=("sparse",))
+    shape = cut("deepseek-v3", slice(3, 4))
 
     def slowest_us(batch):
         options = {"dp": 64, "ep": 64, "imbalance": 0.5, "new_tokens": 1, "micro_batch": batch}
@@ -278,7 +278,7 @@ def test_a_model_that_does_not_fit_gets_a_warning():
 def test_any_job_runs_to_its_end_and_no_faster_than_its_gpus(
     sparse, degrees, split, switches, phase, zero, mode
 ):
-    shape = model("deepseek-v3", layers=("dense",) + ("sparse",) * 8) if sparse else gpt(9, H, 16)
+    shape = cut("deepseek-v3", slice(2, 11)) if sparse else gpt(9, H, 16)
     options = degrees | split | switches | {"phase": phase, "zero": zero, "new_tokens": 2}
     options["ep"] = options["ep"] if sparse else 1
     options["whole_experts"] = options["ep"] > 1 and zero % 2 == 1
