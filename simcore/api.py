@@ -175,7 +175,7 @@ def simulate(
     that is faster; with `partition` they split each run in any case. The first gets the result and
     the others None; an error is raised on all.
     """
-    from simcore.model.operations import Algorithm
+    from simcore.model.operations import GENERAL, Algorithm
     from simcore.model.workload import Workload
     from simcore.run.simulation import Simulation, executor_of
 
@@ -184,7 +184,7 @@ def simulate(
     for name, value, allowed in (
         ("mode", mode, ("push", "pull")),
         ("engine", engine, ("rate", "line")),
-        ("algorithm", algorithm, [known.label for known in Algorithm]),
+        ("algorithm", algorithm, [known.label for known in GENERAL]),
     ):
         if value not in allowed:
             raise InputError(f"{name} cannot be {value!r}.", f"Use {' or '.join(allowed)}.")

@@ -6,7 +6,7 @@ from simcore.io.record_errors import nearest, shown
 from simcore.io.records import fields_of
 from simcore.limits import MAX_RANKS
 from simcore.model.pod import DEFAULT_TFLOPS
-from simcore.model.runtime import BOUNDS, Runtime
+from simcore.model.runtime import ALL_BOUNDS, Runtime
 from simcore.model.scale_out import TRANSPORTS
 
 LARGEST = 10**18  # of any field: it fits 64 bits, and products of a few stay finite
@@ -169,7 +169,7 @@ EXTENDED: dict[str, Range] = {
 # A pod need not have these fields. No limits lift them: they are what physics allows.
 EXTENDED |= {
     f"runtime.{name}": Span(bounds.low, bounds.high, (fields_of(Runtime)[name].default,))
-    for name, bounds in BOUNDS.items()
+    for name, bounds in ALL_BOUNDS.items()
 }
 STANDARD: dict[str, Range] = EXTENDED | {
     "node.cache_line_B": Choice((256,)),

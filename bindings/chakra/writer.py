@@ -22,7 +22,7 @@ from simcore.bindings.files import MAX_FILE_BYTES
 from simcore.errors import LimitError
 from simcore.limits import MAX_BYTES, MAX_DISTINCT_OPS, MAX_OPS_PER_RANK, MAX_TIME_PS
 from simcore.model.arrays import Ints, unique_objects
-from simcore.model.operations import NONE, Graph, OpType, Rank, blank_ops
+from simcore.model.operations import DISPATCHERS, NONE, Graph, OpType, Rank, blank_ops
 from simcore.model.workload import Workload
 from simcore.units import format_size
 
@@ -154,9 +154,12 @@ class Export:
             ops = rank.graph.ops
             for group, rows in all_to_alls(rank):
                 totals[group] += ops["bytes"][rows]
-                # A matrix leaves out what a member keeps, and a buffer does not.
+                # A matrix leaves out what a member keeps; a buffer and a dispatcher's do not.
+                leaves = (ops["matrix"][rows] != NONE) & ~np.isin(
+                    ops["algorithm"][rows], DISPATCHERS
+                )
                 members = self._sizes[group]
-                shares[group] = np.maximum(members - (ops["matrix"][rows] != NONE), 1)
+                shares[group] = np.maximum(members - leaves, 1)
         return {g: np.minimum(-(-total // shares[g]), MAX_BYTES) for g, total in totals.items()}
 
     def _nodes(self, index: int, rank: Rank) -> bytearray:
@@ -172,7 +175,7 @@ class Export:
         comm_size = np.minimum(-(-size // shards), MAX_BYTES // shards)
         for exchange, rows in all_to_alls(rank):
             comm_size[rows] = self._even[exchange]
-        comm_tag = tag if self._tags is None else np.searchsorted(self._tags, tag)
+        comm_tag = paired * (tag if self._tags is None else np.searchsorted(self._tags, tag))
 
         timed = local & (rank.duration_ps != NONE)
         micros = timed * whole_micros(rank.duration_ps)
@@ -203,7 +206,7 @@ class Export:
                 computes & (extra_flops != 0),
                 extra_flops.view(np.int64),
             ),
-            ("simcore.extra_tag", _INT64, paired & (tag != comm_tag), tag - comm_tag),
+            ("simcore.extra_tag", _INT64, ~local & (tag != comm_tag), tag - comm_tag),
             ("simcore.jitter", _DOUBLE, ops["jitter"] != 0, ops["jitter"].view(np.int64)),
             ("simcore.algorithm", _INT64, ops["algorithm"] != 0, ops["algorithm"]),
             ("simcore.root", _INT64, ops["root"] != 0, ops["root"]),

@@ -67,6 +67,11 @@ def direct_all_gather(n: int) -> StepTable:
     return table(n, step=0, src=0, dst=np.arange(1, n), first=0, alike=True)
 
 
+def one_shot_all_reduce(n: int) -> StepTable:
+    """Each rank gets every other's whole buffer."""
+    return table(n, step=0, src=0, dst=np.arange(1, n), first=0, blocks=n, adds=True, alike=True)
+
+
 def direct_all_to_all(n: int) -> StepTable:
     ahead = np.arange(1, n)
     return table(n, step=0, src=0, dst=ahead, first=ahead, alike=True)

@@ -12,7 +12,7 @@ from simcore.compile.software import Method, Software
 from simcore.errors import WorkloadError
 from simcore.model.arrays import Indices, Ints, distinct, members
 from simcore.model.fold import Fold
-from simcore.model.operations import NONE, Algorithm, OpType
+from simcore.model.operations import DISPATCHERS, NONE, Algorithm, OpType
 
 
 def select_algorithms(
@@ -24,7 +24,7 @@ def select_algorithms(
     pull: bool,
 ) -> tuple[list[Method], Ints]:
     """The methods in use, and which of them each collective call or send takes: the one estimated
-    fastest for the ranks that it has in one domain.
+    fastest for the ranks that it has in one domain. Dispatchers are left at NONE.
     """
     workload, matching = fold.workload, fold.matching
     firsts = matching.first_participants
@@ -33,9 +33,11 @@ def select_algorithms(
         matching.type, ranks_in_domain, requests, workload.column("matrix", *firsts) != NONE
     )
     methods: list[Method] = []
-    method_of = np.empty_like(case_of)
+    method_of = np.full_like(case_of, NONE)
     for (code, ranks, request, uneven), chosen in zip(cases, members(case_of), strict=True):
         kind, requested = OpType(code), Algorithm(request)
+        if kind == OpType.ALL_TO_ALL and requested in DISPATCHERS:
+            continue
         offered = UNEVEN if uneven else _offered(kind, hardware)
         if requested not in (Algorithm.AUTO, *offered):
             _refuse(fold, int(chosen[0]), offered)

@@ -9,7 +9,7 @@ from simcore.compile.software import considered
 from simcore.errors import CodedWarning
 from simcore.model.operations import Algorithm, OpType
 from simcore.model.pod import Pod
-from simcore.model.runtime import Measured
+from simcore.model.runtime import BOUNDS, Measured
 from simcore.model.scale_out import ScaleOut
 from simcore.units import format_size
 
@@ -21,7 +21,7 @@ _SHOWN = 6
 
 def fingerprint(pod: Pod, hardware: Hardware) -> str:
     """Of all in a valid pod that bears on the time of a collective."""
-    figures = astuple(hardware), pod.runtime and tuple(dict(pod.runtime).values())
+    figures = astuple(hardware), pod.runtime and tuple(getattr(pod.runtime, n) for n in BOUNDS)
     return f"sha256:{hashlib.sha256(repr(figures).encode()).hexdigest()[:12]}"
 
 

@@ -49,7 +49,11 @@ def compile_program(
     A folded Program has only the representatives' GPUs and NICs.
     """
     workload, hardware = fold.workload, Hardware.of(pod)
-    software = Software(hardware, dict(pod.runtime), pull=pull) if pod.runtime else None
+    software = (
+        Software(hardware, dict(pod.runtime), pull=pull, first_model=model_version == 1)
+        if pod.runtime
+        else None
+    )
     network = Network.of(pod)
     used = gpus[fold.representatives]
     process_of = np.arange(len(used)) if fold.digits else used

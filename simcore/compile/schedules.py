@@ -20,7 +20,7 @@ from simcore.limits import MAX_TIME_PS
 from simcore.machine import require_memory
 from simcore.model.arrays import Ints, distinct, joined, runs
 from simcore.model.fold import Fold
-from simcore.model.operations import NONE, Algorithm, OpType
+from simcore.model.operations import DISPATCHERS, NONE, Algorithm, OpType
 from simcore.model.workload import Workload
 
 _CHUNK = 1 << 15  # participants filled in at a time, so that this needs little memory of its own
@@ -64,6 +64,14 @@ def compile_communication(
     workload, matching = fold.workload, fold.matching
     domains = DomainLayouts.of(fold, domain, runtime=software is not None)
     methods, method_of = select_algorithms(fold, domains.inside, hardware, software, pull=pull)
+    if len(left := np.flatnonzero(method_of == NONE)):
+        from simcore.compile.dispatch import Dispatchers
+
+        for way, chosen in Dispatchers(hardware, software, network, pull).select(
+            fold, domain, left
+        ):
+            method_of[chosen] = len(methods)
+            methods.append(way)
     matrices, root = (workload.column(k, *matching.first_participants) for k in ("matrix", "root"))
     closed = ClosedGroups(fold, domain, root)
     keys, table_of = distinct(method_of, matrices, domains.layout, closed.group, domains.crosses)
@@ -200,7 +208,7 @@ def _delays(
 
 def _table(workload: Workload, method: Method, matrix: int) -> StepTable:
     plan = method.build(method.ranks)
-    if matrix == NONE:
+    if matrix == NONE or method.algorithm in DISPATCHERS:
         return plan
     rows = plan.spelt_out().rows  # blocks of one byte, out of a buffer of one
     rows["blocks"] = workload.matrices[matrix][rows["src"], rows["dst"]]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.collectives.algorithms import ALGORITHMS, STREAMED, Builder
+from simcore.collectives.algorithms import ALGORITHMS, STREAMED, Builder, one_shot_all_reduce
 from simcore.collectives.summary import summarize
 from simcore.compile.hardware import Hardware
 from simcore.model.operations import Algorithm, OpType, Protocol
@@ -23,6 +23,7 @@ Real = float | Floats
 _POINT_TO_POINT = (OpType.SEND, OpType.ALL_TO_ALL, OpType.GATHER, OpType.SCATTER)
 _NO_OWN_SHARE = (OpType.SEND, OpType.BROADCAST, OpType.REDUCE)
 _US = 1e6
+_LARGEST_DIRECT_B = 16 * 2**20  # an engine's buffer; it hands larger all-reduces to NCCL
 
 
 def considered(kind: OpType, *, reduction: bool) -> tuple[Algorithm, ...]:
@@ -47,13 +48,22 @@ class Method:
     launch_ps: Real = 0.0
     copy_ps: Real = 0.0  # for each byte of the buffer
     fill_ps: Real = 0.0
+    largest_B: float = np.inf  # it is not open to larger buffers
 
 
 class Software:
-    """A runtime on a pod's hardware."""
+    """A runtime on a pod's hardware. `first_model` is for replaying results of model version 1."""
 
-    def __init__(self, hardware: Hardware, values: Mapping[str, Any], *, pull: bool) -> None:
+    def __init__(
+        self,
+        hardware: Hardware,
+        values: Mapping[str, Any],
+        *,
+        pull: bool,
+        first_model: bool = False,
+    ) -> None:
         self.hardware, self.values, self.pull = hardware, values, pull
+        self.first_model = first_model
         self._wire_ps, self._memory_ps = float(hardware.wire_ps), float(hardware.memory_ps)
 
     def methods(self, kind: OpType, ranks: int, requested: Algorithm) -> list[Method]:
@@ -61,10 +71,34 @@ class Software:
         if kind == OpType.BARRIER:  # libraries have none, and reduce one element
             kind = OpType.ALL_REDUCE
         open_to = considered(kind, reduction=self.hardware.reduction)
+        if (kind, requested) == (OpType.ALL_REDUCE, Algorithm.DIRECT) and (
+            ranks > 1 and not self.first_model
+        ):
+            return self._engines_own(ranks) + self.methods(kind, ranks, Algorithm.AUTO)
         return [
             method
             for algorithm in (open_to if requested == Algorithm.AUTO else [requested])
             for method in self._methods(kind, ranks, algorithm)
+        ]
+
+    def _engines_own(self, ranks: int) -> list[Method]:
+        """A serving engine's all-reduce, which adds straight from its peers' buffers."""
+        builders = {
+            Protocol.ONE_SHOT: one_shot_all_reduce,
+            Protocol.TWO_SHOT: ALGORITHMS[OpType.ALL_REDUCE][Algorithm.DIRECT],
+        }
+        return [
+            Method(
+                build,
+                ranks,
+                Algorithm.DIRECT,
+                protocol,
+                self.values["direct_efficiency"],
+                self.values["direct_step_us"] * _US,
+                self.values["direct_launch_us"] * _US,
+                largest_B=_LARGEST_DIRECT_B,
+            )
+            for protocol, build in builders.items()
         ]
 
     def _methods(self, kind: OpType, ranks: int, algorithm: Algorithm) -> list[Method]:
@@ -118,7 +152,8 @@ class Software:
             streaming_ps = summary.busy_steps * self._step_ps(
                 method, np.ceil(transfer_bytes), summary.transfers / max(summary.busy_steps, 1)
             )
-        return self.start_delay_ps(method, size) + latency_ps + streaming_ps
+        total_ps = self.start_delay_ps(method, size) + latency_ps + streaming_ps
+        return np.where(size > method.largest_B, np.inf, total_ps)
 
     def _byte_ps(self, method: Method) -> Floats:
         wire_ps = self._wire_ps / self.hardware.ports / method.efficiency

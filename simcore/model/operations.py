@@ -50,6 +50,12 @@ class Algorithm(_Labelled):
     HALVING_DOUBLING = 3
     TREE = 4
     SWITCH = 5
+    DISPATCH = 6  # tokens to their experts
+    COMBINE = 7  # and back
+
+
+DISPATCHERS = (Algorithm.DISPATCH, Algorithm.COMBINE)  # they need an operation's experts_per_token
+GENERAL = tuple(algorithm for algorithm in Algorithm if algorithm not in DISPATCHERS)
 
 
 class Protocol(IntEnum):
@@ -60,10 +66,14 @@ class Protocol(IntEnum):
     LL128 = 2
     SIMPLE = 3
     P2P = 4
+    ONE_SHOT = 5
+    TWO_SHOT = 6
 
     @property
     def label(self) -> str:
         """The name as NCCL writes it."""
+        if self in (Protocol.ONE_SHOT, Protocol.TWO_SHOT):
+            return self.name.lower().replace("_", "-")
         return "Simple" if self == Protocol.SIMPLE else self.name
 
 
@@ -78,7 +88,7 @@ OP = np.dtype(
         ("partner", "<i4"),  # communication: index into the rank's own `partners`
         ("root", "<i4"),  # index into the group
         ("matrix", "<i4"),  # index into Workload.matrices, or NONE
-        ("tag", "<i8"),  # send and receive
+        ("tag", "<i8"),  # send and receive; of a dispatcher, its experts_per_token
         ("bytes", "<i8"),  # as nccl-tests counts (of a matrix: this rank's row); compute: touched
         ("flops", "<f8"),  # with `bytes`, times a compute operation whose duration is NONE
         ("jitter", "<f8"),  # relative standard deviation of the duration

@@ -22,10 +22,11 @@ _Once = Annotated[coercion.Microseconds, Bounds(0, 200)]
 _Step = Annotated[coercion.Microseconds, Bounds(0, 20)]
 _Copy = Annotated[coercion.GigabytesPerSecond, Bounds(50, 50_000)]
 _Efficiency = Annotated[coercion.Share, Bounds(0.3, 1)]
+_KernelEfficiency = Annotated[coercion.Share, Bounds(0.05, 1)]
 
 
 class Runtime(Record):
-    """The costs of a collective library such as NCCL. The defaults are typical, not measured.
+    """The costs of a library such as NCCL, and of kernels that bypass it. The defaults are typical.
 
     An efficiency is the share of a link's rate, after headers, that carries data.
     """
@@ -52,11 +53,29 @@ class Runtime(Record):
     p2p_peer_us: _Step = _parameter(0.25, "What each peer adds to the launch of those.")
     p2p_efficiency: _Efficiency = _parameter(0.87, "Of those.")
     p2p_copy_GBps: _Copy = _parameter(1000.0, "Their copy_GBps.")
+    direct_launch_us: _Once = _parameter(
+        3.5, "The launch_us of a serving engine's own all_reduce, which is `direct`."
+    )
+    direct_step_us: _Step = _parameter(0.5, "What each of its one or two steps adds.")
+    direct_efficiency: _KernelEfficiency = _parameter(0.75, "Of it.")
+    dispatch_ll_launch_us: _Once = _parameter(
+        11.0, "The launch_us of an expert dispatcher's low-latency way."
+    )
+    dispatch_ll_efficiency: _KernelEfficiency = _parameter(0.6, "Of that way.")
+    dispatch_launch_us: _Once = _parameter(30.0, "The launch_us of its high-throughput way.")
+    dispatch_efficiency: _KernelEfficiency = _parameter(0.75, "Of that way.")
+    dispatch_nic_us: _Once = _parameter(12.0, "What each trip across a network adds to those.")
 
 
-BOUNDS: dict[str, Bounds] = {
+ALL_BOUNDS: dict[str, Bounds] = {
     name: next(note for note in get_args(declared.annotation) if isinstance(note, Bounds))
     for name, declared in fields_of(Runtime).items()
+}
+# The library's own, which its benchmarks measure and a calibration covers.
+BOUNDS = {
+    name: bounds
+    for name, bounds in ALL_BOUNDS.items()
+    if not name.startswith(("direct_", "dispatch_"))
 }
 
 _Size = Annotated[int, strict.whole(0, MAX_BYTES)]

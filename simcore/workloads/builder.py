@@ -77,6 +77,8 @@ def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
         row["name"] = names.setdefault(statement.name, len(names))
         for key in ("root", "tag", "bytes", "flops", "jitter"):
             row[key] = getattr(entry, key) or 0
+        if entry.experts_per_token:
+            row["tag"] = entry.experts_per_token
         stream = entry.stream or ("compute" if statement.kind == OpType.COMPUTE else "none")
         if stream.lower() != "none":
             row["stream"] = streams.setdefault(stream, len(streams))
@@ -113,7 +115,8 @@ class _Matrices:
     def index(self, statement: Statement) -> int:
         entry, side = statement.entry, statement.side
         sent = tuple((*to[:i], 0, *to[i + 1 :]) for i, to in enumerate(entry.matrix or ()))
-        key = sent, entry.bytes, entry.to_weights is None, *(statement.weights or ())
+        form = entry.to_weights is None, entry.experts_per_token is None
+        key = sent, entry.bytes, form, *(statement.weights or ())
         if key not in self._known:
             self._weighted += 0 if sent else side * side
             if self._weighted > MAX_WEIGHTED_SIZES:
@@ -130,7 +133,8 @@ class _Matrices:
 def _weighted(statement: Statement) -> Ints:
     side = statement.side
     sizes = np.rint(np.array(statement.weights) * ((statement.entry.bytes or 0) / side))
-    matrix: Ints = sizes.astype(np.int64) * (1 - np.eye(side, dtype=np.int64))
+    own = 1 if statement.entry.experts_per_token else 0  # a dispatcher counts what stays, too
+    matrix: Ints = sizes.astype(np.int64) * np.where(np.eye(side), own, 1)
     return matrix if statement.entry.to_weights else matrix.T.copy()
 
 

@@ -4,13 +4,14 @@ from collections import Counter
 
 from simcore.errors import LimitError
 from simcore.limits import MAX_BYTES, MAX_FLOPS, MAX_JITTER, MAX_RANKS, MAX_TIME_PS, MAX_WEIGHT
-from simcore.model.operations import OpType
+from simcore.model.operations import DISPATCHERS, OpType
 from simcore.units import format_size
 from simcore.workloads.blocks import Statement
 from simcore.workloads.file_schema import Tiling
 from simcore.workloads.ranks import named_ranks
 
 MAX_TAG = 2**63 - 1
+MAX_EXPERTS_PER_TOKEN = 2**16
 
 
 def check(statement: Statement) -> None:
@@ -26,6 +27,30 @@ def check(statement: Statement) -> None:
     if statement.entry.matrix is not None:
         _check_matrix(statement, statement.entry.matrix)
     _check_amounts(statement)
+    _check_dispatcher(statement)
+
+
+def _check_dispatcher(statement: Statement) -> None:
+    entry, choices = statement.entry, statement.entry.experts_per_token
+    if entry.algorithm is None or entry.algorithm not in DISPATCHERS:
+        if choices is not None:
+            statement.refuse(
+                "has `experts_per_token`, but is no dispatcher",
+                "Add `algorithm: dispatch` or `algorithm: combine`, or leave the key out.",
+            )
+        return
+    asks = f"asks for the algorithm {entry.algorithm.label}"
+    if statement.kind != OpType.ALL_TO_ALL:
+        statement.refuse(f"{asks}, which only an all_to_all has", "Use auto, or change its type.")
+    if entry.matrix is not None:
+        statement.refuse(
+            f"{asks}, which takes no `matrix`", "Give `bytes`, with `to_weights` or `from_weights`."
+        )
+    if choices is None or not 1 <= choices <= MAX_EXPERTS_PER_TOKEN:
+        has = "lacks `experts_per_token`" if choices is None else f"has {choices} experts a token"
+        statement.refuse(
+            f"{asks}, but {has}", f"Give `experts_per_token` from 1 to {MAX_EXPERTS_PER_TOKEN:,}."
+        )
 
 
 def _check_amounts(statement: Statement) -> None:

@@ -24,7 +24,7 @@ _KEYS: dict[OpType, tuple[str, ...]] = {
     OpType.RECEIVE: ("shift", "bytes", "tag"),
     **dict.fromkeys(COLLECTIVES, _SIZED),
     **dict.fromkeys(_ROOTED, (*_SIZED, "root")),
-    OpType.ALL_TO_ALL: (*_SIZED, "matrix", "to_weights", "from_weights"),
+    OpType.ALL_TO_ALL: (*_SIZED, "matrix", "to_weights", "from_weights", "experts_per_token"),
     OpType.BARRIER: ("groups", "algorithm"),
 }
 _BLOCK = ("repeat", "ranks", "ops")
@@ -181,6 +181,9 @@ class Entry(Record):
     )
     from_weights: list[Number] | None = field(
         "all_to_all: multiplies what each member sends.", default=None
+    )
+    experts_per_token: Whole | None = field(
+        "dispatch, combine: the copies of each token that `bytes` counts.", default=None
     )
     shift: Whole | None = field(
         "Send, receive: each rank's peer is this many ranks on, wrapping round.", default=None

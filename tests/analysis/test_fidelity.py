@@ -7,6 +7,7 @@ from simcore.analysis.calibration.accuracy import Errors, simulated_us
 from simcore.analysis.calibration.fit import fit
 from simcore.analysis.calibration.points import gather
 from simcore.compile.hardware import Hardware
+from simcore.model.runtime import BOUNDS
 from support import ROOT
 
 HARDWARE = ROOT.parent / "shared" / "data" / "hardware"
@@ -31,7 +32,8 @@ def test_a_preset_meets_its_targets_states_its_error_and_is_what_the_fit_gives(n
     assert f"| **{stated[0]}** | **{stated[1]}** |" in (ROOT / "docs" / "accuracy.md").read_text()
     assert f"| {stated[0]} % | {stated[1]} % |" in (ROOT / "README.md").read_text()
     refitted = fit(Hardware.of(pod), points, simcore.Runtime()).runtime
-    assert dict(refitted) == pytest.approx(dict(pod.runtime), rel=0.02)
+    for key in BOUNDS:
+        assert getattr(refitted, key) == pytest.approx(getattr(pod.runtime, key), rel=0.02), key
 
 
 @pytest.mark.parametrize("pod", ["h100-sxm", "gb200-nvl72", "ualink-144"])

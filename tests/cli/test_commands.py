@@ -7,7 +7,7 @@ import pytest
 
 from simcore import presets
 from simcore.cli import collective, options, terminal
-from simcore.model.operations import COLLECTIVES, Algorithm
+from simcore.model.operations import COLLECTIVES, GENERAL
 from support import POD_8, POD_72, POD_144, ROOT
 
 STEP = ROOT / "examples" / "step.yaml"
@@ -132,7 +132,7 @@ def test_bus_bandwidth_never_passes_the_links(simrun, kind, gpus):
 
 def test_collective_offers_what_the_model_has():
     assert (*(kind.label for kind in COLLECTIVES), "sendrecv") == collective.TYPES
-    assert set(options.ALGORITHMS) == {algorithm.label for algorithm in Algorithm}
+    assert set(options.ALGORITHMS) == {algorithm.label for algorithm in GENERAL}
 
 
 @pytest.mark.parametrize("kind", ["pod", "workload", "mapping"])

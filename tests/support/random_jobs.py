@@ -8,11 +8,12 @@ import simcore
 from simcore.run.simulation import Simulation
 from support import collective, compute, pod, send, workload
 
+DISPATCHERS = ["dispatch", "combine"]
 ALGORITHMS = {
     "all_reduce": ["ring", "ring", "direct", "halving_doubling", "tree", "switch", "auto"],
     "all_gather": ["ring", "ring", "direct", "halving_doubling", "switch"],
     "reduce_scatter": ["ring", "direct", "halving_doubling"],
-    "all_to_all": ["direct", "direct", "direct", "ring", "halving_doubling"],
+    "all_to_all": [*["direct"] * 3, "ring", "halving_doubling", *DISPATCHERS],
     "barrier": ["direct", "ring", "tree"],
     "broadcast": ["ring", "tree", "direct"],
     "gather": ["direct", "tree"],
@@ -52,7 +53,13 @@ def tiles(draw, ranks):
 
 def random_collective(draw, groups):
     kind = draw.choice([*ALGORITHMS, "all_reduce", "all_reduce", "all_to_all", "all_to_all"])
-    return collective(kind, draw.choice(SIZES), draw.choice(ALGORITHMS[kind]), groups=groups)
+    op = collective(kind, draw.choice(SIZES), draw.choice(ALGORITHMS[kind]), groups=groups)
+    if op["algorithm"] in DISPATCHERS:
+        op["experts_per_token"] = draw.choice([1, 2, 8])
+        if draw.random() < 0.3:
+            members = groups["size"] if isinstance(groups, dict) else len(groups[0])
+            op[draw.choice(["to_weights", "from_weights"])] = draw.choices([0, 1, 2.5], k=members)
+    return op
 
 
 def _uneven_all_to_all(draw, groups):

@@ -98,7 +98,7 @@ def fit(hardware: Hardware, points: Sequence[MeasuredPoint], start: Runtime) -> 
 
 class _Problem:
     def __init__(self, hardware: Hardware, points: Sequence[MeasuredPoint], start: Runtime) -> None:
-        self.hardware, self.curves = hardware, curves(points)
+        self.hardware, self.curves, self.fixed = hardware, curves(points), dict(start)
         cases = [
             MeasuredCase(*curve, size) for curve, sizes in self.curves.items() for size in sizes
         ]
@@ -109,7 +109,7 @@ class _Problem:
 
     def residuals(self, logs: Floats, pull: Floats = _PULL) -> Floats:
         """For each row of `logs`: the points' errors, then the pull and the order's penalties."""
-        values = dict(zip(_NAMES, np.exp(logs).T[..., None], strict=True))
+        values = self.fixed | dict(zip(_NAMES, np.exp(logs).T[..., None], strict=True))
         software = Software(self.hardware, values, pull=False)
         times_ps = []
         for (collective, gpus, algorithm), sizes in self.curves.items():

@@ -8,11 +8,11 @@ from simcore.errors import InputError, option
 from simcore.io.documents import parse_document
 from simcore.io.record_errors import nearest, shown
 from simcore.io.records import fields_of
-from simcore.model.operations import Algorithm
+from simcore.model.operations import GENERAL
 from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
 from simcore.model.runtime import Runtime
 
-OPTIONS = {"mode": ("push", "pull"), "algorithm": tuple(known.label for known in Algorithm)}
+OPTIONS = {"mode": ("push", "pull"), "algorithm": tuple(known.label for known in GENERAL)}
 
 _SECTIONS = ("node", "switch", "link")
 _FIXED = ("seed", "seeds", "engine", "mapping", "until")
