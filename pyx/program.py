@@ -63,6 +63,13 @@ class Op:
     computes: int32  # 0 for an exchange, and for a host's work
 
 
+class DurationShares:
+    """The parts of a compute operation's duration that are not arithmetic."""
+
+    memory_ps: int64
+    host_ps: int64
+
+
 class Participant:
     """One process's part in an exchange. The participants of an exchange are adjacent."""
 
@@ -136,6 +143,10 @@ class Program:
     changes: Annotated[Rows, RateChange]
     iterations: int
     stop_ps: int  # nothing later is run or counted
+    # Beside `durations_ps`; empty if no operation has any.
+    shares: Annotated[Rows, DurationShares] = field(
+        default_factory=lambda: np.empty(0, dtype_of(DurationShares))
+    )
 
     # A folded Program holds one representative of each orbit of a symmetry with `copies` elements.
     # Element g takes process p to the real process `images[p * copies + g]`; element 0 is identity.

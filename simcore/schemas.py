@@ -42,8 +42,7 @@ def _of_file(model: type[Record]) -> Schema:
 def _of_record(model: type[Record], definitions: Schema) -> Schema:
     fields = fields_of(model).values()
     schema = _sorted(
-        model.schema_rules()
-        | {
+        {
             "additionalProperties": False,
             "description": inspect.getdoc(model),
             "properties": {},
@@ -51,6 +50,7 @@ def _of_record(model: type[Record], definitions: Schema) -> Schema:
             "title": model.__name__,
             "type": "object",
         }
+        | model.schema_rules()
     )
     schema["properties"] = {field.key: _sorted(_of_field(field, definitions)) for field in fields}
     return {key: value for key, value in schema.items() if value != []}
@@ -71,7 +71,7 @@ def _of_field(field: Field, definitions: Schema) -> Schema:
 
 def _of_type(annotation: Any, definitions: Schema) -> Schema:
     if reader := reader_in(annotation):
-        written = reader.schema
+        written = reader.schema() if inspect.isfunction(reader.schema) else reader.schema
         return dict(written) if isinstance(written, dict) else _of_type(written, definitions)
     if get_origin(annotation) in (list, tuple):
         return {"items": _of_type(get_args(annotation)[0], definitions), "type": "array"}

@@ -15,10 +15,11 @@ cdef struct Activity:       # all zero is empty
     Utilisation* cores      # owned
     Tape* tape              # if set, their work is written there instead
 
-# Sets `path` to that of the end of the operation's duration.
+# Sets `path` to that of the end of the operation's duration. Of compute's nominal duration, memory
+# sets `memory_ps` and the host `host_ps`.
 cdef void account_start(
     Activity* activity, Work work, CriticalPath* path, int64_t now_ps, int64_t duration_ps,
-    int64_t nominal_ps
+    int64_t nominal_ps, int64_t memory_ps, int64_t host_ps
 ) noexcept nogil
 cdef void account_end(Activity* activity, Work work, int64_t now_ps) noexcept nogil
 # Makes `path` the critical one if it is later than the last, or is known to start something.

@@ -1,6 +1,6 @@
 cdef inline void account_start(
     Activity* activity, Work work, CriticalPath* path, int64_t now_ps, int64_t duration_ps,
-    int64_t nominal_ps
+    int64_t nominal_ps, int64_t memory_ps, int64_t host_ps
 ) noexcept nogil:
     path[0] = activity.path
     if work == HOST_WORK:
@@ -11,7 +11,12 @@ cdef inline void account_start(
         path.software += duration_ps
         activity.exchanging += 1
     else:
-        path.compute += min(duration_ps, nominal_ps)
+        if duration_ps < nominal_ps and (memory_ps or host_ps):
+            memory_ps = <int64_t>(<int128>memory_ps * duration_ps // nominal_ps)
+            host_ps = <int64_t>(<int128>host_ps * duration_ps // nominal_ps)
+        path.memory += memory_ps
+        path.host += host_ps
+        path.compute += min(duration_ps, nominal_ps) - memory_ps - host_ps
         path.stragglers += max(duration_ps - nominal_ps, 0)
         activity.computing += 1
 

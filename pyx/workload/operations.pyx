@@ -168,6 +168,9 @@ cdef int start_op(State* state, LogicalProcess* process, int32_t op) except -1 n
     cdef int64_t nominal_ps = state.program.durations_ps[spec.first_duration + op]
     cdef int128 duration_ps = nominal_ps
     cdef int32_t participant = state.program.participant_of[spec.first_participant + op]
+    cdef DurationShares shares = DurationShares(0, 0)
+    if state.program.shares_count:
+        shares = state.program.shares[spec.first_duration + op]
     iteration_log(process)[2 * op] = now_ps
     if jitter:
         z = draw_normal(state.workload.seed, spec.rank, op, process.workload.iteration)
@@ -182,7 +185,7 @@ cdef int start_op(State* state, LogicalProcess* process, int32_t op) except -1 n
     instance.end_ps, instance.participant, instance.stands_in = -1, participant, False
     account_start(
         &process.stats.activity, work_of_op(row, participant), &instance.latest, now_ps,
-        <int64_t>duration_ps, nominal_ps,
+        <int64_t>duration_ps, nominal_ps, shares.memory_ps, shares.host_ps,
     )
     if not duration_ps:
         return end_duration(state, process, op)

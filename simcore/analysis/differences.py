@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.errors import option
-from simcore.model.operations import COLLECTIVES, NONE, Graph
+from simcore.model.operations import COLLECTIVES, NONE, Graph, OpType, work_of
 from simcore.model.workload import Workload
 from simcore.results.result import Result
 from simcore.units import format_time
@@ -19,6 +19,10 @@ _LABELS = ("id", "name", "calibration")  # they change no timing
 def pod_differences(a: Result, b: Result) -> list[dict[str, Any]]:
     """`field`, `a` and `b` for the pod's fields, then for `mode` and `algorithm`."""
     ours, theirs = (run.pod.to_dict(nulls=False) | {"mode": run.mode} for run in (a, b))
+    nodes = ours["node"], theirs["node"]
+    if a.pod.node.gpu != b.pod.node.gpu or not all("kernels" in node for node in nodes):
+        for node in nodes:  # another GPU has other curves throughout
+            node.pop("kernels", None)
     used_a, used_b = (
         {(op["name"], op["type"]): op["algorithms"] for op in run.ops} for run in (a, b)
     )
@@ -104,6 +108,9 @@ def _content(workload: Workload) -> dict[str, list[bytes]]:
         for table in (workload.groups, workload.matrices)
     )
     shared = {graph: _graph_content(graph, matrices) for graph in workload.users}
+    lists = [repr(kernels).encode() for kernels in workload.kernels]
+    work = [hashlib.sha256(lists[i] + repr(rest).encode()) for i, *rest in workload.work.tolist()]
+    work_hashes = np.frombuffer(b"".join(each.digest()[:8] for each in work), np.int64)
     by_rank = []
     for rank in workload.per_rank:
         ops = rank.graph.ops
@@ -112,6 +119,7 @@ def _content(workload: Workload) -> dict[str, list[bytes]]:
         collective = uses["type"] >= COLLECTIVES[0]
         partners[collective] = groups[partners[collective]]
         of_rank = {"durations": _hash(rank.duration_ps), "groups and peers": _hash(partners)}
+        of_rank["kernels"] = _hash(work_hashes[work_of(rank)[1]]) if work else _hash()
         by_rank.append(shared[rank.graph] | of_rank)
     return {key: [rank[key] for rank in by_rank] for key in by_rank[0]}
 
@@ -125,7 +133,7 @@ def _graph_content(graph: Graph, matrices: NDArray[np.int64]) -> dict[str, bytes
         "jitter": _hash(ops["jitter"].view(np.int64)),
         "dependencies": _hash(graph.after_start, graph.after),
         "streams": _hash(np.where(ops["stream"] == NONE, NONE, first[which])),
-        "roots and tags": _hash(ops["root"], ops["tag"]),
+        "roots and tags": _hash(ops["root"], ops["tag"] * (ops["type"] != OpType.COMPUTE)),
     }
 
 

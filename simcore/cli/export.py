@@ -8,14 +8,17 @@ import click
 
 from simcore.cli import options
 from simcore.cli.terminal import print_json, say, warn
-from simcore.errors import CodedWarning, InputError, warnings_json
+from simcore.errors import CodedWarning, InputError, ValidationError, warnings_json
 from simcore.limits import MAX_RANKS
 from simcore.units import counted
 
 if TYPE_CHECKING:
     from simcore.io.overwrite import Guard, Output
+    from simcore.model.pod import Pod
     from simcore.model.workload import Workload
     from simcore.results.result import Result
+
+_GPU = "h100-sxm"
 
 
 @click.command()
@@ -29,6 +32,11 @@ if TYPE_CHECKING:
     type=click.IntRange(1, MAX_RANKS),
     help="The rank count, for a workload that leaves it to the pod.",
 )
+@click.option(
+    "--gpu",
+    metavar="POD",
+    help=f"Whose GPU times a workload's kernels for --chakra.  [default: a result's, or {_GPU}]",
+)
 @options.reading
 @options.force
 @options.reporting
@@ -36,6 +44,7 @@ def export(
     source: str,
     seed: int | None,
     ranks: int | None,
+    gpu: str | None,
     reading: dict[str, Any],
     force: bool,
     as_json: bool,
@@ -61,13 +70,16 @@ def export(
 
         _refuse(seed is not None, "--seed does not apply to --chakra: a workload has no seed.")
         check_destination(Path(path), guard)
-        workload = (
-            _load_result(source, reading).workload
-            if _is_result(source)
-            else api.load_workload(source, **reading)
-        )
-        _to_chakra(_with_ranks(workload, ranks), Path(path), guard, as_json)
+        result = _load_result(source, reading) if _is_result(source) else None
+        workload = result.workload if result else api.load_workload(source, **reading)
+        workload = _with_ranks(workload, ranks)
+        _refuse(bool(gpu) and not workload.kernels, f"--gpu does not apply: {source} has no kernels.")
+        if workload.kernels:
+            pod = result.pod if result and not gpu else api.load_pod(gpu or _GPU)
+            workload = _timed(workload, pod)
+        _to_chakra(workload, Path(path), guard, as_json)
     else:
+        _refuse(gpu is not None, f"--gpu does not apply to --{form}: a result has its own.")
         _refuse(ranks is not None, f"--ranks does not apply to --{form}: a result has its own.")
         target = guard.file(path)
         _to_file(_with_seed(_load_result(source, reading), seed, source), form, target, as_json)
@@ -150,6 +162,17 @@ def _with_ranks(workload: "Workload", ranks: int | None) -> "Workload":
             f"Give it with --ranks N, as in --ranks {workload.ranks if workload.ranks > 1 else 8}.",
         )
     return workload.resize(ranks)
+
+
+def _timed(workload: "Workload", pod: "Pod") -> "Workload":
+    from simcore.compile.kernel_times import with_durations
+    from simcore.validation import validate
+
+    if violations := validate(pod):
+        raise ValidationError(violations)
+    text = f"Chakra has no kernels, so the trace holds their times on the GPU of {pod.name}."
+    warning = CodedWarning("EXPORT_KERNELS_TIMED", text, pod=pod.name)
+    return replace(with_durations(workload, pod.node), warnings=(*workload.warnings, warning))
 
 
 def _to_chakra(workload: "Workload", folder: Path, guard: "Guard", as_json: bool) -> None:

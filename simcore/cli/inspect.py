@@ -33,6 +33,7 @@ def inspect(source: str, reading: dict[str, Any], as_json: bool) -> None:
     facts = {
         "Operations": f"{totals['ops']:,}",
         "GPU compute": totals["compute_us"] and format_time(totals["compute_us"]),
+        "Kernels": ", ".join(f"{count:,} {kind}" for kind, count in totals["kernels"].items()),
         "GPU copies": totals["memcpy_memset_us"] and format_time(totals["memcpy_memset_us"]),
         "FLOPs": totals["flops"] and f"{totals['flops']:.4g}",
         "Host time": totals["host_us"] and format_time(totals["host_us"]),

@@ -12,10 +12,10 @@ from simcore.compile.network import Network
 from simcore.compile.run_limits import iterations_to_run, refuse_overflow
 from simcore.compile.schedules import Traffic, compile_communication
 from simcore.compile.software import Software
-from simcore.engine.program import JITTER_ONE, Op, ProcessSpec, Program, dtype_of
+from simcore.engine.program import JITTER_ONE, DurationShares, Op, ProcessSpec, Program, dtype_of
 from simcore.model.arrays import Indices, Ints, pieces_of, unique_objects
 from simcore.model.fold import Fold
-from simcore.model.operations import NONE, Graph, OpType
+from simcore.model.operations import NONE, Graph, OpType, work_of
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
 from simcore.model.workload import Workload
 
@@ -72,8 +72,17 @@ def compile_program(
     bounds = np.cumsum([0, *op_counts[distinct_ranks]])
     durations_ps = np.empty(bounds[-1], np.int64)
     timed = pieces_of(durations_ps, bounds)
-    for rank, piece in zip(fold.representatives[distinct_ranks].tolist(), timed, strict=True):
-        piece[:] = _durations(pod, fold.whole, rank)
+    shares = np.zeros(len(durations_ps) if workload.kernels else 0, dtype_of(DurationShares))
+    work_ps = _work_times_ps(pod, workload)
+    for index, rank in enumerate(fold.representatives[distinct_ranks].tolist()):
+        timed[index][:] = _durations(pod, fold.whole, rank)
+        if workload.kernels:
+            rows, work = work_of(fold.whole.per_rank[rank])
+            refuse_overflow(fold.whole, rank, work_ps[work].max(initial=0))
+            whole_ps, memory_ps, host_ps = np.rint(work_ps[work]).astype(np.int64).T
+            rows += bounds[index]
+            durations_ps[rows], shares["host_ps"][rows] = whole_ps, host_ps
+            shares["memory_ps"][rows] = np.minimum(memory_ps, whole_ps - host_ps)
 
     processes = np.zeros(pod.gpu_total, dtype_of(ProcessSpec))
     processes["ports"] = hardware.ports
@@ -107,6 +116,7 @@ def compile_program(
         followers=followers,
         durations_ps=durations_ps,
         **communication.arrays,
+        shares=shares,
         changes=changes,
         iterations=iterations,
         stop_ps=_FOREVER_PS if until_ps is None else until_ps,
@@ -178,6 +188,15 @@ def _lower(graphs: list[Graph]) -> tuple[NDArray[np.void], Ints, Indices, Ints, 
         waiter = np.repeat(np.arange(count), waits)
         followers[edge : edge + len(waiter)] = waiter[np.argsort(graph.after, kind="stable")]
     return ops, jitters, followers, first_op, first_follower
+
+
+def _work_times_ps(pod: Pod, workload: Workload) -> NDArray[np.float64]:
+    if not workload.kernels:
+        return np.empty((0, 3))
+    from simcore.compile.kernel_times import work_times_ps  # only kernels need it
+
+    with np.errstate(over="ignore"):
+        return work_times_ps(pod.node, workload) / pod.node.speed_factor
 
 
 def _durations(pod: Pod, workload: Workload, rank: int) -> Ints:

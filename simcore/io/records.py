@@ -41,7 +41,8 @@ SECTION = "a section of `key: value` lines"
 
 
 class Reader:
-    """An annotation. `schema` guides editors: a JSON Schema, or the type that files write.
+    """An annotation. `schema` guides editors: a JSON Schema, the type that files write, or a
+    function that gives that type.
 
     A `ValueError` from `read` becomes the cause in the message; after a newline it may give a fix.
     """
@@ -71,6 +72,11 @@ class Record:
 
     def __init__(self, /, **fields: Any) -> None:
         vars(self).update(_explained(type(self), Document(fields, type(self).__name__)))
+
+    @classmethod
+    def implied(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        """What other fields supply for those that are left out or null."""
+        return {}
 
     def check(self, given: Iterable[str]) -> None:
         """Raise `ValueError` if the fields do not go together. Those in `given` were written."""
@@ -155,6 +161,9 @@ def read_record(model: type[Model], data: object) -> Model:
             values[name] = layout.readers[name](value)
         except ValueError as error:
             problems += located(error, layout.fields[name].key)
+    for name, value in model.implied(values).items():
+        if values[name] is None or values[name] is NO_DEFAULT:
+            values[name], written[name] = value, name
     for name in layout.required:
         if name not in written:
             problems.append(Problem.missing(layout.fields[name].key))

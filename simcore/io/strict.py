@@ -28,6 +28,17 @@ def whole(low: int, high: int | None = None) -> Reader:
     return Reader(read, {"type": "integer", **bounds})
 
 
+def between(low: float, high: float) -> Reader:
+    """A number within bounds, which may be quoted."""
+
+    def read(value: object) -> float:
+        if isinstance(value, bool) or not low <= (number := _float(value, "a number")) <= high:
+            raise not_allowed(value, f"a number from {low:g} to {high:g}")
+        return number
+
+    return Reader(read, {"type": "number", "minimum": low, "maximum": high})
+
+
 def _float(value: Any, expected: str) -> float:
     try:
         return float(value)

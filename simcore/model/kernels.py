@@ -1,6 +1,6 @@
 """Work for one GPU, by its shapes. The pod's GPU gives it a time."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 # `fp8` has a scale for each tensor, `fp8_block` for each 128 × 128 weights, `mx*` for 32 numbers
 # and `nvfp4` for 16.
@@ -59,6 +59,7 @@ class Experts(NamedTuple):
     precision: Precision = "bf16"
     weights: Precision | None = None
     times: float = 1
+    even: bool = False  # tokens are dealt in turn; otherwise at random, so fewer experts get any
 
 
 class Elementwise(NamedTuple):
@@ -69,3 +70,4 @@ class Elementwise(NamedTuple):
 
 
 Kernel = Gemm | Attention | Experts | Elementwise
+KINDS: dict[str, type[Kernel]] = {kind.__name__.lower(): kind for kind in get_args(Kernel)}

@@ -88,10 +88,21 @@ OP = np.dtype(
         ("partner", "<i4"),  # communication: index into the rank's own `partners`
         ("root", "<i4"),  # index into the group
         ("matrix", "<i4"),  # index into Workload.matrices, or NONE
-        ("tag", "<i8"),  # send and receive; of a dispatcher, its experts_per_token
+        # Of a send or a receive. A dispatcher's experts_per_token; with kernels, see `work_of`.
+        ("tag", "<i8"),
         ("bytes", "<i8"),  # as nccl-tests counts (of a matrix: this rank's row); compute: touched
         ("flops", "<f8"),  # with `bytes`, times a compute operation whose duration is NONE
         ("jitter", "<f8"),  # relative standard deviation of the duration
+    ]
+)
+
+# What a compute operation with kernels does. It takes max(weight × kernels, host) + overhead.
+WORK = np.dtype(
+    [
+        ("kernels", "<i8"),  # index into Workload.kernels
+        ("weight", "<f8"),
+        ("host_ps", "<i8"),
+        ("overhead_ps", "<i8"),
     ]
 )
 
@@ -177,6 +188,13 @@ class Operations:
         """An operation as messages name it."""
         row = self.per_rank[rank].graph.ops[op]
         return f"{OpType(row['type']).label} {self.names[row['name']][:80]!r} (operation {op})"
+
+
+def work_of(rank: Rank) -> tuple[Ints, Ints]:
+    """Which of a rank's operations have kernels, and their rows in `Workload.work`: tag − 1."""
+    tag = rank.graph.ops["tag"]
+    rows = np.flatnonzero((rank.duration_ps == NONE) & (tag > 0))
+    return rows, tag[rows] - 1
 
 
 def share_rows(ranks: Iterable[Rank]) -> tuple[Rank, ...]:

@@ -7,15 +7,16 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from simcore.errors import InputError, option
 from simcore.io import coercion
 from simcore.io.documents import Document, find_key, parse_document, read_document
-from simcore.io.records import Record, field, parse_record
+from simcore.io.records import Reader, Record, field, parse_record, read_record
 from simcore.io.strict import Version
 from simcore.io.tokens import plain_value
 from simcore.limits import MAX_FAULTS
+from simcore.model.gpu import GPUS, gpu_name, node_defaults
 from simcore.model.runtime import Calibration, Runtime
 from simcore.model.scale_out import ScaleOut, count_nodes
 
@@ -35,9 +36,23 @@ class _Part(Record):
     name: coercion.Text | None = field("A name, for people.", default=None)
 
 
+def _kernel_curves() -> type[Record]:
+    from simcore.model.kernel_curves import KernelCurves  # only kernels need it
+
+    return KernelCurves
+
+
+_Gpu = Annotated[str, Reader(gpu_name, {"enum": list(GPUS), "type": "string"})]
+_Curves = Annotated[Any, Reader(lambda data: read_record(_kernel_curves(), data), _kernel_curves)]
+
+
 class ScaleUpNode(_Part):
     """A node and its GPUs. All nodes of a pod are alike."""
 
+    gpu: _Gpu | None = field(
+        f"One of {', '.join(GPUS)}. It supplies the rates and memory that are left out.",
+        default=None,
+    )
     gpu_count: coercion.Count = field("GPUs in each node.")
     gpu_ports: coercion.Count = field("Ports on each GPU; every switch takes one.")
     cache_line_B: coercion.Bytes = field("Bytes in a memory line.", default=256)
@@ -49,8 +64,8 @@ class ScaleUpNode(_Part):
     )
     speed_factor: coercion.Factor = field("Divides every compute time.", default=1.0)
     tflops: coercion.Teraflops | None = field(
-        "Sustained TFLOP/s, for compute that a trace gives as FLOPs. "
-        f"Without it {DEFAULT_TFLOPS:g} is assumed, with a warning.",
+        "Sustained TFLOP/s, for compute given as FLOPs; kernels' rates follow it in proportion. "
+        f"Without it or a `gpu`, {DEFAULT_TFLOPS:g} is assumed, with a warning.",
         default=None,
     )
     peak_tflops: coercion.Teraflops | None = field(
@@ -59,6 +74,18 @@ class ScaleUpNode(_Part):
     hbm_GiB: coercion.Gibibytes | None = field(
         "HBM capacity, against which a workload's need is checked.", default=None
     )
+    kernels: _Curves | None = field("Overrides how the GPU times kernels.", default=None)
+
+    @classmethod
+    def implied(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        return node_defaults(values["gpu"], values["peak_tflops"]) if values["gpu"] else {}
+
+    @classmethod
+    def schema_rules(cls) -> dict[str, Any]:
+        return {
+            "required": ["gpu_count", "gpu_ports", "read_latency_us"],
+            "anyOf": [{"required": ["gpu"]}, {"required": ["hbm_bw_gbps"]}],
+        }
 
 
 class ScaleUpSwitch(_Part):
@@ -185,7 +212,7 @@ def with_overrides(pod: Pod, overrides: Sequence[str]) -> Pod:
 
 def with_fields(pod: Pod, fields: Mapping[str, object], source: str = "with_fields") -> Pod:
     """A copy with fields replaced, as in `{"link.lanes": 2}`. `source` names them in errors."""
-    data = dict(pod)
+    data = dict(pod) | {"node": _node_before(pod.node, fields)}
     for name, value in fields.items():
         section: Any = data
         *parents, last = re.split(r"\.|\[(?=\d+\])", name)
@@ -203,6 +230,18 @@ def with_fields(pod: Pod, fields: Mapping[str, object], source: str = "with_fiel
             )
         section[_key(section, last, name, source)] = value
     return parse_record(Pod, Document(data, source))
+
+
+def _node_before(node: ScaleUpNode, fields: Mapping[str, object]) -> object:
+    """Naming a GPU replaces the whole of the old one, and `tflops` follows a new peak."""
+    changes = {name.strip().lower(): value for name, value in fields.items()}
+    if changes.get("node.gpu") is not None:
+        replaced = (*node_defaults(GPUS[0], None), "kernels")
+        return {key: value for key, value in node if key not in replaced}
+    follows = node.gpu and node.tflops == node.implied(dict(node))["tflops"]
+    if follows and "node.peak_tflops" in changes:
+        return dict(node) | {"tflops": None}
+    return node
 
 
 def _key(section: dict[str, Any] | list[Any], part: str, name: str, source: str) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 from simcore.errors import CodedWarning
 from simcore.model.matching import Matching, match
 from simcore.model.memory import MemoryNeed
-from simcore.model.operations import COLLECTIVES, NONE, Algorithm, Operations
+from simcore.model.operations import COLLECTIVES, NONE, WORK, Algorithm, Operations, OpType
+
+if TYPE_CHECKING:
+    from simcore.model.kernels import Kernel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,6 +22,8 @@ class Workload(Operations):
     """Operations, and how often they repeat. Made by `simcore.load_workload`."""
 
     repeat: int = 1
+    kernels: tuple[tuple["Kernel", ...], ...] = ()  # the distinct lists
+    work: NDArray[np.void] = field(default_factory=lambda: np.empty(0, WORK))
     tokens: int | None = None  # per iteration, all ranks together
     model_flops: float | None = None  # likewise: the work that counts towards MFU
     peak_tflops: float | None = None  # of the GPU that its durations were worked out for
@@ -44,6 +49,16 @@ class Workload(Operations):
         """Whether any compute is left for the pod to time from its FLOPs."""
         ranks = (self.per_rank[rank] for rank in set(self.identical_ranks()))
         return any(rank.graph.ops["flops"][rank.duration_ps == NONE].any() for rank in ranks)
+
+    @cached_property
+    def compute_times(self) -> str | None:
+        """Who times its compute: `pod`, `fixed` in the workload, or `mixed`; None without any."""
+        by_pod = fixed = False
+        for rank in (self.per_rank[index] for index in set(self.identical_ranks())):
+            durations_ps = rank.duration_ps[rank.graph.ops["type"] == OpType.COMPUTE.value]
+            by_pod |= bool((durations_ps == NONE).any())
+            fixed |= bool((durations_ps > 0).any())
+        return (None, "pod", "fixed", "mixed")[by_pod + 2 * fixed]
 
     @property
     def leaves_algorithm_open(self) -> bool:

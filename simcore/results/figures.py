@@ -135,12 +135,18 @@ class RunFigures:
     @property
     def mfu(self) -> float | None:
         """Model FLOPs utilisation: the model's FLOPs a second, over the peak of the ranks' GPUs."""
-        flops, tflops = self.workload.model_flops, self.workload.peak_tflops
+        flops = self.workload.model_flops
+        tflops = (self.pod.node if self.workload.kernels else self.workload).peak_tflops
         last_ps = int(self.iteration_end_ps.max(initial=0))
         if flops is None or tflops is None or not last_ps:
             return None
         flops_per_ps = self.workload.ranks * tflops * self.pod.node.speed_factor
         return flops * self.iterations / (flops_per_ps * last_ps)
+
+    @property
+    def compute_times(self) -> str | None:
+        """`pod` if its GPU timed the compute, `fixed` if it played no part, `mixed`, or None."""
+        return self.workload.compute_times
 
     @property
     def recorded_us(self) -> float | None:
@@ -218,7 +224,7 @@ class RunFigures:
 
 _OF_EACH_SEED = ("seed", "digest", "sim_time_us", "tokens_per_sec", "completion_us")
 _REPORTED = (
-    *("software", "memory_bytes", "fits_hbm"),
+    *("software", "compute_times", "memory_bytes", "fits_hbm"),
     *("mode", "engine", "seed", "model_version", "digest", "sim_time_us", "iterations"),
     *("tokens_per_sec", "tokens_per_sec_per_gpu", "tokens_over_time", "mfu", "recorded_us"),
     *("transfers", "bytes_moved", "completion_us", "utilisation", "ops"),

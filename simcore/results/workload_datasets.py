@@ -38,6 +38,13 @@ def write_workload(group: h5py.Group, workload: Workload) -> None:
     put_list("partners", [rank.partners for rank in workload.per_rank], "<i4")
     put_list("groups", workload.groups, "<i4")
     put_list("matrices", [matrix.ravel() for matrix in workload.matrices], "<i8")
+    if workload.kernels:
+        lists = [
+            [{"kind": type(kernel).__name__.lower(), **kernel._asdict()} for kernel in kernels]
+            for kernels in workload.kernels
+        ]
+        put_json(group, "kernels", lists)
+        put(group, "work", workload.work)
 
 
 def read_workload(group: h5py.Group) -> Workload:
@@ -56,4 +63,13 @@ def read_workload(group: h5py.Group) -> Workload:
         names=tuple(about.pop("names")),
         streams=tuple(about.pop("streams")),
         **{key: about[key] for key in _ABOUT if key in about},
+        **(_read_kernels(group) if "kernels" in group else {}),
     )
+
+
+def _read_kernels(group: h5py.Group) -> dict[str, Any]:
+    from simcore.model.kernels import KINDS  # only kernels need it
+
+    lists = get_json(group, "kernels")
+    kernels = tuple(tuple(KINDS[each.pop("kind")](**each) for each in listed) for listed in lists)
+    return {"kernels": kernels, "work": group["work"][()]}

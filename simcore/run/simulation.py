@@ -70,6 +70,10 @@ class Simulation:
             workload = checked(workload.for_gpus(pod.gpu_total))
         asked = _algorithm_warnings(workload, algorithm)
         workload = workload.preferring(algorithm)
+        if workload.kernels:
+            from simcore.compile.kernel_times import with_curves  # only kernels need it
+
+            pod = with_curves(pod)
         self.pod, self.workload, self.mode, self.until_ps = pod, workload, mode, until_ps
         self.shortcuts = shortcuts
         self.mapping = mapping if isinstance(mapping, Mapping) else Mapping(range(workload.ranks))
@@ -237,6 +241,14 @@ def _warnings(pod: Pod, hardware: Hardware, fold: Fold, mode: str) -> list[Coded
             "TFLOP/s is assumed."
         )
         warnings.append(CodedWarning("TFLOPS_ASSUMED", text, tflops=DEFAULT_TFLOPS))
+    if pod.node.gpu is None and any(workload.kernels):
+        node = pod.node
+        tflops = node.tflops or node.peak_tflops or DEFAULT_TFLOPS
+        text = (
+            f"The pod names no node.gpu, so kernels are timed by a B200's curves at {tflops:g} "
+            f"TFLOP/s and {node.hbm_bw_gbps:g} GB/s of HBM."
+        )
+        warnings.append(CodedWarning("GPU_ASSUMED", text, tflops=tflops))
     return [*warnings, *caveats(pod, hardware, _extremes(fold), pull=mode == "pull")]
 
 

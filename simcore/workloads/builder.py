@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from simcore.io.documents import Document
 from simcore.io.records import parse_record
 from simcore.limits import MAX_FLOPS, MAX_MEMORY_BYTES, MAX_RANKS
 from simcore.model.arrays import Ints
-from simcore.model.operations import NONE, Algorithm, Graph, OpType, Rank, blank_ops, share_rows
+from simcore.model.operations import NONE, WORK, Algorithm, Graph, OpType, Rank, blank_ops, share_rows
 from simcore.model.workload import Workload
 from simcore.workloads.blocks import Script, Statement, check_repeat, write_out
 from simcore.workloads.checks import check
@@ -43,6 +43,7 @@ class _Draft(NamedTuple):
     rows: NDArray[np.void]  # of each statement
     duration_ps: Ints  # of each statement
     weights: dict[int, list[float]]  # of the compute statements that have them
+    tags: dict[int, list[int]]  # of those with kernels: for each member, or one for all
 
 
 def build_workload(document: Document, gpus: int | None = None) -> Workload:
@@ -69,6 +70,9 @@ def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
     names: dict[str, int] = {}
     streams: dict[str, int] = {}
     matrices = _Matrices()
+    kernels: dict[tuple[Any, ...], int] = {}
+    work: dict[tuple[int, float, int, int], int] = {}
+    tags: dict[int, list[int]] = {}
     rows = blank_ops(len(script.statements))
     duration_ps = np.zeros(len(rows), np.int64)
     for index, statement in enumerate(script.statements):
@@ -86,6 +90,14 @@ def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
             row["matrix"] = matrices.index(statement)
         if statement.kind == OpType.COMPUTE:
             duration_ps[index] = NONE if entry.duration_ps is None else entry.duration_ps
+        if entry.kernels is not None:
+            listed = kernels.setdefault(entry.kernels, len(kernels))
+            host = entry.host_ps or 0, entry.overhead_ps or 0
+            tags[index] = [
+                work.setdefault((listed, weight, *host), len(work) + 1)
+                for weight in entry.weights or (1,)
+            ]
+            row["tag"] = tags[index][0]
     header = Workload(
         name=file.name or Path(document.source).stem,
         format="simcore",
@@ -94,6 +106,8 @@ def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
         streams=tuple(streams),
         matrices=tuple(matrices.found),
         repeat=file.repeat,
+        kernels=tuple(kernels),
+        work=np.array(list(work), WORK),
         tokens=file.tokens,
         model_flops=file.model_flops,
         peak_tflops=file.peak_tflops,
@@ -101,7 +115,7 @@ def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
         hbm_GiB=file.hbm_GiB,
     )
     weights = {i: s.entry.weights for i, s in enumerate(script.statements) if s.entry.weights}
-    return _Draft(header, document.place(("ranks",)), script, rows, duration_ps, weights)
+    return _Draft(header, document.place(("ranks",)), script, rows, duration_ps, weights, tags)
 
 
 class _Matrices:
@@ -184,6 +198,8 @@ def _rank(draft: _Draft, graph: RankGraph, rank_set: Ints, parts: Ints) -> Rank:
     for index, statement in enumerate(taken.tolist() if draft.weights else ()):
         if weights := draft.weights.get(statement):
             weight = weights[position[part[index]]]
+            if tags := draft.tags.get(statement):
+                rows_taken["tag"][index] = tags[position[part[index]]]
             rows_taken["flops"][index] *= weight
             rows_taken["bytes"][index] = round(rows_taken["bytes"][index] * weight)
             if durations_ps[index] != NONE:

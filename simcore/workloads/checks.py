@@ -55,9 +55,12 @@ def _check_dispatcher(statement: Statement) -> None:
 
 def _check_amounts(statement: Statement) -> None:
     entry, heaviest = statement.entry, max([1, *(statement.weights or ())])
+    longest = f"{MAX_TIME_PS // (86400 * 10**12)} days"
     for what, value, limit, shown in (
         ("size", entry.bytes, MAX_BYTES, format_size(MAX_BYTES)),
-        ("duration", entry.duration_ps, MAX_TIME_PS, f"{MAX_TIME_PS // (86400 * 10**12)} days"),
+        ("duration", entry.duration_ps, MAX_TIME_PS, longest),
+        ("host time", entry.host_ps, MAX_TIME_PS, longest),
+        ("host overhead", entry.overhead_ps, MAX_TIME_PS, longest),
         ("FLOP count", entry.flops, MAX_FLOPS, MAX_FLOPS),
         ("jitter", entry.jitter, MAX_JITTER, f"{MAX_JITTER}, where 0.02 is 2 %"),
         ("tag", entry.tag, MAX_TAG, MAX_TAG),

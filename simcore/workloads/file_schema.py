@@ -18,7 +18,10 @@ _COMMON = ("type", "name", "after", "stream", "background")
 _SIZED = ("bytes", "groups", "algorithm")
 _ROOTED = (OpType.BROADCAST, OpType.REDUCE, OpType.GATHER, OpType.SCATTER)
 _KEYS: dict[OpType, tuple[str, ...]] = {
-    OpType.COMPUTE: ("duration_us", "flops", "bytes", "jitter", "ranks", "weights", "groups"),
+    OpType.COMPUTE: (
+        *("duration_us", "flops", "bytes", "kernels", "host_us", "overhead_us"),
+        *("jitter", "ranks", "weights", "groups"),
+    ),
     OpType.HOST: ("for",),
     OpType.SEND: ("src", "dst", "shift", "bytes", "tag"),
     OpType.RECEIVE: ("shift", "bytes", "tag"),
@@ -134,7 +137,18 @@ Groups = Annotated[
 ]
 
 
-_SPELT = {"duration_ps": "duration_us", "awaited": "for"}
+def _kernel_schema() -> Any:
+    from simcore.workloads import kernel_schema  # only kernels need it
+
+    return kernel_schema
+
+
+Kernels = Annotated[
+    tuple[Any, ...],
+    Reader(lambda value: _kernel_schema().read_kernels(value), lambda: _kernel_schema().WRITTEN),
+]
+
+_SPELT = {f"{key}_ps": f"{key}_us" for key in ("duration", "host", "overhead")} | {"awaited": "for"}
 
 
 class Entry(Record):
@@ -161,6 +175,17 @@ class Entry(Record):
         "Compute: microseconds, or a time such as 1.5ms.", default=None, key="duration_us"
     )
     flops: Number | None = field("Compute: its work, in place of a duration.", default=None)
+    kernels: Kernels | None = field(
+        "Compute: its work, which the pod's GPU times. Their times add up.", default=None
+    )
+    host_ps: Picoseconds | None = field(
+        "With `kernels`: the least time in which the host launches them.",
+        default=None,
+        key="host_us",
+    )
+    overhead_ps: Picoseconds | None = field(
+        "With `kernels`: the host's time that is added.", default=None, key="overhead_us"
+    )
     jitter: Number | None = field("Compute: relative standard deviation.", default=None)
     ranks: Ranks | None = field("Compute, block: who runs it. Default: all.", default=None)
     weights: list[Number] | None = field(
@@ -235,8 +260,10 @@ def _amount_problem(kind: OpType, given: set[str]) -> str | None:
             return "takes `groups` only with `weights`\nUse `ranks` to say who runs it."
         if {"ranks", "weights"} <= given:
             return "takes no `ranks` with `weights`\nUse `groups` to say who runs it."
-        ways = ("duration_us" in given) + bool(given & {"flops", "bytes"})
-        choice = "`duration_us`, or `flops` and/or `bytes`"
+        if given & {"host_us", "overhead_us"} and "kernels" not in given:
+            return "takes `host_us` and `overhead_us` only with `kernels`\nAdd `kernels: []`."
+        ways = min(len(given & {"duration_us", "kernels"}) + bool(given & {"flops", "bytes"}), 2)
+        choice = "`kernels`, or `duration_us`, or `flops` and/or `bytes`"
     elif kind == OpType.ALL_TO_ALL:
         ways, choice = len(given & {"bytes", "matrix"}), "`bytes` or `matrix`"
         if len(given & {"matrix", "to_weights", "from_weights"}) > 1:

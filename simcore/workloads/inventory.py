@@ -7,7 +7,7 @@ import numpy as np
 
 from simcore.errors import CodedWarning, warnings_json
 from simcore.model.arrays import Ints
-from simcore.model.operations import COLLECTIVES, NONE, OpType
+from simcore.model.operations import COLLECTIVES, NONE, OpType, work_of
 from simcore.model.workload import Workload
 
 _COPIES = ("Memcpy", "Memset")  # as a profile names them; they take time, but are no compute
@@ -19,6 +19,8 @@ def inventory(workload: Workload) -> dict[str, Any]:
     size: Counter[int] = Counter()
     time_ps: Counter[int] = Counter()
     flops, untimed, copies_ps = 0.0, 0, 0
+    kernels: Counter[str] = Counter()
+    uses = np.zeros(len(workload.work))
     is_copy = np.array([name.startswith(_COPIES) for name in workload.names], bool)
 
     for graph, users in Counter(rank.graph for rank in workload.per_rank).items():
@@ -38,6 +40,11 @@ def inventory(workload: Workload) -> dict[str, Any]:
         copies = stated & (types == OpType.HOST) & is_copy[rank.graph.ops["name"]]
         copies_ps += times * _total(rank.duration_ps[copies])
         untimed += times * int(np.count_nonzero(~stated & (types == OpType.COMPUTE)))
+        uses += float(times) * np.bincount(work_of(rank)[1], minlength=len(uses))
+
+    for listed, used in enumerate(np.bincount(workload.work["kernels"], uses).tolist()):
+        for kernel in workload.kernels[listed]:
+            kernels[type(kernel).__name__.lower()] += round(used * kernel.times)
 
     warnings = list(workload.warnings)
     if workload.resize:
@@ -63,6 +70,7 @@ def inventory(workload: Workload) -> dict[str, Any]:
         "host_us": (time_ps[OpType.HOST] - copies_ps) / 10**6,
         "recorded_us": workload.recorded_ps and workload.recorded_ps * workload.repeat / 10**6,
         "flops": flops,
+        "kernels": dict(kernels),
         "collectives": {
             kind.label: {"count": count[kind], "bytes": size[kind]}
             for kind in COLLECTIVES

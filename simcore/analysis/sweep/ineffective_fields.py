@@ -49,8 +49,11 @@ def _reason(field: str, workload: Workload) -> str | None:
         return "it only decides whether the pod is valid, and what its switch ports cost"
     if field == "node.hbm_GiB":
         return "it only decides whether the workload fits"
-    if field == "node.peak_tflops" or field.startswith("calibration"):
+    by_gpu = any(workload.kernels) or workload.has_flops
+    if (field == "node.peak_tflops" and not by_gpu) or field.startswith("calibration"):
         return "the simulation does not use it"
+    if field.startswith("node.kernels") and not any(workload.kernels):
+        return "the workload has no kernels"
     if field.rpartition(".")[2] in ("name", "id"):
         return "it is a label"
     tables = [graph.ops for graph in workload.users]
@@ -58,7 +61,7 @@ def _reason(field: str, workload: Workload) -> str | None:
         return "the workload has no communication"
     if field == "algorithm" and not workload.leaves_algorithm_open:
         return "no collective of the workload leaves its algorithm open"
-    if field == "node.tflops" and not workload.has_flops:
+    if field == "node.tflops" and not by_gpu:
         return "the workload gives no compute as FLOPs; node.speed_factor scales stated times"
     if field == "node.speed_factor" and not any(
         (t["type"] == OpType.COMPUTE).any() for t in tables

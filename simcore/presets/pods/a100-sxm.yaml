@@ -10,15 +10,11 @@ name: a100-sxm
 limits: extended
 nodes: 1                  # [1]
 node:
-  name: A100
+  gpu: a100
   gpu_count: 8            # [1]
   gpu_ports: 12           # NVLinks [2]
   cache_line_B: 128       # the most that a GPU's cores put in a packet [3]
-  hbm_bw_gbps: 2039       # GB/s [1]
-  hbm_GiB: 80             # [1]
   read_latency_us: 0.3    # assumed
-  peak_tflops: 312        # dense, 16-bit [1]
-  tflops: 250             # 80 % of that, as in a Megatron profile; see docs/workloads.md
 switches: 12              # a rail for each link; the board has 6 switch chips [5]
 switch:
   radix: 16               # derived: GPUs × links / chips

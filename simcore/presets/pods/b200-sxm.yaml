@@ -10,15 +10,11 @@ name: b200-sxm
 limits: extended
 nodes: 1                  # [1]
 node:
-  name: B200
+  gpu: b200
   gpu_count: 8            # [1]
   gpu_ports: 18           # NVLinks [2]
   cache_line_B: 128       # the most that a GPU's cores put in a packet [3]
-  hbm_bw_gbps: 7700       # GB/s [1]; some quote 8000
-  hbm_GiB: 180            # [1]
   read_latency_us: 0.3    # assumed
-  peak_tflops: 2250       # dense, 16-bit [1]
-  tflops: 1462            # assumed: 65 % of that
 switches: 18              # a rail for each link; the board has 2 switch chips [5]
 switch:
   radix: 72               # derived: GPUs × links / chips

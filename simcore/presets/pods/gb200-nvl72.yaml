@@ -10,15 +10,11 @@ name: gb200-nvl72
 limits: extended
 nodes: 18                 # [1]
 node:
-  name: GB200
+  gpu: gb200
   gpu_count: 4            # [1]
   gpu_ports: 18           # NVLinks [2]
   cache_line_B: 128       # the most that a GPU's cores put in a packet [3]
-  hbm_bw_gbps: 8000       # GB/s [1]
-  hbm_GiB: 185            # [1]
   read_latency_us: 0.3    # assumed
-  peak_tflops: 2500       # dense, 16-bit [1]
-  tflops: 1625            # assumed: 65 % of that
 switches: 18              # 9 trays of 2 chips [5]
 switch:
   radix: 72               # derived: GPUs × links / chips

@@ -11,15 +11,11 @@ name: h200-sxm
 limits: extended
 nodes: 1                  # [1]
 node:
-  name: H200
+  gpu: h200
   gpu_count: 8            # [1]
   gpu_ports: 18           # NVLinks [2]
   cache_line_B: 128       # the most that a GPU's cores put in a packet [3]
-  hbm_bw_gbps: 4800       # GB/s [1]
-  hbm_GiB: 141            # [1]
   read_latency_us: 0.3    # assumed
-  peak_tflops: 989        # dense, 16-bit [1]
-  tflops: 643             # assumed: 65 % of that
 switches: 18              # a rail for each link; the board has 4 switch chips [5]
 switch:
   radix: 64               # [6]

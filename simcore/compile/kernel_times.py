@@ -1,0 +1,105 @@
+"""Times a workload's kernels on a pod's GPU."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.compile.kernel_formulas import FORMATS, Rates, terms_of
+from simcore.compile.run_limits import refuse_overflow
+from simcore.errors import WorkloadError, option
+from simcore.model.kernel_curves import curves_of
+from simcore.model.kernels import Kernel, Precision
+from simcore.model.operations import Rank, work_of
+from simcore.model.pod import DEFAULT_TFLOPS, Pod, ScaleUpNode, with_fields
+from simcore.model.workload import Workload
+
+
+class _Gpu(NamedTuple):
+    curves: dict[str, float]
+    rates: dict[Precision, Rates]  # of the precisions that it has
+
+
+@lru_cache(maxsize=64)
+def _gpu_of(node: ScaleUpNode) -> _Gpu:
+    curves = curves_of(node.gpu, node.kernels)
+    peak = node.peak_tflops
+    if node.tflops or not peak:
+        peak = (node.tflops or DEFAULT_TFLOPS) / curves["tflops_share"]
+    flops, hbm_bytes = peak * curves["sustained"] * 1e6, node.hbm_bw_gbps * 1e3
+    speedups = {name: curves[key] if key else 1 for name, (key, _) in FORMATS.items()}
+    rates = {name: Rates(flops * x, flops, hbm_bytes) for name, x in speedups.items() if x}
+    return _Gpu(curves, rates)
+
+
+def rates_of(node: ScaleUpNode, precision: Precision) -> Rates:
+    """Raises `WorkloadError` if the GPU lacks that arithmetic."""
+    return _rates(node, _gpu_of(node), precision)
+
+
+def _rates(node: ScaleUpNode, gpu: _Gpu, precision: Precision) -> Rates:
+    if precision not in gpu.rates:
+        raise WorkloadError(
+            f"The GPU{f' {node.gpu}' if node.gpu else ''} has no {precision} arithmetic; "
+            f"it has {', '.join(gpu.rates)}.",
+            f"Use one of those, or another GPU, as with {option('set', 'node.gpu=b200')}.",
+        )
+    return gpu.rates[precision]
+
+
+def time_of(node: ScaleUpNode, kernel: Kernel) -> tuple[float, float]:
+    """In µs, `times` included and `speed_factor` not: the whole, and the part that HBM sets."""
+    gpu, (curve, family, counts) = _gpu_of(node), terms_of(kernel)
+    rates = _rates(node, gpu, getattr(kernel, "precision", "bf16"))
+    time_us, hbm_us = curve(gpu.curves, rates, family, *counts)
+    return float(time_us * kernel.times), float(hbm_us * kernel.times)
+
+
+def with_curves(pod: Pod) -> Pod:
+    """The pod with every parameter stated, so that a saved run outlives a new fit."""
+    return with_fields(pod, {"node.kernels": curves_of(pod.node.gpu, pod.node.kernels)})
+
+
+def work_times_ps(node: ScaleUpNode, workload: Workload) -> NDArray[np.float64]:
+    """A row for each of `workload.work`: its duration, and the parts of HBM and of the host."""
+    kernels = dict.fromkeys(kernel for kernels in workload.kernels for kernel in kernels)
+    sums_us = np.zeros((len(workload.kernels), 2))
+    with np.errstate(all="ignore"):  # a time that overflows is refused later
+        times_us = {kernel: time_of(node, kernel) for kernel in kernels}
+        for row, listed in zip(sums_us, workload.kernels, strict=True):
+            for kernel in listed:
+                row += times_us[kernel]
+        work = workload.work
+        gpu_ps, hbm_ps = sums_us[work["kernels"]].T * work["weight"] * 1e6
+        # While the host sets the pace, a faster GPU gains nothing: all of it is the host's.
+        paced = work["host_ps"] > gpu_ps
+        whole_ps = np.maximum(gpu_ps, work["host_ps"]) + work["overhead_ps"]
+        host_ps = np.where(paced, whole_ps, work["overhead_ps"])
+    times_ps = np.stack([whole_ps, np.where(paced, 0, hbm_ps), host_ps], axis=1)
+    return np.nan_to_num(times_ps, nan=np.inf)
+
+
+def with_durations(workload: Workload, node: ScaleUpNode) -> Workload:
+    """The workload with this GPU's times in place of its kernels."""
+    whole_ps, timed = work_times_ps(node, workload)[:, 0], {}
+    identical = workload.identical_ranks()
+    for index in dict.fromkeys(identical):
+        rank = workload.per_rank[index]
+        rows, work = work_of(rank)
+        refuse_overflow(workload, index, whole_ps[work].max(initial=0))
+        ops, duration_ps = rank.graph.ops.copy(), rank.duration_ps.copy()
+        ops["tag"][rows], duration_ps[rows] = 0, np.rint(whole_ps[work])
+        timed[index] = replace(rank.graph, ops=ops), duration_ps
+    per_rank = tuple(
+        Rank(*timed[first], rank.partners)
+        for first, rank in zip(identical, workload.per_rank, strict=True)
+    )
+    return replace(
+        workload,
+        per_rank=per_rank,
+        kernels=(),
+        work=workload.work[:0],
+        peak_tflops=node.peak_tflops,
+    )
