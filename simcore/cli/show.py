@@ -44,6 +44,7 @@ def report(result: "Result", *, as_json: bool) -> None:
 
 
 def _headline(result: "Result") -> dict[str, str]:
+    from simcore.model.workload import FIXED_TIMES
     from simcore.units import format_size, format_time
 
     def busy(*labelled: tuple[str, str]) -> str:
@@ -61,6 +62,8 @@ def _headline(result: "Result") -> dict[str, str]:
     if result.tokens_per_sec is not None:
         per_gpu = f"{result.tokens_per_sec_per_gpu:,.0f}"
         facts["Tokens/s"] = f"{result.tokens_per_sec:,.0f} ({per_gpu} a GPU)"
+    if fixed := FIXED_TIMES.get(result.compute_times or ""):
+        facts["Compute times"] = fixed
     if result.mfu is not None:
         facts["MFU"] = f"{result.mfu:.1%}"
     if result.memory_bytes is not None:

@@ -16,6 +16,12 @@ from simcore.model.operations import COLLECTIVES, NONE, WORK, Algorithm, Operati
 if TYPE_CHECKING:
     from simcore.model.kernels import Kernel
 
+# What a summary says where `Workload.compute_times` is not the pod's to set.
+FIXED_TIMES = {
+    "fixed": "fixed in the workload, so the pod's GPU played no part",
+    "mixed": "partly fixed in the workload; the pod's GPU played no part in those",
+}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Workload(Operations):

@@ -77,6 +77,7 @@ def _facts(pod: Pod) -> list[tuple[str, str]]:
         ("Link", f"{counted(link.lanes, 'lane')} × {link.lane_rate_gbps:g} Gb/s"),
         ("Switches", f"{pod.switches} × radix {switch.radix}{reducing}"),
         ("Delays", f"{link.delay_ns:g} ns a wire, {switch.fwd_delay_ns:g} ns a switch"),
+        *([("GPU", node.gpu.upper())] if node.gpu else []),
         ("HBM", f"{number(node.hbm_bw_gbps)} GB/s, {time(node.read_latency_us)} to read"),
         ("Line", f"{node.cache_line_B} B{header}"),
         ("Software", software),

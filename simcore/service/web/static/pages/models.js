@@ -12,7 +12,7 @@ import { KINDS, locate, sectionFields } from "./pod-fields.js";
 import { podsHeading } from "./pods.js";
 
 export function modelText(kind, spec) {
-  if (kind === "node") return `${spec.gpu_count} GPUs, ${spec.gpu_ports} ports, HBM ${spec.hbm_bw_gbps} GB/s`;
+  if (kind === "node") return `${spec.gpu_count} ${spec.gpu?.toUpperCase() ?? "GPUs"}, ${spec.gpu_ports} ports, HBM ${spec.hbm_bw_gbps} GB/s`;
   if (kind === "link") return `${linkText(spec)}, ${spec.delay_ns} ns`;
   return `${spec.radix} ports of ${spec.per_port_lanes} × ${spec.lane_rate_gbps} Gb/s`;
 }

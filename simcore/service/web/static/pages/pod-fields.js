@@ -1,4 +1,5 @@
 // The fields of a pod's sections. They follow the pod's schema, so none is ever left out.
+// `node.kernels` has no field, and is kept as it came.
 
 import { constant } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -11,6 +12,7 @@ const RECORDS = {
 // A label and a unit. The schema's description is the hint, unless the label says as much.
 const LABELS = {
   name: ["Model name"],
+  "node.gpu": ["GPU", "", true],
   gpu_count: ["GPUs in a node"], gpu_ports: ["Ports on a GPU"], cache_line_B: ["Memory line", "bytes"],
   hbm_bw_gbps: ["HBM bandwidth", "GB/s"], read_latency_us: ["HBM latency", "µs"],
   speed_factor: ["Speed factor", "", true], tflops: ["Sustained rate", "TFLOP/s", true],
@@ -26,6 +28,8 @@ const LABELS = {
 };
 const LAST = ["name", "type"];
 const RARE = ["name", "cache_line_B", "speed_factor", "tflops", "peak_tflops", "hbm_GiB", "serialization_ns", "breakout", "reduction"];
+// What a node's GPU supplies. Naming another GPU clears them.
+const OF_GPU = ["name", "hbm_bw_gbps", "hbm_GiB", "peak_tflops", "tflops", "kernels"];
 
 export const KINDS = { node: "nodes", switch: "switches", link: "links" };
 
@@ -34,16 +38,25 @@ export async function sectionFields() {
   const { $defs } = await constant("/schemas/pod");
   return (kind, data, { path = kind, fold = false } = {}) => {
     const { properties, required = [] } = $defs[RECORDS[kind]];
+    const made = {};
+    const swapGpu = (gpu) => {
+      for (const key of gpu ? OF_GPU : []) {
+        delete data[key];
+        if (made[key]) made[key].querySelector("input").value = "";
+      }
+    };
     const make = (key) => {
-      const [label, unit, hinted] = LABELS[key] ?? [key, "", true];
+      const [label, unit, hinted] = LABELS[`${kind}.${key}`] ?? LABELS[key] ?? [key, "", true];
       const property = properties[key];
-      return field(data, key, label, {
+      const gpus = kind === "node" && key === "gpu" && { choices: [["", "None"], ...property.anyOf[0].enum], onChange: swapGpu };
+      return (made[key] = field(data, key, label, {
         unit, path: `${path}.${key}`, required: required.includes(key), placeholder: property.default,
         hint: hinted && property.description.replaceAll("`", ""),
         type: key === "name" ? "text" : typeof property.default === "boolean" ? "flag" : "value",
-      });
+        ...gpus,
+      }));
     };
-    const keys = Object.keys(properties).filter((key) => key !== "id");
+    const keys = Object.keys(properties).filter((key) => key !== "id" && key !== "kernels");
     keys.sort((a, b) => LAST.includes(a) - LAST.includes(b));
     const rare = keys.filter((key) => fold && RARE.includes(key));
     return [
