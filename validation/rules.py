@@ -25,6 +25,7 @@ Changes = dict[str, Any]  # by dotted field
 
 LATEST_US = 2 * 10**12  # of a fault: 23 days, within the clock
 PODS = "scale_out.pods"
+_HBM = "node.hbm_bw_gbps"
 _OUTAGE = ("rail_down", "from_us", "until_us")
 _EXTEND: Changes = {"limits": "extended"}
 
@@ -77,6 +78,8 @@ class Draft:
     @property
     def ranges(self) -> dict[str, Range]:
         fixed = EXTENDED if self.extended else STANDARD
+        if self.values.get("node.gpu"):  # no GPU of today is within the standard range
+            fixed = fixed | {_HBM: EXTENDED[_HBM]}
         if PODS in self.values:
             fixed = fixed | {PODS: Pods(self.count("nodes") or LARGEST)}
         return fixed | self._fault_ranges() if self.values["faults"] else fixed

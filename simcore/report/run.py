@@ -62,6 +62,8 @@ def _figures(run: Result) -> list[tuple[str, str, str]]:
     if run.tokens_per_sec is not None:
         per_gpu = f"{number(run.tokens_per_sec_per_gpu)} a GPU"
         figures.append(("Tokens/s", number(run.tokens_per_sec), per_gpu))
+    if run.compute_times == "fixed":
+        figures.append(("Compute times", "Fixed", "the pod's GPU played no part"))
     if run.mfu is not None:
         figures.append(("MFU", share(run.mfu), "of the peak FLOP/s"))
     if run.memory_bytes is not None:

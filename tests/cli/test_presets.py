@@ -17,7 +17,10 @@ PUBLISHED = {
     "h200-sxm": (8, 450, 4800, True),
     "b200-sxm": (8, 900, 7700, True),
     "gb200-nvl72": (72, 900, 8000, True),
+    "b300-sxm": (8, 900, 7750, True),
+    "gb300-nvl72": (72, 900, 8000, True),
 }
+BORROWED = {"h200-sxm": "H100-SXM", "b300-sxm": "b200-sxm", "gb300-nvl72": "gb200-nvl72"}
 
 
 @pytest.mark.parametrize("name", PUBLISHED)
@@ -27,24 +30,27 @@ def test_a_real_preset_is_valid_and_has_the_published_figures(name):
         name
     ]
     assert simcore.validate(pod) == []
-    assert is_as_calibrated(pod, Hardware.of(pod)) == (name != "h200-sxm")
+    assert is_as_calibrated(pod, Hardware.of(pod)) == (name not in BORROWED)
+    assert pod.node.gpu == name.partition("-")[0]
 
 
-def test_h200_takes_the_runtime_of_h100():
-    assert simcore.load_pod("h200-sxm").runtime == simcore.load_pod("H100-SXM").runtime
+@pytest.mark.parametrize(("name", "lender"), BORROWED.items())
+def test_an_uncalibrated_preset_takes_the_runtime_of_its_nearest(name, lender):
+    assert simcore.load_pod(name).runtime == simcore.load_pod(lender).runtime
 
 
 @pytest.mark.parametrize("gpus", [8, 72, 144])
 def test_the_ualink_presets_are_within_the_standard_limits(gpus):
     pod = simcore.load_pod(f"ualink-{gpus}")
-    assert (pod.gpu_total, pod.limits) == (gpus, "standard")
+    assert (pod.gpu_total, pod.limits, pod.node.gpu) == (gpus, "standard", "b200")
+    assert Hardware.of(pod).step_ps(pull=True) < 1_000_000  # the consortium's round trip
     assert simcore.validate(pod) == []
 
 
 def test_the_list_gives_an_error_only_where_one_was_measured(simrun):
     rows = simrun("presets", "--json").json["presets"]
     assert [row["name"] for row in rows] == presets.pod_names()
-    assert {row["name"] for row in rows if row["error_pct"]} == PUBLISHED.keys() - {"h200-sxm"}
+    assert {row["name"] for row in rows if row["error_pct"]} == PUBLISHED.keys() - BORROWED.keys()
     assert "not measured (runtime of h100-sxm)" in simrun("presets").out
 
 

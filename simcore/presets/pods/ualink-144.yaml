@@ -4,12 +4,11 @@
 name: ualink-144
 nodes: 18
 node:
+  gpu: b200             # a GPU of today; it has no UALink ports itself
   gpu_count: 8
   gpu_ports: 4
   cache_line_B: 256
-  hbm_bw_gbps: 512      # GB/s
-  read_latency_us: 1.0
-  tflops: 400           # sustained; times compute that a trace gives as FLOPs
+  read_latency_us: 0.5  # so a read's round trip takes 0.74 us; the consortium states under 1
 switches: 4             # rails: each GPU has one link to each
 switch:
   radix: 144
