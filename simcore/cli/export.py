@@ -73,7 +73,9 @@ def export(
         result = _load_result(source, reading) if _is_result(source) else None
         workload = result.workload if result else api.load_workload(source, **reading)
         workload = _with_ranks(workload, ranks)
-        _refuse(bool(gpu) and not workload.kernels, f"--gpu does not apply: {source} has no kernels.")
+        _refuse(
+            bool(gpu) and not workload.kernels, f"--gpu does not apply: {source} has no kernels."
+        )
         if workload.kernels:
             pod = result.pod if result and not gpu else api.load_pod(gpu or _GPU)
             workload = _timed(workload, pod)

@@ -29,7 +29,9 @@ def gpu_file(name: str) -> dict[str, Any]:
 def node_defaults(name: str, peak_tflops: object) -> dict[str, Any]:
     """The fields of a node that its GPU supplies. `tflops` keeps its share of a given peak."""
     part = gpu_file(name)
-    defaults = {key: float(part[key]) for key in ("hbm_bw_gbps", "hbm_GiB", "peak_tflops", "tflops")}
+    defaults = {
+        key: float(part[key]) for key in ("hbm_bw_gbps", "hbm_GiB", "peak_tflops", "tflops")
+    }
     if isinstance(peak_tflops, float) and 0 < peak_tflops <= 1e18:
         defaults["tflops"] *= peak_tflops / defaults["peak_tflops"]
     return {"name": name.upper(), **defaults}

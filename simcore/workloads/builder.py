@@ -14,7 +14,16 @@ from simcore.io.documents import Document
 from simcore.io.records import parse_record
 from simcore.limits import MAX_FLOPS, MAX_MEMORY_BYTES, MAX_RANKS
 from simcore.model.arrays import Ints
-from simcore.model.operations import NONE, WORK, Algorithm, Graph, OpType, Rank, blank_ops, share_rows
+from simcore.model.operations import (
+    NONE,
+    WORK,
+    Algorithm,
+    Graph,
+    OpType,
+    Rank,
+    blank_ops,
+    share_rows,
+)
 from simcore.model.workload import Workload
 from simcore.workloads.blocks import Script, Statement, check_repeat, write_out
 from simcore.workloads.checks import check

@@ -28,7 +28,9 @@ def test_a_value_given_beside_the_gpu_wins(order):
 def test_tflops_follows_the_peak_unless_it_is_given():
     double = {"node.peak_tflops": 1978}
     assert simcore.load_pod("h100-sxm", double).node.tflops == 2 * 643
-    assert with_fields(simcore.load_pod("h100-sxm", {"node.tflops": 500}), double).node.tflops == 500
+    assert (
+        with_fields(simcore.load_pod("h100-sxm", {"node.tflops": 500}), double).node.tflops == 500
+    )
 
 
 @pytest.mark.parametrize(

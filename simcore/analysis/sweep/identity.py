@@ -56,7 +56,9 @@ def _of_workload(workload: Workload) -> str:
     shared = {id(array): array for array in arrays}
     digests = {key: hashlib.sha256(array.tobytes()).hexdigest() for key, array in shared.items()}
     about = workload.name, workload.names, workload.repeat, workload.tokens, workload.warnings
-    return _digest([about, workload.kernels, workload.memory_need, [digests[id(array)] for array in arrays]])
+    return _digest(
+        [about, workload.kernels, workload.memory_need, [digests[id(array)] for array in arrays]]
+    )
 
 
 def _digest(value: object) -> str:
