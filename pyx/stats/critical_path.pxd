@@ -7,7 +7,7 @@ cdef struct CriticalPath:
     int64_t host
     int64_t software
     int64_t link        # at a sender whose ports are its limit
-    int64_t memory      # at a sender or a receiver whose memory is, or in a kernel that waits for it
+    int64_t memory      # at a sender or a receiver whose memory is, or in a kernel bound by it
     int64_t queueing    # at a receiver whose ports are
     int64_t network     # at a NIC
 

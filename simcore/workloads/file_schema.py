@@ -263,7 +263,7 @@ def _amount_problem(kind: OpType, given: set[str]) -> str | None:
         if given & {"host_us", "overhead_us"} and "kernels" not in given:
             return "takes `host_us` and `overhead_us` only with `kernels`\nAdd `kernels: []`."
         ways = min(len(given & {"duration_us", "kernels"}) + bool(given & {"flops", "bytes"}), 2)
-        choice = "`kernels`, or `duration_us`, or `flops` and/or `bytes`"
+        choice = "`duration_us`, or `flops` and/or `bytes`, or `kernels`"
     elif kind == OpType.ALL_TO_ALL:
         ways, choice = len(given & {"bytes", "matrix"}), "`bytes` or `matrix`"
         if len(given & {"matrix", "to_weights", "from_weights"}) > 1:

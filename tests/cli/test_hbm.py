@@ -9,7 +9,7 @@ import simcore
 from simcore.model.pod import with_fields
 from simcore.report.comparison import comparison_page
 from simcore.report.run import run_page
-from support import collective, pod, workload
+from support import POD_8, collective, pod, workload
 from support.scenario_files import cluster, mpijob, scenario
 
 GiB = 2**30
@@ -45,10 +45,10 @@ def test_a_generated_job_is_held_against_the_pod_that_runs_it(simrun):
 def test_a_pod_that_states_no_capacity_has_that_of_the_gpu_in_the_workload(simrun):
     options = "--model=llama3-8b", "--zero=0", "--seq-len=128", "--microbatches=1"
     simrun("workload", "llm", *options, "--gpu=h100-sxm", "-o", "job.yaml")
-    assert "it was written for has 80 GiB" in simrun("validate", "ualink-8", "job.yaml").err
-    assert simrun("run", "ualink-8", "job.yaml", "-o", "run.h5", "--json").json["fits_hbm"] is False
+    assert "it was written for has 80 GiB" in simrun("validate", POD_8, "job.yaml").err
+    assert simrun("run", POD_8, "job.yaml", "-o", "run.h5", "--json").json["fits_hbm"] is False
     assert simcore.load_result("run.h5").fits_hbm is False
-    assert simrun("validate", "ualink-8", "job.yaml", "--set=node.hbm_GiB=192").status == 0
+    assert simrun("validate", POD_8, "job.yaml", "--set=node.hbm_GiB=192").status == 0
 
 
 @pytest.mark.parametrize(("hbm_GiB", "fits"), [(99.9, False), (100, True), (None, None)])

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from support import POD_8
+
 LLAMA = "workload", "llm", "--model", "llama3-70b", "--gpu", "h100-sxm"
 DEEPSEEK = "workload", "llm", "--model", "DeepSeek_V3", "--gpu", "gb200-nvl72"
 
@@ -92,7 +94,7 @@ def test_impossible_degrees_get_the_nearest_that_work(simrun, command, arguments
         ("--bucket 25", "25 bytes is less than any layer"),
         ("--tp 8 --microbatches 60000", "Use fewer --microbatches"),
         ("--model llama4", "llama3-405b"),
-        ("--gpu ualink-8 --efficiency 0.5", "peak_tflops"),
+        (f"--gpu {POD_8} --efficiency 0.5", "peak_tflops"),
     ],
 )
 def test_bad_options_are_named_and_nothing_is_written(simrun, arguments, said):
@@ -103,8 +105,8 @@ def test_bad_options_are_named_and_nothing_is_written(simrun, arguments, said):
 def test_a_config_is_not_overwritten_and_its_name_stays_text(simrun):
     shape = {"model_type": "gpt2", "n_layer": 2, "n_embd": 64, "n_head": 2, "vocab_size": 99}
     Path(name := 'a"\nranks: 3 #.json').write_text(json.dumps(shape))
-    command = "workload", "llm", "--model", name, "--gpu", "ualink-8", "-o"
+    command = "workload", "llm", "--model", name, "--gpu", POD_8, "-o"
     assert simrun(*command, name).status == 2
     assert [simrun(*command, "step.yaml").status for _ in range(2)] == [0, 0]
-    ran = simrun("run", "ualink-8", "step.yaml", "--json").json
+    ran = simrun("run", POD_8, "step.yaml", "--json").json
     assert (ran["workload"], ran["mfu"]) == ('a"?ranks: 3 #-train', None)

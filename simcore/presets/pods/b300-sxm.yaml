@@ -54,7 +54,7 @@ runtime:
   p2p_copy_GBps: 762.0
 calibration:
   pod: b200-sxm
-  fingerprint: sha256:17ba01fe76aa
+  fingerprint: borrowed   # matches no pod, so runs say that their error is not known
   data: collectives.csv
   measurements: 840
   median_error_pct: 4.2

@@ -54,7 +54,7 @@ runtime:
   p2p_copy_GBps: 798.0
 calibration:
   pod: gb200-nvl72
-  fingerprint: sha256:4dab612f5e82
+  fingerprint: borrowed   # matches no pod, so runs say that their error is not known
   data: collectives.csv
   measurements: 582
   median_error_pct: 3.4

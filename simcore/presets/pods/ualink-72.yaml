@@ -4,6 +4,7 @@
 name: ualink-72
 nodes: 9
 node:
+  name: UALink node
   gpu: b200             # a GPU of today; it has no UALink ports itself
   gpu_count: 8
   gpu_ports: 4
