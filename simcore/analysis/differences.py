@@ -19,7 +19,7 @@ _LABELS = ("id", "name", "calibration")  # they change no timing
 def pod_differences(a: Result, b: Result) -> list[dict[str, Any]]:
     """`field`, `a` and `b` for the pod's fields, then for `mode` and `algorithm`."""
     ours, theirs = (run.pod.to_dict(nulls=False) | {"mode": run.mode} for run in (a, b))
-    nodes = ours["node"], theirs["node"]
+    nodes: tuple[Any, Any] = ours["node"], theirs["node"]
     if a.pod.node.gpu != b.pod.node.gpu or not all("kernels" in node for node in nodes):
         for node in nodes:  # another GPU has other curves throughout
             node.pop("kernels", None)

@@ -24,6 +24,7 @@ def show(path: str, as_json: bool) -> None:
 
 def report(result: "Result", *, as_json: bool) -> None:
     from simcore.model.pod import SOFTWARE
+    from simcore.model.workload import FIXED_TIMES
 
     warn(result.warnings)
     if as_json:
@@ -36,7 +37,8 @@ def report(result: "Result", *, as_json: bool) -> None:
         f"{result.engine} engine, seed {result.seed}{seeds}\n"
     )
     say(f"{click.wrap_text(result.bottlenecks.verdict, 100)}\n")
-    print_facts(_headline(result) | _causes(result))
+    fixed = FIXED_TIMES.get(result.compute_times or "")
+    print_facts(_headline(result) | _causes(result) | ({"Compute times": fixed} if fixed else {}))
     _print_slowest(result)
     say()
     wall = ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in result.wall_s.items())
@@ -44,7 +46,6 @@ def report(result: "Result", *, as_json: bool) -> None:
 
 
 def _headline(result: "Result") -> dict[str, str]:
-    from simcore.model.workload import FIXED_TIMES
     from simcore.units import format_size, format_time
 
     def busy(*labelled: tuple[str, str]) -> str:
@@ -62,8 +63,6 @@ def _headline(result: "Result") -> dict[str, str]:
     if result.tokens_per_sec is not None:
         per_gpu = f"{result.tokens_per_sec_per_gpu:,.0f}"
         facts["Tokens/s"] = f"{result.tokens_per_sec:,.0f} ({per_gpu} a GPU)"
-    if fixed := FIXED_TIMES.get(result.compute_times or ""):
-        facts["Compute times"] = fixed
     if result.mfu is not None:
         facts["MFU"] = f"{result.mfu:.1%}"
     if result.memory_bytes is not None:

@@ -78,7 +78,7 @@ def work_times_ps(node: ScaleUpNode, workload: Workload) -> NDArray[np.float64]:
         whole_ps = np.maximum(gpu_ps, work["host_ps"]) + work["overhead_ps"]
         host_ps = np.where(paced, whole_ps, work["overhead_ps"])
     times_ps = np.stack([whole_ps, np.where(paced, 0, hbm_ps), host_ps], axis=1)
-    return np.nan_to_num(times_ps, nan=np.inf)
+    return np.where(np.isnan(times_ps), np.inf, times_ps)
 
 
 def with_durations(workload: Workload, node: ScaleUpNode) -> Workload:

@@ -131,7 +131,7 @@ def _kernel(value: Mapping[str, object]) -> Kernel:
     if (key := find_key(value, "kind")) is None:
         raise Problems(Problem.missing("kind")._replace(fix=f"Add one of {', '.join(KINDS)}."))
     try:
-        kind = _KIND.read(value[key])
+        kind = _KIND.read(value[str(key)])
     except ValueError as error:
         raise Problems(*located(error, "kind")) from None
     fields = dict(read_record(_RECORDS[kind], value))
