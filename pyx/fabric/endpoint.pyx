@@ -107,6 +107,7 @@ cdef inline ActiveTransfer* take_due(State* state, LogicalProcess* source) excep
         sender.begin_ps = -1
     while sender.waiting.size and sender.waiting.entries[0].key >> 64 <= now_ps:
         active = <ActiveTransfer*>pop(&sender.waiting).item
+        prefetch(sender.waiting.entries[0].item)
         active.lines_left, active.begin_ps = active.transfer.lines, now_ps
         state.progress.transfer_ends += active.receiver != NOBODY
         if active.lines_left:

@@ -17,6 +17,7 @@ cdef inline int leave_flow(
     cdef SenderFlows* table = &state.rate.by_sender[sender]
     cdef const Rates* rates = &receiver.fabric.receiver
     cdef const Cost* cost = &rates.costs[transfer.cls]
+    expect_received(&receiver.stats, origin_of(&state.program, transfer))
     cdef int32_t* link = link_to(table, flow_key(state, receiver, transfer))
     cdef Flow* flow = &table.flows[link[0] - 1]
     cdef LineWork work = work_of_line(state, rates, transfer.cls)

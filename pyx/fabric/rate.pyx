@@ -129,6 +129,8 @@ cdef inline int update_period(State* state, LogicalProcess* source, bint notify)
         notify_period(state, source, period)
     sender.period = period
     cdef int128 lines = sender.active.entries[0].key - sender.virtual
+    prefetch(first_active(sender))
+    prefetch(&first_active(sender).transfer.iteration)
     cdef int128 finish_ps = state.kernel.now_ps + time_to_send(lines, period)
     if finish_ps != sender.finish_ps:
         sender.finish_ps = post(&state.kernel, source.id, FINISH, source.id, finish_ps).time_ps

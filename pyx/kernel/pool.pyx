@@ -10,6 +10,8 @@ cdef inline void* allocate(Pool* pool, size_t size) except NULL nogil:
         add_chunk(pool, size)
     cdef void* record = pool.spare
     pool.spare = (<void**>record)[0]
+    prefetch(pool.spare)
+    prefetch(<char*>pool.spare + size - 1)
     return record
 
 

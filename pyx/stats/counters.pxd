@@ -47,6 +47,7 @@ cdef void close_stats(Stats* stats) noexcept nogil
 cdef void flush_stats(Stats* stats, int64_t stop_ps) noexcept nogil  # at the end of the run
 
 cdef void count_sent(Stats* stats, int64_t size, int64_t times) noexcept nogil
+cdef void expect_received(const Stats* stats, int32_t source) noexcept nogil  # only prefetches
 cdef int count_received(Stats* stats, int32_t source, int64_t size, int64_t times) except -1 nogil
 # The transfers counted so far were those of `done` iterations; makes them those of `total`.
 cdef void repeat_traffic(Stats* stats, int64_t done, int64_t total) noexcept nogil

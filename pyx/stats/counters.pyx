@@ -21,6 +21,10 @@ cdef inline void count_sent(Stats* stats, int64_t size, int64_t times) noexcept 
     stats.sent.bytes += size * times
 
 
+cdef inline void expect_received(const Stats* stats, int32_t source) noexcept nogil:
+    prefetch(&stats.bytes_from.sums[home_in_tally(&stats.bytes_from, source >> stats.cell_shift)])
+
+
 cdef inline int count_received(
     Stats* stats, int32_t source, int64_t size, int64_t times
 ) except -1 nogil:

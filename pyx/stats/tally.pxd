@@ -10,3 +10,4 @@ cdef struct Tally:  # all zero is empty; its owner frees the sums
     int32_t capacity
 
 cdef int add_to_tally(Tally* tally, int64_t key, int64_t amount) except -1 nogil
+cdef uint32_t home_in_tally(const Tally* tally, uint32_t key) noexcept nogil  # its first place

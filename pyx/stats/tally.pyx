@@ -8,8 +8,13 @@ cdef inline int add_to_tally(Tally* tally, int64_t key, int64_t amount) except -
     return 0
 
 
+cdef inline uint32_t home_in_tally(const Tally* tally, uint32_t key) noexcept nogil:
+    """Keys that are near each other stay so, and share cache lines."""
+    return (key + ((key >> 8) * 0x9E3779B1U >> 12)) & (tally.capacity - 1)
+
+
 cdef inline Sum* place_in_tally(const Tally* tally, uint32_t key) noexcept nogil:
-    cdef uint64_t place = <uint64_t>(key * 0x9E3779B1U) * tally.capacity >> 32
+    cdef uint32_t place = home_in_tally(tally, key - 1)
     while tally.sums[place].key and tally.sums[place].key != key:
         place = (place + 1) & (tally.capacity - 1)
     return &tally.sums[place]
