@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-from simcore.compile.kernel_formulas import FORMATS, Rates, terms_of
+from simcore.compile.kernel_formulas import FORMATS, Rates, active_experts, terms_of
 from simcore.model.gpu import FOLDER, gpu_file
 from simcore.model.kernel_curves import CURVES, curves_of
-from simcore.model.kernels import Attention, Experts, Gemm, Kernel
+from simcore.model.kernels import BYTES, Attention, Experts, Gemm, Kernel
 
 Floats = NDArray[np.float64]
 Values = dict[str, float]
@@ -34,6 +34,7 @@ GROUPS = {
 OUTLIER = 0.1  # a larger error, as a logarithm, counts by its size and not by its square
 PULL = 0.3  # towards each parameter's usual value, for a move across its whole range
 FOLDS = 3
+UNFITTED = "moe, not fitted"
 
 
 class Row(NamedTuple):
@@ -42,6 +43,7 @@ class Row(NamedTuple):
     shape: tuple[int, ...]  # what a model fixes, whatever the batch
     kernel: Kernel
     time_us: float
+    spread: bool  # whether other GPUs hold other experts
 
 
 def read_rows(folder: Path) -> Iterator[Row]:
@@ -51,7 +53,7 @@ def read_rows(folder: Path) -> Iterator[Row]:
                 row = {key: int(cell) if cell.isdecimal() else cell for key, cell in cells.items()}
                 gpu = cells["system"].partition("-")[0]
                 if found := _kernel(table, gpu, row):
-                    yield Row(table, gpu, *found, float(cells["time_us"]))
+                    yield Row(table, gpu, *found, float(cells["time_us"]), row.get("ep", 1) != 1)
 
 
 def _kernel(table: str, gpu: str, row: dict[str, Any]) -> tuple[tuple[int, ...], Kernel] | None:
@@ -87,7 +89,31 @@ def _experts(gpu: str, row: dict[str, Any]) -> tuple[tuple[int, ...], Kernel] | 
         precision=formats.get(row["dtype"], row["dtype"]),
         weights="mxfp4" if row["dtype"] in formats else None,
         even=even,
+        gathered=row["tokens"],
     )
+
+
+def mark_unfitted(rows: list[Row]) -> Iterator[Row]:
+    """Of several kernels for the same experts, an engine takes the fastest.
+
+    The 4-bit one that is usually fastest routes for itself. So it is of no use where it beats HBM's
+    bandwidth, or where experts are spread over GPUs.
+    """
+
+    def possible(row: Row) -> bool:
+        if not isinstance(kernel := row.kernel, Experts):
+            return True
+        if kernel.precision == "nvfp4" and row.spread:
+            return False
+        weights = 3 * active_experts(kernel) * kernel.hidden * kernel.width
+        size = weights * BYTES[kernel.weights or kernel.precision]
+        return bool(size / row.time_us < gpu_file(row.gpu)["hbm_bw_gbps"] * 1e3 or not kernel.even)
+
+    by_time = sorted(filter(possible, rows), key=lambda row: -row.time_us)
+    fastest = {(row.gpu, row.kernel): row for row in by_time}
+    for row in rows:
+        kept = row.table != "moe" or fastest.get((row.gpu, row.kernel)) is row
+        yield row if kept else row._replace(table=UNFITTED)
 
 
 def errors_of(rows: Sequence[Row]) -> Callable[[Values], Floats]:
@@ -154,7 +180,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="do not cross-validate")
     arguments = parser.parse_args()
     generations = defaultdict(list)
-    for row in read_rows(arguments.folder):
+    for row in mark_unfitted(list(read_rows(arguments.folder))):
         generations[gpu_file(row.gpu)["curves"]].append(row)
     found = defaultdict(list)
     for generation, measured in generations.items():
@@ -170,12 +196,15 @@ def main() -> None:
                     errors.append(_held_out(rows, keys, prefixes, values))
             for row, of_row in zip(rows, np.transpose(errors), strict=True):
                 found[row.table].append(of_row)
+        if unfitted := [row for row in measured if row.table == UNFITTED]:
+            found[UNFITTED] += list(errors_of(unfitted)(values)[:, None])
         bound = [name for name, value in values.items() if _at_bound(name, value)]
         print(f"{generation}, at a bound: {', '.join(bound) or 'none'}")
         if arguments.write:
             lines = (f"{name}: {value:g}\n" for name, value in values.items())
             text = "# Written by benchmarks/kernel_fit.py; see docs/accuracy.md.\n" + "".join(lines)
             (FOLDER / "curves" / f"{generation}.yaml").write_text(text)
+    found["moe, both"] = [errors[:1] for errors in found["moe"]] + found[UNFITTED]
     print("| table | rows | fitted | shapes left out | GPU left out |")
     for table, of_rows in found.items():
         figures = " | ".join(map(_median_p90, np.transpose(of_rows)))

@@ -28,6 +28,7 @@ FORMATS: dict[Precision, tuple[str | None, str]] = {
     "int4": ("int4_speedup", "fp4"),
 }
 _TILE = 128
+_BLOCK = 256  # keys; a shorter cache takes less time to start on
 _DECODED = 8  # up to so many new tokens of a sequence, attention runs as decoding does
 
 
@@ -108,37 +109,49 @@ def _attention_terms(kernel: Attention) -> Terms:
     key_bytes = kv_heads * (head_width if kernel.latent else widths) * BYTES[kernel.cache]
     cache = batch * min(context, most + tokens - 1) * key_bytes
     fresh = batch * tokens * (2 * heads * widths + key_bytes)
+    narrow = BYTES[kernel.cache] < 2
     if tokens > _DECODED:
         queries = batch * heads * tokens
-        return Terms(_prefill, "", (batch * heads * scores, queries, widths, most, cache, fresh))
+        cast = narrow * batch * tokens * kv_heads * widths
+        counts = batch * heads * scores, queries, widths, most, cache, fresh, cast
+        return Terms(_prefill, "", counts)
     rows = tokens * heads / kv_heads
     row_flops = 2 * batch * kv_heads * widths * scores / tokens
-    counts = rows, row_flops, batch * kv_heads, most, cache + fresh
-    return Terms(_decode, "latent" if kernel.latent else "", counts)
+    if kernel.latent:
+        return Terms(_latent, "", (rows, row_flops, batch * heads, most, cache + fresh, narrow))
+    started = batch * kv_heads * min(most, _BLOCK) / _BLOCK
+    return Terms(_decode, "", (rows, row_flops, started, most, cache + fresh, narrow))
 
 
 def _prefill(p: Mapping[str, float], rates: Rates, _: str, *counts: Number) -> Times:
-    scores, queries, widths, most, cache, fresh = counts
+    scores, queries, widths, most, cache, fresh, cast = counts
     score = 2 * widths / (rates.flops * p["prefill_share"])
     score = _hypot(score, p["prefill_softmax_flops"] / rates.flops_16)
     arithmetic = (scores + queries * p["prefill_masked_keys"]) * score
+    arithmetic = arithmetic + queries * p["prefill_query_flops"] / rates.flops_16
     time, hbm = _knee(arithmetic, cache / (rates.hbm_bytes * p["decode_hbm_share"]), 0)
-    memory = fresh * p["prefill_passes"] / rates.hbm_bytes
+    memory = (fresh + cast * p["prefill_cast_bytes"]) / rates.hbm_bytes
     return p["prefill_floor_us"] + most * p["prefill_depth_ns"] / 1e3 + time + memory, hbm + memory
 
 
-def _decode(p: Mapping[str, float], rates: Rates, family: str, *counts: Number) -> Times:
-    rows, row_flops, kv_heads, most, size = counts
-    flops = row_flops * np.maximum(rows, p["decode_rows"])
-    if family == "latent":
-        arithmetic = flops / (rates.flops_16 * p["latent_share"])
-        arithmetic = _hypot(arithmetic, most * p["latent_depth_ns"] / 1e3)
-    else:
-        arithmetic = flops / (rates.flops * p["decode_share"])
+def _decode(p: Mapping[str, float], rates: Rates, _: str, *counts: Number) -> Times:
+    rows, row_flops, started, most, size, narrow = counts
+    arithmetic = row_flops * np.maximum(rows, p["decode_rows"]) / (rates.flops * p["decode_share"])
     memory = size / (rates.hbm_bytes * p["decode_hbm_share"])
     time, hbm = _knee(arithmetic, memory, p["decode_knee"])
-    fixed_ns = kv_heads * p["decode_head_ns"] + np.sqrt(most * 1.0) * p["decode_split_ns"]
-    return p["decode_floor_us"] + fixed_ns / 1e3 + time, hbm
+    fixed_ns = started * p["decode_head_ns"] + np.sqrt(most * 1.0) * p["decode_split_ns"]
+    fixed = (p["decode_floor_us"] + fixed_ns / 1e3) * (1 - narrow * p["decode_narrow_saving"])
+    return fixed + time, hbm
+
+
+def _latent(p: Mapping[str, float], rates: Rates, _: str, *counts: Number) -> Times:
+    rows, row_flops, heads, most, size, narrow = counts
+    rate = rates.flops_16 * p["latent_share"] * (1 + narrow * p["latent_narrow_gain"])
+    arithmetic = row_flops * np.maximum(rows, p["decode_rows"]) / rate
+    arithmetic = _hypot(arithmetic, most * p["latent_depth_ns"] / 1e3)
+    time, hbm = _knee(arithmetic, size / (rates.hbm_bytes * p["decode_hbm_share"]), 0)
+    fixed_ns = heads * p["latent_head_ns"] + np.sqrt(most * 1.0) * p["latent_split_ns"]
+    return p["latent_floor_us"] + fixed_ns / 1e3 + time, hbm
 
 
 def active_experts(kernel: Experts) -> float:
@@ -156,21 +169,31 @@ def active_experts(kernel: Experts) -> float:
 def _experts_terms(kernel: Experts) -> Terms:
     tokens, experts, hidden, width = kernel[:4]
     stored, family = kernel.weights or kernel.precision, FORMATS[kernel.precision][1]
-    scaled = experts if family in ("block", "fp4") else 0
+    scaled = family == "block"
+    fused = family != "bf16" and BYTES[stored] < 1
     if family == "bf16" and BYTES[stored] < 2:
         family = "mixed"
     weights = (3 if kernel.gated else 2) * hidden * width
-    sizes = weights, weights * BYTES[stored], tokens * hidden, tokens * width
-    return Terms(_experts, family, (tokens, active_experts(kernel), scaled, *sizes))
+    sizes = (
+        weights,
+        weights * BYTES[stored],
+        tokens * hidden,
+        tokens * width,
+        kernel.gathered * hidden,
+    )
+    return Terms(_experts, family, (tokens, active_experts(kernel), scaled, fused, experts, *sizes))
 
 
 def _experts(p: Mapping[str, float], rates: Rates, family: str, *counts: Number) -> Times:
-    tokens, active, scaled, weights, weight_bytes, inputs, activations = counts
+    tokens, active, scaled, fused, experts, weights, weight_bytes = counts[:7]
+    inputs, activations, gathered = counts[7:]
     rows = _hypot(tokens, active * p["experts_rows"])
     arithmetic = 2 * rows * weights / (rates.flops * p[f"experts_{family}_share"])
     memory = active * weight_bytes / (rates.hbm_bytes * p["experts_hbm_share"])
     time, hbm = _knee(arithmetic, memory, p["experts_knee"])
     moved = inputs * p["experts_hidden_bytes"] + activations * p["experts_width_bytes"]
-    moving = moved / rates.hbm_bytes
-    fixed = p["experts_floor_us"] + scaled * p["experts_scales_ns"] / 1e3
-    return fixed + time + moving, hbm + moving
+    moved = moved + scaled * inputs * p["experts_scales_bytes"]
+    moving = (moved + gathered * p["experts_gathered_bytes"]) / rates.hbm_bytes
+    fixed = p["experts_floor_us"] + scaled * experts * p["experts_scales_ns"] / 1e3
+    kept = 1 - fused * p["experts_fused_saving"]
+    return time + kept * (fixed + moving), hbm + kept * moving

@@ -60,9 +60,10 @@ CURVES = {
     },
     "prefill_floor_us": Parameter("Added to attention over a prompt.", 14, 0, 40),
     "prefill_share": _share("the peak that its products reach", 0.8),
-    "prefill_softmax_flops": Parameter("The cost of a score, in 16-bit FLOPs.", 100, 0, 1000),
     "prefill_masked_keys": Parameter("Keys that a query computes and masks.", 128, 0, 1024),
-    "prefill_passes": Parameter("Trips through HBM of its new tokens' numbers.", 1.5, 1, 6),
+    "prefill_softmax_flops": Parameter("The cost of a score, in 16-bit FLOPs.", 100, 0, 1000),
+    "prefill_query_flops": Parameter("Starting and storing a query, likewise.", 2e5, 0, 2e6),
+    "prefill_cast_bytes": Parameter("Moved for each number put in a narrow cache.", 3, 0, 24),
     "prefill_depth_ns": Parameter("Added for each key of the longest query.", 5, 0, 50),
     "decode_floor_us": Parameter("Added to attention for a few new tokens.", 10, 0, 40),
     "decode_hbm_share": _share("HBM bandwidth at which it reads the cache", 0.9),
@@ -71,6 +72,11 @@ CURVES = {
     "decode_rows": Parameter("The fewest queries computed for a key-value head.", 16, 1, 128),
     "decode_head_ns": Parameter("Added for each key-value head of each sequence.", 10, 0, 200),
     "decode_split_ns": Parameter("Joining a split cache, × the root of its keys.", 30, 0, 300),
+    "decode_narrow_saving": Parameter("Of its fixed times, with a narrow cache.", 0, 0, 0.9),
+    "latent_floor_us": Parameter("Added to decoding with MLA.", 12, 0, 40),
+    "latent_head_ns": Parameter("Added for each head of each sequence.", 0.5, 0, 10),
+    "latent_split_ns": Parameter("Joining a split cache, × the root of its keys.", 30, 0, 300),
+    "latent_narrow_gain": Parameter("In its rate, with a narrow cache; 1 doubles it.", 0, 0, 1),
     "latent_share": _share("the 16-bit peak that decoding with MLA reaches", 0.6),
     "latent_depth_ns": Parameter("Its least time for each key, where it is not split.", 0, 0, 200),
     "experts_floor_us": Parameter("Added to a layer's experts.", 25, 0, 100),
@@ -79,10 +85,15 @@ CURVES = {
     "experts_rows": Parameter("The fewest tokens computed for an active expert.", 64, 1, 256),
     "experts_hidden_bytes": Parameter("Moved for each number of a token.", 12, 4, 48),
     "experts_width_bytes": Parameter("Moved for each of an expert's activations.", 8, 0, 48),
+    "experts_gathered_bytes": Parameter("Moved for each number of `gathered`.", 4, 0, 48),
+    "experts_scales_bytes": Parameter("More for a token's number with block scales.", 3, 0, 48),
+    "experts_fused_saving": Parameter("Of the floor and those bytes, at 4 bits.", 0, 0, 0.9),
     "experts_scales_ns": Parameter("Added for each expert with block scales.", 100, 0, 1000),
     **{
-        f"experts_{key}_share": _share(f"the peak that {words} experts reach", 0.7)
-        for key, words in (_FAMILIES | {"mixed": "16-bit arithmetic on narrower"}).items()
+        f"experts_{key}_share": Parameter(
+            f"The share of the peak that {words} experts reach.", 0.7, 0.02, 0.9
+        )
+        for key, words in (_FAMILIES | {"mixed": "narrow, widened"}).items()
     },
 }
 PARAMETERS = RATES | CURVES

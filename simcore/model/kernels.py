@@ -60,6 +60,7 @@ class Experts(NamedTuple):
     weights: Precision | None = None
     times: float = 1
     even: bool = False  # tokens are dealt in turn; otherwise at random, so fewer experts get any
+    gathered: float = 0  # tokens of the whole group, if it is handed them all and picks its own
 
 
 class Elementwise(NamedTuple):

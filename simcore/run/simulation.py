@@ -241,6 +241,13 @@ def _warnings(pod: Pod, hardware: Hardware, fold: Fold, mode: str) -> list[Coded
             "TFLOP/s is assumed."
         )
         warnings.append(CodedWarning("TFLOPS_ASSUMED", text, tflops=DEFAULT_TFLOPS))
+    of_another_gpu = workload.format != "simcore" or workload.model_flops is not None
+    if of_another_gpu and workload.compute_times == "fixed":
+        text = (
+            "The workload's compute times are fixed, so the pod's GPU played no part in them. "
+            "node.speed_factor scales them."
+        )
+        warnings.append(CodedWarning("COMPUTE_TIMES_FIXED", text))
     if pod.node.gpu is None and any(workload.kernels):
         node = pod.node
         tflops = node.tflops or node.peak_tflops or DEFAULT_TFLOPS

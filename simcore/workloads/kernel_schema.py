@@ -102,6 +102,7 @@ class ExpertsKernel(_Product):
     width: Count = field("Of an expert, on this GPU.")
     gated: strict.Flag = field("Whether an expert has three matrices, not two.", default=True)
     even: strict.Flag = field("Whether tokens are dealt in turn, not at random.", default=False)
+    gathered: Amount = field("The whole group's tokens, if it picks its own from them.", default=0)
 
 
 class ElementwiseKernel(_Kernel):

@@ -64,6 +64,7 @@ def test_weights_multiply_the_kernels_and_the_speed_factor_divides_all():
 
 def test_equal_lists_are_held_once_and_ranks_fold():
     job = workload(work(*ALL_KINDS), collective("all_reduce", "1MiB", "ring"), work(*ALL_KINDS))
+    job = job.changed(repeat=20)
     folded, plain = (Simulation(ROUND, job, shortcuts=on) for on in (True, False))
     assert (len(job.kernels), folded.compiled.fold.copies) == (1, 8)
     one, other = folded.run(), plain.run()
@@ -79,6 +80,7 @@ def test_a_result_says_who_timed_its_compute(simrun):
     cases = [[work(COPY)], [compute(1)], [work(COPY), compute(1)], [collective("barrier", 0)]]
     assert [run(*ops).compute_times for ops in cases] == ["pod", "fixed", "mixed", None]
     assert "the pod's GPU played no part" in simrun("run", "h100-sxm", "moe").out
+    assert "no part" in simcore.simulate(ROUND, workload(compute(1), model_flops=1)).warnings[0]
     assert [warning.code for warning in run(work(COPY)).warnings][-1] == "GPU_ASSUMED"
 
 
