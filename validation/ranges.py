@@ -7,7 +7,7 @@ from simcore.io.records import fields_of
 from simcore.limits import MAX_RANKS
 from simcore.model.pod import DEFAULT_TFLOPS
 from simcore.model.runtime import ALL_BOUNDS, Runtime
-from simcore.model.scale_out import TRANSPORTS
+from simcore.model.scale_out import SOFTWARE_BOUNDS, TRANSPORTS, ScaleOut
 
 LARGEST = 10**18  # of any field: it fits 64 bits, and products of a few stay finite
 
@@ -163,6 +163,10 @@ EXTENDED: dict[str, Range] = {
     "scale_out.latency_us": Span(0.001, 10**6, (2,), unit="us"),
     "scale_out.pcie_GBps": Span(None, usual=(63,), unit=_GB_S),
     "scale_out.pcie_delay_ns": Span(1, 10**6, (500,), unit="ns"),
+    **{
+        f"scale_out.{name}": Span(*bounds, (fields_of(ScaleOut)[name].default,))
+        for name, bounds in SOFTWARE_BOUNDS.items()
+    },
     "name": Label("pod"),
     **_LABELS,
 }

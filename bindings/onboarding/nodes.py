@@ -116,7 +116,7 @@ def _nvlink(metadata: Cursor, *, usual: bool) -> bool:
 def _transport(metadata: Cursor) -> str | None:
     word = metadata["transport"].text().lower()
     if word and word not in _TRANSPORTS:
-        fix = "Write infiniband, roce or tcp."
+        fix = "Write infiniband, roce, efa or tcp."
         metadata["transport"].refuse(f"{shown(word)} is not known", fix)
     return _TRANSPORTS.get(word)
 

@@ -8,8 +8,9 @@ from simcore.bindings.nccl_tests.measurements import bus_factor
 from simcore.compile.calibrated_range import caveats, network_caveat
 from simcore.compile.hardware import Hardware
 from simcore.errors import CodedWarning
+from simcore.model.mapping import Mapping
 from simcore.model.operations import Algorithm, OpType
-from simcore.model.pod import Pod
+from simcore.model.pod import Pod, with_fields
 from simcore.results.result import Result
 
 
@@ -22,15 +23,30 @@ def time_collective(
     mode: str = "push",
     engine: str = "rate",
     progress: Callable[[float, float], None] | None = None,
+    pods: int = 1,
 ) -> Result:
-    """One collective alone on the pod's first GPUs. In sendrecv, each sends to the next."""
+    """One collective alone on the first GPUs, or on an equal number in each of so many `pods`.
+
+    In sendrecv, each rank sends to the next.
+    """
     ops: list[dict[str, Any]] = [{"type": collective, "algorithm": algorithm}]
     if collective == "sendrecv":
         ops = [{"type": "send", "src": i, "dst": (i + 1) % gpus, "after": []} for i in range(gpus)]
     if collective != "barrier":
         ops = [op | {"bytes": size} for op in ops]
     workload = load_workload({"name": collective, "ranks": gpus, "ops": ops})
-    return simulate(pod, workload, mode=mode, engine=engine, mapping="linear", progress=progress)
+    pod, placed = spread(pod, gpus, pods)
+    mapping = Mapping(placed)
+    return simulate(pod, workload, mode=mode, engine=engine, mapping=mapping, progress=progress)
+
+
+def spread(pod: Pod, gpus: int, pods: int) -> tuple[Pod, list[int]]:
+    """So many copies of the pod, and the first GPUs of each. For one, the pod as it is."""
+    if pods == 1:
+        return pod, list(range(gpus))
+    each, size = gpus // pods, pod.nodes * pod.node.gpu_count
+    placed = [rank // each * size + rank % each for rank in range(gpus)]
+    return with_fields(pod, {"scale_out.pods": pods}), placed
 
 
 def sweep_caveats(

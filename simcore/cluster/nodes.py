@@ -10,7 +10,7 @@ from simcore.errors import CodedWarning
 from simcore.units import quantity
 
 GPU_PRODUCT = "nvidia.com/gpu.product"
-TRANSPORTS = ("tcp", "roce", "infiniband")  # slowest first
+TRANSPORTS = ("tcp", "efa", "roce", "infiniband")  # slowest first
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Node:
     nvlink: bool = True  # between its own GPUs; without it they use PCIe
     nics: int | None = None
     nic_gbps: float | None = None  # of each NIC, each way
-    transport: str | None = None  # infiniband, roce or tcp
+    transport: str | None = None  # one of TRANSPORTS
     labels: Mapping[str, str] = field(default_factory=dict, compare=False)  # for node selectors
     fields: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """Its document, `nodeMetadata` included, as policies see it."""

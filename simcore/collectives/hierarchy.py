@@ -1,7 +1,7 @@
 """A collective over several scale-up domains: one algorithm inside each, and another between."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.collectives.algorithms import ALGORITHMS, STREAMED, Builder
-from simcore.collectives.table import StepTable
+from simcore.collectives.table import StepTable, table
 from simcore.model.arrays import Ints, distinct, members, runs
 from simcore.model.operations import Algorithm, OpType
 
@@ -30,6 +30,7 @@ class Layout(NamedTuple):
     kind: OpType
     domains: tuple[int, ...]  # of each rank, numbered as they first appear
     rings: bool  # each NIC is a link in a ring of all the ranks, and carries what any link does
+    busiest_nic: float = 1  # its share of what a domain sends to the others
 
 
 def hierarchical(inside: Builder, layout: Layout) -> StepTable:
@@ -45,16 +46,32 @@ def hierarchical(inside: Builder, layout: Layout) -> StepTable:
     if layout.rings and layout.kind not in (OpType.BROADCAST, OpType.REDUCE):
         more = Fraction(total - 1, total) / Fraction(len(ranks) - 1, len(ranks))
         between["blocks"] = between["blocks"] * float(more)
-    pieces = [_shared_out(between, ranks)]
     inner = {size: _streamed(plan, outer.steps) for size, plan in tables.items()}
     for size, plan in tables.items():  # one class carries them all, at the loads of the largest
         scale = max(plan.loads) / max(largest.loads)
         inner[size]["blocks"] = inner[size]["blocks"] * float(scale)
-    for domain in ranks:
-        rows = inner[len(domain)].copy()
-        rows["src"], rows["dst"] = domain[rows["src"]], domain[rows["dst"]]
-        pieces.append(rows)
-    return StepTable(total, _PARTS, np.concatenate(pieces), False, largest.loads)
+    return StepTable(total, _PARTS, _placed(between, inner, ranks), False, largest.loads)
+
+
+def condensed(
+    domains: Sequence[int], between: Fraction, inside: Callable[[int], Fraction]
+) -> StepTable:
+    """The load of an algorithm in few transfers, alike for every rank and for every domain.
+
+    In step 0 a domain sends `between` buffers to the next, and each of its m ranks `inside(m)` to
+    the next rank. Empty steps then tell every rank that all others have done so.
+    """
+    ranks = members(np.array(domains))
+    outer = _rounds(len(ranks), 0)
+    data = outer["step"] == 0
+    outer["blocks"][data] = int(between * _PARTS)
+    inner = {}
+    for size in set(map(len, ranks)):
+        words = _rounds(size, int(outer["step"].max()) + 1)
+        first = words[:size].copy()
+        first["step"], first["blocks"] = 0, int(inside(size) * _PARTS)
+        inner[size] = np.concatenate([first, words])
+    return StepTable(len(domains), _PARTS, _placed(outer, inner, ranks), False)
 
 
 def count_rows(inside: Builder, domains: Sequence[int]) -> int:
@@ -62,6 +79,25 @@ def count_rows(inside: Builder, domains: Sequence[int]) -> int:
     sizes, counts = np.unique(np.bincount(domains), return_counts=True)
     plans = zip(map(inside, sizes.tolist()), counts.tolist(), strict=True)
     return sum(len(plan.rows) * (plan.ranks if plan.alike else 1) * n for plan, n in plans)
+
+
+def _rounds(n: int, delay: int) -> NDArray[np.void]:
+    """Empty rows that go 1, 2, 4, … ranks ahead, after which each rank has heard from all."""
+    step = np.arange((n - 1).bit_length())
+    plan = table(n, step=step + delay, src=0, dst=1 << step, first=0, blocks=0, alike=True)
+    return plan.spelt_out().rows
+
+
+def _placed(
+    between: NDArray[np.void], inner: dict[int, NDArray[np.void]], ranks: Sequence[Ints]
+) -> NDArray[np.void]:
+    """Rows between domains, and those inside a domain of each size, as rows between ranks."""
+    pieces = [_shared_out(between, ranks)]
+    for domain in ranks:
+        rows = inner[len(domain)].copy()
+        rows["src"], rows["dst"] = domain[rows["src"]], domain[rows["dst"]]
+        pieces.append(rows)
+    return np.concatenate(pieces)
 
 
 def _streamed(plan: StepTable, delay: int) -> NDArray[np.void]:

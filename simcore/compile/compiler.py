@@ -57,9 +57,13 @@ def compile_program(
     network = Network.of(pod)
     used = gpus[fold.representatives]
     process_of = np.arange(len(used)) if fold.digits else used
-    domain = network.domain[gpus] if network else None
+    across = None
+    if network and software and model_version > 1:
+        from simcore.compile.network_software import NetworkSoftware
+
+        across = NetworkSoftware(pod, software)
     communication = compile_communication(
-        fold, process_of, domain, hardware, software, network, pull=pull
+        fold, process_of, gpus, hardware, software, network, across, pull=pull
     )
 
     # Ranks that share their rows in the workload share them in the Program too.

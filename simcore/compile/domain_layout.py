@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.collectives.hierarchy import BETWEEN, Layout
+from simcore.compile.network import Network
 from simcore.model.arrays import Ints, distinct
 from simcore.model.fold import Fold
 from simcore.model.operations import NONE, Algorithm, OpType
@@ -18,21 +19,24 @@ class DomainLayouts(NamedTuple):
     layout: NDArray[np.int32]  # of each match that goes hierarchical; else NONE
     layouts: list[Layout]
     inside: NDArray[np.int32]  # of each match: the group size that its algorithm is chosen for
+    remote: NDArray[np.int32]  # of each match: its ranks outside the domain that has the most
 
     @classmethod
-    def of(cls, fold: Fold, domain: Ints | None, *, runtime: bool) -> "DomainLayouts":
-        """`domain` is each real rank's; None on a single pod."""
+    def of(cls, fold: Fold, network: Network | None, *, runtime: bool) -> "DomainLayouts":
+        """`network` is None on a single pod, and else lists the real ranks."""
         matching, groups = fold.matching, fold.whole.groups
-        crosses, layout = np.zeros(len(matching.size), bool), np.full_like(matching.size, NONE)
-        if domain is None or not len(crosses):
-            return cls(crosses, layout, [], fold.sizes)
+        remote, layout = np.zeros_like(matching.size), np.full_like(matching.size, NONE)
+        if network is None or not len(remote):
+            return cls(remote > 0, layout, [], fold.sizes, remote)
+        domain = network.domain
         rank, op = matching.first_participants
         sends, partners = matching.type == OpType.SEND, fold.partners
-        crosses[sends] = domain[fold.representatives[rank[sends]]] != domain[partners[sends]]
-        straddles = np.bincount(partners[~sends]) > 0
-        for index in np.flatnonzero(straddles).tolist():
-            straddles[index] = (domain[groups[index]] != domain[groups[index][0]]).any()
-        crosses[~sends] = straddles[partners[~sends]]
+        remote[sends] = domain[fold.representatives[rank[sends]]] != domain[partners[sends]]
+        outside = np.bincount(partners[~sends])
+        for index in np.flatnonzero(outside).tolist():
+            outside[index] = len(groups[index]) - np.bincount(domain[groups[index]]).max()
+        remote[~sends] = outside[partners[~sends]]
+        crosses = remote > 0
 
         chosen = np.flatnonzero(crosses & np.isin(matching.type, list(BETWEEN)))
         keys = "root", "type", "algorithm"
@@ -42,15 +46,22 @@ class DomainLayouts(NamedTuple):
         layout_of = []
         for partner, root, kind, requested in cases:
             group = np.roll(groups[partner], -root)
-            labels: dict[int, int] = {}
-            domains = tuple(labels.setdefault(d, len(labels)) for d in domain[group].tolist())
             rings = requested == Algorithm.RING or (
                 runtime and not requested and kind in _RINGS_ONLY
             )
-            layout_of.append(known.setdefault(Layout(OpType(kind), domains, rings), len(known)))
+            found = layout_over(network, group, OpType(kind), rings=rings)
+            layout_of.append(known.setdefault(found, len(known)))
         layout[chosen] = np.array(layout_of, np.int32)[case_of]
         # A library does its work even for one rank a domain, so that counts as a pair.
         largest = np.array([max(np.bincount(seen.domains).max(), 2) for seen in known], np.int32)
         inside = fold.sizes.copy()
         inside[chosen] = largest[layout[chosen]]
-        return cls(crosses, layout, list(known), inside)
+        return cls(crosses, layout, list(known), inside, remote)
+
+
+def layout_over(network: Network, group: Ints, kind: OpType, *, rings: bool = False) -> Layout:
+    labels: dict[int, int] = {}
+    domains = [labels.setdefault(d, len(labels)) for d in network.domain[group].tolist()]
+    nic = network.nic[group]
+    shares = np.bincount(nic)[nic] / np.bincount(domains)[domains]
+    return Layout(kind, tuple(domains), rings, float(shares.max()))

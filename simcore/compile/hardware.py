@@ -26,7 +26,7 @@ class ClassKey(NamedTuple):
     efficiency: float  # the share of each line that is data
     delay_ps: int  # beyond the read latency
     loads: tuple[Fraction, Fraction]  # as in a StepTable
-    crosses: bool  # whether some of them go from one domain to another
+    nic_efficiency: float  # of those that go from one domain to another; 0 if none does
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,10 @@ class Network(NamedTuple):
             )
         return network
 
+    def of_ranks(self, gpus: Ints) -> "Network":
+        """The same, listed by the ranks that run on those GPUs."""
+        return self._replace(domain=self.domain[gpus], nic=self.nic[gpus])
+
     def with_nics(self, gpus: NDArray[np.void], no_change: int) -> NDArray[np.void]:
         """The GPUs' logical processes and then the NICs', whose memory lies behind PCIe."""
         nics = np.zeros(self.nic[-1] + 1, gpus.dtype)
@@ -58,13 +62,17 @@ class Network(NamedTuple):
         return np.concatenate([gpus, nics])
 
     def with_classes(
-        self, classes: NDArray[np.void], crossing: list[int], line_bytes: int
+        self, classes: NDArray[np.void], efficiencies: dict[int, float], line_bytes: int
     ) -> NDArray[np.void]:
-        """The classes and, for each that is `crossing` domains, the one that the NICs carry."""
+        """The classes and, for each that crosses domains, the one that the NICs carry.
+
+        `efficiencies` has, for each of those, the share of a NIC's rate that its software uses.
+        """
+        crossing = list(efficiencies)
         relayed = classes[crossing]
         relayed["line_bytes"], relayed["pull"] = line_bytes, False
         for cost in ("send_wire", "send_memory", "receive_wire", "receive_memory"):
-            relayed[cost] = line_bytes * BYTE
+            relayed[cost] = np.ceil(line_bytes * BYTE / np.array([*efficiencies.values()]))
         relayed["latency_ps"], relayed["relay_ps"] = self.latency_ps, self.pcie_ps
         classes["remote_cls"][crossing] = len(classes) + np.arange(len(crossing))
         return np.concatenate([classes, relayed])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,9 @@ from simcore.model.arrays import Ints, distinct, joined, runs
 from simcore.model.fold import Fold
 from simcore.model.operations import DISPATCHERS, NONE, Algorithm, OpType
 from simcore.model.workload import Workload
+
+if TYPE_CHECKING:
+    from simcore.compile.network_software import NetworkSoftware
 
 _CHUNK = 1 << 15  # participants filled in at a time, so that this needs little memory of its own
 _ROW_BYTES = 300  # at the peak of making rank schedules of a table
@@ -50,19 +53,22 @@ class Communication(NamedTuple):
 def compile_communication(
     fold: Fold,
     process_of: Ints,
-    domain: Ints | None,
+    gpus: Ints,
     hardware: Hardware,
     software: Software | None,
     network: Network | None,
+    across: "NetworkSoftware | None",
     *,
     pull: bool,
 ) -> Communication:
     """A table is built once per method, however often it is used. A root comes first.
 
-    `process_of` is for each representative, and `domain`, if there are several, for each real rank.
+    `process_of` is for each representative, and `gpus` for each real rank.
     """
     workload, matching = fold.workload, fold.matching
-    domains = DomainLayouts.of(fold, domain, runtime=software is not None)
+    by_rank = network.of_ranks(gpus) if network else None
+    domain = by_rank.domain if by_rank else None
+    domains = DomainLayouts.of(fold, by_rank, runtime=software is not None)
     methods, method_of = select_algorithms(fold, domains.inside, hardware, software, pull=pull)
     if len(left := np.flatnonzero(method_of == NONE)):
         from simcore.compile.dispatch import Dispatchers
@@ -72,6 +78,8 @@ def compile_communication(
         ):
             method_of[chosen] = len(methods)
             methods.append(way)
+    if across:
+        domains = across.reselect(fold, domains, methods, method_of)
     matrices, root = (workload.column(k, *matching.first_participants) for k in ("matrix", "root"))
     closed = ClosedGroups(fold, domain, root)
     keys, table_of = distinct(method_of, matrices, domains.layout, closed.group, domains.crosses)
@@ -158,7 +166,7 @@ def _classes(
     index_of = {key: index for index, key in enumerate(dict.fromkeys(keys))}
     classes = hardware.classes(list(index_of))
     if network:
-        crossing = [index for key, index in index_of.items() if key.crosses]
+        crossing = {i: key.nic_efficiency for key, i in index_of.items() if key.nic_efficiency}
         classes = network.with_classes(classes, crossing, hardware.line_bytes)
     return classes, [index_of[key] for key in keys]
 
@@ -190,7 +198,8 @@ def _class_key(method: Method, plan: StepTable, pull: bool, crosses: bool) -> Cl
     """The switch reads and writes by itself, whatever the mode."""
     pull &= method.algorithm != Algorithm.SWITCH
     step_ps = round(float(method.step_ps))
-    return ClassKey(pull, float(method.efficiency), step_ps, plan.loads, crosses)
+    nic_efficiency = float(method.nic_efficiency) * crosses
+    return ClassKey(pull, float(method.efficiency), step_ps, plan.loads, nic_efficiency)
 
 
 def _delays(
@@ -216,7 +225,7 @@ def _table(workload: Workload, method: Method, matrix: int) -> StepTable:
 
 
 def _hierarchical(workload: Workload, method: Method, layout: Layout) -> StepTable:
-    kind, domains, _ = layout
+    kind, domains, *_ = layout
     rows = count_rows(method.build, domains)
     require_memory(
         rows * _ROW_BYTES,

@@ -4,7 +4,7 @@ Only single IEEE operations, each correctly rounded, so that every machine makes
 Parameters and sizes may be arrays, which broadcast: a fit tries many at once.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +49,8 @@ class Method:
     copy_ps: Real = 0.0  # for each byte of the buffer
     fill_ps: Real = 0.0
     largest_B: float = np.inf  # it is not open to larger buffers
+    nic_efficiency: Real = 1.0  # the share of a NIC's rate that it uses
+    start_delay_ps: Callable[[Floats], Floats] | None = None  # by size, in place of `Software`'s
 
 
 class Software:
@@ -130,10 +132,12 @@ class Software:
 
     def start_delay_ps(self, method: Method, size: Floats) -> Floats:
         """The launch, the copy of the GPU's own share, and the filling of the pipeline."""
+        if method.start_delay_ps:
+            return method.start_delay_ps(size)
         summary = summarize(method.build, method.ranks, False)
         copy_ps = size * method.copy_ps
         step_bytes = size * (summary.blocks / summary.parts / max(summary.steps, 1))
-        step_ps = step_bytes * self._byte_ps(method)
+        step_ps = step_bytes * self.byte_ps(method)
         return method.launch_ps + copy_ps + np.sqrt(method.fill_ps * (step_ps + copy_ps))
 
     def estimate_ps(self, method: Method, size: Floats, *, smooth: bool = False) -> Floats:
@@ -146,7 +150,7 @@ class Software:
         latency_ps = summary.steps * (self.hardware.step_ps(pull=pull) + method.step_ps)
         transfer_bytes = size * (summary.blocks / summary.parts / max(summary.transfers, 1))
         if smooth:
-            streaming_ps = transfer_bytes * summary.transfers * self._byte_ps(method)
+            streaming_ps = transfer_bytes * summary.transfers * self.byte_ps(method)
             streaming_ps = streaming_ps + summary.busy_steps * 2 * self._wire_ps
         else:
             streaming_ps = summary.busy_steps * self._step_ps(
@@ -155,7 +159,7 @@ class Software:
         total_ps = self.start_delay_ps(method, size) + latency_ps + streaming_ps
         return np.where(size > method.largest_B, np.inf, total_ps)
 
-    def _byte_ps(self, method: Method) -> Floats:
+    def byte_ps(self, method: Method) -> Floats:
         wire_ps = self._wire_ps / self.hardware.ports / method.efficiency
         return np.asarray(np.maximum(wire_ps, self._memory_ps) / self.hardware.line_bytes)
 

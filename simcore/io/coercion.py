@@ -91,5 +91,7 @@ Teraflops = Annotated[float, _measure(_teraflops)]
 Flag = Annotated[bool, _coercion(lambda value: BOOLEANS[_lowered(value)], type="boolean")]
 Text = Annotated[str, _coercion(_text, type=["string", "number"])]
 LinkType = Annotated[Literal["a2a"], _word("a2a")]
-Transport = Annotated[Literal["infiniband", "roce", "tcp"], _word("infiniband", "roce", "tcp")]
+Transport = Annotated[
+    Literal["infiniband", "roce", "efa", "tcp"], _word("infiniband", "roce", "efa", "tcp")
+]
 Limits = Annotated[Literal["standard", "extended"], _word("standard", "extended")]

@@ -31,7 +31,7 @@ class PlacedPod:
 
 @dataclass(frozen=True)
 class Cost:
-    transport: str  # nvlink, pcie, infiniband, roce or tcp; `none` with fewer than two GPUs
+    transport: str  # nvlink, pcie or a network's; `none` with fewer than two GPUs
     sim_time_us: float  # of the whole job
     iteration_us: float  # of one iteration of its workload, or of a whole nccl-tests sweep
     tokens_per_s: float | None

@@ -153,10 +153,8 @@ def test_nobody_ends_before_hearing_from_those_whose_data_it_needs(kind, algorit
 
 def test_a_runtime_costs_its_launch_even_with_one_rank_a_pod():
     op = collective("all_reduce", 8, groups=[[0, 4]])
-    ideal, real = (
-        run(op, on=with_fields(pods(), more)) for more in ({}, {"runtime.launch_us": 30})
-    )
-    assert 30 < real.sim_time_us - ideal.sim_time_us < 32
+    none, some = (run(op, on=with_fields(pods(), {"runtime.launch_us": us})) for us in (0, 30))
+    assert some.sim_time_us - none.sim_time_us == pytest.approx(30)
 
 
 networks = st.builds(

@@ -37,7 +37,7 @@ def simulated_us(
     """The engine's time for each point. `tick` is called after each run."""
     times = {}
     for case in dict.fromkeys(point.case for point in points):
-        collective, gpus, algorithm, size = case
-        times[case] = time_collective(pod, collective, size, gpus, algorithm).sim_time_us
+        collective, gpus, algorithm, size, pods = case
+        times[case] = time_collective(pod, collective, size, gpus, algorithm, pods=pods).sim_time_us
         tick()
     return [times[point.case] for point in points]

@@ -35,6 +35,7 @@ class MeasuredCase(NamedTuple):
     gpus: int
     algorithm: str
     size_bytes: int
+    pods: int = 1  # each has an equal part of the GPUs
 
 
 class MeasuredPoint(NamedTuple):

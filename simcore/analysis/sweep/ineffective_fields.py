@@ -11,11 +11,16 @@ from simcore.model.workload import Workload
 
 _ONLY_VALIDITY = ("node.gpu_ports", "switch.radix", "link.type", "limits", "version")
 _PORTS = ("switch.per_port_lanes", "switch.breakout", "switch.lane_rate_gbps")
+_LARGEST_POD = ("switch.radix", "switch.per_port_lanes", "switch.breakout")
 _FABRIC = ("link", "switch", "switches", "scale_out", "runtime", "mode", "algorithm")
 
 
-def cannot_matter(fields: Sequence[str], workload: Workload, gpus: int) -> dict[str, CodedWarning]:
-    """A warning for each field that no run of this workload on up to `gpus` depends on."""
+def cannot_matter(fields: Sequence[str], workload: Workload, gpus: int, *, joined: bool) -> dict[str, CodedWarning]:
+    """A warning for each field that no run of this workload on up to `gpus` depends on.
+
+    Where pods with a runtime are `joined`, the time in one large pod is a floor, so ports matter.
+    """
+    fields = [field for field in fields if not (joined and field in _LARGEST_POD)]
     with suppress(SimcoreError):  # the points of that size will say so
         workload = workload.for_gpus(gpus)
     return {

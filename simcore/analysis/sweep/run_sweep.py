@@ -62,7 +62,8 @@ class Sweep:
         pods = [point.pod for point in self._valid.values()]
         ranks = {workload.ranks_on(pod.gpu_total) for pod in pods}
         most_ranks = max(ranks, default=workload.ranks)
-        self._without_effect = cannot_matter(grid.fields, workload, most_ranks)
+        joined = any(pod.pod_total > 1 and pod.runtime for pod in pods)
+        self._without_effect = cannot_matter(grid.fields, workload, most_ranks, joined=joined)
         self._resized = len(ranks) > 1
         self.warnings = [*self._without_effect.values(), *prices.blind_spots(pods)]
         if self._resized:

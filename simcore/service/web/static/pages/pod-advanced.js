@@ -60,7 +60,7 @@ export function advanced(pod, section, changed) {
   return [
     block("faults", "Faults", "Give a GPU with its remaining lanes or its speed, or give a rail that is down. Both count from 0.",
       () => (pod.faults?.length ? plural(pod.faults.length, "fault") : "None"), faults),
-    block("scale_out", "Several pods", "Copies of this pod, joined by infiniband, roce or tcp.",
+    block("scale_out", "Several pods", "Copies of this pod, joined by infiniband, roce, efa or tcp.",
       () => (pod.scale_out ? "On" : "One pod"), optional("scale_out", "Join several pods", { pods: 2 })),
     block("runtime", "Cost of software", "What a library such as NCCL adds. An empty field takes the typical value. Without it the pod is ideal, and far faster than any real one.",
       () => (!pod.runtime ? "None: an ideal pod" : pod.calibration ? `Calibrated on ${pod.calibration.pod}` : "On"),
