@@ -21,6 +21,7 @@ from simcore.analysis.calibration.calibrate import calibrate, predicted_us
 from simcore.analysis.calibration.pod_text import fitted_text
 from simcore.analysis.calibration.points import gather
 from simcore.model.pod import with_fields
+from simcore.model.runtime import BOUNDS
 from simcore.presets import pod_path
 from simcore.report.calibration_plot import plot
 from simcore.units import format_size
@@ -30,10 +31,7 @@ SYSTEMS = ("a100-sxm", "h100-sxm", "b200-sxm", "gb200-nvl72")
 HEIRS = {"h100-sxm": ["h200-sxm"]}
 RACK = "gb200-nvl72"
 # Collectives that collectives.csv lacks. Below these sizes the logs time their launching thread.
-UNFITTED = (
-    ("a100-sxm", "a100-8gpu-broadcast.log", "broadcast", 2**24),
-    ("h100-sxm", "h100-8gpu-five-runs.log", "sendrecv", 0),
-)
+UNFITTED = (("a100-sxm", "a100-8gpu-broadcast.log", "broadcast", 2**24),)
 COLUMNS = ["points", "median", "P90", "worst", "P90 from 64 MiB"]
 
 
@@ -122,7 +120,8 @@ def noise_rows(data):
 
 
 def parameter_rows(fits):
-    for name, typical in simcore.Runtime():
+    for name in BOUNDS:
+        typical = getattr(simcore.Runtime(), name)
         values = (
             "–"
             if name in each.fit.undetermined

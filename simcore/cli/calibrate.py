@@ -102,6 +102,8 @@ def _outputs(output: str | None, plot: str | None, guard: "Guard") -> list["Outp
 
 
 def _report(calibrated: "Calibrated") -> None:
+    from simcore.model.runtime import BOUNDS
+
     fit, errors = calibrated.fit, calibrated.errors()
     say(f"{calibrated.pod.name} against {counted(len(calibrated.points), 'measurement')}\n")
     rows = {
@@ -124,7 +126,7 @@ def _report(calibrated: "Calibrated") -> None:
         [
             (f"{name} ({fit.note(name)})" if fit.note(name) else name, f"{old:g}", f"{new:g}")
             for (name, old), (_, new) in zip(calibrated.start, fit.runtime, strict=True)
-            if name not in fit.undetermined
+            if name in BOUNDS and name not in fit.undetermined
         ],
         text_columns=1,
     )

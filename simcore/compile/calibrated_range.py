@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 
 from simcore.compile.hardware import Hardware
-from simcore.compile.software import considered
+from simcore.compile.software import bypasses_library, considered
 from simcore.errors import CodedWarning
 from simcore.model.operations import Algorithm, OpType
 from simcore.model.pod import Pod
@@ -43,7 +43,7 @@ def caveats(
     reasons = [reason for reason, applies in differences.items() if applies]
     for code, ranks, size, requested in cases:
         kind = OpType(code)
-        if ranks > 1:
+        if ranks > 1 and not bypasses_library(kind, Algorithm(requested)):
             alike = _alike(kind, Algorithm(requested), pod)
             measured = [run for run in calibration.range if run.algorithm in alike]
             found = _unmeasured(measured, kind, ranks, size)

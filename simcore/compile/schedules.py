@@ -69,7 +69,12 @@ def compile_communication(
     by_rank = network.of_ranks(gpus) if network else None
     domain = by_rank.domain if by_rank else None
     domains = DomainLayouts.of(fold, by_rank, runtime=software is not None)
-    methods, method_of = select_algorithms(fold, domains.inside, hardware, software, pull=pull)
+    ranks = domains.inside
+    if software and not software.first_model and (matching.type == OpType.SEND.value).any():
+        from simcore.compile.communicators import with_communicators
+
+        ranks = with_communicators(ranks, fold, domain)
+    methods, method_of = select_algorithms(fold, ranks, hardware, software, pull=pull)
     if len(left := np.flatnonzero(method_of == NONE)):
         from simcore.compile.dispatch import Dispatchers
 

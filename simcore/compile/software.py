@@ -5,7 +5,7 @@ Parameters and sizes may be arrays, which broadcast: a fit tries many at once.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from simcore.collectives.algorithms import ALGORITHMS, STREAMED, Builder, one_shot_all_reduce
 from simcore.collectives.summary import summarize
 from simcore.compile.hardware import Hardware
-from simcore.model.operations import Algorithm, OpType, Protocol
+from simcore.model.operations import DISPATCHERS, Algorithm, OpType, Protocol
 
 Floats = NDArray[np.float64]
 Real = float | Floats
@@ -23,6 +23,9 @@ Real = float | Floats
 _POINT_TO_POINT = (OpType.SEND, OpType.ALL_TO_ALL, OpType.GATHER, OpType.SCATTER)
 _NO_OWN_SHARE = (OpType.SEND, OpType.BROADCAST, OpType.REDUCE)
 _US = 1e6
+# NCCL gives a send a share of a GPU's 32 channels, and more of them for each 16 MiB.
+_FULL_SEND_B = 256 * 2**20  # from here on it has 16, which keep the links busy
+_SLOWEST_SEND = 4  # as among 8 ranks, the most that were measured
 _LARGEST_DIRECT_B = 16 * 2**20  # an engine's buffer; it hands larger all-reduces to NCCL
 
 
@@ -33,6 +36,11 @@ def considered(kind: OpType, *, reduction: bool) -> tuple[Algorithm, ...]:
     if reduction and kind in (OpType.ALL_REDUCE, OpType.BARRIER):
         return Algorithm.RING, Algorithm.SWITCH
     return (Algorithm.RING,)
+
+
+def bypasses_library(kind: OpType, requested: Algorithm) -> bool:
+    """Whether a kernel of its own carries it out, which no calibration covers."""
+    return requested in DISPATCHERS or (kind, requested) == (OpType.ALL_REDUCE, Algorithm.DIRECT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +56,7 @@ class Method:
     launch_ps: Real = 0.0
     copy_ps: Real = 0.0  # for each byte of the buffer
     fill_ps: Real = 0.0
+    slowdown: float = 1  # of a send that has too few channels to keep the links busy
     largest_B: float = np.inf  # it is not open to larger buffers
     nic_efficiency: Real = 1.0  # the share of a NIC's rate that it uses
     start_delay_ps: Callable[[Floats], Floats] | None = None  # by size, in place of `Software`'s
@@ -69,7 +78,10 @@ class Software:
         self._wire_ps, self._memory_ps = float(hardware.wire_ps), float(hardware.memory_ps)
 
     def methods(self, kind: OpType, ranks: int, requested: Algorithm) -> list[Method]:
-        """Every algorithm and protocol that is open to a collective."""
+        """All that is open to a collective. The `ranks` of a send are its communicator's."""
+        if kind == OpType.SEND and not self.first_model:
+            (pair,) = self._methods(kind, 2, Algorithm.DIRECT)
+            return [replace(pair, fill_ps=0.0, slowdown=min(max(ranks / 2, 1), _SLOWEST_SEND))]
         if kind == OpType.BARRIER:  # libraries have none, and reduce one element
             kind = OpType.ALL_REDUCE
         open_to = considered(kind, reduction=self.hardware.reduction)
@@ -97,7 +109,6 @@ class Software:
                 protocol,
                 self.values["direct_efficiency"],
                 self.values["direct_step_us"] * _US,
-                self.values["direct_launch_us"] * _US,
                 largest_B=_LARGEST_DIRECT_B,
             )
             for protocol, build in builders.items()
@@ -138,7 +149,11 @@ class Software:
         copy_ps = size * method.copy_ps
         step_bytes = size * (summary.blocks / summary.parts / max(summary.steps, 1))
         step_ps = step_bytes * self.byte_ps(method)
-        return method.launch_ps + copy_ps + np.sqrt(method.fill_ps * (step_ps + copy_ps))
+        delay_ps = method.launch_ps + copy_ps + np.sqrt(method.fill_ps * (step_ps + copy_ps))
+        if method.slowdown > 1:  # as a wait, since the links are free for others meanwhile
+            idle_bytes = np.maximum(np.minimum(size * method.slowdown, _FULL_SEND_B) - size, 0)
+            delay_ps = delay_ps + idle_bytes * self.byte_ps(method)
+        return delay_ps
 
     def estimate_ps(self, method: Method, size: Floats, *, smooth: bool = False) -> Floats:
         """The time of a collective that has the pod to itself.

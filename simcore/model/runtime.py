@@ -53,18 +53,21 @@ class Runtime(Record):
     p2p_peer_us: _Step = _parameter(0.25, "What each peer adds to the launch of those.")
     p2p_efficiency: _Efficiency = _parameter(0.87, "Of those.")
     p2p_copy_GBps: _Copy = _parameter(1000.0, "Their copy_GBps.")
-    direct_launch_us: _Once = _parameter(
-        3.5, "The launch_us of a serving engine's own all_reduce, which is `direct`."
+    direct_step_us: _Step = _parameter(
+        3.5, "What a serving engine's own all_reduce, `direct`, adds to each of its steps."
     )
-    direct_step_us: _Step = _parameter(0.5, "What each of its one or two steps adds.")
-    direct_efficiency: _KernelEfficiency = _parameter(0.75, "Of it.")
+    direct_efficiency: _KernelEfficiency = _parameter(0.65, "Of that all_reduce.")
     dispatch_ll_launch_us: _Once = _parameter(
         11.0, "The launch_us of an expert dispatcher's low-latency way."
     )
     dispatch_ll_efficiency: _KernelEfficiency = _parameter(0.6, "Of that way.")
     dispatch_launch_us: _Once = _parameter(30.0, "The launch_us of its high-throughput way.")
     dispatch_efficiency: _KernelEfficiency = _parameter(0.75, "Of that way.")
-    dispatch_nic_us: _Once = _parameter(12.0, "What each trip across a network adds to those.")
+    dispatch_nic_us: _Once = _parameter(11.0, "What each trip across a network adds to those.")
+
+    def with_typical_library(self) -> "Runtime":
+        """Keeps only the values of the kernels that bypass it."""
+        return Runtime(**{name: value for name, value in self if name not in BOUNDS})
 
 
 ALL_BOUNDS: dict[str, Bounds] = {

@@ -11,7 +11,7 @@ from simcore.compile.hardware import Hardware
 from simcore.compile.software import Software
 from simcore.model.operations import COLLECTIVES, Algorithm, OpType
 from simcore.model.pod import with_fields
-from simcore.model.runtime import BOUNDS
+from simcore.model.runtime import ALL_BOUNDS, BOUNDS
 from support import ENGINES, MODES, collective, compute, pod, run, run_in_partitions, send, workload
 
 RUNTIME = {
@@ -72,10 +72,51 @@ def test_an_all_to_all_pays_for_each_peer_and_an_even_matrix_costs_the_same():
         assert result.ops[0]["protocols"] == ["P2P"]
 
 
-def test_a_send_has_no_share_of_its_own_to_copy():
+def test_a_send_has_no_share_of_its_own_to_copy_and_no_pipeline_to_fill():
     stream_us = 8 * MIB / (0.75 * LINK_Bpus)
-    expected_us = 5 + 0.25 + math.sqrt(4 * stream_us) + STEP_US + 2 + stream_us
+    expected_us = 5 + 0.25 + STEP_US + 2 + stream_us
     assert run(send(0, 1, 8 * MIB), on=real()).sim_time_us == close_to(expected_us)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "mib", "as_long_as_mib"),
+    [
+        ([(0, 1), (2, 3), (4, 5), (6, 7)], 8, 8),
+        ([(3, 1), (1, 2), (2, 0), (4, 5)], 8, 16),
+        *(([(i, (i + 1) % 8) for i in range(8)], *sizes) for sizes in [(8, 32), (99, 256)]),
+        ([(i, (i + 1) % 16) for i in range(16)], 8, 32),
+        ([(i, (i + 1) % 8) for i in range(8)], 300, 300),
+        ([(0, i) for i in range(1, 8)], 8, 7 * 8),
+    ],
+)
+def test_the_ranks_that_sends_join_share_out_the_channels(pairs, mib, as_long_as_mib):
+    result = run(*(send(*pair, mib * MIB, after=[]) for pair in pairs), on=real(16))
+    stream_us = as_long_as_mib * MIB / (0.75 * LINK_Bpus)
+    assert result.sim_time_us == close_to(5 + 0.25 + STEP_US + 2 + stream_us)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("size", "protocol", "steps", "buffers"),
+    [(2**15, "one-shot", 1, 7), (4 * MIB, "two-shot", 2, 2 * 7 / 8)],
+)
+def test_an_engines_all_reduce_pays_only_its_own_costs(size, protocol, steps, buffers, engine):
+    on = real(direct_step_us=3, direct_efficiency=0.5)
+    result = run(collective("all_reduce", size, "direct"), on=on, engine=engine)
+    assert (result.ops[0]["algorithms"], result.ops[0]["protocols"]) == (["direct"], [protocol])
+    stream_us = buffers * size / (0.5 * LINK_Bpus)
+    assert result.sim_time_us == close_to(steps * (STEP_US + 3) + stream_us)
+
+
+def test_an_engine_hands_over_to_nccl_above_its_buffer_and_auto_is_always_nccl():
+    on = real(direct_efficiency=1)
+    times = {
+        (size, name): run(collective("all_reduce", size, name), on=on).sim_time_ps
+        for size in (16 * MIB, 16 * MIB + 1)
+        for name in ("direct", "auto", "ring")
+    }
+    assert times[16 * MIB, "direct"] < times[16 * MIB, "auto"] == times[16 * MIB, "ring"]
+    assert times[16 * MIB + 1, "direct"] == times[16 * MIB + 1, "ring"]
 
 
 @pytest.mark.parametrize("kind", ["broadcast", "reduce"])
@@ -163,9 +204,9 @@ def test_time_never_falls_as_size_grows(name, gpus, kind):
     assert times == sorted(times)
 
 
-def test_there_are_at_most_16_parameters_and_each_is_refused_beyond_its_bounds():
+def test_the_library_has_at_most_16_parameters_and_any_is_refused_beyond_its_bounds():
     assert len(BOUNDS) <= 16
-    for name, bounds in BOUNDS.items():
+    for name, bounds in ALL_BOUNDS.items():
         for value in (bounds.low, bounds.high):
             assert run(collective("all_reduce", MIB), on=real(**{name: value})).sim_time_us > 0
         for value in (bounds.low - 0.01, bounds.high + 0.01, "fast", None, math.nan):

@@ -88,7 +88,9 @@ def calibrate(
 
     `data` names the measurements. Raises `MeasurementError` if the model cannot follow them.
     """
-    start = Runtime() if fresh else pod.runtime or Runtime()
+    start = pod.runtime or Runtime()
+    if fresh:
+        start = start.with_typical_library()
     runs, total = count(1), 3 * len({point.case for point in points})
 
     def tick() -> None:

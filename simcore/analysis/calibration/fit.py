@@ -113,11 +113,9 @@ class _Problem:
         software = Software(self.hardware, values, pull=False)
         times_ps = []
         for (collective, gpus, algorithm), sizes in self.curves.items():
-            kind, ranks = (
-                (OpType.SEND, 2) if collective == "sendrecv" else (OpType[collective.upper()], gpus)
-            )
+            kind = OpType.SEND if collective == "sendrecv" else OpType[collective.upper()]
             size = np.array(sizes, float)
-            methods = software.methods(kind, ranks, Algorithm[algorithm.upper()])
+            methods = software.methods(kind, gpus, Algorithm[algorithm.upper()])
             options = [software.estimate_ps(method, size, smooth=True) for method in methods]
             times_ps.append(np.min(options, axis=0))
         errors = np.log(np.hstack(times_ps))[:, self.case_of] - self.log_ps

@@ -51,6 +51,8 @@ runtime:
   p2p_peer_us: 0.265
   p2p_efficiency: 0.872
   p2p_copy_GBps: 912.0
+  direct_step_us: 4.45
+  direct_efficiency: 0.554
 calibration:
   pod: a100-sxm
   fingerprint: sha256:70b469f7e516

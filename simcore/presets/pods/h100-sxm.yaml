@@ -52,6 +52,13 @@ runtime:
   p2p_peer_us: 0.193
   p2p_efficiency: 0.884
   p2p_copy_GBps: 2220.0
+  direct_step_us: 2.29
+  direct_efficiency: 0.67
+  dispatch_ll_launch_us: 10.5
+  dispatch_ll_efficiency: 0.587
+  dispatch_launch_us: 40.1
+  dispatch_efficiency: 0.675
+  dispatch_nic_us: 11.3
 calibration:
   pod: h100-sxm
   fingerprint: sha256:a1c27b83a4f2
