@@ -12,6 +12,7 @@ class Layer(NamedTuple):
     mlp_width: int  # of the MLP that every token takes: in a sparse layer, all shared experts
     sparse: bool = False  # it has routed experts
     small_parameters: int = 0  # norms, biases and the like, whose arithmetic is not counted
+    side_weights: int = 0  # in further small matrices, which every GPU has whole
 
     @property
     def name(self) -> str:
@@ -29,15 +30,28 @@ class Transformer:
     gated: bool  # an MLP has three matrices, not two
     tied: bool  # the output layer is the embedding
     small_parameters: int = 0  # outside the layers: the last norm, learned positions
+    layer_embeddings: int = 0  # weights that a token looks up beside its embedding
     experts: int = 0
     experts_per_token: int = 0
     expert_width: int = 0
+    expert_rank: int = 0  # the width that tokens are narrowed to for the routed experts, if any
+    expert_biases: int = 0  # in one of them
     warnings: tuple[CodedWarning, ...] = ()
 
     @property
     def attentions(self) -> list[Attention]:
         """The distinct ones."""
         return list(dict.fromkeys(layer.attention for layer in self.layers))
+
+    @property
+    def routed_width(self) -> int:
+        """Of a token that goes to a routed expert."""
+        return self.expert_rank or self.hidden
+
+    @property
+    def expert_weights(self) -> int:
+        """In one routed expert's matrices."""
+        return (2 + self.gated) * self.routed_width * self.expert_width
 
     def mlp_weights(self, width: int) -> int:
         return (2 + self.gated) * self.hidden * width
@@ -46,18 +60,20 @@ class Transformer:
         """In a layer's matrices, routed experts aside. Shared experts are not split."""
         mlp = self.mlp_weights(layer.mlp_width)
         mlp = mlp + self.hidden * self.experts if layer.sparse else mlp // tp
-        return layer.attention.qkv_weights(tp) + layer.attention.output_weights(tp) + mlp
+        attention = layer.attention.qkv_weights(tp) + layer.attention.output_weights(tp)
+        return attention + mlp + layer.side_weights
 
     def _matrix_weights(self, experts: int) -> int:
-        routed = experts * self.mlp_weights(self.expert_width)
+        routed = experts * self.expert_weights
         return sum(self.layer_weights(layer) + layer.sparse * routed for layer in self.layers)
 
     def parameters(self, *, active: bool = False) -> int:
         """All of them, or those that one token meets."""
-        small = self.small_parameters + sum(layer.small_parameters for layer in self.layers)
-        tables = self.vocabulary * (2 - self.tied) * self.hidden
-        matrices = self._matrix_weights(self.experts_per_token if active else self.experts)
-        return matrices + small + tables
+        experts = self.experts_per_token if active else self.experts
+        biases = experts * self.expert_biases
+        small = sum(layer.small_parameters + layer.sparse * biases for layer in self.layers)
+        tables = self.vocabulary * (2 - self.tied) * self.hidden + self.layer_embeddings
+        return self._matrix_weights(experts) + small + self.small_parameters + tables
 
     def forward_flops(self, sequence: int, *, logits: bool = True) -> int:
         """For one token, as MFU counts: attention is not halved for being causal."""

@@ -20,6 +20,11 @@ def cut(name, layers):
     return model(name, layers=model(name).layers[layers])
 
 
+def configured(model_type, **keys):
+    """A model with its type's defaults, as a multimodal configuration leaves them."""
+    return parse_config(Document({"text_config": {"model_type": model_type} | keys}), model_type)
+
+
 def gpt(layers, hidden, heads, vocabulary=51200):
     """A model like GPT-3, of another size."""
     sizes = {"n_layer": layers, "n_embd": hidden, "n_head": heads, "vocab_size": vocabulary}

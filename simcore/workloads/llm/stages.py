@@ -46,7 +46,8 @@ def weights(job: LlmJob, held: list[Unit]) -> Weights:
         tables += held.count("output")
     layers = [unit for unit in held if isinstance(unit, Layer)]
     shared = sum(model.layer_weights(layer, tp) for layer in layers)
-    routed = model.experts // ep * model.mlp_weights(model.expert_width) // job.degrees.expert_tp
+    shared += held.count("embedding") * model.layer_embeddings // tp
+    routed = model.experts // ep * model.expert_weights // job.degrees.expert_tp
     return Weights(tables * table + shared, sum(layer.sparse for layer in layers) * routed)
 
 

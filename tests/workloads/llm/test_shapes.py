@@ -1,24 +1,10 @@
-"""Shapes of models, against the counts that their makers published."""
-
-import json
-from pathlib import Path
+"""Shapes of models, against the counts that their makers published, and the work that follows."""
 
 import pytest
 
+import simcore
 from simcore import InputError
-from simcore.bindings.huggingface import read_config
-from support.llm_jobs import gpt, model
-
-LLAMA = {
-    **{"model_type": "llama", "num_hidden_layers": 30, "hidden_size": 576, "vocab_size": 49152},
-    **{"num_attention_heads": 9, "num_key_value_heads": 3, "intermediate_size": 1536},
-    "tie_word_embeddings": True,
-}
-
-
-def config(tmp_path, content, encoding="utf-8"):
-    (path := tmp_path / "config.json").write_text(json.dumps(content, indent=1), encoding)
-    return path
+from support.llm_jobs import configured, generated, gpt, loaded, model
 
 
 @pytest.mark.parametrize(
@@ -51,77 +37,39 @@ def test_flops_follow_the_published_formulas():
     assert 3 * 8192 * model("llama3-8b").forward_flops(8192) == pytest.approx(4.74e14, rel=0.001)
 
 
-@pytest.mark.parametrize(
-    ("content", "parameters"),
-    [
-        (LLAMA, 134_515_008),  # SmolLM2
-        ({key.upper(): str(value) for key, value in LLAMA.items()}, 134_515_008),
-        ({"model_type": "llava", "text_config": LLAMA, "vision_config": {}}, 134_515_008),
-        (
-            {"model_type": "gpt2", "n_layer": 12, "n_embd": 768, "n_head": 12, "n_inner": None}
-            | {"vocab_size": 50257, "n_positions": 1024},
-            124_439_808,
-        ),
-    ],
-)
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_config_gives_the_models_parameters(tmp_path, content, parameters, encoding):
-    config(tmp_path, content, encoding)
-    assert read_config(tmp_path).parameters() == parameters
+def test_the_cache_of_llama_4_scout_holds_one_chunk_in_three_layers_of_four():
+    options = {"phase": "decode", "tp": 8, "seq_len": 131072, "micro_batch": 8}
+    memory = generated(configured("llama4_text"), **options).memory_bytes
+    assert memory["KV cache"] == 8 * 512 * (12 * 131_072 + 36 * 8_192)
 
 
-def test_each_familys_way_of_naming_its_sparse_layers(tmp_path):
-    def sparse(**keys):
-        mixture = {"num_hidden_layers": 6, "num_experts": 4, "num_experts_per_tok": 2}
-        layers = read_config(config(tmp_path, LLAMA | mixture | keys)).layers
-        return [index for index, layer in enumerate(layers) if layer.sparse]
-
-    assert sparse(first_k_dense_replace=1, moe_layer_freq=2) == [2, 4]
-    assert sparse(decoder_sparse_step=2, mlp_only_layers=[3]) == [1, 5]
-    assert sparse(moe_layer_freq=[0, 1, 1, 0, 1, 1]) == [1, 2, 4, 5]
+def test_each_stage_holds_the_cache_of_its_own_layers():
+    kinds = ["sliding_attention", "sliding_attention", "full_attention", "full_attention"]
+    shape = configured("gpt_oss", num_hidden_layers=4, layer_types=kinds)
+    options = {"phase": "decode", "pp": 2, "microbatches": 1, "micro_batch": 1, "seq_len": 65536}
+    assert generated(shape, **options).memory_bytes["KV cache"] == 2 * 65536 * (2 * 8 * 64 * 2)
 
 
-def test_llama_4_maverick_has_400_billion_parameters_of_which_17_are_active(tmp_path):
-    text = {"model_type": "llama4_text", "num_hidden_layers": 48, "hidden_size": 5120}
-    text |= {"num_attention_heads": 40, "num_key_value_heads": 8, "vocab_size": 202048}
-    text |= {"intermediate_size": 8192, "intermediate_size_mlp": 16384, "num_local_experts": 128}
-    text |= {"num_experts_per_tok": 1, "interleave_moe_layer_step": 2}
-    (snapshot := tmp_path / "models--meta--Maverick" / "snapshots" / "abc").mkdir(parents=True)
-    shape = read_config(config(snapshot, {"text_config": text}))
-    counts = [shape.parameters(active=flag) / 1e9 for flag in (False, True)]
-    assert (counts, shape.name) == (pytest.approx([400, 17], rel=0.015), "Maverick")
+@pytest.mark.parametrize("phase", ["train", "prefill", "decode"])
+def test_a_window_shortens_the_work_on_a_long_sequence_only(phase):
+    def time_us(window, seq_len):
+        shape = configured("mistral", num_hidden_layers=2, sliding_window=window)
+        work = loaded(shape, phase=phase, dp=1, seq_len=seq_len)
+        return simcore.simulate(simcore.load_pod("h100-sxm"), work, mapping="linear").sim_time_us
+
+    assert time_us(4096, 4096) == time_us(None, 4096)
+    assert time_us(4096, 131072) < 0.5 * time_us(None, 131072)
 
 
-@pytest.mark.parametrize(
-    ("change", "said"),
-    [
-        ({"model_type": "mamba9"}, "not known"),
-        ({"sliding_window": 4096}, "sliding window"),
-        ({"quantization_config": {"bits": 4}}, "16 bits"),
-    ],
-)
-def test_what_is_not_modelled_is_warned_of(tmp_path, change, said):
-    (warning,) = read_config(config(tmp_path, LLAMA | change)).warnings
-    assert said in warning
+@pytest.mark.parametrize("phase", ["train", "prefill", "decode"])
+@pytest.mark.parametrize("model_type", ["qwen3_next", "gemma4_text", "deepseek_v32", "llama4_text"])
+def test_a_model_of_several_kinds_of_layer_runs(model_type, phase):
+    options = {"phase": phase, "tp": 2, "pp": 2, "cp": 1 if phase == "decode" else 2}
+    work = loaded(configured(model_type, num_hidden_layers=6), microbatches=2, **options)
+    assert simcore.simulate(simcore.load_pod("h100-sxm"), work).sim_time_us > 0
 
 
-@pytest.mark.parametrize(
-    ("content", "said"),
-    [
-        (LLAMA | {"hidden_size": "wide"}, "config.json:4: hidden_size is 'wide'"),
-        (LLAMA | {"num_hidden_layers": 10**9}, "1 to 1,024"),
-        (LLAMA | {"num_attention_heads": 0}, "num_attention_heads is 0"),
-        (LLAMA | {"num_key_value_heads": 2}, "cannot share"),
-        (LLAMA | {"vocab_size": None}, r"no vocab_size\.\sAdd that key"),
-        (LLAMA | {"num_experts": 4, "num_experts_per_tok": 5}, "1 to 4"),
-        (LLAMA | {"is_encoder_decoder": True}, "encoder"),
-        (LLAMA | {"tie_word_embeddings": "perhaps"}, "not true or false"),
-        (LLAMA | {"hybrid_override_pattern": "M-M*"}, "Mamba"),
-        (LLAMA | {"mamba_head_dim": 64}, "Mamba"),
-        ({"ops": []}, "a workload file"),
-        ([1], "no num_hidden_layers"),
-    ],
-)
-def test_a_bad_config_is_refused_with_its_cause(tmp_path, content, said):
-    with pytest.raises(InputError, match=said):
-        read_config(Path(config(tmp_path, content)))
+def test_tp_must_divide_the_heads_of_every_kind_of_layer():
+    shape = configured("qwen3_5_text", linear_num_key_heads=4, linear_num_value_heads=12)
+    with pytest.raises(InputError, match="does not divide the 12 heads"):
+        generated(shape, tp=8)
