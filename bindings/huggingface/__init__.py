@@ -9,7 +9,7 @@ from simcore.bindings.huggingface.config import Config
 from simcore.bindings.huggingface.identify import identify
 from simcore.bindings.huggingface.mlp import read_experts, read_mlps
 from simcore.bindings.huggingface.small_parts import with_small_parts
-from simcore.errors import CodedWarning
+from simcore.errors import CodedWarning, option
 from simcore.io.documents import Document, read_document
 from simcore.model.transformer import Layer, Transformer
 
@@ -59,6 +59,5 @@ def _ignored(config: Config) -> Iterator[CodedWarning]:
             "MODEL_MULTIMODAL", "Only the language model of this multimodal one is used."
         )
     if config.get("quantization_config"):
-        yield CodedWarning(
-            "MODEL_QUANTISED", "The model's quantisation is ignored: all numbers have 16 bits."
-        )
+        text = f"The model's quantisation is ignored: {option('precision')} gives the formats."
+        yield CodedWarning("MODEL_QUANTISED", text)

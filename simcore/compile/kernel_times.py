@@ -53,7 +53,11 @@ def time_of(node: ScaleUpNode, kernel: Kernel) -> tuple[float, float]:
     """In µs, `times` included and `speed_factor` not: the whole, and the part that HBM sets."""
     gpu, (curve, family, counts) = _gpu_of(node), terms_of(kernel)
     rates = _rates(node, gpu, getattr(kernel, "precision", "bf16"))
-    time_us, hbm_us = curve(gpu.curves, rates, family, *counts)
+    curves = gpu.curves
+    if share := getattr(kernel, "efficiency", None):
+        key = f"{type(kernel).__name__.lower()}_{family}_share"
+        curves = curves | {key: share / curves["sustained"]}
+    time_us, hbm_us = curve(curves, rates, family, *counts)
     return float(time_us * kernel.times), float(hbm_us * kernel.times)
 
 

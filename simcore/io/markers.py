@@ -14,6 +14,7 @@ Writer = Literal[
     "run",
     "workload llm",
     "calibrate",
+    "predict",
     "report",
     "export",
     "golden check",
@@ -163,6 +164,7 @@ _MARKERS: dict[Writer, tuple[_Marker, ...]] = {
     "run": (partial(_result, "run"),),
     "workload llm": (partial(_unedited, "workload llm"),),
     "calibrate": (_svg_plot, _pdf_plot, _png_plot, partial(_unedited, "calibrate")),
+    "predict": (partial(_unedited, "predict"),),
     "report": (partial(_report, False),),
     "export": (
         _chakra,

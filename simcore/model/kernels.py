@@ -27,6 +27,7 @@ class Gemm(NamedTuple):
     k: int
     precision: Precision = "bf16"  # of the arithmetic
     weights: Precision | None = None  # as they lie in HBM, if narrower
+    efficiency: float | None = None  # the share of the peak, in place of its curve's
     quantise: bool = False  # it first casts its 16-bit input, and finds the scale
     times: float = 1  # in every kernel: multiplies its time
 
@@ -59,6 +60,7 @@ class Experts(NamedTuple):
     precision: Precision = "bf16"
     weights: Precision | None = None
     times: float = 1
+    efficiency: float | None = None
     even: bool = False  # tokens are dealt in turn; otherwise at random, so fewer experts get any
     gathered: float = 0  # tokens of the whole group, if it is handed them all and picks its own
 

@@ -1,10 +1,11 @@
-"""Bundled pods, workloads and shapes of models."""
+"""Bundled pods, workloads, shapes of models and software profiles."""
 
 from pathlib import Path
 
 from simcore.errors import InputError
 
 _FOLDER = Path(__file__).parent
+PROFILES = _FOLDER / "software.yaml"
 
 
 def pod_names() -> list[str]:

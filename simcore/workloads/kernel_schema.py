@@ -51,6 +51,9 @@ class _Kernel(Record):
 class _Product(_Kernel):
     precision: Format = field("Of the arithmetic.", default="bf16")
     weights: Format | None = field("As they lie in HBM, if narrower.", default=None)
+    efficiency: Annotated[float, strict.between(0.01, 1)] | None = field(
+        "The share of the peak that a large one reaches. Default: its curve's.", default=None
+    )
 
     def check(self, given: Iterable[str]) -> None:
         if self.weights and BYTES[self.weights] >= 1.5 * BYTES[self.precision]:

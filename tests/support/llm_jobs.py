@@ -8,7 +8,7 @@ from simcore import presets
 from simcore.bindings.huggingface import parse_config, read_config
 from simcore.io.documents import Document, parse_document
 from simcore.workloads.llm.generate import generate
-from simcore.workloads.llm.job import Options
+from simcore.workloads.llm.options import Options
 
 
 def model(name, **changes):

@@ -12,7 +12,7 @@ from simcore.protocol import Name
 from simcore.service.routes.calls import Caller
 from simcore.service.routes.pods import find_design
 from simcore.workloads.llm.generate import generate
-from simcore.workloads.llm.job import Options
+from simcore.workloads.llm.options import Options
 
 router = APIRouter(tags=["workloads"])
 

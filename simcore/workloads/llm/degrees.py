@@ -15,7 +15,7 @@ from simcore.workloads.llm.yaml_writer import Shared
 class Degrees(NamedTuple):
     """Ranks count through tp first, then ep, cp, the rest of dp, and pp.
 
-    ep is a part of dp or, with `whole_experts`, of tp × dp.
+    ep is a part of dp or, given `etp`, etp × ep is one of tp × cp × dp.
     """
 
     tp: int
@@ -23,7 +23,8 @@ class Degrees(NamedTuple):
     dp: int
     ep: int
     cp: int
-    whole_experts: bool = False
+    etp: int | None = None
+    redundant: bool = False  # GPUs with room to spare hold copies of experts
 
     @property
     def named(self) -> dict[str, int]:
@@ -32,7 +33,7 @@ class Degrees(NamedTuple):
     @property
     def expert_tp(self) -> int:
         """The GPUs that one expert is split over."""
-        return 1 if self.whole_experts else self.tp
+        return self.etp or self.tp
 
     @property
     def stage_gpus(self) -> int:
@@ -46,17 +47,20 @@ class Degrees(NamedTuple):
         return self._shape(group)[0]
 
     def groups(self, group: str) -> Shared:
-        """The `groups` of an operation inside one stage."""
+        """The `groups` of an operation. All but `pipeline` lie inside one stage."""
         size, stride = self._shape(group)
         return Shared(group, f"{{size: {size}, stride: {stride}}}")
 
     def _shape(self, group: str) -> tuple[int, int]:
-        tp, _, dp, ep, cp, whole = self
+        tp, _, dp, ep, cp, *_ = self
         etp = self.expert_tp
         return {
             "tensor": (tp, 1),
+            "stage": (self.stage_gpus, 1),
+            "pipeline": (self.pp, self.stage_gpus),
             "expert": (ep, etp),
-            "context": (cp, tp if whole else tp * ep),
+            "expert_tensor": (etp, 1),
+            "context": (cp, tp if self.etp else tp * ep),
             "data": (dp * cp, tp),  # all with the same weights
             "expert_data": (self.stage_gpus // (etp * ep), etp * ep),  # all with the same experts
         }[group]
@@ -80,11 +84,11 @@ def resolve_degrees(
                 f"{option('ep', asked.ep)} needs {option('dp', least)}, which makes {asked.gpus} "
                 f"GPUs where the pod has {pod_gpus}."
             )
-            if asked.expert_tp > 1:
+            if asked.tp > 1 and not asked.etp:
                 text += _whole_experts_hint()
             params = {"ep": asked.ep, "dp": least, "gpus": asked.gpus, "pod_gpus": pod_gpus}
             warnings.append(CodedWarning("EXPERTS_OUTGROW_POD", text, **params))
-    elif not asked.whole_experts and (
+    elif not asked.etp and (
         asked.gpus * asked.ep == gpus != asked.gpus or (gpus is None and asked.dp % asked.ep)
     ):
         dp = asked.dp * asked.ep
@@ -100,7 +104,7 @@ def resolve_degrees(
         best = _nearest(model, asked, seq_len, gpus)
         named = [option(key, n) for key, n in best.named.items() if max(n, asked.named[key]) > 1]
         fix = f"The nearest degrees that work are {' '.join(named)}, on {best.gpus} GPUs."
-        whole = asked._replace(whole_experts=True)
+        whole = asked._replace(etp=1)
         if asked.ep > 1 and not any(_faults(model, whole, seq_len, gpus)):
             fix += _whole_experts_hint()
         raise InputError(f"{'; '.join(faults)}.", fix)
@@ -112,15 +116,18 @@ def _whole_experts_hint() -> str:
 
 
 def _faults(model: Transformer, degrees: Degrees, seq_len: int, gpus: int | None) -> Iterator[str]:
-    tp, pp, dp, ep, cp, whole = degrees
+    tp, pp, dp, ep, cp, etp, redundant = degrees
     if uneven := next((each for each in model.attentions if not each.splits(tp)), None):
         kv = f" and {uneven.kv_heads} key-value heads" if uneven.kv_heads != uneven.heads else ""
         yield f"{option('tp', tp)} does not divide the {uneven.heads} heads{kv} of {model.name}"
-    if max(model.experts, 1) % ep:
+    if max(model.experts, 1) % ep and not redundant:
         yield f"{option('ep', ep)} does not divide the {model.experts} experts of {model.name}"
     if dp % _least_dp(degrees):
-        among = f"tp × dp, which is {tp * dp}" if whole else f"dp, which is {dp}"
-        yield f"{option('ep', ep)} does not divide {among}"
+        among = f"dp, which is {dp}"
+        if etp:
+            among = f"tp × {'cp × ' * (cp > 1)}dp, which is {degrees.stage_gpus}"
+        split = f" × {option('etp', etp)}" if etp and etp > 1 else ""
+        yield f"{option('ep', ep)}{split} does not divide {among}"
     if pp > len(model.layers):
         yield f"{option('pp', pp)} is more than the {len(model.layers)} layers of {model.name}"
     if seq_len % cp:
@@ -132,7 +139,10 @@ def _faults(model: Transformer, degrees: Degrees, seq_len: int, gpus: int | None
 
 def _least_dp(degrees: Degrees) -> int:
     """The smallest dp that holds whole groups of experts."""
-    return degrees.ep // math.gcd(degrees.ep, degrees.tp // degrees.expert_tp)
+    if not degrees.etp:
+        return degrees.ep
+    gpus = degrees.etp * degrees.ep
+    return gpus // math.gcd(gpus, degrees.tp * degrees.cp)
 
 
 def _nearest(model: Transformer, asked: Degrees, seq_len: int, gpus: int | None) -> Degrees:
@@ -162,7 +172,7 @@ def _nearest(model: Transformer, asked: Degrees, seq_len: int, gpus: int | None)
         tp, pp, dp, ep, cp = map(_ratio, degrees[:5], asked[:5])
         return (tp * pp * ep * cp) ** 2 * dp
 
-    return min(candidates, key=distance)
+    return min(candidates, key=distance, default=Degrees(1, 1, gpus or 1, 1, 1))
 
 
 def _ratio(one: int, other: int) -> Fraction:

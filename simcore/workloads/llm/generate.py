@@ -1,6 +1,7 @@
 """A workload file for training or serving a language model."""
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,17 +10,19 @@ from simcore.limits import MAX_DISTINCT_OPS, MAX_OPS, MAX_OPS_PER_RANK
 from simcore.model.pod import Pod
 from simcore.model.transformer import Transformer
 from simcore.units import format_size
-from simcore.workloads.llm.job import LlmJob, Options, changed, resolve_job
-from simcore.workloads.llm.layers import ATTENTION_SHARE, HBM_SHARE
-from simcore.workloads.llm.stages import memory_bytes
+from simcore.workloads.llm.job import LlmJob, resolve_job
+from simcore.workloads.llm.memory import memory_bytes
+from simcore.workloads.llm.options import Options, changed
+from simcore.workloads.llm.software import Profile
 from simcore.workloads.llm.step import Step
-from simcore.workloads.llm.yaml_writer import yaml_text
+from simcore.workloads.llm.yaml_writer import Block, yaml_text
 
 
 @dataclass(frozen=True)
 class Generated:
     job: LlmJob
     text: str
+    stages: Sequence[Block]  # all that each does
     memory_bytes: dict[str, int]  # on a GPU of the fullest stage
     warnings: tuple[CodedWarning, ...]
 
@@ -37,21 +40,29 @@ class Generated:
             "stage_layers": list(map(len, job.chunks)),
             "tokens": job.tokens,
             "model_flops": job.model_flops,
-            "tflops": job.tflops,
+            "precision": job.options.precision,
+            "profile": job.profile.name,
             "memory_bytes": self.memory_bytes,
             "hbm_bytes": capacity_GiB and round(capacity_GiB * 2**30),
             **warnings_json(self.warnings),
         }
 
 
-def generate(model: Transformer, gpu: Pod, options: Options, command: str = "") -> Generated:
-    """For GPUs like those of a valid pod. Raises `InputError` or `LimitError`.
+def generate(
+    model: Transformer,
+    gpu: Pod,
+    options: Options,
+    command: str = "",
+    *,
+    profiles: Sequence[Profile] | None = None,
+) -> Generated:
+    """`gpu`, a valid pod, sizes the job and checks its memory. Raises `InputError` or `LimitError`.
 
     `command` makes the file again, and is its first line. Without one, that line lists the options.
     """
-    job = resolve_job(model, gpu, options)
+    job = resolve_job(model, gpu, options, profiles)
     _refuse_excess(job, job.microbatches * len(model.layers))
-    items = Step(job).items()
+    items, stages = Step(job).items()
     _refuse_excess(job, sum(item.size for item in items))
     by_stage = (memory_bytes(job, stage) for stage in range(job.degrees.pp))
     memory = max(by_stage, key=lambda parts: sum(parts.values()))
@@ -62,12 +73,14 @@ def generate(model: Transformer, gpu: Pod, options: Options, command: str = "") 
         "repeat": options.steps,
         "tokens": job.tokens,
         "model_flops": job.model_flops,
-        "peak_tflops": gpu.node.peak_tflops,
         "memory_bytes": sum(memory.values()),
         "hbm_GiB": gpu.node.hbm_GiB,
     }
-    comments = _comments(job, warnings, command or _origin(job))
-    return Generated(job, yaml_text(comments, header, items), memory, warnings)
+    comments = _comments(job, warnings, command or _origin(job, options))
+    pace = dict(job.profile.pace)
+    if options.efficiency:
+        pace |= {"products": 1, "experts": 1, "narrow_experts": 1}
+    return Generated(job, yaml_text(comments, header, items, pace), stages, memory, warnings)
 
 
 def _refuse_excess(job: LlmJob, ops: int) -> None:
@@ -104,24 +117,28 @@ def _overfull(job: LlmJob, memory: dict[str, int]) -> list[CodedWarning]:
 
 def _advice(job: LlmJob, memory: dict[str, int]) -> str:
     """Against the largest part, and only what is not in force already."""
-    largest, options = max(memory, key=memory.__getitem__), job.options
+    largest, zero = max(memory, key=memory.__getitem__), job.options.zero or 0
     if largest == "KV cache":
         return f"a smaller {option('micro_batch')} or a shorter {option('seq_len')}"
     if largest == "activations":
         advice = f"more {option('cp')} or a shorter {option('seq_len')}"
-        return advice if options.recompute else f"{option('recompute', True)}, {advice}"
+        return (
+            advice
+            if job.recompute.layers > len(job.model.layers)
+            else f"{option('recompute', True)}, {advice}"
+        )
     level = 1 if largest == "optimiser" else 3
     degrees = ["tp", "ep"] if job.model.experts else ["tp"]
-    if job.training and options.zero >= level:
+    if job.training and zero >= level:
         degrees.append("dp")
     advice = f"more {', '.join(map(option, degrees))} or {option('pp')}"
-    if job.training and options.zero < level and job.degrees.size("data") > 1:
+    if job.training and zero < level and job.degrees.size("data") > 1:
         return f"{option('zero', level)}, or {advice}"
     return advice
 
 
-def _origin(job: LlmJob) -> str:
-    given = {"model": job.model.name, "gpu": job.gpu.name, **changed(job.options)}
+def _origin(job: LlmJob, options: Options) -> str:
+    given = {"model": job.model.name, "gpu": job.gpu.name, **changed(options)}
     return f"Generated with {', '.join(option(name, value) for name, value in given.items())}"
 
 
@@ -129,9 +146,8 @@ def _comments(job: LlmJob, warnings: tuple[CodedWarning, ...], first_line: str) 
     paragraphs = [
         f"{job.model.parameters() / 1e9:.4g} billion parameters on {job.degrees.gpus} GPUs. Each "
         f"of {job.degrees.dp} replicas takes {job.microbatches} microbatches of "
-        f"{job.micro_batch} × {job.seq_len} tokens. Durations are for {job.tflops:.4g} TFLOP/s in "
-        f"matrix products, {ATTENTION_SHARE:.0%} of that in attention, and {HBM_SHARE:.0%} of "
-        f"{job.gpu.node.hbm_bw_gbps:g} GB/s of HBM.",
+        f"{job.micro_batch} × {job.seq_len} tokens. The pod's GPU times the kernels; their "
+        f"`times`, `host_us` and `overhead_us` hold the pace of {job.profile.name}.",
         "Each stage has a block under `ops`; what it refers to is defined in the order of its "
         "first use. If you change a `repeat`, change `tokens` and `model_flops` to match.",
         *warnings,

@@ -1,61 +1,26 @@
-"""What a user asks for, and the job that it comes to once every default is filled in."""
+"""The job that a user's options come to, once every default is filled in."""
 
-from dataclasses import dataclass, fields
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Literal
+from typing import Any
 
 from simcore.errors import CodedWarning, InputError, option
-from simcore.limits import MAX_RANKS
-from simcore.model.pod import DEFAULT_TFLOPS, Pod
+from simcore.model.kernels import Precision
+from simcore.model.pod import Pod
 from simcore.model.transformer import Layer, Transformer
 from simcore.workloads.llm.degrees import Degrees, resolve_degrees
+from simcore.workloads.llm.options import Options, refuse_misuse
+from simcore.workloads.llm.recompute import Recompute, read_recompute
+from simcore.workloads.llm.software import Profile, find_profile, read_profiles
 
 LONGEST_DEFAULT = 8192  # sequence; models state the longest they take, not the one they train on
 
-_RANGES = {
-    **dict.fromkeys(("tp", "pp", "dp", "ep", "cp", "gpus"), (1, MAX_RANKS)),
-    **dict.fromkeys(("micro_batch", "microbatches", "new_tokens"), (1, 65_536)),
-    **dict.fromkeys(("seq_len", "global_batch"), (1, 2**24)),
-    **dict.fromkeys(("imbalance", "jitter"), (0, 1)),
-    "interleave": (1, 64),
-    "zero": (0, 3),
-    "steps": (1, 10**6),
-    "seed": (0, 2**63 - 1),
-    "bucket_bytes": (0, 2**50),
-    "efficiency": (0.01, 1),
-}
-_TRAINING_ONLY = ("zero", "recompute", "interleave", "bucket_bytes")
+_TRAINED = ("bf16", "fp16", "fp8", "fp8_block", "mxfp8", "nvfp4")  # the others narrow only weights
+_GRAPHS = ("none", "full", "attn", "mlp", "moe", "moe_router", "moe_preprocess")  # as in Megatron
 
-
-@dataclass(frozen=True)
-class Options:
-    """As `simrun workload llm` takes them. None leaves a choice to `resolve_job`."""
-
-    phase: Literal["train", "prefill", "decode"] = "train"
-    tp: int = 1
-    pp: int = 1
-    dp: int | None = None
-    ep: int = 1
-    cp: int = 1
-    whole_experts: bool = False
-    gpus: int | None = None
-    seq_len: int | None = None
-    micro_batch: int | None = None
-    microbatches: int | None = None
-    global_batch: int | None = None
-    new_tokens: int = 16
-    interleave: int = 1
-    stage_layers: tuple[int, ...] | None = None
-    sequence_parallel: bool | None = None
-    tp_overlap: bool = False
-    zero: int = 1
-    bucket_bytes: int = 80 * 10**6
-    recompute: bool = False
-    imbalance: float = 0.1
-    seed: int = 0
-    efficiency: float | None = None
-    jitter: float = 0.0
-    steps: int = 1
+Format = tuple[Precision, Precision | None]  # of the arithmetic, and of weights that are narrower
 
 
 @dataclass(frozen=True)
@@ -63,13 +28,15 @@ class LlmJob:
     model: Transformer
     gpu: Pod
     options: Options
+    profile: Profile
     degrees: Degrees
     seq_len: int
     micro_batch: int
     microbatches: int
     chunks: tuple[tuple[Layer, ...], ...]  # chunk c is on stage c mod pp
     sequence_parallel: bool
-    tflops: float  # that large matrix products reach
+    recompute: Recompute
+    graphs: frozenset[str]
     warnings: tuple[CodedWarning, ...]
 
     @property
@@ -79,6 +46,31 @@ class LlmJob:
     @property
     def decoding(self) -> bool:
         return self.options.phase == "decode"
+
+    @property
+    def dense_format(self) -> Format:
+        """Checkpoints in mxfp4 have only their experts so."""
+        only_experts = self.options.precision == "mxfp4" and self.model.experts
+        return _format("bf16" if only_experts else self.options.precision)
+
+    @property
+    def expert_format(self) -> Format:
+        return _format(self.options.expert_precision or self.options.precision)
+
+    @property
+    def cache_format(self) -> Precision:
+        narrow = not self.training and self.options.precision in _TRAINED[2:]
+        return self.options.kv_precision or ("fp8" if narrow else "bf16")
+
+    @property
+    def own_experts(self) -> int:
+        return -(-self.model.experts // self.degrees.ep)
+
+    @property
+    def dispatches(self) -> bool:
+        """Whether tokens go to their experts. In serving, a tensor group has all its tokens."""
+        tp, ep, etp = self.degrees.tp, self.degrees.ep, self.degrees.expert_tp
+        return etp * ep != tp or (ep > 1 and self.training)
 
     @property
     def pass_tokens(self) -> int:
@@ -97,65 +89,69 @@ class LlmJob:
         return self.tokens * per_token * (3 if self.training else 1)
 
 
-def resolve_job(model: Transformer, gpu: Pod, options: Options) -> LlmJob:
+def _format(precision: Precision) -> Format:
+    return (precision, None) if precision in _TRAINED else ("bf16", precision)
+
+
+def resolve_job(
+    model: Transformer, gpu: Pod, given: Options, profiles: Sequence[Profile] | None = None
+) -> LlmJob:
     """Raises `InputError`, with values that would work."""
-    _refuse_misuse(model, gpu, options)
+    refuse_misuse(model, given)
+    training = given.phase == "train"
+    profile, said = find_profile(
+        profiles or read_profiles(), given.framework, given.release, serving=not training
+    )
+    options = _settled(given, profile)
+    if training and options.precision not in _TRAINED:
+        raise InputError(
+            f"Nothing is trained in {options.precision}.", f"Use one of {', '.join(_TRAINED)}."
+        )
     seq_len = options.seq_len or min(model.context, LONGEST_DEFAULT)
     asked = Degrees(
-        options.tp, options.pp, options.dp or 0, options.ep, options.cp, options.whole_experts
+        options.tp, options.pp, options.dp or 0, options.ep, options.cp, options.etp, not training
     )
     degrees, warnings = resolve_degrees(model, asked, seq_len, options.gpus, gpu.gpu_total)
     micro_batch = options.micro_batch or (32 if options.phase == "decode" else 1)
-    tflops = gpu.node.tflops or DEFAULT_TFLOPS
-    if options.efficiency and gpu.node.peak_tflops:
-        tflops = options.efficiency * gpu.node.peak_tflops
-    elif not gpu.node.tflops:
-        text = f"{gpu.name} has no node.tflops, so {tflops:g} TFLOP/s is assumed."
-        warnings.append(CodedWarning("TFLOPS_ASSUMED", text, tflops=tflops))
-    training = options.phase == "train"
     split = training if options.sequence_parallel is None else options.sequence_parallel
     return LlmJob(
         model,
         gpu,
         options,
+        profile,
         degrees,
         seq_len,
         micro_batch,
         _microbatches(options, degrees, micro_batch),
         _chunks(model, options),
         sequence_parallel=split and degrees.tp > 1,
-        tflops=tflops,
-        warnings=(*model.warnings, *warnings),
+        recompute=read_recompute(options.recompute),
+        graphs=_graphs(options.cuda_graphs),
+        warnings=(*model.warnings, *said, *warnings),
     )
 
 
-def changed(options: Options) -> dict[str, object]:
-    """The options that are not at their defaults."""
-    values = (
-        (field.name, getattr(options, field.name), field.default) for field in fields(options)
+def _settled(given: Options, profile: Profile) -> Options:
+    """What is left open is as a named framework's recipes have it, or else plain."""
+    usual: dict[str, Any] = {"zero": 1, "dispatcher": "alltoall"}
+    if given.framework:
+        usual |= profile.habits.stated()
+    if given.whole_experts or (usual.pop("whole_experts", False) and given.ep > 1):
+        usual["etp"] = 1
+    usual.pop("whole_experts", None)
+    return replace(
+        given, **{key: value for key, value in usual.items() if getattr(given, key) is None}
     )
-    return {name: value for name, value, default in values if value != default}
 
 
-def _refuse_misuse(model: Transformer, gpu: Pod, options: Options) -> None:
-    given = changed(options)
-    for name, (low, high) in _RANGES.items():
-        if name in given and not low <= getattr(options, name) <= high:
-            raise InputError(f"{option(name)} cannot be {given[name]}.", f"Use {low} to {high:,}.")
-    for names, applies, where in (
-        (_TRAINING_ONLY, options.phase == "train", f"to {option('phase', 'train')}"),
-        (["new_tokens"], options.phase == "decode", f"to {option('phase', 'decode')}"),
-        (["cp"], options.phase != "decode", f"to {option('phase', 'train')} and prefill"),
-        (["interleave"], options.pp > 1, f"with {option('pp', 2)} or more"),
-        (["imbalance", "whole_experts"], options.ep > 1, f"with {option('ep', 2)} or more"),
-        (["bucket_bytes"], options.zero < 3, f"below {option('zero', 3)}"),
-        (["ep"], model.experts > 0, f"to a model with experts, and {model.name} has none"),
-        (["efficiency"], gpu.node.peak_tflops, f"where the {option('gpu')} has node.peak_tflops"),
-        (["microbatches"], not options.global_batch, f"without {option('global_batch')}"),
-    ):
-        for name in names:
-            if name in given and not applies:
-                raise InputError(f"{option(name)} applies only {where}.", "Leave it out.")
+def _graphs(given: str | None) -> frozenset[str]:
+    parts = frozenset(re.split(r"[\s+,]+", (given or "none").lower().replace("_iteration", "")))
+    if not parts <= {*_GRAPHS}:
+        raise InputError(
+            f"{option('cuda_graphs')} cannot be {given!r}.",
+            f"Use none, full, or some of {', '.join(_GRAPHS[2:])} joined by +.",
+        )
+    return parts | ({"moe_router"} if "moe" in parts else set())
 
 
 def _microbatches(options: Options, degrees: Degrees, micro_batch: int) -> int:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from functools import cache
 
+from simcore.workloads.llm.costs import BYTES, CAST_BYTES, CASTS, moving
 from simcore.workloads.llm.job import LlmJob
-from simcore.workloads.llm.layers import BYTES, Layers, Unit
-from simcore.workloads.llm.stages import passes, shard, stage_units, units, weights
+from simcore.workloads.llm.layers import Layers, Unit
+from simcore.workloads.llm.stages import passes, recomputed, shard, stage_units, units, weights
+from simcore.workloads.llm.work import Work
 from simcore.workloads.llm.yaml_writer import Block, Item, Op, block, op, wait
 
 # Adam reads a gradient twice, reads and writes its three 32-bit values, and writes the weight.
@@ -19,34 +21,41 @@ class Step:
         self._forward, self._backward = cache(self.layers.forward), cache(self.layers.backward)
         self._pass = cache(self._make_pass)
 
-    def items(self) -> list[Item]:
-        stages = range(self.degrees.pp)
-        if not self.job.training:
-            return [item for stage in stages for item in self._on(stage, self._inference(stage))]
-        items = [item for stage in stages for item in self._on(stage, self._training(stage))]
-        if self.degrees.gpus > 1:
-            items.append(op("gradient norm", "all_reduce", bytes=4))
-        for stage in stages:
-            held = weights(self.job, stage_units(self.job, stage))
-            updated = shard(self.job, held) if self.job.options.zero else sum(held)
-            update_us = self.layers.memory_us(updated * _UPDATE_BYTES)
-            update = self.layers.compute("optimiser", update_us)
-            items.append(update | {"ranks": self._ranks(stage)} if len(stages) > 1 else update)
-        return items
+    def items(self) -> tuple[list[Item], list[Block]]:
+        """Those of the file, and all that each stage does."""
+        job, (_, pp, *_) = self.job, self.degrees
+        passes_of = self._training if job.training else self._inference
+        stages = [block(passes_of(stage), ranks=self._ranks(stage)) for stage in range(pp)]
+        items: list[Item] = [*stages] if pp > 1 else [*stages[0].items]
+        if not job.training:
+            return items, stages
+        # Summed in each stage and then over the stages, which keeps a stage's ranks alike.
+        for group in ("stage", "pipeline"):
+            if self.degrees.size(group) > 1:
+                groups = self.degrees.groups(group) if pp > 1 else None
+                items.append(op("gradient norm", "all_reduce", bytes=4, groups=groups))
+        updates = [self._update(stage) for stage in range(pp)]
+        for update, stage in zip(updates, stages, strict=True):
+            items.append(update | {"ranks": stage.ranks} if pp > 1 else update)
+        return items, [Block(both) for both in zip(stages, updates, strict=True)]
+
+    def _update(self, stage: int) -> Op:
+        job, precision = self.job, self.job.options.precision
+        held = weights(job, stage_units(job, stage))
+        work = moving(_UPDATE_BYTES * (shard(job, held) if job.options.zero else sum(held)))
+        if precision in CASTS:
+            work |= moving(CAST_BYTES * sum(held), CASTS[precision])
+        return self.layers.compute("optimiser", work | Work(overhead=(("step_us", 1),)))
 
     def _ranks(self, stage: int) -> str:
         size = self.degrees.stage_gpus
         return f"{stage * size}-{(stage + 1) * size - 1}"
 
-    def _on(self, stage: int, items: Iterator[Item]) -> tuple[Item, ...]:
-        whole = block(items, ranks=self._ranks(stage))
-        return (whole,) if self.degrees.pp > 1 else whole.items
-
     def _training(self, stage: int) -> Iterator[Item]:
         """ZeRO gathers weights, and sums gradients, in every pass or in the first and the last."""
         job, (tp, pp, *_) = self.job, self.degrees
         summing = self._among("gradients", "all_reduce", stage_units(job, stage))
-        zero, replicated = job.options.zero, bool(summing)
+        zero, replicated = job.options.zero or 0, bool(summing)
         for backward, chunk, microbatch in passes(job, stage):
             first, last = microbatch == 0, microbatch == job.microbatches - 1
             gathers = zero == 3 or (zero > 0 and first and not backward)
@@ -88,13 +97,15 @@ class Step:
         summing = "reduce_scatter" if job.options.zero else "all_reduce"
         receive, send = self._handover(chunk, backward=backward)
         items: list[Item] = [*fetches[0], *receive]
+        again = reversed(recomputed(job, chunk))
         for bucket, fetched, ahead in zip(buckets, fetches, [*fetches[1:], []], strict=True):
             if fetched:
                 items.append(wait(fetched))
             items += ahead
-            items += map(self._backward if backward else self._forward, bucket)
-            if sums:
-                items += self._among("gradients", summing, bucket)
+            for unit in bucket:
+                items.append(self._backward(unit, next(again)) if backward else self._forward(unit))
+            summed = self._among("gradients", summing, bucket) if sums else []
+            items += [*summed, *self._slowing([*fetched, *summed])]
         name = "backward" if backward else "forward"
         if gathers:
             name += "_gathering"
@@ -102,11 +113,18 @@ class Step:
             name += "_summing"
         return block([*items, *send], name=name)
 
+    def _slowing(self, collectives: list[Op]) -> list[Op]:
+        """What they take from the compute beside them."""
+        size = sum(size for each in collectives if isinstance(size := each["bytes"], int))
+        return (
+            [self.layers.compute("slowed by traffic", moving(size, "data_overlap"))] if size else []
+        )
+
     def _handover(self, chunk: int, *, backward: bool) -> tuple[list[Op], list[Op]]:
         """The receive before a pass and the send after it. Plain 1F1B waits for its sends."""
         job, way = self.job, -1 if backward else 1
         name, tag = ("activation gradients", _BACKWARD) if backward else ("activations", _FORWARD)
-        shift, size = way * self.degrees.stage_gpus, self.layers.held_bytes
+        shift, size = way * self.degrees.stage_gpus, self.layers.costs.held_bytes
         overlapped = job.options.interleave > 1 or not job.training
         receive = op(name, "receive", shift=-shift, bytes=size, tag=tag)
         send = op(name, "send", shift=shift, bytes=size, tag=tag, background=overlapped)

@@ -1,9 +1,12 @@
 """Operations and blocks of a workload file, folded where they repeat and written as YAML."""
 
 import json
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+
+from simcore.model.kernels import Kernel
+from simcore.workloads.llm.work import Work
 
 
 @dataclass(frozen=True)
@@ -86,8 +89,13 @@ def _folded(items: Sequence[Item], longest: int = 512) -> tuple[Item, ...]:
     return tuple(folded)
 
 
-def yaml_text(comments: Iterable[str], header: Mapping[str, object], items: Iterable[Item]) -> str:
-    writer = _Writer()
+def yaml_text(
+    comments: Iterable[str],
+    header: Mapping[str, object],
+    items: Iterable[Item],
+    pace: Mapping[str, float],
+) -> str:
+    writer = _Writer(pace)
     ops = writer.lines(items, 1)
     lines = [f"# {comment}".rstrip() for comment in comments]
     lines += [f"{key}: {json.dumps(value)}" for key, value in header.items() if value is not None]
@@ -97,7 +105,8 @@ def yaml_text(comments: Iterable[str], header: Mapping[str, object], items: Iter
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, pace: Mapping[str, float]) -> None:
+        self._pace = pace
         self.values: list[str] = []
         self.blocks: list[str] = []
         self._names: dict[Block | Shared, str] = {}
@@ -122,20 +131,45 @@ class _Writer:
 
     def _inline(self, value: Hashable) -> str:
         if isinstance(value, Op):
-            return "{" + ", ".join(f"{k}: {self._field(k, v)}" for k, v in value.fields) + "}"
+            return (
+                "{" + ", ".join(f"{k}: {self._field(k, v)}" for k, v in self._fields(value)) + "}"
+            )
         if isinstance(value, Block | Shared):
             return "*" + (self._names.get(value) or self._define(value))
         if isinstance(value, tuple):
             return str(value[0]) if len(value) == 1 else f"[{', '.join(value)}]"
-        return "true" if value is True else str(value)
+        return str(value).lower() if isinstance(value, bool) else str(value)
+
+    def _fields(self, operation: Op) -> Iterator[tuple[str, Hashable]]:
+        """Its work becomes a list of kernels, and the software's times."""
+        for key, value in operation.fields:
+            if not isinstance(value, Work):
+                yield key, value
+                continue
+            kernels, host_us, overhead_us = value.under(self._pace)
+            name = f"{operation['name']} kernels".replace(" ", "_")
+            yield (
+                "kernels",
+                Shared(name, "".join(f"\n    - {self._kernel(k)}" for k in kernels) or "[]"),
+            )
+            yield from (
+                (k, round(v, 3))
+                for k, v in (("host_us", host_us), ("overhead_us", overhead_us))
+                if v
+            )
+
+    def _kernel(self, kernel: Kernel) -> str:
+        usual = kernel._field_defaults
+        stated = (item for item in kernel._asdict().items() if item not in usual.items())
+        return self._inline(Op((("kind", type(kernel).__name__.lower()), *stated)))
 
     def _field(self, key: str, value: Hashable) -> str:
         if key == "bytes" and isinstance(value, int):
             for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
                 if value and value % scale == 0:
                     return f"{value // scale}{unit}"
-        if key == "duration_us" and isinstance(value, float):
-            return f"{value:.3f}".rstrip("0").rstrip(".")
+        if isinstance(value, float):
+            return f"{value:.6f}".rstrip("0").rstrip(".")
         return self._inline(value)
 
     def _define(self, value: Block | Shared) -> str:
@@ -145,7 +179,7 @@ class _Writer:
             f"{value.name}_{namesakes + 1}" if namesakes else f"{value.name}"
         )
         if isinstance(value, Shared):
-            self.values.append(f"  {name}: &{name} {value.text}")
+            self.values.append(f"  {name}: &{name} {value.text}".replace(" \n", "\n"))
         else:
             self.blocks += [f"  {name}: &{name}", "    ops:", *inner]
         return name

@@ -1,0 +1,109 @@
+"""What a user asks of the generator."""
+
+from dataclasses import dataclass, fields
+from typing import Literal
+
+from simcore.errors import InputError, option
+from simcore.limits import MAX_RANKS
+from simcore.model.kernels import Precision
+from simcore.model.transformer import Transformer
+from simcore.workloads.llm.software import Dispatcher
+
+_RANGES = {
+    **dict.fromkeys(("tp", "pp", "dp", "ep", "etp", "cp", "gpus"), (1, MAX_RANKS)),
+    **dict.fromkeys(("micro_batch", "microbatches", "new_tokens"), (1, 65_536)),
+    **dict.fromkeys(("seq_len", "global_batch"), (1, 2**24)),
+    **dict.fromkeys(("imbalance", "jitter"), (0, 1)),
+    "interleave": (1, 64),
+    "zero": (0, 3),
+    "mtp_layers": (0, 8),
+    "steps": (1, 10**6),
+    "seed": (0, 2**63 - 1),
+    "bucket_bytes": (0, 2**50),
+    "efficiency": (0.01, 1),
+}
+_OF_EXPERT_GROUPS = ("imbalance", "whole_experts", "dispatcher", "ep_overlap")
+_TRAINING_ONLY = (
+    "zero",
+    "recompute",
+    "interleave",
+    "bucket_bytes",
+    "mtp_layers",
+    "unfused_attention",
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    """As `simrun workload llm` takes them. None leaves a choice to `resolve_job`."""
+
+    phase: Literal["train", "prefill", "decode"] = "train"
+    framework: str | None = None
+    release: str | None = None
+    precision: Precision = "bf16"
+    expert_precision: Precision | None = None
+    kv_precision: Precision | None = None
+    tp: int = 1
+    pp: int = 1
+    dp: int | None = None
+    ep: int = 1
+    cp: int = 1
+    whole_experts: bool = False
+    etp: int | None = None
+    gpus: int | None = None
+    seq_len: int | None = None
+    micro_batch: int | None = None
+    microbatches: int | None = None
+    global_batch: int | None = None
+    new_tokens: int = 16
+    interleave: int = 1
+    stage_layers: tuple[int, ...] | None = None
+    sequence_parallel: bool | None = None
+    tp_overlap: bool | None = None
+    dispatcher: Dispatcher | None = None
+    ep_overlap: bool | None = None
+    zero: int | None = None
+    bucket_bytes: int = 80 * 10**6
+    recompute: bool | str = False
+    unfused_attention: bool = False
+    mtp_layers: int = 0
+    cuda_graphs: str | None = None
+    imbalance: float = 0.1
+    seed: int = 0
+    efficiency: float | None = None
+    jitter: float = 0.0
+    steps: int = 1
+
+
+def changed(options: Options) -> dict[str, object]:
+    """The options that are not at their defaults."""
+    values = (
+        (field.name, getattr(options, field.name), field.default) for field in fields(options)
+    )
+    return {name: value for name, value, default in values if value != default}
+
+
+def refuse_misuse(model: Transformer, options: Options) -> None:
+    given = changed(options)
+    for name, (low, high) in _RANGES.items():
+        if name in given and not low <= getattr(options, name) <= high:
+            raise InputError(f"{option(name)} cannot be {given[name]}.", f"Use {low} to {high:,}.")
+    for names, applies, where in (
+        (_TRAINING_ONLY, options.phase == "train", f"to {option('phase', 'train')}"),
+        (["new_tokens"], options.phase == "decode", f"to {option('phase', 'decode')}"),
+        (["cp"], options.phase != "decode", f"to {option('phase', 'train')} and prefill"),
+        (["interleave"], options.pp > 1, f"with {option('pp', 2)} or more"),
+        (_OF_EXPERT_GROUPS, options.ep > 1, f"with {option('ep', 2)} or more"),
+        (["etp"], not options.whole_experts, f"without {option('whole_experts', True)}"),
+        (["kv_precision", "expert_precision"], options.phase != "train", "to inference"),
+        (["bucket_bytes"], options.zero != 3, f"below {option('zero', 3)}"),
+        (
+            ["ep", "etp", "expert_precision"],
+            model.experts > 0,
+            f"to a model with experts, and {model.name} has none",
+        ),
+        (["microbatches"], not options.global_batch, f"without {option('global_batch')}"),
+    ):
+        for name in names:
+            if name in given and not applies:
+                raise InputError(f"{option(name)} applies only {where}.", "Leave it out.")

@@ -1,0 +1,149 @@
+"""Software profiles: how fast each framework's releases run a kernel, and how they set a job up."""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import cache
+from os import PathLike
+from typing import Literal
+
+from simcore import presets
+from simcore.errors import CodedWarning, InputError
+from simcore.io import strict
+from simcore.io.documents import read_document
+from simcore.io.records import Record, field, parse_record
+from simcore.workloads.file_schema import Names, Number, Text, Whole
+
+Dispatcher = Literal["alltoall", "deepep", "hybridep"]
+
+_RELEASE = re.compile(r"(?:^v?|\b(?=20\d\d-))(\d{1,4})(?:[.-](\d{1,3}))?(?:\.(\d{1,3}))?")
+
+
+class Pace(Record):
+    """By default, each kernel at its own pace and nothing else."""
+
+    products: Number = field("Multiplies the time of matrix products.", default=1.0)
+    attention: Number = field("Likewise fused attention.", default=1.0)
+    score_bytes: Number = field("HBM traffic for each score of fused attention.", default=0.0)
+    elementwise: Number = field("Multiplies norms, sums, activations and Adam.", default=1.0)
+    casts: Number = field("Likewise the casts to fp8.", default=1.0)
+    block_casts: Number = field("Likewise those to 8 bits with block scales.", default=1.0)
+    fp4_casts: Number = field("Likewise those to 4 bits.", default=1.0)
+    experts: Number = field("Likewise the routed experts.", default=1.0)
+    narrow_experts: Number = field("Likewise those that widen their weights.", default=1.0)
+    routing: Number = field("Likewise copying tokens to their experts and back.", default=1.0)
+    overlap: Number = field("HBM traffic that a hidden byte costs the compute.", default=0.0)
+    data_overlap: Number = field("Likewise a byte of weights or gradients.", default=0.0)
+    layer_host_us: Number = field("To launch a layer's forward pass.", default=0.0)
+    experts_host_us: Number = field("Likewise its routing and experts.", default=0.0)
+    layer_us: Number = field("Serving: added to each layer.", default=0.0)
+    sequence_us: Number = field("Serving: added for each sequence of a pass.", default=0.0)
+    step_us: Number = field("Added to each step or, in serving, each pass.", default=0.0)
+    interruption: Number = field("The share of a prefill that other requests wait.", default=1.0)
+    queueing: Number = field("Prefills waited for, over √(clients − 1).", default=0.0)
+    front_end_us: Number = field("Added to the time to the first token.", default=0.0)
+
+    def check(self, given: object) -> None:
+        for name, value in self:
+            if not 0 <= value <= 10**9:
+                raise ValueError(f"{name} cannot be {value:g}\nUse 0 to 1,000,000,000.")
+
+
+class Habits(Record):
+    """What a release's recipes set, and so what holds where a job is silent."""
+
+    zero: Whole | None = field("As `--zero`.", default=None)
+    tp_overlap: strict.Flag | None = field("As `--tp-overlap`.", default=None)
+    whole_experts: strict.Flag | None = field("As `--whole-experts`.", default=None)
+    dispatcher: Text | None = field("As `--dispatcher`.", default=None)
+    ep_overlap: strict.Flag | None = field("As `--ep-overlap`.", default=None)
+    cuda_graphs: Text | None = field("As `--cuda-graphs`.", default=None)
+
+
+class Profile(Record):
+    """Some releases of a framework that run alike."""
+
+    framework: Text = field("Its name.")
+    releases: Names = field("The first names the profile.")
+    serves: strict.Flag = field("Whether it is for inference, and not training.", default=False)
+    follows: Text | None = field("The profile that a fit pulls it towards.", default=None)
+    habits: Habits = field("Its usual settings.", factory=Habits)
+    pace: Pace = field("Its speed.", factory=Pace)
+
+    @property
+    def name(self) -> str:
+        return f"{self.framework} {self.releases[0]}"
+
+    def check(self, given: object) -> None:
+        if not self.releases:
+            raise ValueError("this profile has no release\nName one, as in `releases: ['1.0']`.")
+
+
+class ProfileFile(Record):
+    """Software profiles. The last for training, and the last for serving, are the defaults."""
+
+    version: strict.Version = field("Of the format.", default=1)
+    profiles: list[Profile] = field("From old to new.")
+
+
+def read_profiles(path: str | PathLike[str] | None = None) -> list[Profile]:
+    """The bundled ones, and then a user's, which replace those of their names."""
+    own = parse_record(ProfileFile, read_document(path)).profiles if path else []
+    return list({profile.name: profile for profile in (*_bundled(), *own)}.values())
+
+
+def profiles_text(profiles: Sequence[Profile]) -> str:
+    lines = ["profiles:"]
+    for profile in profiles:
+        stated = profile.to_dict(nulls=False)
+        pace = {name: value for name, value in profile.pace if value != getattr(Pace(), name)}
+        del stated["pace"]
+        first, *others = (f"{key}: {json.dumps(value)}" for key, value in stated.items() if value)
+        lines += [f"  - {first}", *(f"    {line}" for line in others)]
+        lines += ["    pace:"] * bool(pace) + [f"      {k}: {v:g}" for k, v in pace.items()]
+    return "\n".join([*lines, ""])
+
+
+@cache
+def _bundled() -> list[Profile]:
+    return parse_record(ProfileFile, read_document(presets.PROFILES)).profiles
+
+
+def find_profile(
+    profiles: Sequence[Profile], framework: str | None, release: str | None, *, serving: bool
+) -> tuple[Profile, list[CodedWarning]]:
+    """Of that release or, with a warning, of the nearest. Without one, the newest."""
+    fitting = [profile for profile in profiles if profile.serves == serving]
+    own = [p for p in fitting if framework is None or _letters(p.framework) == _letters(framework)]
+    if not own:
+        known = ", ".join(dict.fromkeys(profile.framework for profile in fitting))
+        raise InputError(
+            f"There is no framework {framework!r} for {'serving' if serving else 'training'}.",
+            f"Use one of {known}.",
+        )
+    own = [profile for profile in own if profile.framework == own[-1].framework]
+    if release is None:
+        return own[-1], []
+    number = _number(release)
+    releases = [(_number(text), text, profile) for profile in own for text in profile.releases]
+    for known_number, text, profile in releases:
+        if text.lower() == release.lower() or (number is not None and known_number == number):
+            return profile, []
+    nearest = own[-1]
+    if number is not None:
+        _, _, nearest = min(releases[::-1], key=lambda known: abs((known[0] or 0) - number))
+    text = f"{nearest.framework} has no profile for {release}, so that of {nearest.name} is taken."
+    return nearest, [CodedWarning("NEAREST_RELEASE", text, release=release, profile=nearest.name)]
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower()).replace("trtllm", "tensorrtllm")
+
+
+def _number(release: str) -> float | None:
+    """Rises with the release. 24.07 and 2024-07 are the same month."""
+    if not (found := _RELEASE.search(release.lower())):
+        return None
+    major, minor, patch = (int(part or 0) for part in found.groups())
+    major %= 2000
+    return major + (minor + patch / 100) / (12 if major >= 20 else 100)
