@@ -150,6 +150,7 @@ def _softmax(config: Config, kind: Kind) -> Attention:
         kind=kind,
         window=_window(config, kind),
         gate_width=attention.value_width * config.flag(config.family.output_gate),
+        normed=config.flag(config.family.qk_norm) or config.flag(config.family.wide_qk_norm),
         keys_are_values=kind == "full" and config.flag("attention_k_eq_v"),
     )
 

@@ -25,6 +25,7 @@ class Attention(NamedTuple):
     window: int = 0  # in tokens: the sliding window, the chunk, or the convolution before a state
     gate_width: int = 0  # for each head, of the gates that are computed beside the queries
     narrow_gates: int = 0  # further ones, as wide as the queries, that pass through a head's width
+    normed: bool = False  # queries and keys each pass through a norm
     keys_are_values: bool = False  # one matrix gives both
     borrows_cache: bool = False  # an earlier layer's keys and values serve this one too
     # Latent attention (MLA): queries, and keys with values, pass through these narrow widths.

@@ -34,12 +34,7 @@ class Case(NamedTuple):
 def case_of(row: Row, model: Transformer, profiles: Sequence[Profile]) -> Case:
     """Raises `SimcoreError`."""
     batching = (row.word("batching", *BATCHINGS) or "static") if row.serving else None
-    framework, release = row.word("framework"), row.word("version")
-    profile, warnings = find_profile(profiles, framework, release, serving=row.serving)
-    if batching == "static" and framework and not release:
-        profile = next(p for p in profiles if p.framework == profile.framework and p.serves)
-        text = f"A static batch that names no release takes the oldest profile, {profile.name}."
-        warnings.append(CodedWarning("RELEASE_ASSUMED", text, profile=profile.name))
+    profile, warnings = _profile(row, profiles, static=batching == "static")
     options = Options(
         framework=profile.framework,
         release=profile.releases[0],
@@ -66,6 +61,8 @@ def case_of(row: Row, model: Transformer, profiles: Sequence[Profile]) -> Case:
     )
     if model.experts:
         options = replace(options, etp=max(options.tp * replicas // options.ep, 1))
+        if options.precision == "fp8":  # as mixtures are published
+            options = replace(options, expert_precision="fp8_block")
     input_len, micro_batch = row.whole("input_len") or 1, -(-batch // (replicas * options.pp))
     prefill = replace(options, phase="prefill", seq_len=input_len, micro_batch=micro_batch)
     if batching != "static":
@@ -78,6 +75,21 @@ def case_of(row: Row, model: Transformer, profiles: Sequence[Profile]) -> Case:
     return Case(
         model, _pod(row, gpus), profile, times, batching, batch / replicas, output_len, warnings
     )
+
+
+def _profile(
+    row: Row, profiles: Sequence[Profile], *, static: bool
+) -> tuple[Profile, list[CodedWarning]]:
+    """Those fitted to static batches are of old releases, whose numbers servers' images reuse."""
+    framework, release = row.word("framework"), row.word("version")
+    newest, _ = find_profile(profiles, framework, None, serving=row.serving)
+    own = [each for each in profiles if each.framework == newest.framework]
+    alike = [each for each in own if each.static == static]
+    if static and framework and alike and not release:
+        text = f"It names no release, so it takes {alike[-1].name}, fitted to static batches."
+        return alike[-1], [CodedWarning("RELEASE_ASSUMED", text, profile=alike[-1].name)]
+    open_to = own if static else alike or own
+    return find_profile(open_to, framework, release, serving=row.serving)
 
 
 def _of(row: Row, column: str, words: Any) -> Any:

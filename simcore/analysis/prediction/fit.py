@@ -1,8 +1,8 @@
 """Fits software profiles to measured runs. Kernels and traffic stay as they are."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -25,37 +25,44 @@ class _Prior(NamedTuple):
 
 _TRAINING = {
     "products": _Prior(1, 0.08, 0.8, 1.6),
-    "attention": _Prior(1.1, 0.3, 0.7, 4),
-    "score_bytes": _Prior(0.05, 1.5, 0.001, 8),
+    "attention": _Prior(1, 0.3, 0.6, 4),
+    "score_bytes": _Prior(0.3, 1.5, 0.001, 8),
     "elementwise": _Prior(1.5, 0.5, 0.4, 6),
     "casts": _Prior(1, 0.6, 0.2, 8),
     "block_casts": _Prior(1.3, 0.6, 0.2, 8),
     "fp4_casts": _Prior(2, 0.6, 0.2, 8),
-    "experts": _Prior(1, 0.3, 0.5, 3),
+    "experts": _Prior(1, 0.15, 0.5, 3),
+    "block_experts": _Prior(1, 0.3, 0.5, 3),
     "routing": _Prior(1.5, 0.6, 0.3, 8),
+    "accumulation": _Prior(0.5, 0.8, 0.01, 8),
     "overlap": _Prior(3, 0.6, 0.5, 20),
     "data_overlap": _Prior(3, 0.8, 0.5, 30),
     "layer_host_us": _Prior(500, 0.7, 50, 5000),
     "experts_host_us": _Prior(1500, 0.7, 100, 10_000),
-    "step_us": _Prior(20_000, 0.8, 1000, 300_000),
+    "expert_host_us": _Prior(30, 0.7, 1, 1000),
+    "step_us": _Prior(20_000, 0.4, 1000, 100_000),
 }
 _SERVING = {
-    "products": _Prior(1, 0.15, 0.7, 2),
-    "attention": _Prior(1, 0.3, 0.5, 4),
-    "elementwise": _Prior(1, 0.5, 0.3, 6),
-    "experts": _Prior(1, 0.3, 0.5, 3),
-    "narrow_experts": _Prior(1, 0.5, 0.25, 3),
+    "products": _Prior(1, 0.04, 0.7, 2),
+    "attention": _Prior(1, 0.1, 0.5, 4),
+    "elementwise": _Prior(1, 0.3, 0.3, 6),
+    "experts": _Prior(1, 0.1, 0.5, 3),
+    "block_experts": _Prior(1, 0.04, 0.5, 3),
     "layer_host_us": _Prior(200, 0.7, 20, 3000),
-    "layer_us": _Prior(10, 1, 0.5, 300),
-    "sequence_us": _Prior(10, 1, 0.5, 300),
-    "step_us": _Prior(300, 1, 20, 10_000),
-    "interruption": _Prior(0.9, 0.25, 0.3, 1.5),
+    "layer_us": _Prior(5, 1, 0.5, 300),
+    "tensor_us": _Prior(5, 1.5, 0.2, 300),
+    "sequence_us": _Prior(15, 1, 0.5, 300),
+    "step_us": _Prior(200, 1, 20, 10_000),
+    "interruption": _Prior(1, 0.1, 0.3, 1.5),
     "queueing": _Prior(0.5, 0.6, 0.02, 3),
+    "lockstep": _Prior(0.03, 2, 0.001, 0.6),
     "front_end_us": _Prior(30_000, 1, 1000, 500_000),
 }
 _SUSTAINED = _Prior(0.88, 0.08, 0.6, 1)
 _BETWEEN_RELEASES = 0.6  # of a spread
 _NOISE, _QUEUE_NOISE = 0.04, 0.4  # of a measurement's logarithm; arrivals are never stated
+_OUTLIER = 2  # in those units: the scale of the Cauchy loss
+_STEP = 1e-6
 _WEIGHTS = {"doubtful": 0.0, "sweep": 0.1, "superseded": 0.5}
 
 
@@ -133,7 +140,7 @@ class Fit:
         self._noise = np.where(queued, _QUEUE_NOISE, _NOISE)
 
     def fitted(self) -> Fitted:
-        logs = self._solve(self._weights, self._usual)
+        logs = self._solve(self._weights)
         paces, sustained = self._values(logs)
         profiles = [
             Profile(
@@ -154,10 +161,10 @@ class Fit:
 
     def cross_validated(self) -> list[dict[str, float]]:
         """Each prediction's figures, from a fit without its pair of model and system."""
-        start, figures = self._solve(self._weights, self._usual), {}
+        figures = {}
         for pair in dict.fromkeys(self._pairs):
             others = np.array([self._pairs[index] != pair for index, _, _ in self._terms])
-            every = self._figures(self._solve(self._weights * others, start))
+            every = self._figures(self._solve(self._weights * others))
             figures |= {i: every[i] for i, own in enumerate(self._pairs) if own == pair}
         return [figures[index] for index in range(len(figures))]
 
@@ -176,16 +183,48 @@ class Fit:
             for case, times, profile in zip(self._cases, times_us, self._profile_of, strict=True)
         ]
 
-    def _solve(self, weights: Floats, start: Floats) -> Floats:
-        def residuals(logs: Floats) -> Floats:
-            figures = self._figures(logs)
-            ratios = np.array([figures[index][key] / value for index, key, value in self._terms])
-            misses = np.log(ratios.clip(0.01)) / self._noise
-            robust = misses * np.sqrt(2 / (1 + np.sqrt(1 + misses * misses)))  # large ones linearly
-            towards = np.where(self._leader < 0, self._usual, logs[self._leader])
-            return np.concatenate([robust * np.sqrt(weights), (logs - towards) / self._spread])
+    def _solve(self, weights: Floats) -> Floats:
+        """The last loss all but ignores a far miss, and so has local minima; the first has not."""
+        logs = self._usual
+        for loss in (_soft, _cauchy):
+            logs = least_squares(
+                self._residuals,
+                logs,
+                self._jacobian,
+                self._bounds,
+                x_scale=self._spread,
+                ftol=1e-4,
+                args=(loss, np.sqrt(weights)),
+            ).x
+        return logs
 
-        found = least_squares(
-            residuals, start, bounds=self._bounds, x_scale=self._spread, ftol=1e-4
-        )
-        return np.asarray(found.x)
+    def _misses(self, logs: Floats, loss: Callable[[Floats], Floats], weights: Floats) -> Floats:
+        figures = self._figures(logs)
+        ratios = np.array([figures[index][key] / value for index, key, value in self._terms])
+        return weights * loss(np.log(ratios.clip(0.01)) / self._noise)
+
+    def _residuals(self, logs: Floats, *scaling: Any) -> Floats:
+        towards = np.where(self._leader < 0, self._usual, logs[self._leader])
+        return np.concatenate([self._misses(logs, *scaling), (logs - towards) / self._spread])
+
+    def _jacobian(self, logs: Floats, *scaling: Any) -> Floats:
+        """A row has one profile and one GPU, so a figure is moved in all of them at once."""
+        rows, width = [index for index, _, _ in self._terms], len(self._priors)
+        columns = [self._profile_of[rows] * width + figure for figure in range(width)]
+        if self._gpus:
+            columns.append(len(self._profiles) * width + np.array(self._gpu_of)[rows])
+        slopes, misses = np.zeros((len(rows), len(logs))), self._misses(logs, *scaling)
+        for own in columns:
+            moved = self._misses(logs + _STEP * np.isin(range(len(logs)), own), *scaling)
+            slopes[range(len(rows)), own] = (moved - misses) / _STEP
+        pulls = np.eye(len(logs)) - (self._leader[:, None] == np.arange(len(logs)))
+        return np.vstack([slopes, pulls / self._spread[:, None]])
+
+
+def _soft(misses: Floats) -> Floats:
+    """Whose square grows linearly for large ones."""
+    return misses * np.sqrt(2 / (1 + np.sqrt(1 + misses * misses)))
+
+
+def _cauchy(misses: Floats) -> Floats:
+    return np.sign(misses) * _OUTLIER * np.sqrt(np.log1p((misses / _OUTLIER) ** 2))

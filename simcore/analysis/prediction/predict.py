@@ -1,13 +1,12 @@
 """Simulates each row of a table."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
 from functools import cache, partial
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from simcore import api
 from simcore.analysis.prediction.cases import Case, case_of
@@ -66,7 +65,7 @@ class Prediction(NamedTuple):
 def figures_of(
     case: Case, times_us: Sequence[float], pace: Mapping[str, float]
 ) -> dict[str, float]:
-    """In a closed loop each other client's prefill interrupts a request once."""
+    """In a closed loop a request waits once for each other client's prefill: first, or later."""
     if case.batching is None:
         return {"step_s": times_us[0] / 1e6}
     first_us, step_us = times_us
@@ -74,9 +73,9 @@ def figures_of(
         return {"tpot_ms": step_us / 1e3}
     if case.batching == "closed_loop":
         prefill_us, others = first_us, max(case.clients - 1, 0)
-        queue_us = pace["queueing"] * float(np.sqrt(others)) * prefill_us
-        first_us += pace["front_end_us"] + queue_us + step_us * min(others, 1)
-        step_us += pace["interruption"] * others / case.output_len * prefill_us
+        ahead = min(pace["queueing"] * math.sqrt(others) + pace["lockstep"] * others, others)
+        first_us += pace["front_end_us"] + ahead * prefill_us + step_us * min(others, 1)
+        step_us += pace["interruption"] * (others - ahead) / case.output_len * prefill_us
     whole_us = first_us + (case.output_len - 1) * step_us
     return {"ttft_ms": first_us / 1e3, "tpot_ms": step_us / 1e3, "latency_ms": whole_us / 1e3}
 

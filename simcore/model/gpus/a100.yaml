@@ -5,6 +5,6 @@ peak_tflops: 312      # dense, 16-bit
 tflops: 250           # 80 % of that, as in a Megatron profile
 curves: ampere
 kernels:
-  sustained: 0.88
+  sustained: 1.0
   int8_speedup: 2
   int4_speedup: 4

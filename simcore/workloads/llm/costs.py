@@ -18,7 +18,10 @@ CASTS: dict[Precision, KernelFactor] = {
     "nvfp4": "fp4_casts",
 }
 CAST_BYTES = 4  # a number is read, and written as it is and transposed
+_ACCUMULATED_BYTES = 8  # each microbatch reads and writes a 32-bit gradient
 _SCORE_BYTES = 13  # unfused: written, through the softmax and the dropout with its mask, and read
+# Engines widen narrow weights at about the pace of 16-bit experts, unlike the measured kernel.
+_WIDENING = 0.7
 _GRAPHED = 0.1  # of the host's time, that a CUDA graph leaves
 
 
@@ -64,6 +67,12 @@ class Costs:
         """Over that many bytes. Backward, there are the gradients too."""
         return Piece(moving(size, factor), moving(2 * size, factor))
 
+    def _around(self) -> tuple[Piece, Piece]:
+        """The norm before a part, and the residual sum after it. An engine fuses the two."""
+        if not self.job.training:
+            return self.passes(4 * self.held_bytes), Piece()
+        return self.passes(2 * self.held_bytes), self.passes(3 * self.held_bytes)
+
     def product(self, tokens: int, inputs: int, outputs: int, *, wide: bool = False) -> Piece:
         """A `wide` one keeps 16 bits, whatever the job's precision."""
         precision, weights = ("bf16", None) if wide else self.job.dense_format
@@ -104,11 +113,14 @@ class Costs:
         for piece in widening:
             up |= piece
         widths = attention.query_width(tp) + attention.kv_width(tp) + attention.output_width(tp)
-        # The norm and the residual sum; and one pass over queries, keys and values.
-        norm, rotary = self.passes(2 * self.held_bytes), self.passes(BYTES * self.tokens * widths)
-        core, residual = self._core(attention), self.passes(3 * self.held_bytes)
+        (norm, residual), rotary = self._around(), self.passes(BYTES * self.tokens * widths)
+        if attention.normed:
+            for width in (attention.query_width(tp), attention.kv_width(tp) // 2):
+                rotary |= self.passes(2 * BYTES * self.tokens * width)
+        core = self._core(attention)
         last = self.product(self.tokens, attention.output_width(tp), self.model.hidden)
-        rest = Piece() if job.training else Piece(Work(overhead=(("layer_us", 1),)))
+        engine = Work(overhead=(("layer_us", 1), ("tensor_us", tp > 1)))
+        rest = Piece() if job.training else Piece(engine)
         if side := layer.side_weights // self.model.hidden:
             rest |= self.product(self.own_tokens, self.model.hidden, side)
         return Split(
@@ -167,7 +179,7 @@ class Costs:
 
     def mlp(self, layer: Layer) -> Split:
         """Of a dense layer, or of a sparse one whose tokens stay in their tensor group."""
-        norm, residual = self.passes(2 * self.held_bytes), self.passes(3 * self.held_bytes)
+        norm, residual = self._around()
         if not layer.sparse:
             first, activation, last = self._mlp(self.tokens, -(-layer.mlp_width // self.degrees.tp))
             return Split(
@@ -210,13 +222,19 @@ class Costs:
         width = -(-model.expert_width // self.degrees.expert_tp)
         hidden = model.routed_width
         shape = Experts(rows, self.job.own_experts, hidden, width, model.gated, precision, weights)
+        efficiency = self.job.options.efficiency or (_WIDENING if weights else None)
         work = kernel(
-            "narrow_experts" if weights else "experts",
-            shape._replace(efficiency=self.job.options.efficiency, gathered=gathered),
+            "experts" if precision in ("bf16", "fp16", "fp8") else "block_experts",
+            shape._replace(efficiency=efficiency, gathered=gathered),
         )
         inputs, outputs = hidden + width, hidden + (1 + model.gated) * width
         piece = Piece(work, work, work) | self._casts(precision, rows * inputs, rows * outputs)
         piece |= self._launches("moe", 0.3, "experts_host_us")
+        piece |= self._launches("moe", self.job.own_experts, "expert_host_us")
+        held = self.job.own_experts * model.expert_weights / self.degrees.expert_tp
+        piece |= Piece(for_weights=moving(_ACCUMULATED_BYTES * held, "accumulation"))
+        if model.expert_biases and self.job.training:  # a grouped product cannot add them
+            piece |= self.passes(2 * BYTES * rows * outputs, "routing")
         activation = self.passes(BYTES * rows * width * (2 + model.gated))
         return piece, self._again(moe=piece, moe_act=activation, selective=piece.times(0.5))
 
@@ -227,12 +245,12 @@ class Costs:
         """
         model, plain = self.model, self.degrees.ep > 1 and self.job.options.dispatcher == "alltoall"
         copies = 1 + model.experts_per_token * (3 if plain else 1)
-        norm = self.passes(2 * self.held_bytes)
+        norm, residual = self._around()
         piece = self.product(self.own_tokens, model.hidden, model.experts, wide=True)
         piece |= self.passes(2 * BYTES * self.own_tokens * model.routed_width * copies, "routing")
         piece |= self._launches("moe_router", 0.4, "experts_host_us")
         piece |= self._launches("moe", 0.3 if plain else 0.1, "experts_host_us")
-        whole = norm | piece | self.passes(3 * self.held_bytes)
+        whole = norm | piece | residual
         return whole, self._again(layernorm=norm, moe=piece, selective=norm)
 
     def shared(self, layer: Layer) -> tuple[Piece, Work]:

@@ -79,7 +79,7 @@ def generate(
     comments = _comments(job, warnings, command or _origin(job, options))
     pace = dict(job.profile.pace)
     if options.efficiency:
-        pace |= {"products": 1, "experts": 1, "narrow_experts": 1}
+        pace |= {"products": 1, "experts": 1, "block_experts": 1}
     return Generated(job, yaml_text(comments, header, items, pace), stages, memory, warnings)
 
 

@@ -20,7 +20,7 @@ _RIDGE_ROWS = 256  # of one expert; with far fewer, its time is that of reading 
 class Layers:
     def __init__(self, job: LlmJob) -> None:
         self.job, self.model, self.degrees, self.costs = job, job.model, job.degrees, Costs(job)
-        self.loads = expert_loads(job.degrees.ep, job.options.imbalance, job.options.seed)
+        self.loads = expert_loads(job.degrees.ep, job.options.imbalance or 0, job.options.seed)
 
     def forward(self, unit: Unit) -> Block:
         return block(_merged(self._ops(unit, backward=False)), name=f"{_name(unit)}_forward")

@@ -68,7 +68,7 @@ class Options:
     unfused_attention: bool = False
     mtp_layers: int = 0
     cuda_graphs: str | None = None
-    imbalance: float = 0.1
+    imbalance: float | None = None
     seed: int = 0
     efficiency: float | None = None
     jitter: float = 0.0

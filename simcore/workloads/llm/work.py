@@ -15,13 +15,14 @@ KernelFactor = Literal[
     "block_casts",
     "fp4_casts",
     "experts",
-    "narrow_experts",
+    "block_experts",
     "routing",
+    "accumulation",
     "overlap",
     "data_overlap",
 ]
-HostFactor = Literal["layer_host_us", "experts_host_us"]
-OverheadFactor = Literal["layer_us", "sequence_us", "step_us"]
+HostFactor = Literal["layer_host_us", "experts_host_us", "expert_host_us"]
+OverheadFactor = Literal["layer_us", "tensor_us", "sequence_us", "step_us"]
 
 
 class Work(NamedTuple):
