@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-from simcore.compile.kernel_formulas import FORMATS, Rates, active_experts, terms_of
+from simcore.compile.kernel_formulas import Rates, active_experts, terms_of
 from simcore.model.gpu import FOLDER, gpu_file
 from simcore.model.kernel_curves import CURVES, curves_of
-from simcore.model.kernels import BYTES, Attention, Experts, Gemm, Kernel
+from simcore.model.kernels import BYTES, FORMATS, Attention, Experts, Gemm, Kernel
 
 Floats = NDArray[np.float64]
 Values = dict[str, float]

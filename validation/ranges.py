@@ -128,7 +128,12 @@ _GB_S = "GB/s (bytes, not bits)"
 _GBIT_S = "Gb/s (bits, not bytes)"
 
 OPTIONAL = {*_LABELS, "node.tflops", "node.peak_tflops", "node.hbm_GiB"}
-OPTIONAL |= {"scale_out.nics", "scale_out.efficiency", "scale_out.latency_us"}
+OPTIONAL |= {
+    "scale_out.nics",
+    "scale_out.efficiency",
+    "scale_out.latency_us",
+    "scale_out.fitted_to",
+}
 GPUS = {"standard": Span(8, 144, whole=True), "extended": Span(2, MAX_RANKS, whole=True)}
 EXTENDED: dict[str, Range] = {
     "limits": Choice(("standard", "extended")),
@@ -167,6 +172,7 @@ EXTENDED: dict[str, Range] = {
         f"scale_out.{name}": Span(*bounds, (fields_of(ScaleOut)[name].default,))
         for name, bounds in SOFTWARE_BOUNDS.items()
     },
+    "scale_out.fitted_to": Label("run.log"),
     "name": Label("pod"),
     **_LABELS,
 }

@@ -27,7 +27,7 @@ def parse_config(document: Document, name: str) -> Transformer:
     config, warnings = identify(document)
     count = config.count("num_hidden_layers", most=MOST_LAYERS)
     attentions, experts = read_attentions(config, count), read_experts(config)
-    mlps = read_mlps(config, attentions, mixture=bool(experts.count))
+    mlps = read_mlps(config, attentions, mixture=bool(experts.total))
     model = Transformer(
         name=name or config.family.name,
         layers=tuple(Layer(each, *mlp) for each, mlp in zip(attentions, mlps, strict=True)),
@@ -36,7 +36,7 @@ def parse_config(document: Document, name: str) -> Transformer:
         context=config.count("max_position_embeddings", default=2048),
         gated=config.family.gated,
         tied=config.flag("tie_word_embeddings"),
-        experts=experts.count,
+        experts=experts.total,
         experts_per_token=experts.per_token,
         expert_width=experts.width,
         expert_rank=experts.rank,

@@ -114,7 +114,9 @@ def _indexers(config: Config, layers: int) -> list[bool]:
 def _layer_keys(config: Config, index: int, kind: Kind) -> Config:
     """Some models give one kind of layer, or single layers, heads of their own."""
     if isinstance(by_layer := config.get("per_layer_config"), dict):
-        own = next((v for k, v in by_layer.items() if k.lstrip("0") == str(index or "")), {})
+        own: object = next(
+            (v for k, v in by_layer.items() if k.lstrip("0") == str(index or "")), {}
+        )
         if not isinstance(own, dict) or own.keys() - {"head_dim", "num_key_value_heads"}:
             config.refuse(f"layer {index} has a shape that cannot be counted", "per_layer_config")
         return config.changed(own)

@@ -7,7 +7,7 @@ from simcore.model.attention import Attention
 
 
 class Experts(NamedTuple):
-    count: int = 0
+    total: int = 0
     per_token: int = 0
     width: int = 0
     rank: int = 0

@@ -19,6 +19,7 @@ _SPELLINGS = {
     "count": "countelements",
     "collective": "name test",
     "gpus": "ngpus numgpus",
+    "nodes": "hosts nnodes numnodes",
     "ranks": "nranks",
     "type": "dtype datatype",
     "algo": "algorithm",
@@ -47,7 +48,7 @@ def group(records: Iterable[tuple[str, Record]]) -> list[BenchmarkRun]:
     for number, (place, record) in enumerate(records):
         run, row = _start(record, place), _row(record, place)
         labels = (run.system, run.origin, run.name, run.algorithm)
-        key = (*(text and text.casefold() for text in labels), *run.stated_gpus)
+        key = (*(text and text.casefold() for text in labels), run.hosts, *run.stated_gpus)
         run = runs.setdefault(key, run)
         check_limits(len(runs), number)
         if row is None:
@@ -73,6 +74,7 @@ def _start(record: Record, place: str) -> BenchmarkRun:
         origin=record.get("sourceid") or None,
         algorithm=None if algorithm in ("", "auto", "default", "unknown") else algorithm,
     )
+    run.hosts = whole(record.get("nodes")) or None
     # rccl-tests' `ranksPerNode` is the processes of one communicator, whatever their hosts.
     per_process = whole(record.get("gpusperrank")) or 1
     counts = {name: whole(record.get(name)) for name in ("gpus", "ranks", "rankspernode")}

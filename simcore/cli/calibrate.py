@@ -49,7 +49,7 @@ def calibrate(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Fit a pod's runtime to measurements, and show how close it then comes.
+    """Fit a pod's runtime and network to measurements, and show how close it then comes.
 
     LOG is the output of nccl-tests or rccl-tests, one of their CSV or JSON exports, or a table
     with the columns gpus, collective, size_bytes and time_us.
@@ -121,18 +121,22 @@ def _report(calibrated: "Calibrated") -> None:
         text_columns=1,
     )
     say()
-    print_table(
-        ["Parameter", "from", "to"],
-        [
-            (f"{name} ({fit.note(name)})" if fit.note(name) else name, f"{old:g}", f"{new:g}")
-            for (name, old), (_, new) in zip(calibrated.start, fit.runtime, strict=True)
-            if name in BOUNDS and name not in fit.undetermined
-        ],
-        text_columns=1,
-    )
+    changes = [
+        (f"{name} ({fit.note(name)})" if fit.note(name) else name, f"{old:g}", f"{new:g}")
+        for (name, old), (_, new) in zip(calibrated.start, fit.runtime, strict=True)
+        if name in BOUNDS and name not in fit.undetermined
+    ]
+    if network := calibrated.network:
+        for name, new in network.values.items():
+            if name not in network.undetermined:
+                label = f"scale_out.{name}" + " (at its bound)" * (name in network.at_bounds)
+                changes.append((label, f"{network.start[name]:.3g}", f"{new:g}"))
+    print_table(["Parameter", "from", "to"], changes, text_columns=1)
     if fit.bounded and len({point.case.gpus for point in calibrated.points}) == 1:
         say("\nOne GPU count cannot tell a launch from the steps; measure on 2 GPUs as well.")
-    if fit.undetermined:
+    if len(fit.undetermined) == len(BOUNDS):
+        say("\nThe runtime is left alone: only runs inside one pod can determine it.")
+    elif fit.undetermined:
         left = (
             f"Not determined by these measurements, so left alone: {', '.join(fit.undetermined)}."
         )

@@ -63,6 +63,9 @@ def _headline(result: "Result") -> dict[str, str]:
     if result.tokens_per_sec is not None:
         per_gpu = f"{result.tokens_per_sec_per_gpu:,.0f}"
         facts["Tokens/s"] = f"{result.tokens_per_sec:,.0f} ({per_gpu} a GPU)"
+    for label, time_ms in (("First token", result.ttft_ms), ("Each token", result.tpot_ms)):
+        if time_ms is not None:
+            facts[label] = format_time(1000 * time_ms)
     if result.mfu is not None:
         facts["MFU"] = f"{result.mfu:.1%}"
     if result.memory_bytes is not None:

@@ -64,7 +64,10 @@ def caveats(
 
 def network_caveat(scale_out: ScaleOut) -> CodedWarning:
     host = ", and the hosts' CPUs keep up with TCP" if scale_out.transport == "tcp" else ""
-    text = f"The network between pods is not calibrated: it never blocks or drops{host}."
+    if data := scale_out.fitted_to:
+        text = f"The network between pods is fitted to {data}, but never blocks or drops{host}."
+        return CodedWarning("NETWORK_NEVER_BLOCKS", text, transport=scale_out.transport)
+    text = f"The network between pods is not calibrated for this cluster, and never blocks{host}."
     return CodedWarning("NETWORK_NOT_CALIBRATED", text, transport=scale_out.transport)
 
 

@@ -49,7 +49,7 @@ class DomainLayouts(NamedTuple):
             rings = requested == Algorithm.RING or (
                 runtime and not requested and kind in _RINGS_ONLY
             )
-            found = layout_over(network, group, OpType(kind), rings=rings)
+            found = layout_over(network, group.astype(np.int64), OpType(kind), rings=rings)
             layout_of.append(known.setdefault(found, len(known)))
         layout[chosen] = np.array(layout_of, np.int32)[case_of]
         # A library does its work even for one rank a domain, so that counts as a pair.

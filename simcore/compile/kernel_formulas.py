@@ -10,23 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simcore.model.kernels import BYTES, Attention, Elementwise, Experts, Gemm, Kernel, Precision
+from simcore.model.kernels import BYTES, FORMATS, Attention, Elementwise, Experts, Gemm, Kernel
 
 Number = Any  # a float, or a column of them
 Times = tuple[Number, Number]  # the whole, and the part that HBM sets
 
-# Each precision's peak, as `node.kernels` names its speedup, and its family of parameters.
-FORMATS: dict[Precision, tuple[str | None, str]] = {
-    "bf16": (None, "bf16"),
-    "fp16": (None, "bf16"),
-    "fp8": ("fp8_speedup", "fp8"),
-    "fp8_block": ("fp8_speedup", "block"),
-    "mxfp8": ("mxfp8_speedup", "block"),
-    "nvfp4": ("fp4_speedup", "fp4"),
-    "mxfp4": ("fp4_speedup", "fp4"),
-    "int8": ("int8_speedup", "fp8"),
-    "int4": ("int4_speedup", "fp4"),
-}
 _TILE = 128
 _BLOCK = 256  # keys; a shorter cache takes less time to start on
 _DECODED = 8  # up to so many new tokens of a sequence, attention runs as decoding does

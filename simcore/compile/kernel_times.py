@@ -2,58 +2,33 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.compile.kernel_formulas import FORMATS, Rates, terms_of
+from simcore.compile.kernel_formulas import Rates, terms_of
 from simcore.compile.run_limits import refuse_overflow
-from simcore.errors import WorkloadError, option
-from simcore.model.kernel_curves import curves_of
+from simcore.model.kernel_curves import curves_of, speedup_of
 from simcore.model.kernels import Kernel, Precision
 from simcore.model.operations import Rank, work_of
 from simcore.model.pod import DEFAULT_TFLOPS, Pod, ScaleUpNode, with_fields
 from simcore.model.workload import Workload
 
 
-class _Gpu(NamedTuple):
-    curves: dict[str, float]
-    rates: dict[Precision, Rates]  # of the precisions that it has
-
-
-@lru_cache(maxsize=64)
-def _gpu_of(node: ScaleUpNode) -> _Gpu:
+@lru_cache(maxsize=256)
+def _gpu_of(node: ScaleUpNode, precision: Precision) -> tuple[dict[str, float], Rates]:
     curves = curves_of(node.gpu, node.kernels)
     peak = node.peak_tflops
     if node.tflops or not peak:
         peak = (node.tflops or DEFAULT_TFLOPS) / curves["tflops_share"]
-    flops, hbm_bytes = peak * curves["sustained"] * 1e6, node.hbm_bw_gbps * 1e3
-    speedups = {name: curves[key] if key else 1 for name, (key, _) in FORMATS.items()}
-    rates = {name: Rates(flops * x, flops, hbm_bytes) for name, x in speedups.items() if x}
-    return _Gpu(curves, rates)
-
-
-def rates_of(node: ScaleUpNode, precision: Precision) -> Rates:
-    """Raises `WorkloadError` if the GPU lacks that arithmetic."""
-    return _rates(node, _gpu_of(node), precision)
-
-
-def _rates(node: ScaleUpNode, gpu: _Gpu, precision: Precision) -> Rates:
-    if precision not in gpu.rates:
-        raise WorkloadError(
-            f"The GPU{f' {node.gpu}' if node.gpu else ''} has no {precision} arithmetic; "
-            f"it has {', '.join(gpu.rates)}.",
-            f"Use one of those, or another GPU, as with {option('set', 'node.gpu=b200')}.",
-        )
-    return gpu.rates[precision]
+    flops, speedup = peak * curves["sustained"] * 1e6, speedup_of(precision, node.gpu, curves)
+    return curves, Rates(flops * speedup, flops, node.hbm_bw_gbps * 1e3)
 
 
 def time_of(node: ScaleUpNode, kernel: Kernel) -> tuple[float, float]:
     """In µs, `times` included and `speed_factor` not: the whole, and the part that HBM sets."""
-    gpu, (curve, family, counts) = _gpu_of(node), terms_of(kernel)
-    rates = _rates(node, gpu, getattr(kernel, "precision", "bf16"))
-    curves = gpu.curves
+    curve, family, counts = terms_of(kernel)
+    curves, rates = _gpu_of(node, getattr(kernel, "precision", "bf16"))
     if share := getattr(kernel, "efficiency", None):
         key = f"{type(kernel).__name__.lower()}_{family}_share"
         curves = curves | {key: share / curves["sustained"]}

@@ -229,10 +229,19 @@ class NetworkSoftware:
         nic_ps, links_ps = self._streaming_ps(plan, shape, size)
         acknowledged, passed_on, steps = shape.depth - 1, 0, (shape.fewest - 1).bit_length()
         if shape.kind in _CHAINS:  # only its first and last hop wait for an acknowledgement
-            acknowledged, passed_on, steps = shape.pods > 2, max(shape.pods - 3, 0), shape.fewest - 1
+            acknowledged, passed_on, steps = (
+                shape.pods > 2,
+                max(shape.pods - 3, 0),
+                shape.fewest - 1,
+            )
         first_ps = np.maximum(nic_ps + self.acknowledged_ps, links_ps)
         hops_ps = acknowledged * self.acknowledged_ps + passed_on * self._wire_ps
-        return np.asarray(first_ps + hops_ps + steps * self._link_ps)
+        time_ps = first_ps + hops_ps + steps * self._link_ps
+        if shape.kind in _CHAINS and shape.fewest < shape.most:  # all these may overlap
+            alone_ps = np.maximum(first_ps, links_ps + (shape.most - 1) * self._link_ps)
+            widest_ps = nic_ps * shape.fewest / shape.most + self.acknowledged_ps
+            time_ps = np.maximum(alone_ps, time_ps - first_ps + np.maximum(widest_ps, links_ps))
+        return np.asarray(time_ps)
 
     def _method(self, plan: Plan, layout: Layout, requested: Algorithm) -> Method:
         shape = Shape.of(layout)

@@ -1,12 +1,15 @@
 """`node.kernels`: a GPU's rate for each precision, and the parameters of its kernels' curves."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, NamedTuple
 
+from simcore.errors import WorkloadError
 from simcore.io import strict
 from simcore.io.documents import read_document
 from simcore.io.records import Record, field
 from simcore.model.gpu import FOLDER, gpu_file
+from simcore.model.kernels import FORMATS, Precision
 
 _UNNAMED = "b200"  # lends its curves and precisions to a node that names no GPU
 
@@ -116,6 +119,18 @@ KernelCurves: type[Record] = type(
 def curves_of(gpu: str | None, given: Record | None) -> dict[str, float]:
     """Every parameter: as given, or else the GPU's."""
     return _bundled(gpu) | {name: value for name, value in given or () if value is not None}
+
+
+def speedup_of(precision: Precision, gpu: str | None, curves: Mapping[str, float]) -> float:
+    """Its peak over the 16-bit one. Raises `WorkloadError` if the GPU lacks that arithmetic."""
+    speedups = {name: curves[key] if key else 1 for name, (key, _) in FORMATS.items()}
+    if not speedups[precision]:
+        raise WorkloadError(
+            f"The GPU{f' {gpu}' if gpu else ''} has no {precision} arithmetic; "
+            f"it has {', '.join(name for name, speedup in speedups.items() if speedup)}.",
+            "Use one of those, or a pod with another node.gpu, such as b200.",
+        )
+    return speedups[precision]
 
 
 @cache

@@ -18,6 +18,19 @@ BYTES: dict[Precision, float] = {  # of one number, with its share of the scales
     "int4": 1 / 2 + 1 / 64,
 }
 
+# Each precision's peak, as `node.kernels` names its speedup, and its family of parameters.
+FORMATS: dict[Precision, tuple[str | None, str]] = {
+    "bf16": (None, "bf16"),
+    "fp16": (None, "bf16"),
+    "fp8": ("fp8_speedup", "fp8"),
+    "fp8_block": ("fp8_speedup", "block"),
+    "mxfp8": ("mxfp8_speedup", "block"),
+    "nvfp4": ("fp4_speedup", "fp4"),
+    "mxfp4": ("fp4_speedup", "fp4"),
+    "int8": ("int8_speedup", "fp8"),
+    "int4": ("int4_speedup", "fp4"),
+}
+
 
 class Gemm(NamedTuple):
     """A linear layer: `m` tokens of `k` inputs give `n` outputs each."""

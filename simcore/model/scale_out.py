@@ -61,12 +61,14 @@ class ScaleOut(Record):
         "The same in a send, all_to_all, gather or scatter.", default=0.903
     )
     link_efficiency: _Efficiency = field(
-        "The share of their rate that a pod's links keep in a collective between pods.", default=0.885
+        "The share of their rate that a pod's links keep in a collective between pods.",
+        default=0.885,
     )
     pair_efficiency: _Efficiency = field(
         "Of the tree that `auto` takes on two pods: at 0.5 it is no faster than on four.",
         default=0.5,
     )
+    fitted_to: coercion.Text | None = field("The runs that calibrated it.", default=None)
 
     def resolved(self) -> dict[str, Any]:
         """Every key, with the transport's figures where none is given."""

@@ -191,13 +191,13 @@ profiles:
     static: true
     pace:
       products: 1.04
-      attention: 0.895
-      elementwise: 1.15
-      layer_host_us: 206
-      layer_us: 4.67
-      tensor_us: 68
-      sequence_us: 7.13
-      step_us: 170
+      attention: 0.908
+      elementwise: 1.16
+      layer_host_us: 207
+      layer_us: 4.98
+      tensor_us: 9.7
+      sequence_us: 6.11
+      step_us: 181
       queueing: 0.5
       lockstep: 0.03
       front_end_us: 30000
@@ -206,14 +206,13 @@ profiles:
     serves: true
     static: true
     pace:
-      products: 1.03
-      attention: 0.92
-      elementwise: 1.11
-      layer_host_us: 202
-      layer_us: 4.66
-      tensor_us: 23.9
-      sequence_us: 10.1
-      step_us: 174
+      attention: 0.961
+      elementwise: 1.03
+      layer_host_us: 204
+      layer_us: 5.94
+      tensor_us: 19.2
+      sequence_us: 13.5
+      step_us: 251
       queueing: 0.5
       lockstep: 0.03
       front_end_us: 30000
@@ -225,10 +224,10 @@ profiles:
       products: 1.01
       elementwise: 1.08
       layer_host_us: 199
-      layer_us: 8.09
-      tensor_us: 68.4
+      layer_us: 8.03
+      tensor_us: 68.3
       sequence_us: 43.4
-      step_us: 679
+      step_us: 682
       queueing: 0.5
       lockstep: 0.03
       front_end_us: 30000
@@ -238,76 +237,76 @@ profiles:
     follows: "vllm 0.12"
     habits: {"dispatcher": "deepep"}
     pace:
-      products: 0.94
-      attention: 0.928
+      products: 0.935
+      attention: 0.924
       elementwise: 1.11
-      experts: 1.15
-      block_experts: 1.29
-      layer_host_us: 205
-      layer_us: 3.12
-      tensor_us: 2.83
-      sequence_us: 18.2
-      step_us: 177
-      interruption: 1.01
-      queueing: 0.275
-      lockstep: 0.0593
-      front_end_us: 56100
+      experts: 1.01
+      block_experts: 1.03
+      layer_host_us: 202
+      layer_us: 3.18
+      tensor_us: 3.02
+      sequence_us: 17.6
+      step_us: 162
+      interruption: 1.04
+      queueing: 0.262
+      lockstep: 0.0626
+      front_end_us: 58900
   - framework: "sglang"
     releases: ["0.5.1", "0.5.6"]
     serves: true
     follows: "vllm 0.12"
     habits: {"dispatcher": "deepep"}
     pace:
-      products: 0.943
-      attention: 0.94
-      elementwise: 1.01
-      experts: 0.984
-      block_experts: 1.27
-      layer_host_us: 175
-      layer_us: 3.28
-      tensor_us: 3.09
-      sequence_us: 12.7
-      step_us: 163
-      interruption: 1.01
-      queueing: 0.272
-      lockstep: 0.452
-      front_end_us: 28400
+      products: 0.939
+      attention: 0.939
+      elementwise: 1.04
+      experts: 0.975
+      block_experts: 1.03
+      layer_host_us: 172
+      layer_us: 3.46
+      tensor_us: 3.53
+      sequence_us: 12.2
+      step_us: 154
+      interruption: 1.05
+      queueing: 0.26
+      lockstep: 0.468
+      front_end_us: 29700
   - framework: "sglang"
     releases: ["0.5.8", "0.5.9"]
     serves: true
     follows: "vllm 0.12"
     habits: {"dispatcher": "deepep"}
     pace:
-      products: 0.953
-      attention: 0.956
-      elementwise: 1.13
-      experts: 0.984
-      block_experts: 1.29
-      layer_host_us: 198
-      layer_us: 3.9
-      tensor_us: 4.44
-      sequence_us: 22.9
-      step_us: 186
-      interruption: 1.03
-      queueing: 0.267
-      lockstep: 0.0427
-      front_end_us: 29100
+      products: 0.948
+      attention: 0.953
+      elementwise: 1.15
+      experts: 0.975
+      block_experts: 1.03
+      layer_host_us: 189
+      layer_us: 4.06
+      tensor_us: 5.1
+      sequence_us: 21.5
+      step_us: 174
+      interruption: 1.06
+      queueing: 0.256
+      lockstep: 0.0433
+      front_end_us: 30400
   - framework: "vllm"
     releases: ["0.12", "0.18"]
     serves: true
     habits: {"dispatcher": "deepep"}
     pace:
-      products: 0.953
-      attention: 0.956
-      elementwise: 1.13
-      experts: 0.983
-      block_experts: 1.29
-      layer_host_us: 195
-      layer_us: 3.91
-      tensor_us: 4.47
-      sequence_us: 22.8
-      step_us: 186
-      interruption: 1.03
-      queueing: 0.267
-      lockstep: 0.0428
-      front_end_us: 29200
+      products: 0.948
+      attention: 0.953
+      elementwise: 1.15
+      experts: 0.975
+      block_experts: 1.03
+      layer_host_us: 191
+      layer_us: 4.06
+      tensor_us: 5.15
+      sequence_us: 21.1
+      step_us: 173
+      interruption: 1.06
+      queueing: 0.255
+      lockstep: 0.0431
+      front_end_us: 30300

@@ -62,6 +62,9 @@ def _figures(run: Result) -> list[tuple[str, str, str]]:
     if run.tokens_per_sec is not None:
         per_gpu = f"{number(run.tokens_per_sec_per_gpu)} a GPU"
         figures.append(("Tokens/s", number(run.tokens_per_sec), per_gpu))
+    for label, time_ms in (("First token", run.ttft_ms), ("Each token", run.tpot_ms)):
+        if time_ms is not None:
+            figures.append((label, time(1000 * time_ms), "of a sequence"))
     if run.compute_times == "fixed":
         figures.append(("Compute times", "Fixed", "the pod's GPU played no part"))
     if run.mfu is not None:

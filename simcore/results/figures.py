@@ -133,6 +133,21 @@ class RunFigures:
         ]
 
     @property
+    def ttft_ms(self) -> float | None:
+        """The time to the first token, of a prefill that waits for no other."""
+        return self._iteration_ms if self.workload.new_tokens == 0 else None
+
+    @property
+    def tpot_ms(self) -> float | None:
+        """The time for each later token, with no prefill in between."""
+        count, time_ms = self.workload.new_tokens, self._iteration_ms
+        return time_ms / count if count and time_ms else None
+
+    @property
+    def _iteration_ms(self) -> float | None:
+        return int(self.iteration_end_ps[-1]) / 1e9 / self.iterations if self.iterations else None
+
+    @property
     def mfu(self) -> float | None:
         """Model FLOPs utilisation: the model's FLOPs a second, over the peak of the ranks' GPUs."""
         flops = self.workload.model_flops
@@ -227,5 +242,6 @@ _REPORTED = (
     *("software", "compute_times", "memory_bytes", "fits_hbm"),
     *("mode", "engine", "seed", "model_version", "digest", "sim_time_us", "iterations"),
     *("tokens_per_sec", "tokens_per_sec_per_gpu", "tokens_over_time", "mfu", "recorded_us"),
+    *("ttft_ms", "tpot_ms"),
     *("transfers", "bytes_moved", "completion_us", "utilisation", "ops"),
 )

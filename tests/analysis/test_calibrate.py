@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import simcore
-from simcore.analysis.bandwidth import measure
+from simcore.analysis.bandwidth import measure, time_collective
 
 KNOWN = {
     **{"launch_us": 11.0, "copy_GBps": 700, "fill_us": 3.0},
@@ -51,7 +51,7 @@ def test_known_parameters_are_recovered(simrun):
     text = "".join(log(kind, gpus, on="gb200-nvl72") for kind in kinds for gpus in (2, 8, 24))
     done = simrun("calibrate", "gb200-nvl72", saved(text), "--json", "-o", "fitted.yaml")
     assert (done.json["undetermined"], done.json["bounded"]) == ([], [])
-    assert done.json["runtime"] == pytest.approx(KNOWN, rel=0.03)
+    assert {key: done.json["runtime"][key] for key in KNOWN} == pytest.approx(KNOWN, rel=0.03)
     errors = done.json["error_pct"]
     assert errors["before"]["median"] > 15
     assert max(errors["after"]["worst"], errors["held_out"]["p90"]) < 0.5
@@ -142,7 +142,8 @@ REFUSED = {
     "cut short": lambda: log("all_reduce")[:1800],
     "wrong": lambda: log("all_reduce", wrong=12),
     "NET/IB": lambda: NET + log("all_reduce"),
-    "2 hosts and h100-sxm has 1": lambda: log("all_reduce", hosts=2),
+    "crossed a network, and the pod's, with 8 NICs": lambda: log("all_reduce", hosts=2),
+    "3 pods cannot share 8 ranks": lambda: log("all_reduce", hosts=3),
     "16 ranks, more than the 8": lambda: log("all_reduce", 16, on="gb200-nvl72"),
     "from a faster machine": lambda: log("all_gather", on="b200-sxm"),
     "network or PCIe": lambda: log("all_gather", spoil=lambda us: 15 * us),
@@ -173,6 +174,39 @@ def test_several_hosts_count_as_one_domain_only_for_such_gpus_or_on_the_users_wo
     other = saved(log("all_gather", hosts=2))
     assert "--one-domain" in simrun("calibrate", "ualink-72", other).err
     assert simrun("calibrate", "ualink-72", other, "--one-domain").status == 0
+
+
+def table_across(**scale_out):
+    """Of a cluster whose network is slower than the preset's, as a table with `nodes`."""
+    pod = simcore.load_pod("h100-sxm", {f"scale_out.{k}": v for k, v in scale_out.items()})
+    rows = [
+        f"{kind},{gpus},{nodes},{size},"
+        f"{time_collective(pod, kind, size, gpus, pods=nodes).sim_time_us}"
+        for kind in ("all_reduce", "all_gather")
+        for gpus, nodes in ((2, 2), (32, 4))
+        for size in SIZES[::3]
+    ]
+    return saved("\n".join(["collective,gpus,nodes,size_bytes,time_us", *rows]), "nodes.csv")
+
+
+def test_runs_on_several_nodes_fit_the_network_and_leave_the_runtime(simrun):
+    name = table_across(latency_us=30, efficiency=0.7)
+    done = simrun("calibrate", "h100-sxm", name, "--json", "-o", "ours.yaml", "--plot", "a.svg")
+    assert done.json["error_pct"]["before"]["median"] > 15
+    assert done.json["error_pct"]["held_out"]["median"] < 2
+    ours, preset = simcore.load_pod("ours.yaml"), simcore.load_pod("h100-sxm")
+    assert ours.scale_out.efficiency == pytest.approx(0.7, rel=0.02)
+    assert (ours.runtime, ours.scale_out.pods) == (preset.runtime, 1)
+    assert "32 GPUs in 4 pods" in Path("a.svg").read_text()
+    ran = simrun("collective", "ours.yaml", "all_reduce", "--set", "scale_out.pods=2", "-e", "8")
+    assert "is fitted to nodes.csv" in ran.err
+
+
+def test_other_nics_than_the_pods_are_refused_until_they_are_given(simrun):
+    name = table_across(nics=2, nic_gbps=100)
+    assert "--set scale_out.nics" in simrun("calibrate", "h100-sxm", name).err
+    nics = "--set", "scale_out.nics=2", "--set", "scale_out.nic_gbps=100"
+    assert "on held-out sizes" in simrun("calibrate", "h100-sxm", name, *nics).out
 
 
 def test_one_bad_run_among_good_ones_is_left_out_with_a_warning(simrun):

@@ -37,9 +37,14 @@ def test_a_preset_meets_its_targets_states_its_error_and_is_what_the_fit_gives(n
 
 
 @pytest.mark.parametrize("pod", ["h100-sxm", "gb200-nvl72", "ualink-144"])
-def test_every_real_log_from_two_nodes_is_refused(simrun, pod):
-    logs = sorted(HARDWARE.glob("logs/*2nodes*"))
-    assert len(logs) == 4
-    for log in logs:
-        done = simrun("calibrate", pod, log)
-        assert (done.status, "crossed a network" in done.err) == (1, True), log.name
+def test_no_real_log_from_two_nodes_fits_another_machine_in_silence(simrun, pod):
+    *named, unnamed = (simrun("calibrate", pod, log) for log in sorted(HARDWARE.glob("logs/*2n*")))
+    assert [done.status for done in named] == [1] * 3
+    assert unnamed.status == 1 or "nothing shows that its GPUs" in unnamed.err
+
+
+def test_a_real_log_from_two_nodes_fits_their_network(simrun):
+    log = HARDWARE / "logs" / "a100-16gpu-2nodes-mpirun-debug.log"
+    nics = "scale_out={transport: efa, nics: 4, nic_gbps: 100}"
+    errors = simrun("calibrate", "a100-sxm", log, "--set", nics, "--json").json["error_pct"]
+    assert errors["held_out"]["median"] < errors["before"]["median"] / 2

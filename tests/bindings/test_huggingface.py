@@ -207,7 +207,7 @@ def test_a_wrapper_says_whether_the_embedding_is_tied_unless_its_model_does(oute
     ("content", "said"),
     [
         (NEW, "counted by them"),
-        (LLAMA | {"quantization_config": {"bits": 4}}, "16 bits"),
+        (LLAMA | {"quantization_config": {"bits": 4}}, "quantisation is ignored"),
         (LLAMA | {"vision_config": {"depth": 4}}, "Only the language model"),
     ],
 )

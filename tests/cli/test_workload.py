@@ -17,14 +17,14 @@ def test_a_short_file_runs_and_gives_tokens_and_mfu(simrun):
     arguments = *LLAMA, "--tp", 8, "--pp", 2, "--dp", 2, "--microbatches", 2, "--steps", 3
     made = simrun(*arguments, "--jitter", 0.02, "-o", "step.yaml", "--json").json
     assert (made["ranks"], made["tokens"]) == (32, 2 * 2 * 8192)
-    assert len(Path("step.yaml").read_text().splitlines()) < 160
+    assert len(Path("step.yaml").read_text().splitlines()) < 240
 
     ran = simrun(
         "run", "ualink-72", "step.yaml", "--mapping", "linear", "-o", "r.h5", "--json"
     ).json
     seconds = ran["sim_time_us"] / 1e6
     assert ran["tokens_per_sec_per_gpu"] == pytest.approx(3 * made["tokens"] / seconds / 32)
-    assert ran["mfu"] == pytest.approx(3 * made["model_flops"] / seconds / (32 * 989e12))
+    assert ran["mfu"] == pytest.approx(3 * made["model_flops"] / seconds / (32 * 2250e12))
     assert len({point["tokens_per_sec"] for point in ran["tokens_over_time"]}) == 3
     assert simrun("show", "r.h5", "--json").json == ran
     assert "MFU" in simrun("show", "r.h5").out
@@ -94,7 +94,7 @@ def test_impossible_degrees_get_the_nearest_that_work(simrun, command, arguments
         ("--bucket 25", "25 bytes is less than any layer"),
         ("--tp 8 --microbatches 60000", "Use fewer --microbatches"),
         ("--model llama4", "llama3-405b"),
-        (f"--gpu {POD_8} --efficiency 0.5", "peak_tflops"),
+        ("--precision nvfp4", "h100 has no nvfp4 arithmetic; it has bf16, fp16, fp8"),
     ],
 )
 def test_bad_options_are_named_and_nothing_is_written(simrun, arguments, said):

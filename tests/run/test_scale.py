@@ -8,6 +8,7 @@ import pytest
 
 import simcore
 from simcore.compile.domain_layout import DomainLayouts
+from simcore.compile.network import Network
 from simcore.limits import MAX_RANKS
 from simcore.model.fold import Fold
 from simcore.results.rank_timings import Timeline
@@ -33,7 +34,9 @@ def test_a_send_is_timed_between_its_own_ranks_past_16_bits():
 
 
 def test_pods_whose_numbers_agree_in_16_bits_are_different_pods():
-    layouts = DomainLayouts.of(Fold(workload(send(0, 1, 4))), np.array([0, 2**16]), runtime=False)
+    network = Network.of(simcore.load_pod("h100-sxm", {"scale_out.pods": 2}))
+    far = network._replace(domain=np.array([0, 2**16]))
+    layouts = DomainLayouts.of(Fold(workload(send(0, 1, 4))), far, runtime=False)
     assert layouts.crosses.tolist() == [True]
 
 

@@ -60,9 +60,9 @@ def test_on_gb200_both_ways_are_near_their_bounds():
         <= ReplicaCosts().cost(placed(trays(4), "cd"), ring).sim_time_us
         <= 1.1 * inside_us
     )
-    assert (
-        outside_us <= ReplicaCosts().cost(placed(trays(4)), DEFAULT).sim_time_us <= 1.1 * outside_us
-    )
+    across_us = ReplicaCosts().cost(placed(trays(4)), DEFAULT).sim_time_us
+    ring_us = outside_us * (15 / 16) / (3 / 4)  # through all 16 ranks, not over 4 trays
+    assert ring_us <= across_us <= 1.1 * ring_us
 
 
 @pytest.mark.parametrize("engine", ["rate", "line"])

@@ -39,6 +39,7 @@ def test_totals_are_over_ranks_and_iterations():
         "hbm_GiB": None,
         "ops": 3 * (4 + 2 + 3 + 4 + 4 + 2),
         "compute_us": 3 * 4 * 1.5,
+        "kernels": {},
         "host_us": 0,
         "flops": 3 * 2 * 1000,
         "collectives": {

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-from simcore.analysis.calibration.points import MeasuredCase, MeasuredPoint, curves
+from simcore.analysis.calibration.points import MeasuredPoint, curves
 from simcore.compile.hardware import Hardware
 from simcore.compile.software import Floats, Software
 from simcore.model.operations import Algorithm, OpType
@@ -100,7 +100,9 @@ class _Problem:
     def __init__(self, hardware: Hardware, points: Sequence[MeasuredPoint], start: Runtime) -> None:
         self.hardware, self.curves, self.fixed = hardware, curves(points), dict(start)
         cases = [
-            MeasuredCase(*curve, size) for curve, sizes in self.curves.items() for size in sizes
+            curve._replace(size_bytes=size)
+            for curve, sizes in self.curves.items()
+            for size in sizes
         ]
         place = {case: index for index, case in enumerate(cases)}
         self.case_of = np.array([place[point.case] for point in points])
@@ -112,7 +114,7 @@ class _Problem:
         values = self.fixed | dict(zip(_NAMES, np.exp(logs).T[..., None], strict=True))
         software = Software(self.hardware, values, pull=False)
         times_ps = []
-        for (collective, gpus, algorithm), sizes in self.curves.items():
+        for (collective, gpus, algorithm, *_), sizes in self.curves.items():
             kind = OpType.SEND if collective == "sendrecv" else OpType[collective.upper()]
             size = np.array(sizes, float)
             methods = software.methods(kind, gpus, Algorithm[algorithm.upper()])

@@ -25,6 +25,7 @@ _BOUNDS = SOFTWARE_BOUNDS | _OF_TRANSPORT
 _LEAST = 0.01  # stands for a bound of zero, since the unknowns are logarithms
 _OUTLIER = 0.1  # the scale of the Cauchy loss
 _NOISE = 0.05  # of a point, in log time
+_LONG_RING = 4  # pods; on fewer, a ring's steps cannot be told from its hops
 _PULL = 0.03  # towards the start, for a move of one `_spread`
 
 
@@ -34,6 +35,7 @@ class Cluster(NamedTuple):
 
 
 class NetworkFit(NamedTuple):
+    start: dict[str, float]
     values: dict[str, float]
     undetermined: tuple[str, ...]  # left as they were
     at_bounds: tuple[str, ...]
@@ -83,7 +85,18 @@ def fit_network(
         name: float(f"{value:.3g}") if free else start[name]
         for name, value, free in zip(names, np.exp(best), moved, strict=True)
     }
-    return NetworkFit(values, tuple(compress(names, ~moved)), tuple(compress(names, bounded)))
+    undetermined, at_bounds = (tuple(compress(names, which)) for which in (~moved, bounded))
+    return NetworkFit(dict(start), values, undetermined, at_bounds)
+
+
+def fit_cluster(pod: Pod, points: Sequence[MeasuredPoint]) -> NetworkFit:
+    """From the values that its `scale_out` has."""
+    assert pod.scale_out
+    values = pod.scale_out.resolved()
+    start = {name: values[name] for name in _BOUNDS}
+    if max(point.case.pods for point in points) < _LONG_RING:
+        del start["ring_step_us"]
+    return fit_network([Cluster(pod, points)], start, pod.scale_out.transport)
 
 
 def _spread(name: str) -> float:
@@ -139,5 +152,5 @@ class _Curve:
 def _curves(cluster: Cluster) -> list[_Curve]:
     alike: dict[object, list[MeasuredPoint]] = {}
     for point in cluster.points:
-        alike.setdefault(point.case._replace(size_bytes=0), []).append(point)
+        alike.setdefault(point.case.curve, []).append(point)
     return [_Curve(cluster.pod, points) for points in alike.values()]

@@ -24,7 +24,8 @@ def fitted_text(calibrated: Calibrated) -> str:
     for name in runtime:
         if note := calibrated.fit.note(name):
             runtime.yaml_add_eol_comment(note, name, column=26)
-    rows = blocks["calibration"]["range"] = list(map(CommentedMap, blocks["calibration"]["range"]))
+    record = blocks["calibration"] or {"range": []}  # runs between pods make none
+    rows = record["range"] = list(map(CommentedMap, record["range"]))
     for row in rows:
         row.fa.set_flow_style()
         if row["algorithm"] == "auto":

@@ -21,6 +21,7 @@ _SIMULATED = ("sendrecv", *(kind.label for kind in COLLECTIVES if kind != OpType
 # Inside one domain NCCL's tree is no better than its ring, so without the switch it is a ring.
 _FORCED: dict[str | None, str] = {None: "auto", "nvls": "switch", "switch": "switch"}
 _FORCED |= dict.fromkeys(("ring", "ring,tree", "tree,ring", "^nvls", "^nvls,nvlstree"), "ring")
+_FORCED_ACROSS = {None: "auto", "ring": "ring", "tree": "tree", "nvlstree": "switch"}
 # By these sizes a healthy collective has passed these shares of the links' rate.
 _SLOWEST = {2**26: 0.15}
 _SLOWEST_ACROSS_HOSTS = _SLOWEST | {2**27: 0.25, 2**28: 0.45}
@@ -36,6 +37,15 @@ class MeasuredCase(NamedTuple):
     algorithm: str
     size_bytes: int
     pods: int = 1  # each has an equal part of the GPUs
+
+    @property
+    def curve(self) -> "MeasuredCase":
+        """What it has in common with the other sizes of its run."""
+        return self._replace(size_bytes=0)
+
+    @property
+    def where(self) -> str:
+        return f"{self.gpus} GPUs" + (f" in {self.pods} pods" if self.pods > 1 else "")
 
 
 class MeasuredPoint(NamedTuple):
@@ -62,10 +72,10 @@ def gather(
     for path in paths:
         found = _of_system(read_series(path, collective=collective), path, system, pod.name)
         judged = [(series, list(_objections(series, pod, one_domain))) for series in found]
-        mismatched = not any_device and _add_mismatches(judged, pod)
+        mismatched = not any_device and _add_mismatches(judged, pod, one_domain)
         faults = [(series.source, "; ".join(why)) for series, why in judged if why]
         if len(faults) == len(found):
-            fix = f"Give complete, error-free runs that stayed inside one {pod.name}."
+            fix = f"Give complete, error-free runs of {pod.name}."
             if mismatched:
                 override = option("any_device", True)
                 fix = f"Start from that machine's pod. If this is its pod, give {override}."
@@ -76,8 +86,12 @@ def gather(
             for source, why in faults
         ]
         for series in (series for series, why in judged if not why):
-            warnings += _warnings(series, str(path))
-            points += _points(series)
+            pods = _pods(series, pod, one_domain)
+            warnings += _warnings(series, str(path), pods)
+            if pods > 1 and not (any_device or device.is_confirmed(series, pod)):
+                text = f"{path}: nothing shows that its GPUs are those of {pod.name}."
+                warnings.append(CodedWarning("DEVICE_ASSUMED", text, source=str(path)))
+            points += _points(series, pods)
     points = _thinned(points, warnings)
     if len(sizes := {point.case.size_bytes for point in points}) < FEWEST_SIZES:
         raise MeasurementError(
@@ -88,11 +102,11 @@ def gather(
     return points, list(dict.fromkeys(warnings))
 
 
-def curves(points: Sequence[MeasuredPoint]) -> dict[tuple[str, int, str], list[int]]:
-    """The sizes, in order, of each collective, GPU count and algorithm."""
-    sizes: dict[tuple[str, int, str], list[int]] = {}
+def curves(points: Sequence[MeasuredPoint]) -> dict[MeasuredCase, list[int]]:
+    """The sizes of each, in order."""
+    sizes: dict[MeasuredCase, list[int]] = {}
     for case in sorted({point.case for point in points}):
-        sizes.setdefault(case[:3], []).append(case.size_bytes)
+        sizes.setdefault(case.curve, []).append(case.size_bytes)
     return sizes
 
 
@@ -112,7 +126,7 @@ def _of_system(
     )
 
 
-def _add_mismatches(judged: list[tuple[Series, list[str]]], pod: Pod) -> bool:
+def _add_mismatches(judged: list[tuple[Series, list[str]]], pod: Pod, one_domain: bool) -> bool:
     """Object to the sound series of one file that are from another device. Returns whether any is.
 
     Not every collective shows a slower machine, so one that does counts for the file's others.
@@ -122,7 +136,7 @@ def _add_mismatches(judged: list[tuple[Series, list[str]]], pod: Pod) -> bool:
     for series, why in sound:
         if cause := device.other_device(series, pod):
             why.append(cause)
-        elif not device.is_confirmed(series, pod):
+        elif _pods(series, pod, one_domain) == 1 and not device.is_confirmed(series, pod):
             unconfirmed.append((device.too_slow(series, pod), why))
     if any(cause for cause, _ in unconfirmed):
         for cause, why in unconfirmed:
@@ -130,22 +144,38 @@ def _add_mismatches(judged: list[tuple[Series, list[str]]], pod: Pod) -> bool:
     return any(why for _, why in sound)
 
 
+def _pods(series: Series, pod: Pod, one_domain: bool) -> int:
+    """The scale-up domains that a run is known to have spanned."""
+    hosts = series.hosts or 1
+    if hosts > pod.nodes and _shares_fabric(series, one_domain):
+        return -(-hosts // pod.nodes)
+    return hosts if series.network or hosts > pod.nodes else 1
+
+
+def _shares_fabric(series: Series, one_domain: bool) -> bool:
+    return one_domain or bool(_SPANS_HOSTS.search(f"{series.device} {series.system}".upper()))
+
+
 def _objections(series: Series, pod: Pod, one_domain: bool) -> Iterator[str]:
     yield from series.flaws
-    hosts = series.hosts or 1
-    if series.network:
-        yield f"it crossed a network, which is no part of the pod ({series.network})"
-    elif hosts > pod.nodes:
-        yield f"it ran on {hosts} hosts and {pod.name} has {pod.nodes}, so it crossed a network"
-    elif hosts > 1 and not (one_domain or _SPANS_HOSTS.search(series.device or "")):
+    hosts, pods = series.hosts or 1, _pods(series, pod, one_domain)
+    if pods > 1:
+        if pod.scale_out is None:
+            yield f"it crossed a network between {hosts} hosts, and {pod.name} has no scale_out"
+        if (series.gpus or 0) % pods:
+            yield f"it crossed a network, and {pods} pods cannot share {series.gpus} ranks evenly"
+    elif series.network:
+        yield f"it crossed a network, but does not show its hosts ({series.network})"
+    elif hosts > 1 and not _shares_fabric(series, one_domain):
         yield (
             f"it ran on {hosts} hosts, so it crossed a network such as InfiniBand (if they share "
             f"one scale-up fabric, say so with {option('one_domain', True)})"
         )
     elif series.gpus and series.collective in _SIMULATED and not series.flaws:
         yield from _implausible(series, pod)
-    if series.gpus and series.gpus > (gpus := pod.pod_nodes[0] * pod.node.gpu_count):
-        yield f"it has {series.gpus} ranks, more than the {gpus} GPUs of {pod.name}"
+    if series.gpus and series.gpus > (gpus := pods * pod.pod_nodes[0] * pod.node.gpu_count):
+        copies = f"{pods} × " * (pods > 1)
+        yield f"it has {series.gpus} ranks, more than the {gpus} GPUs of {copies}{pod.name}"
     if series.flaws:
         return
     if series.gpus is None or series.gpus < 2:
@@ -155,9 +185,9 @@ def _objections(series: Series, pod: Pod, one_domain: bool) -> Iterator[str]:
         yield f"it does not name its collective{maybe}, so give that with {option('collective')}"
     elif series.collective not in _SIMULATED:
         yield f"simcore has no {series.collective}"
-    if _algorithm(series) is None:
+    if _algorithm(series, pods) is None:
         yield f"it forces the algorithm {series.algorithm}, which a runtime does not model"
-    elif _algorithm(series) == "switch" and not pod.switch.reduction:
+    elif _algorithm(series, pods) == "switch" and not pod.switch.reduction:
         yield f"it reduces in the switch, and {pod.name} has switch.reduction false"
     if not any(series.sizes):
         yield "it has no row of more than 0 bytes"
@@ -186,13 +216,14 @@ def _implausible(series: Series, pod: Pod) -> Iterator[str]:
         yield f"it reaches only {against}, so it seems to have crossed a network or PCIe"
 
 
-def _warnings(series: Series, path: str) -> Iterator[CodedWarning]:
+def _warnings(series: Series, path: str, pods: int) -> Iterator[CodedWarning]:
     """Of a series that is used: its reader's warnings, and what the fit assumes or leaves out."""
     for warning in series.warnings:
         text = f"{series.source}: {warning}."
         yield CodedWarning(warning.code, text, **warning.params | {"source": series.source})
-    if (series.hosts or 1) > 1:
-        text = f"{path}: its {series.hosts} hosts are taken to share one scale-up fabric."
+    if (series.hosts or 1) > pods:
+        fabrics = "one scale-up fabric" if pods == 1 else f"{pods} scale-up fabrics evenly"
+        text = f"{path}: its {series.hosts} hosts are taken to share {fabrics}."
         yield CodedWarning("ONE_DOMAIN_ASSUMED", text, source=path, hosts=series.hosts)
     if any(0 < size < _smallest(series) for size in series.sizes):
         yield CodedWarning(
@@ -211,20 +242,20 @@ def _smallest(series: Series) -> int:
     return _LAUNCH_BOUND_B if series.gpus_per_thread > 1 else 1
 
 
-def _algorithm(series: Series) -> str | None:
+def _algorithm(series: Series, pods: int) -> str | None:
     """NCCL_ALGO does not reach the collectives that are made of sends."""
     if series.collective in ("sendrecv", "all_to_all", "gather", "scatter"):
         return "auto"
-    return _FORCED.get(series.algorithm)
+    return (_FORCED if pods == 1 else _FORCED_ACROSS).get(series.algorithm)
 
 
-def _points(series: Series) -> list[MeasuredPoint]:
-    algorithm = _algorithm(series)
+def _points(series: Series, pods: int) -> list[MeasuredPoint]:
+    algorithm = _algorithm(series, pods)
     assert series.collective
     assert series.gpus
     assert algorithm
     return [
-        MeasuredPoint(MeasuredCase(series.collective, series.gpus, algorithm, size), time_us)
+        MeasuredPoint(MeasuredCase(series.collective, series.gpus, algorithm, size, pods), time_us)
         for size, time_us in zip(series.sizes, series.times_us, strict=True)
         if size >= _smallest(series)
     ]
@@ -241,11 +272,11 @@ def _thinned(points: list[MeasuredPoint], warnings: list[CodedWarning]) -> list[
                 if size > chosen[-1] * factor:
                     chosen.append(size)
             chosen.append(sizes[-1])
-            collective, gpus, _ = curve
+            collective, gpus, *_ = curve
             used, given = len(chosen), len(sizes)
             text = f"Only {used} of the {given:,} sizes of {collective} on {gpus} GPUs are used."
             params = {"collective": collective, "gpus": gpus, "used": used, "given": given}
             warnings.append(CodedWarning("SIZES_THINNED", text, **params))
             sizes = chosen
-        kept |= {MeasuredCase(*curve, size) for size in sizes}
+        kept |= {curve._replace(size_bytes=size) for size in sizes}
     return [point for point in points if point.case in kept]

@@ -143,10 +143,7 @@ class Fit:
         logs = self._solve(self._weights)
         paces, sustained = self._values(logs)
         profiles = [
-            Profile(
-                **profile.stated()
-                | {"pace": {k: f"{v:.3g}" for k, v in zip(FIGURES, pace, strict=True)}}
-            )
+            Profile(**(profile.stated() | _as_written(pace)))
             for profile, pace in zip(self._profiles, paces, strict=True)
         ]
         labels = [f"{profile.name}: {name}" for profile in profiles for name in self._priors]
@@ -161,7 +158,7 @@ class Fit:
 
     def cross_validated(self) -> list[dict[str, float]]:
         """Each prediction's figures, from a fit without its pair of model and system."""
-        figures = {}
+        figures: dict[int, dict[str, float]] = {}
         for pair in dict.fromkeys(self._pairs):
             others = np.array([self._pairs[index] != pair for index, _, _ in self._terms])
             every = self._figures(self._solve(self._weights * others))
@@ -196,12 +193,12 @@ class Fit:
                 ftol=1e-4,
                 args=(loss, np.sqrt(weights)),
             ).x
-        return logs
+        return np.asarray(logs)
 
     def _misses(self, logs: Floats, loss: Callable[[Floats], Floats], weights: Floats) -> Floats:
         figures = self._figures(logs)
         ratios = np.array([figures[index][key] / value for index, key, value in self._terms])
-        return weights * loss(np.log(ratios.clip(0.01)) / self._noise)
+        return np.asarray(weights * loss(np.log(ratios.clip(0.01)) / self._noise))
 
     def _residuals(self, logs: Floats, *scaling: Any) -> Floats:
         towards = np.where(self._leader < 0, self._usual, logs[self._leader])
@@ -221,10 +218,14 @@ class Fit:
         return np.vstack([slopes, pulls / self._spread[:, None]])
 
 
+def _as_written(pace: Floats) -> dict[str, Any]:
+    return {"pace": {name: f"{value:.3g}" for name, value in zip(FIGURES, pace, strict=True)}}
+
+
 def _soft(misses: Floats) -> Floats:
     """Whose square grows linearly for large ones."""
-    return misses * np.sqrt(2 / (1 + np.sqrt(1 + misses * misses)))
+    return np.asarray(misses * np.sqrt(2 / (1 + np.sqrt(1 + misses * misses))))
 
 
 def _cauchy(misses: Floats) -> Floats:
-    return np.sign(misses) * _OUTLIER * np.sqrt(np.log1p((misses / _OUTLIER) ** 2))
+    return np.asarray(np.sign(misses) * _OUTLIER * np.sqrt(np.log1p((misses / _OUTLIER) ** 2)))

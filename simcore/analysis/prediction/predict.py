@@ -1,7 +1,7 @@
 """Simulates each row of a table."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
@@ -115,7 +115,7 @@ def _predict(
         times = []
         for terms in case.times:
             time_us = on_gpu_us = 0.0
-            works: dict[Work, float] = Counter()
+            works: dict[Work, float] = defaultdict(float)
             for weight, options in terms:
                 timed, said = _simulate(case.model, case.pod, options, profiles)
                 time_us += weight * timed.time_us
@@ -158,7 +158,7 @@ def _slowest(stages: Sequence[Block], pod: Pod) -> dict[Work, float]:
     def works_in(item: Item) -> dict[Work, float]:
         if not isinstance(item, Block):
             return {work: 1} if isinstance(work := item["work"], Work) else {}
-        works: dict[Work, float] = Counter()
+        works: dict[Work, float] = defaultdict(float)
         for inner in item.items:
             for work, count in works_in(inner).items():
                 works[work] += item.repeat * count

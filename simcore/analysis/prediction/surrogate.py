@@ -56,4 +56,4 @@ class Surrogate:
     def times_us(self, paces: Floats, slowdowns: Floats) -> Floats:
         """Prediction × its `times`."""
         more_us = self._leverage * (self._compute_us(paces, slowdowns) - self._before_us)
-        return (self._time_us + more_us).reshape(len(paces), -1)
+        return np.reshape(self._time_us + more_us, (len(paces), -1))

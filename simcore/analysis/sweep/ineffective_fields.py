@@ -15,7 +15,9 @@ _LARGEST_POD = ("switch.radix", "switch.per_port_lanes", "switch.breakout")
 _FABRIC = ("link", "switch", "switches", "scale_out", "runtime", "mode", "algorithm")
 
 
-def cannot_matter(fields: Sequence[str], workload: Workload, gpus: int, *, joined: bool) -> dict[str, CodedWarning]:
+def cannot_matter(
+    fields: Sequence[str], workload: Workload, gpus: int, *, joined: bool = False
+) -> dict[str, CodedWarning]:
     """A warning for each field that no run of this workload on up to `gpus` depends on.
 
     Where pods with a runtime are `joined`, the time in one large pod is a floor, so ports matter.

@@ -52,6 +52,12 @@ runtime:
   p2p_peer_us: 0.215
   p2p_efficiency: 0.825
   p2p_copy_GBps: 762.0
+  direct_step_us: 4.35
+  direct_efficiency: 0.663
+  dispatch_ll_launch_us: 12.3
+  dispatch_ll_efficiency: 0.625
+  dispatch_launch_us: 17.3
+  dispatch_efficiency: 0.806
 calibration:
   pod: b200-sxm
   fingerprint: borrowed   # matches no pod, so runs say that their error is not known

@@ -52,6 +52,12 @@ runtime:
   p2p_peer_us: 0.25       # not determined
   p2p_efficiency: 0.87
   p2p_copy_GBps: 798.0
+  direct_step_us: 3.84
+  direct_efficiency: 0.656
+  dispatch_ll_launch_us: 12.3
+  dispatch_ll_efficiency: 0.625
+  dispatch_launch_us: 17.3
+  dispatch_efficiency: 0.806
 calibration:
   pod: gb200-nvl72
   fingerprint: borrowed   # matches no pod, so runs say that their error is not known

@@ -76,13 +76,9 @@ class Costs:
     def product(self, tokens: int, inputs: int, outputs: int, *, wide: bool = False) -> Piece:
         """A `wide` one keeps 16 bits, whatever the job's precision."""
         precision, weights = ("bf16", None) if wide else self.job.dense_format
-        more = {
-            "precision": precision,
-            "weights": weights,
-            "efficiency": self.job.options.efficiency,
-        }
+        more = precision, weights, self.job.options.efficiency
         shapes = (tokens, outputs, inputs), (tokens, inputs, outputs), (outputs, inputs, tokens)
-        products = Piece(*(kernel("products", Gemm(*shape, **more)) for shape in shapes))
+        products = Piece(*(kernel("products", Gemm(*shape, *more)) for shape in shapes))
         return products | self._casts(precision, tokens * inputs, tokens * outputs)
 
     def _casts(self, precision: Precision, inputs: float, outputs: float) -> Piece:
@@ -160,8 +156,8 @@ class Costs:
             times=1 / self.degrees.cp,
         )
         if job.decoding and (rank := attention.kv_rank):  # on the cache as it is
-            widths = {"head_width": rank + attention.rope_width, "value_width": rank}
-            shape = shape._replace(kv_heads=1, latent=True, **widths)
+            width = rank + attention.rope_width
+            shape = shape._replace(kv_heads=1, head_width=width, value_width=rank, latent=True)
         elif attention.kind == "chunked" and not job.decoding:
             times = shape.times * job.seq_len / span
             shape = shape._replace(tokens=span, context=span, window=0, times=times)
@@ -197,12 +193,12 @@ class Costs:
         experts, again = self.experts(rows, gathered=self.tokens)
         routing, routing_again = self.routing()
         shared, shared_again = self.shared(layer)
-        last = 1 / (2 + self.model.gated)
+        share = 1 / (2 + self.model.gated)  # of the last product
         return Split(
             "experts",
-            experts.times(1 - last),
+            experts.times(1 - share),
             routing | shared,
-            Piece(*(Work(work.kernels) for work in experts)).times(last),
+            Piece(*(Work(work.kernels) for work in experts)).times(share),
             again | routing_again | shared_again,
         )
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from simcore.errors import CodedWarning, LimitError, option, warnings_json
 from simcore.limits import MAX_DISTINCT_OPS, MAX_OPS, MAX_OPS_PER_RANK
+from simcore.model.kernel_curves import curves_of, speedup_of
 from simcore.model.pod import Pod
 from simcore.model.transformer import Transformer
 from simcore.units import format_size
@@ -61,6 +62,8 @@ def generate(
     `command` makes the file again, and is its first line. Without one, that line lists the options.
     """
     job = resolve_job(model, gpu, options, profiles)
+    for precision, _ in (job.dense_format, job.expert_format):
+        speedup_of(precision, gpu.node.gpu, curves_of(gpu.node.gpu, gpu.node.kernels))
     _refuse_excess(job, job.microbatches * len(model.layers))
     items, stages = Step(job).items()
     _refuse_excess(job, sum(item.size for item in items))
@@ -72,6 +75,7 @@ def generate(
         "ranks": job.degrees.gpus,
         "repeat": options.steps,
         "tokens": job.tokens,
+        "new_tokens": None if job.training else options.new_tokens * job.decoding,
         "model_flops": job.model_flops,
         "memory_bytes": sum(memory.values()),
         "hbm_GiB": gpu.node.hbm_GiB,

@@ -61,7 +61,7 @@ def _kept_width(job: LlmJob, unit: Unit, whole: bool) -> float:
     if whole:
         return between
     attention, chosen = unit.attention, unit.sparse * model.experts_per_token
-    heads = attention.query_width(tp) + attention.kv_width(tp)
+    heads: float = attention.query_width(tp) + attention.kv_width(tp)
     if attention.kv_rank and "mla_up_proj" in parts:
         heads = attention.query_rank + attention.cache_width()
     if job.options.unfused_attention and "core_attn" not in parts:

@@ -56,13 +56,13 @@ class Pace(Record):
 class Habits(Record):
     """What a release's recipes set, and so what holds where a job is silent."""
 
-    zero: Whole | None = field("As `--zero`.", default=None)
-    tp_overlap: strict.Flag | None = field("As `--tp-overlap`.", default=None)
-    whole_experts: strict.Flag | None = field("As `--whole-experts`.", default=None)
-    imbalance: Number | None = field("As `--imbalance`.", default=None)
-    dispatcher: Text | None = field("As `--dispatcher`.", default=None)
-    ep_overlap: strict.Flag | None = field("As `--ep-overlap`.", default=None)
-    cuda_graphs: Text | None = field("As `--cuda-graphs`.", default=None)
+    zero: Whole | None = field("As the option zero.", default=None)
+    tp_overlap: strict.Flag | None = field("As the option tp_overlap.", default=None)
+    whole_experts: strict.Flag | None = field("As the option whole_experts.", default=None)
+    imbalance: Number | None = field("As the option imbalance.", default=None)
+    dispatcher: Text | None = field("As the option dispatcher.", default=None)
+    ep_overlap: strict.Flag | None = field("As the option ep_overlap.", default=None)
+    cuda_graphs: Text | None = field("As the option cuda_graphs.", default=None)
 
 
 class Profile(Record):
