@@ -1,12 +1,12 @@
 """Fits the bundled software profiles afresh, and writes them to simcore/presets/software.yaml.
 
-./dev python benchmarks/fit_software.py MODELS TABLE...
+./dev python benchmarks/fit_software.py MODELS TABLE
 
-For a table of training it also prints each GPU's `sustained`, to be put in its part's file before
-serving is fitted. The fit leans on a simulation with the present values, so repeat it until those
-stay.
+A table of training also sets each GPU's `sustained`, so fit serving after it. The fit leans on a
+simulation with the present values: repeat it until those stay.
 """
 
+import re
 import sys
 
 from simcore import presets
@@ -16,22 +16,24 @@ from simcore.analysis.prediction.models import read_models
 from simcore.analysis.prediction.predict import predict
 from simcore.analysis.prediction.table import read_table
 from simcore.machine import usable_cores
+from simcore.model.gpu import FOLDER
 from simcore.workloads.llm.software import profiles_text, read_profiles
 
 HEAD = "# Fitted by benchmarks/fit_software.py. docs/accuracy.md has the data and the errors.\n"
+HEIRS = {"h100": ["h200"]}  # no step was measured on these
 
 
-def main(models, *tables):
-    profiles = {profile.name: profile for profile in read_profiles()}
-    for table in tables:
-        known, (rows, _) = list(profiles.values()), read_table(table)
-        predictions = list(predict(rows, read_models(models), known, usable_cores()))
-        fit = Fit(predictions, known, fresh=True)
-        fitted = fit.fitted()
-        profiles |= {profile.name: profile for profile in fitted.profiles}
-        print(table, *summarise(fit.predictions, fitted.figures), sep="\n")
-        print("sustained:", fitted.sustained, "\nat a bound:", fitted.at_bound)
+def main(models, table):
+    known, (rows, _) = read_profiles(), read_table(table)
+    fit = Fit(list(predict(rows, read_models(models), known, usable_cores())), known, fresh=True)
+    fitted = fit.fitted()
+    profiles = {profile.name: profile for profile in (*known, *fitted.profiles)}
     presets.PROFILES.write_text(HEAD + profiles_text(list(profiles.values())))
+    for gpu, share in fitted.sustained.items():
+        for path in (FOLDER / f"{name}.yaml" for name in (gpu, *HEIRS.get(gpu, ()))):
+            path.write_text(re.sub(r"sustained: [\d.]+", f"sustained: {share}", path.read_text()))
+    print(*summarise(fit.predictions, fitted.figures), sep="\n")
+    print("sustained:", fitted.sustained, "\nat a bound:", fitted.at_bound)
 
 
 if __name__ == "__main__":

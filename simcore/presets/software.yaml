@@ -5,16 +5,16 @@ profiles:
     habits: {"zero": 3}
     pace:
       products: 0.928
-      attention: 0.62
-      score_bytes: 5.38
-      elementwise: 2.04
-      casts: 0.922
+      attention: 0.603
+      score_bytes: 5.55
+      elementwise: 2.06
+      casts: 0.923
       block_casts: 1.3
       fp4_casts: 2
       routing: 1.5
       accumulation: 0.5
       overlap: 3
-      data_overlap: 6.99
+      data_overlap: 7.03
       layer_host_us: 500
       experts_host_us: 1500
       expert_host_us: 30
@@ -41,30 +41,30 @@ profiles:
     releases: ["24.05", "24.07", "24.09", "24.11"]
     habits: {"tp_overlap": true}
     pace:
-      products: 0.994
-      attention: 0.843
-      score_bytes: 0.182
+      products: 0.998
+      attention: 0.836
+      score_bytes: 0.184
       elementwise: 1.69
-      casts: 0.874
-      block_casts: 1.05
-      fp4_casts: 1.95
-      experts: 0.944
-      block_experts: 0.749
-      routing: 3.77
+      casts: 0.881
+      block_casts: 1.08
+      fp4_casts: 1.98
+      experts: 0.945
+      block_experts: 0.768
+      routing: 3.8
       accumulation: 1.06
-      overlap: 1.66
-      data_overlap: 2.04
-      layer_host_us: 1560
-      experts_host_us: 1270
-      expert_host_us: 52
-      step_us: 21100
+      overlap: 1.64
+      data_overlap: 2.05
+      layer_host_us: 1590
+      experts_host_us: 1290
+      expert_host_us: 51.8
+      step_us: 21200
   - framework: "nanotron"
     releases: ["0.5"]
     pace:
       products: 1.02
-      attention: 1.08
+      attention: 1.09
       score_bytes: 0.37
-      elementwise: 2.05
+      elementwise: 2.06
       block_casts: 1.3
       fp4_casts: 2
       routing: 1.5
@@ -80,111 +80,111 @@ profiles:
     follows: "nemo 24.05"
     habits: {"zero": 3}
     pace:
-      products: 0.994
-      attention: 0.843
-      score_bytes: 0.182
+      products: 0.998
+      attention: 0.836
+      score_bytes: 0.184
       elementwise: 1.69
-      casts: 0.874
-      block_casts: 1.05
-      fp4_casts: 1.95
-      experts: 0.944
-      block_experts: 0.749
-      routing: 3.77
+      casts: 0.881
+      block_casts: 1.08
+      fp4_casts: 1.98
+      experts: 0.945
+      block_experts: 0.768
+      routing: 3.8
       accumulation: 1.06
-      overlap: 1.66
-      data_overlap: 2.04
-      layer_host_us: 1560
-      experts_host_us: 1270
-      expert_host_us: 52
-      step_us: 21100
+      overlap: 1.64
+      data_overlap: 2.05
+      layer_host_us: 1590
+      experts_host_us: 1290
+      expert_host_us: 51.8
+      step_us: 21200
   - framework: "megatron-lm"
     releases: ["2024-07"]
     follows: "nemo 24.05"
     habits: {"tp_overlap": true}
     pace:
-      products: 0.994
-      attention: 0.842
-      score_bytes: 0.182
-      elementwise: 1.7
-      casts: 0.874
-      block_casts: 1.05
-      fp4_casts: 1.95
+      products: 0.999
+      attention: 0.835
+      score_bytes: 0.183
+      elementwise: 1.71
+      casts: 0.881
+      block_casts: 1.08
+      fp4_casts: 1.98
       experts: 0.945
-      block_experts: 0.749
-      routing: 3.8
+      block_experts: 0.768
+      routing: 3.83
       accumulation: 1.09
-      overlap: 1.66
-      data_overlap: 2.03
-      layer_host_us: 1650
-      experts_host_us: 1340
-      expert_host_us: 53.2
-      step_us: 21100
+      overlap: 1.65
+      data_overlap: 2.04
+      layer_host_us: 1670
+      experts_host_us: 1360
+      expert_host_us: 53
+      step_us: 21200
   - framework: "nemo"
     releases: ["25.02", "25.02.01", "25.04", "25.04.01"]
     follows: "nemo 24.05"
     habits: {"tp_overlap": true, "whole_experts": true, "imbalance": 0.0}
     pace:
-      products: 1.03
-      attention: 0.769
+      products: 1.04
+      attention: 0.758
       score_bytes: 0.149
-      elementwise: 1.32
-      casts: 0.805
-      block_casts: 0.967
-      fp4_casts: 1.93
-      experts: 0.929
-      block_experts: 0.674
-      routing: 5.22
-      accumulation: 1.16
-      overlap: 1.88
-      data_overlap: 1.69
-      layer_host_us: 1380
-      experts_host_us: 889
-      expert_host_us: 61.9
-      step_us: 21100
+      elementwise: 1.33
+      casts: 0.812
+      block_casts: 1.01
+      fp4_casts: 1.97
+      experts: 0.927
+      block_experts: 0.699
+      routing: 5.28
+      accumulation: 1.18
+      overlap: 1.83
+      data_overlap: 1.71
+      layer_host_us: 1430
+      experts_host_us: 888
+      expert_host_us: 61.7
+      step_us: 21200
   - framework: "megatron-bridge"
     releases: ["25.11", "26.02", "26.02.01", "26.04", "26.04.01"]
     follows: "nemo 25.02"
     habits: {"tp_overlap": true, "whole_experts": true, "imbalance": 0.0}
     pace:
-      products: 1.05
-      attention: 0.718
-      score_bytes: 0.127
-      elementwise: 1.14
-      casts: 0.806
-      block_casts: 0.894
-      fp4_casts: 1.91
-      experts: 0.978
-      block_experts: 0.608
-      routing: 4.49
-      accumulation: 2.34
-      overlap: 1.91
-      data_overlap: 1.42
+      products: 1.06
+      attention: 0.706
+      score_bytes: 0.128
+      elementwise: 1.17
+      casts: 0.811
+      block_casts: 0.949
+      fp4_casts: 1.97
+      experts: 0.974
+      block_experts: 0.636
+      routing: 4.53
+      accumulation: 2.44
+      overlap: 1.85
+      data_overlap: 1.44
       layer_host_us: 1570
-      experts_host_us: 917
-      expert_host_us: 73.7
-      step_us: 21200
+      experts_host_us: 915
+      expert_host_us: 73.4
+      step_us: 21300
   - framework: "megatron-bridge"
     releases: ["26.06", "26.06.01", "26.08"]
     follows: "megatron-bridge 25.11"
     habits: {"tp_overlap": true, "whole_experts": true, "imbalance": 0.0, "dispatcher": "hybridep", "ep_overlap": true, "cuda_graphs": "full"}
     pace:
-      products: 1.07
-      attention: 0.648
-      score_bytes: 0.113
-      elementwise: 1.01
-      casts: 0.832
-      block_casts: 0.797
-      fp4_casts: 2
-      experts: 0.978
-      block_experts: 0.583
-      routing: 3.08
-      accumulation: 3.4
-      overlap: 1.71
-      data_overlap: 1.43
-      layer_host_us: 1630
-      experts_host_us: 924
-      expert_host_us: 78.6
-      step_us: 21200
+      products: 1.09
+      attention: 0.634
+      score_bytes: 0.112
+      elementwise: 1.02
+      casts: 0.84
+      block_casts: 0.833
+      fp4_casts: 2.07
+      experts: 0.974
+      block_experts: 0.603
+      routing: 3.02
+      accumulation: 3.53
+      overlap: 1.63
+      data_overlap: 1.45
+      layer_host_us: 1640
+      experts_host_us: 921
+      expert_host_us: 78.2
+      step_us: 21300
   - framework: "tensorrt-llm"
     releases: ["0.5", "0.6.1"]
     serves: true
@@ -195,8 +195,8 @@ profiles:
       elementwise: 1.16
       layer_host_us: 207
       layer_us: 4.98
-      tensor_us: 9.7
-      sequence_us: 6.11
+      tensor_us: 10.2
+      sequence_us: 6.13
       step_us: 181
       queueing: 0.5
       lockstep: 0.03
@@ -224,10 +224,10 @@ profiles:
       products: 1.01
       elementwise: 1.08
       layer_host_us: 199
-      layer_us: 8.03
+      layer_us: 8.07
       tensor_us: 68.3
       sequence_us: 43.4
-      step_us: 682
+      step_us: 681
       queueing: 0.5
       lockstep: 0.03
       front_end_us: 30000
@@ -238,19 +238,19 @@ profiles:
     habits: {"dispatcher": "deepep"}
     pace:
       products: 0.935
-      attention: 0.924
-      elementwise: 1.11
+      attention: 0.923
+      elementwise: 1.12
       experts: 1.01
       block_experts: 1.03
-      layer_host_us: 202
-      layer_us: 3.18
-      tensor_us: 3.02
-      sequence_us: 17.6
-      step_us: 162
+      layer_host_us: 194
+      layer_us: 3.19
+      tensor_us: 2.89
+      sequence_us: 17.8
+      step_us: 166
       interruption: 1.04
       queueing: 0.262
-      lockstep: 0.0626
-      front_end_us: 58900
+      lockstep: 0.063
+      front_end_us: 59200
   - framework: "sglang"
     releases: ["0.5.1", "0.5.6"]
     serves: true
@@ -258,18 +258,18 @@ profiles:
     habits: {"dispatcher": "deepep"}
     pace:
       products: 0.939
-      attention: 0.939
+      attention: 0.938
       elementwise: 1.04
-      experts: 0.975
+      experts: 0.977
       block_experts: 1.03
-      layer_host_us: 172
-      layer_us: 3.46
-      tensor_us: 3.53
+      layer_host_us: 174
+      layer_us: 3.47
+      tensor_us: 3.37
       sequence_us: 12.2
-      step_us: 154
+      step_us: 158
       interruption: 1.05
       queueing: 0.26
-      lockstep: 0.468
+      lockstep: 0.467
       front_end_us: 29700
   - framework: "sglang"
     releases: ["0.5.8", "0.5.9"]
@@ -279,16 +279,16 @@ profiles:
     pace:
       products: 0.948
       attention: 0.953
-      elementwise: 1.15
-      experts: 0.975
+      elementwise: 1.16
+      experts: 0.977
       block_experts: 1.03
-      layer_host_us: 189
-      layer_us: 4.06
-      tensor_us: 5.1
-      sequence_us: 21.5
-      step_us: 174
+      layer_host_us: 187
+      layer_us: 4.09
+      tensor_us: 4.79
+      sequence_us: 21.6
+      step_us: 178
       interruption: 1.06
-      queueing: 0.256
+      queueing: 0.255
       lockstep: 0.0433
       front_end_us: 30400
   - framework: "vllm"
@@ -298,14 +298,14 @@ profiles:
     pace:
       products: 0.948
       attention: 0.953
-      elementwise: 1.15
-      experts: 0.975
+      elementwise: 1.16
+      experts: 0.976
       block_experts: 1.03
-      layer_host_us: 191
-      layer_us: 4.06
-      tensor_us: 5.15
-      sequence_us: 21.1
-      step_us: 173
+      layer_host_us: 190
+      layer_us: 4.09
+      tensor_us: 4.87
+      sequence_us: 21.2
+      step_us: 178
       interruption: 1.06
       queueing: 0.255
       lockstep: 0.0431
