@@ -66,14 +66,14 @@ def _kept_width(job: LlmJob, unit: Unit, whole: bool) -> float:
         heads = attention.query_rank + attention.cache_width()
     if job.options.unfused_attention and "core_attn" not in parts:
         heads += _SCORE_WIDTH * attention.heads // tp * attention.span(job.seq_len)
-    matrices = 1 if "selective" in parts else 2 + model.gated
+    cast = kernels.BYTES[job.options.precision] / BYTES  # a product keeps its input as it took it
+    matrices = 1 if "selective" in parts else 1 + model.gated + cast
     shared = matrices * unit.mlp_width
-    routed = chosen * (
-        max(matrices - ("moe_act" in parts), 1) * model.expert_width + 2 * model.hidden
-    )
+    activations = max(matrices - cast * ("moe_act" in parts), 1) * model.expert_width
+    routed = chosen * (activations + cast * model.routed_width)
     if ("moe" if unit.sparse else "mlp") in parts:
         shared = routed = 0
     elif unit.sparse and "shared_experts" in parts:
         shared = 0
-    norms = 2 if parts & {"layernorm", "selective"} else 4
+    norms = 2 if parts & {"layernorm", "selective"} else 2 + 2 * cast
     return norms * between + heads + attention.output_width(tp) + (shared + routed) / tp
