@@ -4,11 +4,11 @@ profiles:
     releases: ["0.4"]
     habits: {"zero": 3}
     pace:
-      products: 0.928
-      attention: 0.603
-      score_bytes: 5.55
-      elementwise: 2.06
-      casts: 0.923
+      products: 0.93
+      attention: 0.6
+      score_bytes: 5.58
+      elementwise: 2.08
+      casts: 0.917
       block_casts: 1.3
       fp4_casts: 2
       routing: 1.5
@@ -18,186 +18,201 @@ profiles:
       layer_host_us: 500
       experts_host_us: 1500
       expert_host_us: 30
+      layer_us: 21.5
+      tensor_us: 50
       step_us: 22800
   - framework: "megatron-lm"
     releases: ["2022", "2.5"]
     habits: {"zero": 0}
     pace:
       products: 1.04
-      attention: 0.852
+      attention: 0.848
       score_bytes: 0.3
-      elementwise: 1.19
+      elementwise: 1.18
       block_casts: 1.3
       fp4_casts: 2
       routing: 1.5
       accumulation: 0.5
-      overlap: 2.85
+      overlap: 2.84
       data_overlap: 3.01
       layer_host_us: 500
       experts_host_us: 1500
       expert_host_us: 30
+      layer_us: 20.6
+      tensor_us: 50
       step_us: 19100
   - framework: "nemo"
     releases: ["24.05", "24.07", "24.09", "24.11"]
     habits: {"tp_overlap": true}
     pace:
-      products: 0.998
-      attention: 0.836
-      score_bytes: 0.184
-      elementwise: 1.69
-      casts: 0.881
-      block_casts: 1.08
-      fp4_casts: 1.98
-      experts: 0.945
-      block_experts: 0.768
-      routing: 3.8
-      accumulation: 1.06
-      overlap: 1.64
-      data_overlap: 2.05
-      layer_host_us: 1590
-      experts_host_us: 1290
-      expert_host_us: 51.8
-      step_us: 21200
+      attention: 0.778
+      score_bytes: 0.16
+      elementwise: 1.81
+      casts: 0.907
+      block_casts: 1.03
+      fp4_casts: 1.82
+      experts: 0.946
+      block_experts: 0.792
+      routing: 3.72
+      accumulation: 1.13
+      overlap: 1.47
+      data_overlap: 2.12
+      layer_host_us: 751
+      experts_host_us: 1370
+      expert_host_us: 54.7
+      layer_us: 20.1
+      tensor_us: 130
+      step_us: 21300
   - framework: "nanotron"
     releases: ["0.5"]
     pace:
       products: 1.02
       attention: 1.09
-      score_bytes: 0.37
-      elementwise: 2.06
+      score_bytes: 0.372
+      elementwise: 2.07
       block_casts: 1.3
       fp4_casts: 2
       routing: 1.5
       accumulation: 0.5
       overlap: 3.29
       data_overlap: 3.05
-      layer_host_us: 525
+      layer_host_us: 513
       experts_host_us: 1500
       expert_host_us: 30
+      layer_us: 21
+      tensor_us: 50
       step_us: 20600
   - framework: "torchtitan"
     releases: ["2024-12", "2025-06"]
     follows: "nemo 24.05"
     habits: {"zero": 3}
     pace:
-      products: 0.998
-      attention: 0.836
-      score_bytes: 0.184
-      elementwise: 1.69
-      casts: 0.881
-      block_casts: 1.08
-      fp4_casts: 1.98
-      experts: 0.945
-      block_experts: 0.768
-      routing: 3.8
-      accumulation: 1.06
-      overlap: 1.64
-      data_overlap: 2.05
-      layer_host_us: 1590
-      experts_host_us: 1290
-      expert_host_us: 51.8
-      step_us: 21200
+      attention: 0.778
+      score_bytes: 0.16
+      elementwise: 1.81
+      casts: 0.907
+      block_casts: 1.03
+      fp4_casts: 1.82
+      experts: 0.946
+      block_experts: 0.792
+      routing: 3.72
+      accumulation: 1.13
+      overlap: 1.47
+      data_overlap: 2.12
+      layer_host_us: 751
+      experts_host_us: 1370
+      expert_host_us: 54.7
+      layer_us: 20.1
+      tensor_us: 130
+      step_us: 21300
   - framework: "megatron-lm"
     releases: ["2024-07"]
     follows: "nemo 24.05"
     habits: {"tp_overlap": true}
     pace:
-      products: 0.999
-      attention: 0.835
-      score_bytes: 0.183
-      elementwise: 1.71
-      casts: 0.881
-      block_casts: 1.08
-      fp4_casts: 1.98
+      attention: 0.778
+      score_bytes: 0.161
+      elementwise: 1.83
+      casts: 0.907
+      block_casts: 1.03
+      fp4_casts: 1.82
       experts: 0.945
-      block_experts: 0.768
-      routing: 3.83
-      accumulation: 1.09
-      overlap: 1.65
-      data_overlap: 2.04
-      layer_host_us: 1670
-      experts_host_us: 1360
-      expert_host_us: 53
-      step_us: 21200
+      block_experts: 0.792
+      routing: 3.72
+      accumulation: 1.17
+      overlap: 1.48
+      data_overlap: 2.11
+      layer_host_us: 751
+      experts_host_us: 1440
+      expert_host_us: 56
+      layer_us: 20.2
+      tensor_us: 132
+      step_us: 21300
   - framework: "nemo"
     releases: ["25.02", "25.02.01", "25.04", "25.04.01"]
     follows: "nemo 24.05"
     habits: {"tp_overlap": true, "whole_experts": true, "imbalance": 0.0}
     pace:
       products: 1.04
-      attention: 0.758
-      score_bytes: 0.149
-      elementwise: 1.33
-      casts: 0.812
-      block_casts: 1.01
-      fp4_casts: 1.97
-      experts: 0.927
-      block_experts: 0.699
-      routing: 5.28
-      accumulation: 1.18
-      overlap: 1.83
-      data_overlap: 1.71
-      layer_host_us: 1430
-      experts_host_us: 888
-      expert_host_us: 61.7
-      step_us: 21200
+      attention: 0.705
+      score_bytes: 0.13
+      elementwise: 1.45
+      casts: 0.84
+      block_casts: 0.947
+      fp4_casts: 1.76
+      experts: 0.928
+      block_experts: 0.729
+      routing: 5.14
+      accumulation: 1.15
+      overlap: 1.51
+      data_overlap: 1.8
+      layer_host_us: 865
+      experts_host_us: 908
+      expert_host_us: 66.4
+      layer_us: 19.8
+      tensor_us: 171
+      step_us: 21500
   - framework: "megatron-bridge"
     releases: ["25.11", "26.02", "26.02.01", "26.04", "26.04.01"]
     follows: "nemo 25.02"
     habits: {"tp_overlap": true, "whole_experts": true, "imbalance": 0.0}
     pace:
-      products: 1.06
-      attention: 0.706
-      score_bytes: 0.128
-      elementwise: 1.17
-      casts: 0.811
-      block_casts: 0.949
-      fp4_casts: 1.97
-      experts: 0.974
-      block_experts: 0.636
-      routing: 4.53
-      accumulation: 2.44
-      overlap: 1.85
-      data_overlap: 1.44
-      layer_host_us: 1570
-      experts_host_us: 915
-      expert_host_us: 73.4
-      step_us: 21300
+      products: 1.04
+      attention: 0.648
+      score_bytes: 0.111
+      elementwise: 1.2
+      casts: 0.831
+      block_casts: 0.871
+      fp4_casts: 1.7
+      experts: 0.979
+      block_experts: 0.67
+      routing: 4.49
+      accumulation: 2.22
+      overlap: 1.44
+      data_overlap: 1.52
+      layer_host_us: 1080
+      experts_host_us: 934
+      expert_host_us: 80.5
+      layer_us: 19.3
+      tensor_us: 179
+      step_us: 21600
   - framework: "megatron-bridge"
     releases: ["26.06", "26.06.01", "26.08"]
     follows: "megatron-bridge 25.11"
     habits: {"tp_overlap": true, "whole_experts": true, "imbalance": 0.0, "dispatcher": "hybridep", "ep_overlap": true, "cuda_graphs": "full"}
     pace:
-      products: 1.09
-      attention: 0.634
-      score_bytes: 0.112
-      elementwise: 1.02
-      casts: 0.84
-      block_casts: 0.833
-      fp4_casts: 2.07
-      experts: 0.974
-      block_experts: 0.603
-      routing: 3.02
-      accumulation: 3.53
-      overlap: 1.63
-      data_overlap: 1.45
-      layer_host_us: 1640
-      experts_host_us: 921
-      expert_host_us: 78.2
-      step_us: 21300
+      products: 1.05
+      attention: 0.6
+      score_bytes: 0.0991
+      elementwise: 1.05
+      casts: 0.837
+      block_casts: 0.78
+      fp4_casts: 1.77
+      experts: 0.979
+      block_experts: 0.643
+      routing: 3.07
+      accumulation: 3.28
+      overlap: 1.28
+      data_overlap: 1.53
+      layer_host_us: 1080
+      experts_host_us: 943
+      expert_host_us: 88.5
+      layer_us: 18.8
+      tensor_us: 205
+      step_us: 21500
   - framework: "tensorrt-llm"
     releases: ["0.5", "0.6.1"]
     serves: true
     static: true
     pace:
       products: 1.04
-      attention: 0.908
-      elementwise: 1.16
-      layer_host_us: 207
-      layer_us: 4.98
-      tensor_us: 10.2
-      sequence_us: 6.13
-      step_us: 181
+      attention: 0.907
+      elementwise: 1.19
+      layer_host_us: 204
+      layer_us: 5.28
+      tensor_us: 9.84
+      sequence_us: 6.05
+      step_us: 192
       queueing: 0.5
       lockstep: 0.03
       front_end_us: 30000
@@ -209,10 +224,10 @@ profiles:
       attention: 0.961
       elementwise: 1.03
       layer_host_us: 204
-      layer_us: 5.94
-      tensor_us: 19.2
+      layer_us: 5.99
+      tensor_us: 19
       sequence_us: 13.5
-      step_us: 251
+      step_us: 254
       queueing: 0.5
       lockstep: 0.03
       front_end_us: 30000
@@ -224,10 +239,10 @@ profiles:
       products: 1.01
       elementwise: 1.08
       layer_host_us: 199
-      layer_us: 8.07
-      tensor_us: 68.3
-      sequence_us: 43.4
-      step_us: 681
+      layer_us: 8.49
+      tensor_us: 68.1
+      sequence_us: 43.5
+      step_us: 675
       queueing: 0.5
       lockstep: 0.03
       front_end_us: 30000
@@ -237,76 +252,76 @@ profiles:
     follows: "vllm 0.12"
     habits: {"dispatcher": "deepep"}
     pace:
-      products: 0.935
-      attention: 0.923
-      elementwise: 1.12
-      experts: 1.01
+      products: 0.937
+      attention: 0.927
+      elementwise: 1.13
+      experts: 1.02
       block_experts: 1.03
-      layer_host_us: 194
-      layer_us: 3.19
-      tensor_us: 2.89
-      sequence_us: 17.8
-      step_us: 166
-      interruption: 1.04
-      queueing: 0.262
-      lockstep: 0.063
-      front_end_us: 59200
+      layer_host_us: 332
+      layer_us: 3.14
+      tensor_us: 2.74
+      sequence_us: 13.4
+      step_us: 163
+      interruption: 1.05
+      queueing: 0.256
+      lockstep: 0.0585
+      front_end_us: 59000
   - framework: "sglang"
     releases: ["0.5.1", "0.5.6"]
     serves: true
     follows: "vllm 0.12"
     habits: {"dispatcher": "deepep"}
     pace:
-      products: 0.939
-      attention: 0.938
-      elementwise: 1.04
-      experts: 0.977
+      products: 0.941
+      attention: 0.942
+      elementwise: 1.05
+      experts: 0.989
       block_experts: 1.03
-      layer_host_us: 174
+      layer_host_us: 253
       layer_us: 3.47
-      tensor_us: 3.37
-      sequence_us: 12.2
-      step_us: 158
-      interruption: 1.05
-      queueing: 0.26
-      lockstep: 0.467
-      front_end_us: 29700
+      tensor_us: 3.25
+      sequence_us: 11.1
+      step_us: 160
+      interruption: 1.06
+      queueing: 0.256
+      lockstep: 0.468
+      front_end_us: 29100
   - framework: "sglang"
     releases: ["0.5.8", "0.5.9"]
     serves: true
     follows: "vllm 0.12"
     habits: {"dispatcher": "deepep"}
     pace:
-      products: 0.948
-      attention: 0.953
-      elementwise: 1.16
-      experts: 0.977
+      products: 0.95
+      attention: 0.957
+      elementwise: 1.17
+      experts: 0.989
       block_experts: 1.03
-      layer_host_us: 187
-      layer_us: 4.09
-      tensor_us: 4.79
-      sequence_us: 21.6
-      step_us: 178
-      interruption: 1.06
-      queueing: 0.255
-      lockstep: 0.0433
-      front_end_us: 30400
+      layer_host_us: 297
+      layer_us: 4.07
+      tensor_us: 4.58
+      sequence_us: 18.2
+      step_us: 181
+      interruption: 1.07
+      queueing: 0.251
+      lockstep: 0.042
+      front_end_us: 29800
   - framework: "vllm"
     releases: ["0.12", "0.18"]
     serves: true
     habits: {"dispatcher": "deepep"}
     pace:
-      products: 0.948
-      attention: 0.953
-      elementwise: 1.16
-      experts: 0.976
+      products: 0.95
+      attention: 0.957
+      elementwise: 1.17
+      experts: 0.988
       block_experts: 1.03
-      layer_host_us: 190
-      layer_us: 4.09
-      tensor_us: 4.87
-      sequence_us: 21.2
-      step_us: 178
-      interruption: 1.06
-      queueing: 0.255
-      lockstep: 0.0431
-      front_end_us: 30300
+      layer_host_us: 297
+      layer_us: 4.07
+      tensor_us: 4.65
+      sequence_us: 17.7
+      step_us: 179
+      interruption: 1.07
+      queueing: 0.251
+      lockstep: 0.0418
+      front_end_us: 29700

@@ -40,6 +40,8 @@ _TRAINING = {
     "layer_host_us": _Prior(500, 0.7, 50, 5000),
     "experts_host_us": _Prior(1500, 0.7, 100, 10_000),
     "expert_host_us": _Prior(30, 0.7, 1, 1000),
+    "layer_us": _Prior(20, 1, 1, 500),
+    "tensor_us": _Prior(50, 1, 1, 1000),
     "step_us": _Prior(20_000, 0.4, 1000, 100_000),
 }
 _SERVING = {

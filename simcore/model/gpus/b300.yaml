@@ -5,7 +5,7 @@ peak_tflops: 2250     # dense, 16-bit
 tflops: 1462          # assumed: 65 % of that
 curves: blackwell     # borrowed: none of its own kernels were measured
 kernels:
-  sustained: 0.9
+  sustained: 0.89
   fp8_speedup: 2
   mxfp8_speedup: 2
   fp4_speedup: 6.2222

@@ -5,7 +5,7 @@ peak_tflops: 2500     # dense, 16-bit
 tflops: 1625          # assumed: 65 % of that
 curves: blackwell
 kernels:
-  sustained: 0.765
+  sustained: 0.747
   fp8_speedup: 2
   mxfp8_speedup: 2
   fp4_speedup: 4

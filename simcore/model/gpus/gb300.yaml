@@ -5,7 +5,7 @@ peak_tflops: 2500     # dense, 16-bit
 tflops: 1625          # assumed: 65 % of that
 curves: blackwell     # borrowed: none of its own kernels were measured
 kernels:
-  sustained: 0.95
+  sustained: 0.948
   fp8_speedup: 2
   mxfp8_speedup: 2
   fp4_speedup: 6

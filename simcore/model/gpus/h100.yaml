@@ -5,6 +5,6 @@ peak_tflops: 989      # dense, 16-bit
 tflops: 643           # assumed: 65 % of that
 curves: hopper
 kernels:
-  sustained: 0.815
+  sustained: 0.822
   fp8_speedup: 2
   int8_speedup: 2

@@ -115,8 +115,9 @@ class Costs:
                 rotary |= self.passes(2 * BYTES * self.tokens * width)
         core = self._core(attention)
         last = self.product(self.tokens, attention.output_width(tp), self.model.hidden)
-        engine = Work(overhead=(("layer_us", 1), ("tensor_us", tp > 1)))
-        rest = Piece() if job.training else Piece(engine)
+        split = tp > 1 and bool(job.options.tp_overlap or not job.training)
+        gaps = Work(overhead=(("layer_us", 1), ("tensor_us", split)))
+        rest = Piece(gaps, gaps, gaps)
         if side := layer.side_weights // self.model.hidden:
             rest |= self.product(self.own_tokens, self.model.hidden, side)
         return Split(

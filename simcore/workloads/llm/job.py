@@ -134,6 +134,7 @@ def resolve_job(
 def _settled(given: Options, profile: Profile) -> Options:
     """What is left open is as a named framework's recipes have it, or else plain."""
     usual: dict[str, Any] = {"zero": 1, "dispatcher": "alltoall", "imbalance": 0.1}
+    usual["cuda_graphs"] = profile.habits.cuda_graphs  # they belong to its pace
     if given.framework:
         usual |= profile.habits.stated()
     if given.whole_experts or (usual.pop("whole_experts", False) and given.ep > 1):

@@ -7,6 +7,7 @@ from simcore.model import kernels
 from simcore.model.transformer import Layer
 from simcore.workloads.llm.costs import BYTES, Costs, Piece, Split, moving
 from simcore.workloads.llm.expert_loads import expert_loads
+from simcore.workloads.llm.host_floor import with_one_floor
 from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.work import Work
 from simcore.workloads.llm.yaml_writer import Block, Op, Shared, block, op, wait
@@ -40,9 +41,9 @@ class Layers:
             return self._output(unit, backward=backward)
         attention = self._split(self.costs.attention(unit), backward=backward)
         if unit.sparse and self.job.dispatches:
-            return self._routed(unit, attention, backward=backward)
+            return self._routed(unit, with_one_floor(attention), backward=backward)
         mlp = self._split(self.costs.mlp(unit), backward=backward)
-        return [*mlp, *attention] if backward else [*attention, *mlp]
+        return with_one_floor([*mlp, *attention] if backward else [*attention, *mlp])
 
     def _embedding(self, *, backward: bool) -> list[Op]:
         work = moving(2 * self.costs.activation_bytes)

@@ -38,7 +38,7 @@ class Pace(Record):
     layer_host_us: Number = field("To launch a layer's forward pass.", default=0.0)
     experts_host_us: Number = field("Likewise its routing and experts.", default=0.0)
     expert_host_us: Number = field("More for each expert of a GPU.", default=0.0)
-    layer_us: Number = field("Serving: added to each layer.", default=0.0)
+    layer_us: Number = field("Added to each layer; backward, twice.", default=0.0)
     tensor_us: Number = field("More where tensor parallelism splits it.", default=0.0)
     sequence_us: Number = field("Serving: added for each sequence of a pass.", default=0.0)
     step_us: Number = field("Added to each step or, in serving, each pass.", default=0.0)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from simcore.model.kernels import Kernel
 
-# The figures of a software profile. docs/workloads.md says what each means.
+# The figures of a software profile. docs/language-models.md says what each means.
 KernelFactor = Literal[
     "products",
     "attention",
