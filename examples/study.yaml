@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schemas/pod.schema.json
-# The pod of docs/getting-started.md.
+# 72 GPUs with two lanes to each link.
 name: study
 nodes: 9
 node:

@@ -36,7 +36,7 @@ NEEDS = {
     "gpus": r"^mpirun .*_perf |ProfilerActivity\.CUDA",
     "slurm": r"--launcher slurm",
     "database": r"@db\.example\.com/",
-    "measurements": r" hardware/",
+    "measurements": r" (hardware|data|steps)/",
     "minutes": r"^\./dev (pytest|python benchmarks/)",
 }
 PLAIN_SIMRUN = re.compile(r"(?:\./dev )?simrun ([^$|<>]*)")

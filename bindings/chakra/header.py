@@ -24,7 +24,7 @@ class About(Record):
     tokens: _Count | None
     model_flops: Amount | None
     peak_tflops: Amount | None
-    new_tokens: _Count | None = None
+    decode_steps: Amount | None = None
     memory_bytes: _Count | None = None
     hbm_GiB: Amount | None = None
     recorded_ps: _Count | None

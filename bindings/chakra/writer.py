@@ -119,10 +119,8 @@ class Export:
 
     def _about(self) -> header.About:
         workload = self.workload
-        numbers: dict[str, type] = dict.fromkeys(
-            ("tokens", "new_tokens", "memory_bytes", "recorded_ps"), int
-        )
-        numbers |= dict.fromkeys(("model_flops", "peak_tflops", "hbm_GiB"), float)
+        numbers: dict[str, type] = dict.fromkeys(("tokens", "memory_bytes", "recorded_ps"), int)
+        numbers |= dict.fromkeys(("model_flops", "decode_steps", "peak_tflops", "hbm_GiB"), float)
         return header.About(
             name=_valid(workload.name),
             repeat=int(workload.repeat),

@@ -32,7 +32,7 @@ class Workload(Operations):
     work: NDArray[np.void] = field(default_factory=lambda: np.empty(0, WORK))
     tokens: int | None = None  # per iteration, all ranks together
     model_flops: float | None = None  # likewise: the work that counts towards MFU
-    new_tokens: int | None = None  # that a sequence gains in an iteration; 0 in a prefill
+    decode_steps: float | None = None  # that an iteration lasts; 0 for a prefill
     peak_tflops: float | None = None  # of the GPU that its durations were worked out for
     memory_bytes: int | None = None  # the HBM that its fullest rank needs
     hbm_GiB: float | None = None  # of the GPU that it was written for

@@ -24,7 +24,7 @@ LIMITS = {
     "queueing": ("queueing at the switch", "Queue-bound"),
     "stragglers": ("waiting for stragglers", "Straggler-bound"),
     "software": ("the collective library", "Software-bound"),
-    "host": ("the host", "Host-bound"),
+    "host": ("launching work", "Host-bound"),
     "network": ("the network between pods", "Network-bound"),
 }
 UNFINISHED = "unfinished"

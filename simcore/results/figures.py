@@ -135,12 +135,12 @@ class RunFigures:
     @property
     def ttft_ms(self) -> float | None:
         """The time to the first token, of a prefill that waits for no other."""
-        return self._iteration_ms if self.workload.new_tokens == 0 else None
+        return self._iteration_ms if self.workload.decode_steps == 0 else None
 
     @property
     def tpot_ms(self) -> float | None:
         """The time for each later token, with no prefill in between."""
-        count, time_ms = self.workload.new_tokens, self._iteration_ms
+        count, time_ms = self.workload.decode_steps, self._iteration_ms
         return time_ms / count if count and time_ms else None
 
     @property

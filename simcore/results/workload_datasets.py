@@ -15,7 +15,7 @@ from simcore.results.datasets import get_json, put, put_json
 
 _ABOUT = (
     *("name", "format", "names", "streams", "repeat", "tokens", "model_flops", "peak_tflops"),
-    *("recorded_ps", "memory_bytes", "hbm_GiB", "new_tokens"),  # 0.1.0 lacks the last three
+    *("recorded_ps", "memory_bytes", "hbm_GiB", "decode_steps"),  # 0.1.0 lacks the last three
 )
 
 

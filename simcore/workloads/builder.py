@@ -36,7 +36,7 @@ MAX_WEIGHTED_SIZES = 2**24  # in all the different matrices that weights stand f
 _JOIN = "(join)"
 _FIGURES = (
     ("tokens", 0, MAX_TOKENS),
-    ("new_tokens", 0, MAX_TOKENS),
+    ("decode_steps", 0, MAX_TOKENS),
     ("model_flops", 0, MAX_FLOPS),
     ("peak_tflops", 0.001, 10**9),
     ("memory_bytes", 0, MAX_MEMORY_BYTES),
@@ -119,7 +119,7 @@ def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
         kernels=tuple(kernels),
         work=np.array(list(work), WORK),
         tokens=file.tokens,
-        new_tokens=file.new_tokens,
+        decode_steps=file.decode_steps,
         model_flops=file.model_flops,
         peak_tflops=file.peak_tflops,
         memory_bytes=file.memory_bytes,

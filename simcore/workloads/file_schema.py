@@ -286,8 +286,8 @@ class WorkloadFile(Record):
     repeat: Whole = field("Iterations.", default=1)
     tokens: Whole | None = field("Per iteration, all ranks together.", default=None)
     model_flops: Number | None = field("Likewise: the FLOPs that count in MFU.", default=None)
-    new_tokens: Whole | None = field(
-        "Decoded for each sequence in an iteration; 0 for a prefill.", default=None
+    decode_steps: Number | None = field(
+        "Steps of decoding that an iteration lasts; 0 for a prefill.", default=None
     )
     peak_tflops: Number | None = field(
         "For MFU: the peak of the GPU that the durations are meant for.", default=None

@@ -87,7 +87,7 @@ def test_serving_has_a_first_token_and_later_ones(predict):
     static, loop, decode = predict(text).json["rows"]
     assert static["latency_ms"] == pytest.approx(static["ttft_ms"] + 63 * static["tpot_ms"])
     assert static["tpot_ms"] == decode["tpot_ms"]
-    assert "ttft_ms" not in decode
+    assert decode["ttft_ms"] is None
     # The loop does the batch's prefills one by one, between the tokens.
     assert 64 * (loop["tpot_ms"] - decode["tpot_ms"]) == pytest.approx(static["ttft_ms"], rel=0.4)
 
@@ -113,3 +113,31 @@ def test_cross_validation_does_not_see_the_pair_that_it_predicts(predict):
 
     # Both are far too short, so the errors give the same prediction away.
     assert 1 + error_pct(0.1) / 100 == pytest.approx((1 + error_pct(0.2) / 100) * 2, rel=0.02)
+
+
+def test_a_pipeline_serves_no_more_requests_than_the_batch_has(predict):
+    rows = "".join(f"pp{pp},tiny,h100-sxm,8192,8,1,static,{pp}\n" for pp in (1, 4))
+    one, four = predict(SERVING.replace("\n", ",pp\n") + rows).json["rows"]
+    assert four["ttft_ms"] == pytest.approx(one["ttft_ms"], rel=0.1)
+
+
+@pytest.mark.parametrize("tokens", [1, 2, 16])
+def test_a_closed_loop_is_no_faster_than_its_prefills(predict, tokens):
+    rows = [f"{kind},tiny,h100-sxm,4096,{tokens},64,{kind}\n" for kind in ("static", "closed_loop")]
+    static, loop = predict(SERVING + "".join(rows)).json["rows"]
+    assert loop["latency_ms"] > static["ttft_ms"]
+
+
+def test_a_table_from_pandas_with_columns_of_its_own_gives_the_same(predict):
+    head = "id,model,system,gpus,seq_len,global_batch,tp,tp_overlap,recompute"
+    clean = predict(f"{head}\na,tiny,h100-sxm,8,2048,8,2,0,2\n").json["rows"]
+    own = predict(f"{head},nodes,notes\na,tiny,h100-sxm,8.0,2048,8,2.0,0.0,2.0,1,3\n").json
+    assert (own["rows"], len(own["warnings"])) == (clean, 2)
+
+
+def test_expert_groups_may_span_more_than_dp_and_routing_must_be_known(predict):
+    head = "id,model,system,gpus,seq_len,global_batch,cp,ep,framework,routing\n"
+    rows = [f"a,mixtral-8x7b,h100-sxm,8,512,4,2,8,megatron-lm,{r}\n" for r in ("", "balancd")]
+    ran, refused = predict(head + "".join(rows)).json["rows"]
+    assert ran["step_s"] > 0
+    assert "routing cannot be" in refused["errors"][0]["message"]

@@ -36,9 +36,9 @@ def write(*ops, **top):
 @pytest.mark.parametrize(
     ("op", "path_us"),
     [
-        (work(COPY), {"compute": 4, "hbm": 1000}),
-        (work(COPY, COPY | {"times": 1.5}), {"compute": 10, "hbm": 2500}),
-        (work(COPY, host_us=900, overhead_us=7), {"compute": 4, "hbm": 1000, "host": 7}),
+        (work(COPY), {"host": 4, "hbm": 1000}),
+        (work(COPY, COPY | {"times": 1.5}), {"host": 10, "hbm": 2500}),
+        (work(COPY, host_us=900, overhead_us=7), {"hbm": 1000, "host": 11}),
         (work(COPY, host_us="2ms", overhead_us=7), {"host": 2007}),
         (work(overhead_us=7), {"host": 7}),
     ],
@@ -52,7 +52,7 @@ def test_the_parts_still_add_up_with_jitter():
     result = run(work(COPY, overhead_us=100, jitter=0.3), on=ROUND, repeat=20)
     path = result.bottlenecks.critical_path_ps
     assert (path["latency"], min(path.values())) == (0, 0)
-    assert path["hbm"] / path["host"] == pytest.approx(10)
+    assert path["hbm"] / path["host"] == pytest.approx(1000 / 104)
 
 
 def test_weights_multiply_the_kernels_and_the_speed_factor_divides_all():

@@ -85,7 +85,15 @@ def gather(
             CodedWarning("SERIES_LEFT_OUT", f"Left out {source}: {why}.", source=source, reason=why)
             for source, why in faults
         ]
-        for series in (series for series, why in judged if not why):
+        sound = [series for series, why in judged if not why]
+        clusters = {series.origin for series in sound if _pods(series, pod, one_domain) > 1}
+        if len(clusters) > 1:
+            names = ", ".join(sorted(map(str, clusters))[:10])
+            raise MeasurementError(
+                f"{path}: its runs across a network have several sources ({names}).",
+                "Keep the rows of one cluster.",
+            )
+        for series in sound:
             pods = _pods(series, pod, one_domain)
             warnings += _warnings(series, str(path), pods)
             if pods > 1 and not (any_device or device.is_confirmed(series, pod)):

@@ -1,5 +1,6 @@
 """What a row asks for: a pod, a software profile, and the jobs whose times give its figures."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, get_args
@@ -31,6 +32,14 @@ class Case(NamedTuple):
     warnings: list[CodedWarning]
 
 
+def as_column(name: str, value: object) -> str:
+    """An option as a table spells it, for `spelling_options`."""
+    if name == "whole_experts":
+        return "etp 1"
+    column = {"interleave": "vpp", "release": "version"}.get(name, name)
+    return column if value is None else f"{column} {1 if value is True else value}"
+
+
 def case_of(row: Row, model: Transformer, profiles: Sequence[Profile]) -> Case:
     """Raises `SimcoreError`."""
     batching = (row.word("batching", *BATCHINGS) or "static") if row.serving else None
@@ -46,7 +55,7 @@ def case_of(row: Row, model: Transformer, profiles: Sequence[Profile]) -> Case:
     )
     if batching is None:
         pod = _pod(row, options.gpus or 1)
-        step = _step(_training(row, options, model), model, pod, profiles)
+        step = _step(_training(row, options, model, profile), model, pod, profiles)
         return Case(model, pod, profile, [step], None, 0, 0, warnings)
 
     replicas, batch, output_len = (
@@ -63,13 +72,13 @@ def case_of(row: Row, model: Transformer, profiles: Sequence[Profile]) -> Case:
         options = replace(options, etp=max(options.tp * replicas // options.ep, 1))
         if options.precision == "fp8":  # as mixtures are published
             options = replace(options, expert_precision="fp8_block")
-    input_len, micro_batch = row.whole("input_len") or 1, -(-batch // (replicas * options.pp))
-    prefill = replace(options, phase="prefill", seq_len=input_len, micro_batch=micro_batch)
+    input_len, each = row.whole("input_len") or 1, -(-batch // replicas)
+    microbatches = -(-each // (micro_batch := -(-each // options.pp)))
+    options = replace(options, micro_batch=micro_batch, microbatches=microbatches)
+    prefill = replace(options, phase="prefill", seq_len=input_len)
     if batching != "static":
         prefill = replace(prefill, micro_batch=1, microbatches=1)
-    decode = replace(
-        options, phase="decode", seq_len=input_len + output_len // 2, micro_batch=micro_batch
-    )
+    decode = replace(options, phase="decode", seq_len=input_len + output_len // 2)
     one_step = [(1.0, replace(decode, new_tokens=2)), (-1.0, replace(decode, new_tokens=1))]
     times = [[(1.0, prefill)] * (batching != "decode_only"), one_step]
     return Case(
@@ -88,7 +97,8 @@ def _profile(
     if static and framework and alike and not release:
         text = f"It names no release, so it takes {alike[-1].name}, fitted to static batches."
         return alike[-1], [CodedWarning("RELEASE_ASSUMED", text, profile=alike[-1].name)]
-    open_to = own if static else alike or own
+    named = any(release in each.releases for each in own)
+    open_to = own if static or named else alike or own
     return find_profile(open_to, framework, release, serving=row.serving)
 
 
@@ -96,7 +106,7 @@ def _of(row: Row, column: str, words: Any) -> Any:
     return row.word(column, *get_args(words))
 
 
-def _training(row: Row, options: Options, model: Transformer) -> Options:
+def _training(row: Row, options: Options, model: Transformer, profile: Profile) -> Options:
     options = replace(
         options,
         seq_len=row.whole("seq_len"),
@@ -108,22 +118,32 @@ def _training(row: Row, options: Options, model: Transformer) -> Options:
         zero=row.whole("zero", 0),
         sequence_parallel=row.flag("sequence_parallel"),
         tp_overlap=row.flag("tp_overlap"),
-        recompute=row.word("recompute") or False,
+        recompute=(row.word("recompute") or "").removesuffix(".0") or False,
         unfused_attention=row.word("attention", "fused", "unfused") == "unfused",
         mtp_layers=row.whole("mtp_layers", 0) or 0,
         cuda_graphs=row.word("cuda_graphs"),
     )
     if model.experts:
-        options = replace(options, etp=row.whole("etp"))
+        options = replace(options, etp=row.whole("etp") or _spanning(options, profile))
     if options.ep > 1:
         options = replace(
             options,
             dispatcher=_of(row, "dispatcher", Dispatcher),
             ep_overlap=row.flag("ep_overlap"),
         )
-        if (row.word("routing") or "").startswith(("balanced", "capacity")):
+        capped = re.fullmatch(r"capacity[ \d.,]*", row.word("routing") or "")
+        if capped or row.word("routing", "balanced", "capacity", "dropless") == "balanced":
             options = replace(options, imbalance=0)
     return options
+
+
+def _spanning(options: Options, profile: Profile) -> int | None:
+    """The `etp` of expert groups that dp alone is too small for."""
+    dp = (options.gpus or 1) // (options.tp * options.cp * options.pp)
+    if dp % options.ep == 0:
+        return None
+    split = options.cp * dp % options.ep == 0 and not profile.habits.whole_experts
+    return options.tp if split else 1
 
 
 def _step(

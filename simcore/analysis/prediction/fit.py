@@ -111,7 +111,9 @@ class Fit:
         priors = [*self._priors.values()] * len(names) + [_SUSTAINED] * len(self._gpus)
         usual, self._spread, low, high = np.array(priors).T
         if not fresh:
-            usual = self._paces[:, self._columns].ravel().clip(low, high)
+            stated = self._paces[:, self._columns].ravel()
+            usual = np.where(stated > 0, stated.clip(low, high), usual)
+        self._losses = (_soft, _cauchy) if fresh else (_soft,)  # a user's own rows are no outliers
         self._usual, self._bounds = np.log(usual), (np.log(low), np.log(high))
         self._leader, width = np.full(len(priors), -1), len(self._priors)
         for index, profile in enumerate(self._profiles):
@@ -185,7 +187,7 @@ class Fit:
     def _solve(self, weights: Floats) -> Floats:
         """The last loss all but ignores a far miss, and so has local minima; the first has not."""
         logs = self._usual
-        for loss in (_soft, _cauchy):
+        for loss in self._losses:
             logs = least_squares(
                 self._residuals,
                 logs,

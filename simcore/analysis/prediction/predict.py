@@ -9,10 +9,17 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from simcore import api
-from simcore.analysis.prediction.cases import Case, case_of
+from simcore.analysis.prediction.cases import Case, as_column, case_of
 from simcore.analysis.prediction.table import Row
 from simcore.compile.kernel_times import time_of
-from simcore.errors import CodedWarning, InputError, SimcoreError, Violation, warnings_json
+from simcore.errors import (
+    CodedWarning,
+    InputError,
+    SimcoreError,
+    Violation,
+    spelling_options,
+    warnings_json,
+)
 from simcore.io.documents import parse_document
 from simcore.model.pod import Pod
 from simcore.model.transformer import Transformer
@@ -24,6 +31,7 @@ from simcore.workloads.llm.yaml_writer import Block, Item
 
 MEASURES = {"step_s": 1e6, "ttft_ms": 1e3, "tpot_ms": 1e3, "latency_ms": 1e3}  # in microseconds
 
+_SERVED = ("ttft_ms", "tpot_ms", "latency_ms")
 _ON_THE_GPU = ("compute", "hbm", "host")  # parts of the critical path
 
 
@@ -55,6 +63,7 @@ class Prediction(NamedTuple):
             return {"id": self.row.id, "errors": errors}
         return {
             "id": self.row.id,
+            **dict.fromkeys(_SERVED if self.case.batching else ()),
             **self.figures,
             "profile": self.case.profile.name,
             "error_pct": errors_pct(self.figures, self.measured),
@@ -68,15 +77,16 @@ def figures_of(
     """In a closed loop a request waits once for each other client's prefill: first, or later."""
     if case.batching is None:
         return {"step_s": times_us[0] / 1e6}
-    first_us, step_us = times_us
+    (first_us, step_us), later = times_us, case.output_len - 1
     if case.batching == "decode_only":
         return {"tpot_ms": step_us / 1e3}
     if case.batching == "closed_loop":
         prefill_us, others = first_us, max(case.clients - 1, 0)
         ahead = min(pace["queueing"] * math.sqrt(others) + pace["lockstep"] * others, others)
+        ahead = ahead if later else others
         first_us += pace["front_end_us"] + ahead * prefill_us + step_us * min(others, 1)
-        step_us += pace["interruption"] * (others - ahead) / case.output_len * prefill_us
-    whole_us = first_us + (case.output_len - 1) * step_us
+        step_us += pace["interruption"] * (others - ahead) / max(later, 1) * prefill_us
+    whole_us = first_us + later * step_us
     return {"ttft_ms": first_us / 1e3, "tpot_ms": step_us / 1e3, "latency_ms": whole_us / 1e3}
 
 
@@ -104,6 +114,7 @@ def predict(
         pool.shutdown(cancel_futures=True)
 
 
+@spelling_options(as_column)
 def _predict(
     row: Row, models: Mapping[str, Transformer | SimcoreError], profiles: Sequence[Profile]
 ) -> Prediction:
@@ -111,7 +122,7 @@ def _predict(
         row.check()
         measured = {key: value for key in MEASURES if (value := row.number(key))}
         case = case_of(row, _model(row, models), profiles)
-        warnings = dict.fromkeys(case.warnings)
+        warnings = {warning.code: warning for warning in case.warnings}
         times = []
         for terms in case.times:
             time_us = on_gpu_us = 0.0
@@ -122,12 +133,12 @@ def _predict(
                 on_gpu_us += weight * timed.on_gpu_us
                 for work, count in timed.works.items():
                     works[work] += weight * count
-                warnings |= dict.fromkeys(said if weight > 0 else ())
+                warnings |= {warning.code: warning for warning in said if weight > 0}
             times.append(Timed(time_us, on_gpu_us, dict(works)))
     except SimcoreError as error:
         named = [replace(e, message=f"{row.place}: {e.message}") for e in error.violations]
         return Prediction(row, errors=named)
-    return Prediction(row, case, times, measured, list(warnings))
+    return Prediction(row, case, times, measured, list(warnings.values()))
 
 
 def _model(row: Row, models: Mapping[str, Transformer | SimcoreError]) -> Transformer:

@@ -65,8 +65,11 @@ class Row(NamedTuple):
         raise self._refusal(column, f"Use one of {', '.join(allowed)}.")
 
     def flag(self, column: str) -> bool | None:
-        text = self.word(column, *_FLAGS)
-        return None if text is None else _FLAGS[text]
+        if (text := self.word(column)) is None:
+            return None
+        if (text := re.sub(r"(?<=\d)[.,]0+$", "", text)) not in _FLAGS:
+            raise self._refusal(column, "Write 1 or 0.")
+        return _FLAGS[text]
 
     def whole(self, column: str, least: int = 1) -> int | None:
         if not (text := self.cells.get(column)):
@@ -94,13 +97,14 @@ def read_table(path: str | PathLike[str]) -> tuple[list[Row], list[CodedWarning]
     """Raises `InputError` only for what is wrong with the whole table."""
     table = find_table(read_text(path), str(path), lambda row: len({*map(_key, row)} & {*_COLUMNS}))
     header = [_key(name) for name in table.header] if table else []
-    serving = bool({*header} & {*_SERVING.split()})
+    serving = len({*header} & {*_SERVING.split()}) > len({*header} & {*_TRAINING.split()})
     if table is None or (missing := [name for name in _NEEDED[serving] if name not in header]):
         raise InputError(
             f"{path}: the table has no column {missing[0]}." if table else f"{path} has no table.",
             f"Training needs {', '.join(_NEEDED[False])}; serving {', '.join(_NEEDED[True])}.",
         )
-    known = f"{_SHARED} {_SERVING if serving else _TRAINING} {_DESCRIPTIVE}".split()
+    used = f"{_SHARED} {_SERVING if serving else _TRAINING}".split()
+    known = [*used, *_DESCRIPTIVE.split()]
     for name in known:
         if header.count(name) > 1:
             raise InputError(f"{path}: the column {name} is there twice.", "Remove one.")
@@ -111,7 +115,7 @@ def read_table(path: str | PathLike[str]) -> tuple[list[Row], list[CodedWarning]
     warnings = []
     for name in header:
         if name and name not in known:
-            if guess := nearest(name, [other for other in known if other not in header]):
+            if guess := nearest(name, [key for key in used if key not in header]):
                 raise InputError(
                     f"{path}: the column {name} is not known.",
                     f"Did you mean {guess}? If not, give it a name less like that.",

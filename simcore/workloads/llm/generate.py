@@ -75,7 +75,7 @@ def generate(
         "ranks": job.degrees.gpus,
         "repeat": options.steps,
         "tokens": job.tokens,
-        "new_tokens": None if job.training else options.new_tokens * job.decoding,
+        "decode_steps": None if job.training else job.decode_steps,
         "model_flops": job.model_flops,
         "memory_bytes": sum(memory.values()),
         "hbm_GiB": gpu.node.hbm_GiB,

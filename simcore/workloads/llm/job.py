@@ -1,6 +1,5 @@
 """The job that a user's options come to, once every default is filled in."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -13,12 +12,11 @@ from simcore.model.transformer import Layer, Transformer
 from simcore.workloads.llm.degrees import Degrees, resolve_degrees
 from simcore.workloads.llm.options import Options, refuse_misuse
 from simcore.workloads.llm.recompute import Recompute, read_recompute
-from simcore.workloads.llm.software import Profile, find_profile, read_profiles
+from simcore.workloads.llm.software import GRAPHS, Profile, find_profile, graph_parts, read_profiles
 
 LONGEST_DEFAULT = 8192  # sequence; models state the longest they take, not the one they train on
 
 _TRAINED = ("bf16", "fp16", "fp8", "fp8_block", "mxfp8", "nvfp4")  # the others narrow only weights
-_GRAPHS = ("none", "full", "attn", "mlp", "moe", "moe_router", "moe_preprocess")  # as in Megatron
 
 Format = tuple[Precision, Precision | None]  # of the arithmetic, and of weights that are narrower
 
@@ -84,6 +82,12 @@ class LlmJob:
         return self.degrees.dp * self.microbatches * self.micro_batch * per_sequence
 
     @property
+    def decode_steps(self) -> float:
+        """That an iteration lasts: its new tokens, and the filling of the pipeline."""
+        fewer, more = sorted((self.microbatches, self.degrees.pp))
+        return self.options.new_tokens + (fewer - 1) / more if self.decoding else 0
+
+    @property
     def model_flops(self) -> int:
         per_token = self.model.forward_flops(self.seq_len, logits=self.options.phase != "prefill")
         return self.tokens * per_token * (3 if self.training else 1)
@@ -114,6 +118,14 @@ def resolve_job(
     degrees, warnings = resolve_degrees(model, asked, seq_len, options.gpus, gpu.gpu_total)
     micro_batch = options.micro_batch or (32 if options.phase == "decode" else 1)
     split = training if options.sequence_parallel is None else options.sequence_parallel
+    microbatches = _microbatches(options, degrees, micro_batch)
+    if microbatches == 1:
+        if given.ep_overlap:
+            raise InputError(
+                f"{option('ep_overlap', True)} needs a second microbatch to run beside.",
+                f"Split the batch, as with {option('microbatches', 2)}.",
+            )
+        options = replace(options, ep_overlap=False)
     return LlmJob(
         model,
         gpu,
@@ -122,7 +134,7 @@ def resolve_job(
         degrees,
         seq_len,
         micro_batch,
-        _microbatches(options, degrees, micro_batch),
+        microbatches,
         _chunks(model, options),
         sequence_parallel=split and degrees.tp > 1,
         recompute=read_recompute(options.recompute),
@@ -146,11 +158,10 @@ def _settled(given: Options, profile: Profile) -> Options:
 
 
 def _graphs(given: str | None) -> frozenset[str]:
-    parts = frozenset(re.split(r"[\s+,]+", (given or "none").lower().replace("_iteration", "")))
-    if not parts <= {*_GRAPHS}:
+    if not (parts := graph_parts(given)) <= {*GRAPHS}:
         raise InputError(
             f"{option('cuda_graphs')} cannot be {given!r}.",
-            f"Use none, full, or some of {', '.join(_GRAPHS[2:])} joined by +.",
+            f"Use none, full, or some of {', '.join(GRAPHS[2:])} joined by +.",
         )
     return parts | ({"moe_router"} if "moe" in parts else set())
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from os import PathLike
-from typing import Literal
+from typing import Any, Literal, TypeGuard, get_args
 
 from simcore import presets
 from simcore.errors import CodedWarning, InputError
@@ -15,7 +15,10 @@ from simcore.io.records import Record, field, parse_record
 from simcore.workloads.file_schema import Names, Number, Text, Whole
 
 Dispatcher = Literal["alltoall", "deepep", "hybridep"]
+_DISPATCHERS = get_args(Dispatcher)
+GRAPHS = ("none", "full", "attn", "mlp", "moe", "moe_router", "moe_preprocess")  # as in Megatron
 
+_FIRST_YEAR = 20  # of this century; a lower number is no date
 _RELEASE = re.compile(r"(?:^v?|\b(?=20\d\d-))(\d{1,4})(?:[.-](\d{1,3}))?(?:\.(\d{1,3}))?")
 
 
@@ -64,6 +67,20 @@ class Habits(Record):
     ep_overlap: strict.Flag | None = field("As the option ep_overlap.", default=None)
     cuda_graphs: Text | None = field("As the option cuda_graphs.", default=None)
 
+    def check(self, given: object) -> None:
+        for name, holds, fix in (
+            ("zero", self.zero in (None, 0, 1, 2, 3), "0 to 3"),
+            ("imbalance", 0 <= (self.imbalance or 0) <= 1, "0 to 1"),
+            ("dispatcher", self.dispatcher in (None, *_DISPATCHERS), ", ".join(_DISPATCHERS)),
+            ("cuda_graphs", graph_parts(self.cuda_graphs) <= {*GRAPHS}, ", ".join(GRAPHS)),
+        ):
+            if not holds:
+                raise ValueError(f"{name} cannot be {getattr(self, name)!r}\nUse {fix}.")
+
+
+def graph_parts(text: str | None) -> frozenset[str]:
+    return frozenset(re.split(r"[\s+,]+", (text or "none").lower().replace("_iteration", "")))
+
 
 class Profile(Record):
     """Some releases of a framework that run alike."""
@@ -95,7 +112,13 @@ class ProfileFile(Record):
 def read_profiles(path: str | PathLike[str] | None = None) -> list[Profile]:
     """The bundled ones, and then a user's, which replace those of their names."""
     own = parse_record(ProfileFile, read_document(path)).profiles if path else []
-    return list({profile.name: profile for profile in (*_bundled(), *own)}.values())
+    known = {_letters(profile.framework): profile for profile in _bundled()}
+    for index, profile in enumerate(own):
+        if like := known.get(_letters(profile.framework)):
+            same: dict[str, Any] = {"framework": like.framework, "serves": like.serves}
+            own[index] = Profile(**(profile.stated() | same))
+    replaced = {profile.name for profile in own}
+    return [*(profile for profile in _bundled() if profile.name not in replaced), *own]
 
 
 def profiles_text(profiles: Sequence[Profile]) -> str:
@@ -130,14 +153,14 @@ def find_profile(
     own = [profile for profile in own if profile.framework == own[-1].framework]
     if release is None:
         return own[-1], []
-    number = _number(release)
-    releases = [(_number(text), text, profile) for profile in own for text in profile.releases]
-    for known_number, text, profile in releases:
-        if text.lower() == release.lower() or (number is not None and known_number == number):
+    number, distances = _number(release), []
+    for profile in reversed(own):
+        numbers = [n for n in map(_number, profile.releases) if _comparable(n, number)]
+        covered = number is not None and numbers and min(numbers) <= number <= max(numbers)
+        if covered or release.lower() in map(str.lower, profile.releases):
             return profile, []
-    nearest = own[-1]
-    if number is not None:
-        _, _, nearest = min(releases[::-1], key=lambda known: abs((known[0] or 0) - number))
+        distances += [(abs(known - (number or 0)), profile) for known in numbers]
+    _, nearest = min(distances, key=lambda pair: pair[0], default=(0, own[-1]))
     text = f"{nearest.framework} has no profile for {release}, so that of {nearest.name} is taken."
     return nearest, [CodedWarning("NEAREST_RELEASE", text, release=release, profile=nearest.name)]
 
@@ -146,10 +169,17 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower()).replace("trtllm", "tensorrtllm")
 
 
+def _comparable(known: float | None, asked: float | None) -> TypeGuard[float]:
+    """Dates are, and so are numbers of one major release."""
+    if known is None or asked is None:
+        return False
+    return min(known, asked) >= _FIRST_YEAR or int(known) == int(asked)
+
+
 def _number(release: str) -> float | None:
     """Rises with the release. 24.07 and 2024-07 are the same month."""
     if not (found := _RELEASE.search(release.lower())):
         return None
     major, minor, patch = (int(part or 0) for part in found.groups())
     major %= 2000
-    return major + (minor + patch / 100) / (12 if major >= 20 else 100)
+    return major + (minor + patch / 100) / (12 if major >= _FIRST_YEAR else 100)

@@ -1,5 +1,7 @@
 """Precisions, recomputation, dispatchers, serving and profiles, against counts made by hand."""
 
+import json
+
 import pytest
 
 import simcore
@@ -126,6 +128,8 @@ def test_a_named_framework_brings_its_usual_settings_unless_they_are_given():
         ("nemo", "dev (2024-11)", "nemo 24.05", False),
         ("nemo", "23.11", "nemo 24.05", True),
         ("megatron-bridge", "27.02", "megatron-bridge 26.06", True),
+        ("megatron-lm", "0.15.0", "megatron-lm 2024-07", True),
+        ("megatron-bridge", "26.07", "megatron-bridge 26.06", False),
         ("megatron-lm", "main", "megatron-lm 2024-07", True),
     ],
 )
@@ -148,3 +152,44 @@ def test_a_release_takes_its_profile_or_the_nearest(framework, release, name, wa
 def test_bad_options_are_refused_with_those_that_exist(options, message):
     with pytest.raises(InputError, match=message):
         generated(LLAMA, **options)
+
+
+def test_a_users_profile_is_the_newest_of_its_framework(tmp_path):
+    own = [{"framework": "Megatron Bridge", "releases": ["26.08"]}]
+    own.append({"framework": "vLLM", "releases": ["0.20"]})
+    (tmp_path / "own.json").write_text(json.dumps({"profiles": own}))
+    known = read_profiles(tmp_path / "own.json")
+    asked = [("megatron-bridge", "26.08"), (None, None), ("megatron-bridge", "25.11")]
+    names = [find_profile(known, *each, serving=False)[0].releases[0] for each in asked]
+    assert names == ["26.08", "26.08", "25.11"]
+    assert find_profile(known, None, None, serving=True)[0].name == "vllm 0.20"
+
+
+@pytest.mark.parametrize("habit", ["zero: 7", "imbalance: 50", "dispatcher: x", "cuda_graphs: x"])
+def test_a_bad_habit_is_refused_with_its_file(tmp_path, habit):
+    text = f"profiles: [{{framework: own, releases: ['1'], habits: {{{habit}}}}}]"
+    (tmp_path / "own.yaml").write_text(text)
+    with pytest.raises(simcore.SimcoreError, match=r"own\.yaml.*cannot be"):
+        read_profiles(tmp_path / "own.yaml")
+
+
+def test_overlap_needs_a_second_microbatch():
+    options = {"ep": 8, "dp": 8, "microbatches": 1}
+    assert not generated(LAYER, framework="megatron-bridge", **options).job.options.ep_overlap
+    with pytest.raises(InputError, match="second microbatch"):
+        generated(LAYER, ep_overlap=True, **options)
+
+
+@pytest.mark.parametrize("microbatches", [2, 4, 8])
+def test_the_time_of_a_token_leaves_out_the_filling_of_the_pipeline(microbatches):
+    options = {"phase": "decode", "pp": 4, "dp": 1, "microbatches": microbatches}
+    short, long = (free(loaded(LLAMA, new_tokens=n, **options)).tpot_ms for n in (4, 64))
+    assert short == pytest.approx(long, rel=0.07)
+
+
+def test_compute_on_the_critical_path_is_what_faster_arithmetic_saves():
+    work = loaded(model("llama3-70b"), phase="decode", tp=8, precision="fp8", new_tokens=1)
+    result = simcore.simulate(simcore.load_pod("h200-sxm"), work)
+    saved_us = result.sim_time_us - step_us(work, "h200-sxm", **{"node.peak_tflops": 989 * 1.01})
+    assert result.bottlenecks.critical_path_us["compute"] == pytest.approx(101 * saved_us, rel=0.05)
+    assert result.bottlenecks.limit != "compute"

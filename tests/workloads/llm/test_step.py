@@ -168,7 +168,7 @@ def test_the_pipeline_bubble_is_that_of_narayanan_et_al(pp, interleave, m):
 
 def test_the_slowest_of_uneven_stages_sets_the_pace():
     even, uneven = (
-        free(loaded(SMALL, pp=2, dp=1, stage_layers=split, microbatches=200)).sim_time_us
+        free(loaded(SMALL, pp=2, dp=1, stage_layers=split, microbatches=200, bare=True)).sim_time_us
         for split in ((4, 4), (6, 2))
     )
     assert uneven / even == pytest.approx(6 / 4, rel=0.01)
@@ -188,7 +188,9 @@ def test_compute_is_flops_at_the_stated_efficiency_and_recomputing_adds_a_third(
 
 
 def test_overlap_hides_tensor_traffic_and_changes_none():
-    plain, hidden = (loaded(SMALL, tp=8, micro_batch=8, tp_overlap=flag) for flag in (False, True))
+    plain, hidden = (
+        loaded(SMALL, tp=8, micro_batch=8, tp_overlap=flag, bare=True) for flag in (False, True)
+    )
     assert traffic(plain) == traffic(hidden)
     assert free(hidden).sim_time_us < simulated(hidden).sim_time_us < simulated(plain).sim_time_us
 
