@@ -19,6 +19,8 @@ cdef struct RateReceiver:
     LineWork work           # of the transfers that are arriving
     int64_t left_ps         # folded: when a transfer last left, and one that had a remainder
     int64_t remainder_ps
+    int64_t tied_ps         # when the order of notices last showed
+    int64_t foreign_ps      # when one last came from another image
 
 # Capacities are stated for plain lines. Where memory limits those, a protocol's line is less work
 # there and no less on the wire, and that surplus counts at ports that a change can slow.

@@ -121,7 +121,7 @@ cdef inline ActiveTransfer* take_due(State* state, LogicalProcess* source) excep
 
 
 cdef bint has_proven_order(const ActiveTransfer* active) noexcept nogil:
-    """A symmetry is proved to keep the order of turns only within one step of one participant."""
+    """A symmetry keeps the order of turns in one step of one participant, and in one image."""
     cdef const Transfer* a
     cdef const Transfer* b
     while active != NULL and active.next != NULL:
@@ -129,6 +129,7 @@ cdef bint has_proven_order(const ActiveTransfer* active) noexcept nogil:
         if not (
             active.receiver == NOBODY
             or (a.src_participant == b.src_participant and a.step == b.step)
+            or not (a.image or b.image)
             or (a.src == b.src and a.dst == b.dst and a.image == b.image)
         ):
             return False

@@ -5,6 +5,8 @@ cdef inline int join_flow(
     cdef SenderFlows* table = &state.rate.by_sender[sender]
     cdef Flow* flow = flow_to(table, receiver, flow_key(state, receiver, transfer))
     table.period = period
+    if state.program.copies > 1:
+        check_notice(state, &receiver.rate.receiver, False, transfer.image, now_ps)
     add_line_work(state, flow, work_of_line(state, &receiver.fabric.receiver, transfer.cls), 1)
     set_load(flow, load_of(flow.work, period), period, now_ps)
     return 0
@@ -60,22 +62,36 @@ cdef inline void set_period(
 cdef void check_leave(
     State* state, RateReceiver* receiver, const Transfer* transfer, int64_t now_ps
 ) noexcept nogil:
-    """Notices of one instant come in the order of their senders, which a symmetry does not keep.
-
-    That order shows between two last lines that queue, and in the depth noted after a remainder.
-    """
-    if receiver.left_ps == now_ps and receiver.backlog.total:
-        state.fabric.ambiguous = True
+    """The order of notices shows between two last lines that queue, and around a remainder."""
+    cdef bint tied = receiver.left_ps == now_ps and receiver.backlog.total != 0
     receiver.left_ps = now_ps
     if transfer.remainder:
-        state.fabric.ambiguous |= receiver.backlog_at_ps == now_ps
+        tied |= receiver.backlog_at_ps == now_ps
         receiver.remainder_ps = now_ps
+    check_notice(state, receiver, tied, transfer.image, now_ps)
 
 
 cdef void check_period(State* state, const SenderFlows* table, int64_t now_ps) noexcept nogil:
-    cdef int32_t i
+    cdef RateReceiver* receiver
+    cdef int32_t i, image
     for i in range(table.size):
-        state.fabric.ambiguous |= table.flows[i].receiver.rate.receiver.remainder_ps == now_ps
+        receiver = &table.flows[i].receiver.rate.receiver
+        image = table.flows[i].key % state.program.copies
+        check_notice(state, receiver, receiver.remainder_ps == now_ps, image, now_ps)
+
+
+cdef inline void check_notice(
+    State* state, RateReceiver* receiver, bint tied, int32_t image, int64_t now_ps
+) noexcept nogil:
+    """Notices of one instant come in the order of their senders.
+
+    A symmetry keeps that order only among senders of the receiver's own image.
+    """
+    if tied:
+        receiver.tied_ps = now_ps
+    if image:
+        receiver.foreign_ps = now_ps
+    state.fabric.ambiguous |= receiver.tied_ps == now_ps and receiver.foreign_ps == now_ps
 
 
 cdef inline uint32_t flow_key(

@@ -4,7 +4,7 @@ Equal programs do not prove it: a tree treats its ranks unlike, and a sender giv
 their turns in the order of their numbers. What only a run can show, the engine watches for.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 import numpy as np
@@ -27,13 +27,19 @@ class _Broken(Exception):
     """Its arguments are digits that a step table does not allow to be turned."""
 
 
-def folded(pod: Pod, workload: Workload, gpus: Ints, compile_fold: Callable[[Fold], _T]) -> _T:
+def folded(
+    pod: Pod,
+    workload: Workload,
+    gpus: Ints,
+    compile_fold: Callable[[Fold], _T],
+    without: Iterable[Digit] = (),
+) -> _T:
     """What `compile_fold` makes of the largest fold found that it can fold the tables of."""
     network = Network.of(pod)
     domain, nic = (network.domain[gpus], network.nic[gpus]) if network else (0 * gpus, gpus)
     if pod.faults or (np.diff(nic) <= 0).any():  # each rank needs its own, in the ranks' order
         return compile_fold(Fold(workload))
-    broken: list[Digit] = []
+    broken = list(without)
 
     def allows(digit: Digit) -> bool:
         image = domain[digit.turned(np.arange(workload.ranks))]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from simcore.compile.calibrated_range import Case, caveats, network_caveat
-from simcore.compile.compiler import compile_program
+from simcore.compile.compiler import Compiled, compile_program
 from simcore.compile.folding import folded
 from simcore.compile.hardware import Hardware
 from simcore.errors import CodedWarning, LimitError, ValidationError, option
@@ -21,6 +21,7 @@ from simcore.model.fold import Fold
 from simcore.model.mapping import Mapping
 from simcore.model.operations import Algorithm
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
+from simcore.model.symmetry import Digit
 from simcore.model.workload import Workload
 from simcore.results.figures import MODEL_VERSION
 from simcore.results.result import Result
@@ -76,6 +77,7 @@ class Simulation:
             pod = with_curves(pod)
         self.pod, self.workload, self.mode, self.until_ps = pod, workload, mode, until_ps
         self.shortcuts = shortcuts
+        self._tied: list[Digit] = []
         self.mapping = mapping if isinstance(mapping, Mapping) else Mapping(range(workload.ranks))
         self._gpus = gpus = np.array(self.mapping.gpus)
         self._compile = partial(
@@ -118,8 +120,9 @@ class Simulation:
             by_process, idle = run_windows(
                 forecast, executor, seed=seed, shortcuts=self.shortcuts, progress=progress
             )
-        except AmbiguousFold:
-            self._unfold()
+        except AmbiguousFold:  # mostly within a group, so the digits between groups may stay
+            self._tied.append(min(self.compiled.fold.digits, key=lambda digit: digit.stride))
+            self._take(folded(self.pod, self.workload, self._gpus, self._compile, self._tied))
             self._forecast(engine).check(self.workload.name, executor, time_limit_s)
             return self.run(engine, seed, executor=executor, progress=progress)
         if not by_process:
@@ -194,10 +197,12 @@ class Simulation:
 
     def _unfold(self) -> None:
         """Only `rate` on one partition runs a folded Program."""
-        if (before := self.compiled).fold.digits:
-            whole = self._compile(Fold(self.workload))
-            program = replace(whole.program, iterations=before.program.iterations)
-            self.compiled = whole._replace(program=program)
+        if self.compiled.fold.digits:
+            self._take(self._compile(Fold(self.workload)))
+
+    def _take(self, compiled: Compiled) -> None:
+        program = replace(compiled.program, iterations=self.compiled.program.iterations)
+        self.compiled = compiled._replace(program=program)
 
     def _forecast(self, engine: str, seeds: int = 1) -> Forecast:
         by_line, endless = engine == "line", self.until_ps is not None

@@ -122,3 +122,11 @@ def test_a_deadlock_is_told_as_without_folding():
             simcore.simulate(pod(8), work, shortcuts=shortcuts)
         messages.append(str(raised.value))
     assert messages[0] == messages[1]
+
+
+@pytest.mark.parametrize("size", [1000, 2**26])
+def test_ties_inside_each_group_leave_the_groups_folded(size):
+    on = simcore.load_pod("h100-sxm", {"scale_out.pods": 6})
+    job = on, workload(collective("all_to_all", size, groups={"size": 16}), ranks=48)
+    assert Simulation(*job).run().fold.copies >= 3
+    assert not differences(job)

@@ -56,7 +56,6 @@ class Degrees(NamedTuple):
         etp = self.expert_tp
         return {
             "tensor": (tp, 1),
-            "stage": (self.stage_gpus, 1),
             "pipeline": (self.pp, self.stage_gpus),
             "expert": (ep, etp),
             "expert_tensor": (etp, 1),

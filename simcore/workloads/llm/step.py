@@ -29,10 +29,10 @@ class Step:
         items: list[Item] = [*stages] if pp > 1 else [*stages[0].items]
         if not job.training:
             return items, stages
-        # Summed in each stage and then over the stages, which keeps a stage's ranks alike.
-        for group in ("stage", "pipeline"):
+        # Summed over one kind of group after another, which keeps alike ranks so.
+        for group in ("tensor", "data", "pipeline"):
             if self.degrees.size(group) > 1:
-                groups = self.degrees.groups(group) if pp > 1 else None
+                groups = self.degrees.groups(group)
                 items.append(op("gradient norm", "all_reduce", bytes=4, groups=groups))
         updates = [self._update(stage) for stage in range(pp)]
         for update, stage in zip(updates, stages, strict=True):

@@ -171,7 +171,7 @@ def test_the_slowest_of_uneven_stages_sets_the_pace():
         free(loaded(SMALL, pp=2, dp=1, stage_layers=split, microbatches=200, bare=True)).sim_time_us
         for split in ((4, 4), (6, 2))
     )
-    assert uneven / even == pytest.approx(6 / 4, rel=0.01)
+    assert uneven / even == pytest.approx(6 / 4, rel=0.02)
     metas = generated(model("llama3-405b"), pp=16, interleave=8)
     assert metas.to_dict()["stage_layers"] == [0, *[1] * 126, 0]
     assert generated(model("llama3-405b"), pp=16).to_dict()["stage_layers"] == [7, *[8] * 14, 7]
