@@ -209,10 +209,10 @@ profiles:
       attention: 0.907
       elementwise: 1.19
       layer_host_us: 204
-      layer_us: 5.28
-      tensor_us: 9.84
-      sequence_us: 6.05
-      step_us: 192
+      layer_us: 5.25
+      tensor_us: 9.72
+      sequence_us: 6.09
+      step_us: 191
       queueing: 0.5
       lockstep: 0.03
       front_end_us: 30000
@@ -237,12 +237,12 @@ profiles:
     static: true
     pace:
       products: 1.01
-      elementwise: 1.08
+      elementwise: 1.09
       layer_host_us: 199
-      layer_us: 8.49
+      layer_us: 8.4
       tensor_us: 68.1
       sequence_us: 43.5
-      step_us: 675
+      step_us: 678
       queueing: 0.5
       lockstep: 0.03
       front_end_us: 30000
@@ -252,20 +252,20 @@ profiles:
     follows: "vllm 0.12"
     habits: {"dispatcher": "deepep"}
     pace:
-      products: 0.937
-      attention: 0.927
+      products: 0.936
+      attention: 0.926
       elementwise: 1.13
       experts: 1.02
       block_experts: 1.03
-      layer_host_us: 332
-      layer_us: 3.14
-      tensor_us: 2.74
-      sequence_us: 13.4
-      step_us: 163
+      layer_host_us: 328
+      layer_us: 3.15
+      tensor_us: 2.79
+      sequence_us: 13.5
+      step_us: 160
       interruption: 1.05
-      queueing: 0.256
-      lockstep: 0.0585
-      front_end_us: 59000
+      queueing: 0.254
+      lockstep: 0.0594
+      front_end_us: 59100
   - framework: "sglang"
     releases: ["0.5.1", "0.5.6"]
     serves: true
@@ -273,19 +273,19 @@ profiles:
     habits: {"dispatcher": "deepep"}
     pace:
       products: 0.941
-      attention: 0.942
+      attention: 0.941
       elementwise: 1.05
-      experts: 0.989
+      experts: 0.991
       block_experts: 1.03
-      layer_host_us: 253
-      layer_us: 3.47
-      tensor_us: 3.25
+      layer_host_us: 252
+      layer_us: 3.46
+      tensor_us: 3.3
       sequence_us: 11.1
-      step_us: 160
+      step_us: 155
       interruption: 1.06
-      queueing: 0.256
-      lockstep: 0.468
-      front_end_us: 29100
+      queueing: 0.254
+      lockstep: 0.471
+      front_end_us: 29000
   - framework: "sglang"
     releases: ["0.5.8", "0.5.9"]
     serves: true
@@ -293,35 +293,35 @@ profiles:
     habits: {"dispatcher": "deepep"}
     pace:
       products: 0.95
-      attention: 0.957
+      attention: 0.956
       elementwise: 1.17
-      experts: 0.989
+      experts: 0.991
       block_experts: 1.03
-      layer_host_us: 297
-      layer_us: 4.07
-      tensor_us: 4.58
-      sequence_us: 18.2
-      step_us: 181
+      layer_host_us: 295
+      layer_us: 4.06
+      tensor_us: 4.64
+      sequence_us: 18.3
+      step_us: 175
       interruption: 1.07
-      queueing: 0.251
-      lockstep: 0.042
-      front_end_us: 29800
+      queueing: 0.249
+      lockstep: 0.0423
+      front_end_us: 29700
   - framework: "vllm"
     releases: ["0.12", "0.18"]
     serves: true
     habits: {"dispatcher": "deepep"}
     pace:
       products: 0.95
-      attention: 0.957
+      attention: 0.956
       elementwise: 1.17
-      experts: 0.988
+      experts: 0.989
       block_experts: 1.03
-      layer_host_us: 297
+      layer_host_us: 295
       layer_us: 4.07
-      tensor_us: 4.65
-      sequence_us: 17.7
-      step_us: 179
+      tensor_us: 4.72
+      sequence_us: 17.8
+      step_us: 174
       interruption: 1.07
-      queueing: 0.251
-      lockstep: 0.0418
+      queueing: 0.249
+      lockstep: 0.0422
       front_end_us: 29700
