@@ -1,4 +1,4 @@
-"""Fits the bundled software profiles afresh, and writes them to simcore/presets/software.yaml.
+"""Fits the bundled software profiles afresh, and rewrites their file.
 
 ./dev python benchmarks/fit_software.py MODELS TABLE
 
@@ -9,7 +9,6 @@ simulation with the present values: repeat it until those stay.
 import re
 import sys
 
-from simcore import presets
 from simcore.analysis.prediction.accuracy import summarise
 from simcore.analysis.prediction.fit import Fit
 from simcore.analysis.prediction.models import read_models
@@ -17,7 +16,7 @@ from simcore.analysis.prediction.predict import predict
 from simcore.analysis.prediction.table import read_table
 from simcore.machine import usable_cores
 from simcore.model.gpu import FOLDER
-from simcore.workloads.llm.software import profiles_text, read_profiles
+from simcore.workloads.llm.software import BUNDLED, profiles_text, read_profiles
 
 HEAD = "# Fitted by benchmarks/fit_software.py. docs/accuracy.md has the data and the errors.\n"
 HEIRS = {"h100": ["h200"]}  # no step was measured on these
@@ -28,7 +27,7 @@ def main(models, table):
     fit = Fit(list(predict(rows, read_models(models), known, usable_cores())), known, fresh=True)
     fitted = fit.fitted()
     profiles = {profile.name: profile for profile in (*known, *fitted.profiles)}
-    presets.PROFILES.write_text(HEAD + profiles_text(list(profiles.values())))
+    BUNDLED.write_text(HEAD + profiles_text(list(profiles.values())))
     for gpu, share in fitted.sustained.items():
         for path in (FOLDER / f"{name}.yaml" for name in (gpu, *HEIRS.get(gpu, ()))):
             path.write_text(re.sub(r"sustained: [\d.]+", f"sustained: {share}", path.read_text()))

@@ -5,7 +5,6 @@ from pathlib import Path
 from simcore.errors import InputError
 
 _FOLDER = Path(__file__).parent
-PROFILES = _FOLDER / "software.yaml"
 
 
 def pod_names() -> list[str]:

@@ -32,7 +32,7 @@ def test_a_generated_job_is_held_against_the_pod_that_runs_it(simrun):
     assert small["memory_bytes"] == pytest.approx(16 * 8.03e9, rel=0.02)
     assert (small["fits_hbm"], large["fits_hbm"]) == (False, True)
     assert small["verdict"].startswith("Does not fit in HBM: a rank needs 120")
-    assert "HBM" not in large["verdict"].partition(";")[0]
+    assert "Does not fit" not in large["verdict"]
     assert simrun("show", "h100-sxm.h5", "--json").json["verdict"] == small["verdict"]
     assert [simrun("validate", name, "job.yaml").status for name in ("h100-sxm", "b200-sxm")] == [
         1,

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from os import PathLike
+from pathlib import Path
 from typing import Any, Literal, TypeGuard, get_args
 
-from simcore import presets
 from simcore.errors import CodedWarning, InputError
 from simcore.io import strict
 from simcore.io.documents import read_document
@@ -15,6 +15,7 @@ from simcore.io.records import Record, field, parse_record
 from simcore.workloads.file_schema import Names, Number, Text, Whole
 
 Dispatcher = Literal["alltoall", "deepep", "hybridep"]
+BUNDLED = Path(__file__).with_suffix(".yaml")
 _DISPATCHERS = get_args(Dispatcher)
 GRAPHS = ("none", "full", "attn", "mlp", "moe", "moe_router", "moe_preprocess")  # as in Megatron
 
@@ -135,7 +136,7 @@ def profiles_text(profiles: Sequence[Profile]) -> str:
 
 @cache
 def _bundled() -> list[Profile]:
-    return parse_record(ProfileFile, read_document(presets.PROFILES)).profiles
+    return parse_record(ProfileFile, read_document(BUNDLED)).profiles
 
 
 def find_profile(

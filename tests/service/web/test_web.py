@@ -216,6 +216,7 @@ def test_a_pod_keeps_its_advanced_blocks_and_its_unsaved_edits(user, api, tmp_pa
 def test_a_model_is_made_used_and_kept_through_an_ended_session(user, api):
     user.open("/pods/models", "Pods")
     user.press("New node model")
+    user.choose("node.gpu", "None")  # a named GPU brings its own range
     user.fill("node.name", HOSTILE)
     user.fill("node.hbm_bw_gbps", "3.35TB/s")
     user.press("Save")
