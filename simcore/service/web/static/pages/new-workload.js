@@ -86,7 +86,7 @@ export async function llmPage(view) {
       field(query, "model", "Model", { choices: presets.models }),
       field(query, "phase", "Phase", { choices: ["train", "prefill", "decode"].map((phase) => [phase, capital(phase)]) }),
       field(query, "seq_len", "Sequence", { unit: "tokens", placeholder: "Up to 8192" }),
-      field(query, "pod_id", "GPUs like those of", { choices: podChoices(pods, presets), wide: true, hint: "This sets the compute times and the memory." }))),
+      field(query, "pod_id", "GPUs like those of", { choices: podChoices(pods, presets), wide: true, hint: "This only sizes the job and checks its memory. The pod that runs it sets the times." }))),
     card("Parallelism", { about: "Left empty, data parallelism fills the pod." },
       fields(degrees.map(([key, label]) => field(query, key, label, { unit: key, placeholder: key === "dp" ? "Fills the pod" : 1 })))));
   const changed = checker(generate, (made) => {
