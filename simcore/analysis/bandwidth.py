@@ -40,6 +40,11 @@ def time_collective(
     return simulate(pod, workload, mode=mode, engine=engine, mapping=mapping, progress=progress)
 
 
+def op_type(collective: str) -> OpType:
+    """By a benchmark's name for it."""
+    return OpType.SEND if collective == "sendrecv" else OpType[collective.upper()]
+
+
 def spread(pod: Pod, gpus: int, pods: int) -> tuple[Pod, list[int]]:
     """So many copies of the pod, and the first GPUs of each. For one, the pod as it is."""
     if pods == 1:
@@ -53,7 +58,7 @@ def sweep_caveats(
     pod: Pod, collective: str, sizes: Sequence[int], gpus: int, algorithm: str, mode: str
 ) -> Sequence[CodedWarning]:
     """The warnings that the runs of `measure` have, as one."""
-    kind = OpType.SEND if collective == "sendrecv" else OpType[collective.upper()]
+    kind = op_type(collective)
     cases = [(kind, gpus, size, Algorithm[algorithm.upper()]) for size in sizes]
     warnings = caveats(pod, Hardware.of(pod), cases, pull=mode == "pull")
     if pod.scale_out and gpus > pod.pod_nodes[0] * pod.node.gpu_count:

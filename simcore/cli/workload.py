@@ -146,18 +146,8 @@ def _command_line(model: str, gpu: str, profiles: str | None, given: "Options") 
         options.as_flag(name, ",".join(map(str, value)) if isinstance(value, tuple) else value)
         for name, value in changed(given).items()
     ]
-    start = shlex.join(
-        [
-            "simrun",
-            "workload",
-            "llm",
-            "--model",
-            model,
-            "--gpu",
-            gpu,
-            *(["--profiles", profiles] if profiles else []),
-        ]
-    )
+    own = ["--profiles", profiles] if profiles else []
+    start = shlex.join(["simrun", "workload", "llm", "--model", model, "--gpu", gpu, *own])
     return " ".join([start, *flags])
 
 

@@ -30,15 +30,15 @@ class Network(NamedTuple):
         if (given := pod.scale_out) is None or pod.pod_total == 1:
             return None
         transport, node_gpus = TRANSPORTS[given.transport], pod.node.gpu_count
-        nics = given.nics or node_gpus
+        nics, values = given.nics or node_gpus, given.resolved()
         used, gpu = min(nics, node_gpus), np.arange(pod.gpu_total)
-        useful = exact(given.efficiency or transport.efficiency) * Fraction(nics, used)
+        useful = exact(values["efficiency"]) * Fraction(nics, used)
         network = cls(
             domain=np.repeat(np.arange(pod.pod_total), np.array(pod.pod_nodes) * node_gpus),
             nic=gpu // node_gpus * used + gpu % node_gpus * used // node_gpus,
             nic_Bps=bytes_per_second(exact(given.nic_gbps) / 8 * useful),
             pcie_Bps=bytes_per_second(exact(given.pcie_GBps) / transport.pcie_crossings),
-            latency_ps=round(exact(given.latency_us or transport.latency_us) * 10**6),
+            latency_ps=round(exact(values["latency_us"]) * 10**6),
             pcie_ps=round(exact(given.pcie_delay_ns) * 10**3) * transport.pcie_crossings,
         )
         if pod.node.cache_line_B * 10**12 > MAX_LINE_PS * min(network.nic_Bps, network.pcie_Bps):

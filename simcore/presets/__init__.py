@@ -1,4 +1,4 @@
-"""Bundled pods, workloads, shapes of models and software profiles."""
+"""Bundled pods, workloads and shapes of models."""
 
 from pathlib import Path
 

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
+from simcore.analysis.bandwidth import op_type
 from simcore.analysis.calibration.points import MeasuredPoint, curves
 from simcore.compile.hardware import Hardware
 from simcore.compile.software import Floats, Software
-from simcore.model.operations import Algorithm, OpType
+from simcore.model.operations import Algorithm
 from simcore.model.runtime import BOUNDS, Runtime
 
 Mask = NDArray[np.bool_]
@@ -115,7 +116,7 @@ class _Problem:
         software = Software(self.hardware, values, pull=False)
         times_ps = []
         for (collective, gpus, algorithm, *_), sizes in self.curves.items():
-            kind = OpType.SEND if collective == "sendrecv" else OpType[collective.upper()]
+            kind = op_type(collective)
             size = np.array(sizes, float)
             methods = software.methods(kind, gpus, Algorithm[algorithm.upper()])
             options = [software.estimate_ps(method, size, smooth=True) for method in methods]

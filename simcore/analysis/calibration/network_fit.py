@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from simcore.analysis.bandwidth import spread
+from simcore.analysis.bandwidth import op_type, spread
 from simcore.analysis.calibration.points import MeasuredPoint
 from simcore.compile.domain_layout import layout_over
 from simcore.compile.hardware import Hardware
@@ -113,7 +113,7 @@ class _Curve:
         network = Network.of(self.pod)
         assert network
         assert pod.runtime
-        kind = OpType.SEND if collective == "sendrecv" else OpType[collective.upper()]
+        kind = op_type(collective)
         self.shape = Shape.of(layout_over(network, np.array(placed), kind))
         self.requested = Algorithm[algorithm.upper()]
         self.software = Software(Hardware.of(pod), dict(pod.runtime), pull=False)

@@ -9,7 +9,8 @@ from scipy.optimize import least_squares
 
 from simcore.analysis.prediction.accuracy import kind_of
 from simcore.analysis.prediction.predict import Prediction, figures_of
-from simcore.analysis.prediction.surrogate import FIGURES, Floats, Surrogate
+from simcore.analysis.prediction.surrogate import FIGURES, Surrogate
+from simcore.compile.software import Floats
 from simcore.errors import InputError
 from simcore.model.kernel_curves import curves_of
 from simcore.model.pod import ScaleUpNode

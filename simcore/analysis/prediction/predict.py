@@ -29,9 +29,9 @@ from simcore.workloads.llm.software import Profile
 from simcore.workloads.llm.work import Work
 from simcore.workloads.llm.yaml_writer import Block, Item
 
-MEASURES = {"step_s": 1e6, "ttft_ms": 1e3, "tpot_ms": 1e3, "latency_ms": 1e3}  # in microseconds
-
 _SERVED = ("ttft_ms", "tpot_ms", "latency_ms")
+MEASURES = ("step_s", *_SERVED)
+
 _ON_THE_GPU = ("compute", "hbm", "host")  # parts of the critical path
 
 
@@ -51,7 +51,7 @@ class Prediction(NamedTuple):
 
     @property
     def figures(self) -> dict[str, float]:
-        """By the keys of `MEASURES`."""
+        """By the names in `MEASURES`."""
         if self.case is None:
             return {}
         times_us = [timed.time_us for timed in self.times]

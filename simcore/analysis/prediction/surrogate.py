@@ -7,15 +7,14 @@ found on the critical path. The traffic stays as it was simulated.
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simcore.analysis.prediction.predict import Prediction
 from simcore.compile.kernel_times import time_of
+from simcore.compile.software import Floats
 from simcore.io.records import fields_of
 from simcore.workloads.llm.software import Pace
 
 FIGURES = tuple(fields_of(Pace))
-Floats = NDArray[np.float64]
 
 _ARITHMETIC, _MEMORY, _HOST, _OVERHEAD = range(4)
 
@@ -24,7 +23,7 @@ class Surrogate:
     """Its arguments have a row for each prediction: its `FIGURES`; its arithmetic's slowdown."""
 
     def __init__(self, predictions: Sequence[Prediction]) -> None:
-        parts, self._counts, self._jobs, owners, paces = [], [], [], [], []
+        parts, self._counts, self._jobs, owners = [], [], [], []
         timed = [(i, each) for i, one in enumerate(predictions) for each in one.times]
         for job, (index, each) in enumerate(timed):
             case = predictions[index].case

@@ -5,6 +5,7 @@ from os import PathLike
 from typing import NamedTuple
 
 from simcore.errors import CodedWarning, InputError, LimitError
+from simcore.io.coercion import BOOLEANS
 from simcore.io.csv_files import find_table
 from simcore.io.record_errors import nearest
 from simcore.io.text import read_text
@@ -26,8 +27,7 @@ _NEEDED = {
     False: ("model", "system", "gpus", "seq_len", "global_batch"),
     True: ("model", "system", "input_len", "output_len", "batch"),
 }
-_FLAGS = dict.fromkeys(("1", "true", "yes", "on"), True)
-_FLAGS |= dict.fromkeys(("0", "false", "no", "off"), False)
+_FLAGS = BOOLEANS | {"1": True, "0": False}
 _MOST_ROWS = 100_000
 
 

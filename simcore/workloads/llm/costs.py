@@ -157,7 +157,7 @@ class Costs:
             times=1 / self.degrees.cp,
         )
         if job.decoding and (rank := attention.kv_rank):  # on the cache as it is
-            width = rank + attention.rope_width
+            width = attention.cache_width()
             shape = shape._replace(kv_heads=1, head_width=width, value_width=rank, latent=True)
         elif attention.kind == "chunked" and not job.decoding:
             times = shape.times * job.seq_len / span

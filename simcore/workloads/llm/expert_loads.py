@@ -10,7 +10,9 @@ def expert_loads(count: int, spread: float, seed: int) -> list[float]:
         return []
     draw = random.Random(seed).random  # Python keeps this one sequence for ever
     draws = [math.fsum(draw() for _ in range(12)) for _ in range(count)]
-    offsets = [drawn - math.fsum(draws) / count for drawn in draws]
+    mean = math.fsum(draws) / count
+    offsets = [drawn - mean for drawn in draws]
     deviation = math.sqrt(math.fsum(offset * offset for offset in offsets) / count)
     loads = [max(1 + spread * offset / deviation, 0) for offset in offsets]
-    return [round(load * count / math.fsum(loads), 3) for load in loads]
+    total = math.fsum(loads)
+    return [round(load * count / total, 3) for load in loads]

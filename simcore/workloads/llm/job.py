@@ -149,9 +149,8 @@ def _settled(given: Options, profile: Profile) -> Options:
     usual["cuda_graphs"] = profile.habits.cuda_graphs  # they belong to its pace
     if given.framework:
         usual |= profile.habits.stated()
-    if given.whole_experts or (usual.pop("whole_experts", False) and given.ep > 1):
+    if (usual.pop("whole_experts", False) and given.ep > 1) or given.whole_experts:
         usual["etp"] = 1
-    usual.pop("whole_experts", None)
     return replace(
         given, **{key: value for key, value in usual.items() if getattr(given, key) is None}
     )

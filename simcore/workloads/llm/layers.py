@@ -10,7 +10,7 @@ from simcore.workloads.llm.expert_loads import expert_loads
 from simcore.workloads.llm.host_floor import with_one_floor
 from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.work import Work
-from simcore.workloads.llm.yaml_writer import Block, Op, Shared, block, op, wait
+from simcore.workloads.llm.yaml_writer import Block, Op, Shared, block, bytes_of, op, wait
 
 # `prediction` is what multi-token prediction has besides its layer: a projection, and the output.
 Unit = Layer | Literal["embedding", "output", "prediction"]
@@ -63,13 +63,14 @@ class Layers:
                 exchange += self._among("context", "reduce_scatter", part.context_bytes)
         work = part.again | part.middle.backward if backward else part.middle.forward
         middle = _beside(exchange, [self.compute(name, work)])
-        join = _beside if self.job.options.tp_overlap else lambda before, after: before + after
+        overlaps = self.job.options.tp_overlap
+        join = _beside if overlaps else lambda before, after: before + after
         if backward:
             for_input, for_weights = (self.compute(name, work) for work in part.last[1:])
             entering = join(self._gather(), [for_input])
             return [*entering, for_weights, *middle, *self._columns_backward(name, part.first)]
         first, last = (self.compute(name, piece.forward) for piece in (part.first, part.last))
-        leaving = _beside(self._sum(), [last]) if join is _beside else [last, *self._sum()]
+        leaving = _beside(self._sum(), [last]) if overlaps else [last, *self._sum()]
         return [*join(self._gather(), [first]), *middle, *leaving]
 
     def _columns_backward(self, name: str, product: Piece) -> list[Op]:
@@ -181,9 +182,7 @@ def _beside(communication: list[Op], computing: list[Op]) -> list[Op]:
     if not (communication and computing):
         return communication + computing
     started = [collective | {"background": True} for collective in communication]
-    cost = moving(
-        sum(size for each in started if isinstance(size := each["bytes"], int)), "overlap"
-    )
+    cost = moving(bytes_of(started), "overlap")
     first = next(index for index, each in enumerate(computing) if each["work"])
     slowed = [_with(each, cost) if index == first else each for index, each in enumerate(computing)]
     return [*started, *slowed, wait(started)]

@@ -8,7 +8,7 @@ from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.layers import Layers, Unit
 from simcore.workloads.llm.stages import passes, recomputed, shard, stage_units, units, weights
 from simcore.workloads.llm.work import Work
-from simcore.workloads.llm.yaml_writer import Block, Item, Op, block, op, wait
+from simcore.workloads.llm.yaml_writer import Block, Item, Op, block, bytes_of, op, wait
 
 # Adam reads a gradient twice, reads and writes its three 32-bit values, and writes the weight.
 _UPDATE_BYTES = 2 * BYTES + 2 * 12 + BYTES
@@ -115,10 +115,9 @@ class Step:
 
     def _slowing(self, collectives: list[Op]) -> list[Op]:
         """What they take from the compute beside them."""
-        size = sum(size for each in collectives if isinstance(size := each["bytes"], int))
-        return (
-            [self.layers.compute("slowed by traffic", moving(size, "data_overlap"))] if size else []
-        )
+        if not (size := bytes_of(collectives)):
+            return []
+        return [self.layers.compute("slowed by traffic", moving(size, "data_overlap"))]
 
     def _handover(self, chunk: int, *, backward: bool) -> tuple[list[Op], list[Op]]:
         """The receive before a pass and the send after it. Plain 1F1B waits for its sends."""

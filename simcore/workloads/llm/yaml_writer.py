@@ -89,6 +89,10 @@ def _folded(items: Sequence[Item], longest: int = 512) -> tuple[Item, ...]:
     return tuple(folded)
 
 
+def bytes_of(ops: Iterable[Op]) -> int:
+    return sum(size for each in ops if isinstance(size := each["bytes"], int))
+
+
 def yaml_text(
     comments: Iterable[str],
     header: Mapping[str, object],
