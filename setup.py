@@ -27,6 +27,8 @@ DIRECTIVES = {
 # For speed only. Inlined, `post` folds away its tests of the event's kind. Vectorised copies of
 # 128-bit values stall on the two halves just stored.
 FLAGS = ["-DCYTHON_INLINE=inline __attribute__((always_inline))", "-fno-tree-slp-vectorize"]
+# For equal results on every machine: each operation on doubles is rounded by itself.
+FLAGS += ["-fno-fast-math", "-ffp-contract=off"]
 
 
 def find(pattern: str) -> dict[Path, Path]:
@@ -40,7 +42,7 @@ def find(pattern: str) -> dict[Path, Path]:
 
 def declare_program(source: Path) -> dict[str, str]:
     """The engine's C view of the classes in `program.py`: their structs, and `bind_program`."""
-    c_types = {"int": "int64_t", "int32": "int32_t", "int64": "int64_t"}
+    c_types = {"int": "int64_t"} | {name: f"{name}_t" for name in ("int32", "int64", "uint8")}
     structs, binding = [], ["cdef bind_program(Program* view, program):"]
     for node in ast.walk(ast.parse(source.read_text())):
         if not isinstance(node, ast.ClassDef):

@@ -29,6 +29,14 @@ cdef enum Kind:
     NEXT_LINE    # to itself: the next line can go
     LINE         # to the destination; `value` is the time with its fraction
     LAST_LINE
+    # links
+    LINK_CHANGE  # timer: a fault begins or ends
+    ARRIVAL      # timer: the first line on link `value` joins its next queue
+    CREDIT       # `value` is a channel, and then how much of its buffer is free again
+    LINK_FREE    # link `value` may send
+    SUBFLOW_SENT  # these three have a record as `value`: a source, a subflow and a region
+    TAIL
+    TICK
     # shortcuts
     PULLED       # to itself: its data of a solved exchange has all been sent; it leaves at `value`
 

@@ -13,7 +13,11 @@ cdef void define_events(Kernel* kernel) noexcept nogil:
     define_event(kernel, NEXT_LINE, PROGRESS_PHASE, sizeof(Event))
     define_event(kernel, LINE, PROGRESS_PHASE, without_path)
     define_event(kernel, LAST_LINE, PROGRESS_PHASE, sizeof(Message))
+    define_event(kernel, CREDIT, PROGRESS_PHASE, sizeof(Event))
+    define_event(kernel, SUBFLOW_SENT, PROGRESS_PHASE, sizeof(Event))
+    define_event(kernel, TAIL, PROGRESS_PHASE, sizeof(Event))
 
+    define_event(kernel, ARRIVAL, LOAD_PHASE, sizeof(Event))
     define_event(kernel, FLOW_START, LOAD_PHASE, without_path)
     define_event(kernel, SLOWER, LOAD_PHASE, sizeof(Event))
     define_event(kernel, EMPTY, LOAD_PHASE, sizeof(Message))
@@ -21,11 +25,15 @@ cdef void define_events(Kernel* kernel) noexcept nogil:
     define_event(kernel, ELAPSED, TIMER_PHASE, sizeof(Event))
     define_event(kernel, STEP, TIMER_PHASE, sizeof(Event))
     define_event(kernel, RATE_CHANGE, TIMER_PHASE, sizeof(Event))
+    define_event(kernel, LINK_CHANGE, TIMER_PHASE, sizeof(Event))
 
     define_event(kernel, DISPATCH, SELECT_PHASE, sizeof(Event))
 
     define_event(kernel, ADMIT, ADMIT_PHASE, sizeof(Event))
     define_event(kernel, PULLED, ADMIT_PHASE, sizeof(Message))
+
+    define_event(kernel, LINK_FREE, SEND_PHASE, sizeof(Event))
+    define_event(kernel, TICK, SEND_PHASE, sizeof(Event))
 
 
 cdef inline Message* post_message(

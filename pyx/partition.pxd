@@ -1,7 +1,7 @@
 # The engine is one extension module, so that the C compiler can inline across its files. Each .pxd
 # documents what the .pyx beside it offers to the others; a function that it does not declare is
 # private. `tests/engine/test_boundaries.py` holds the rules below.
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 # The kernel knows no model.
 include "kernel/fixed.pxd"
@@ -20,6 +20,7 @@ include "stats/tape.pxd"
 include "stats/activity.pxd"
 include "stats/tally.pxd"
 include "stats/counters.pxd"
+include "stats/meter.pxd"
 
 # setup.py writes this file, and program_binding.pyx, from program.py.
 include "program_structs.pxd"
@@ -35,6 +36,18 @@ include "fabric/line.pxd"
 include "fabric/backlog.pxd"
 include "fabric/flows.pxd"
 include "fabric/rate.pxd"
+
+# The two transports of a Program with links.
+include "links/route.pxd"
+include "links/passage.pxd"
+include "links/link.pxd"
+include "links/stripe.pxd"
+include "links/credits.pxd"
+include "links/fluid_queue.pxd"
+include "links/source.pxd"
+include "links/subflow.pxd"
+include "links/region.pxd"
+include "links/readout.pxd"
 
 include "workload/unexpected.pxd"
 include "workload/operations.pxd"

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .program import Program
-from .timings import Timings
+from .timings import LinkTimings, Timings
 
 class Partition:
     """The logical processes of a Program from `edges[index]` up to `edges[index + 1]`."""
@@ -51,3 +51,6 @@ class Partition:
 
     def finish(self) -> list[Timings]:
         """End the run and hand over the timings of each process."""
+
+    def link_timings(self, end_ps: int) -> LinkTimings:
+        """Of a Program with links, after a run that lasted so long."""

@@ -5,8 +5,9 @@ from libc.string cimport memcmp, memcpy, memset
 
 import numpy as np
 
-from .program import NEVER
-from .timings import Record, Timings, cell_shift
+from .program import NEVER, dtype_of
+from .program import FlowRecord as FlowRow
+from .timings import LinkTimings, Record, Timings, cell_shift
 
 include "kernel/fixed.pyx"
 include "kernel/memory.pyx"
@@ -22,6 +23,7 @@ include "stats/activity.pyx"
 include "stats/tape.pyx"
 include "stats/tally.pyx"
 include "stats/counters.pyx"
+include "stats/meter.pyx"
 include "program_binding.pyx"
 include "events.pyx"
 include "fabric/transport.pyx"
@@ -33,6 +35,16 @@ include "fabric/line.pyx"
 include "fabric/backlog.pyx"
 include "fabric/flows.pyx"
 include "fabric/rate.pyx"
+include "links/route.pyx"
+include "links/passage.pyx"
+include "links/link.pyx"
+include "links/stripe.pyx"
+include "links/credits.pyx"
+include "links/fluid_queue.pyx"
+include "links/source.pyx"
+include "links/subflow.pyx"
+include "links/region.pyx"
+include "links/readout.pyx"
 include "workload/unexpected.pyx"
 include "workload/operations.pyx"
 include "workload/collectives.pyx"
@@ -71,6 +83,8 @@ cdef class Partition:
             raise ValueError("partitions must cover the Program's processes, and need a lookahead")
         if program.copies > 1 and (by_line or len(edges) > 2):
             raise ValueError("a folded Program needs the rate transport and a single partition")
+        if len(program.links) and len(edges) > 2:
+            raise ValueError("a Program with links needs a single partition")
         self.program = program
         bind_program(&state.program, program)
         self.partition_of = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
@@ -94,6 +108,7 @@ cdef class Partition:
             process.id = self.state.kernel.first + i
             process.spec = &self.state.program.processes[process.id]
             degraded = has_changes(&self.state.program, process.spec)
+            degraded |= self.state.program.links_count > 0  # a sender may stall
             open_stats(&process.stats, process.spec.ports, degraded, shift)
 
     def __dealloc__(self):
@@ -107,7 +122,8 @@ cdef class Partition:
     @property
     def progress(self):
         cdef Progress* done = &self.state.progress
-        return done.ops_ended, done.transfer_ends // 2, done.lines_sent, done.last_iteration
+        lines = done.lines_sent + int(done.fluid_lines)
+        return done.ops_ended, done.transfer_ends // 2, lines, done.last_iteration
 
     @property
     def ambiguous(self):
@@ -154,6 +170,9 @@ cdef class Partition:
     def finish(self):
         self.state.kernel.queue.runs.size = 0
         return [self.take_timings(&self.state.processes[i]) for i in range(self.state.kernel.count)]
+
+    def link_timings(self, int64_t end_ps):
+        return read_links(&self.state, end_ps)
 
     cdef take_timings(self, LogicalProcess* process):
         cdef Stats* stats = &process.stats

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
-from numpy import int32, int64
+from numpy import int32, int64, uint8
 from numpy.typing import NDArray
 
 BYTE = 1 << 16  # a class's costs are in this fraction of a byte
@@ -16,6 +16,7 @@ JITTER_ONE = SLOWDOWN_ONE = SURPLUS_ONE = 1 << 32
 CAPACITY_ONE = 1 << 44
 NEVER = 2**63 - 1
 NO_DOMAIN = -1
+NO_NODE = -1
 
 Rows = NDArray[np.void]
 
@@ -29,6 +30,8 @@ class ProcessSpec:
     """A logical process: a GPU or a NIC."""
 
     rank: int64  # keys its random draws
+    start_ps: int64  # of its first iteration
+    iterations: int64  # its own, if above 0 and fewer than the Program's
     first_op: int64  # processes that do the same thing share their operations
     first_follower: int64  # into followers
     ops: int64  # one more row follows them, to end the last one's followers
@@ -118,11 +121,63 @@ class TransferClass:
     port_surplus: int64  # see `work_of_line` in fabric/backlog.pxd; in 2^-32
     delay_ps: int64  # before its first line; it takes no turn meanwhile
     software_ps: int64  # the part of that delay which is not the hardware's
-    latency_ps: int64  # of data and of control messages; beyond the lookahead, after the queue
+    # Of data and of control messages; beyond the lookahead, after the queue. With links it is 0,
+    # and each route has its own.
+    latency_ps: int64
     pull: int64  # whether the destination asks for the data
     request_cls: int64  # pull: class of the lines that the destination sends meanwhile, or -1
     remote_cls: int64  # of an exchange's transfers between domains; -1 if it has none
-    relay_ps: int64  # NICs carry it if above 0: between a process and its NIC, each way
+    remote: int64  # whether it is that class
+    relay_ps: int64  # NICs that are processes carry it if above 0: between a process and its NIC
+
+
+class Link:
+    """One direction of a wire, or of several that stay alike. Nodes are the GPUs, then switches.
+
+    Among the links that shorten the distance to its destination, a path takes those of the least
+    `preference`. It goes to the next channel where a link that `climbs` follows one that does not,
+    and starts again from channel 0 on a new `layer`. Its links rise by layer, channel and `order`.
+    """
+
+    Bps: int64  # these two: of one real link
+    buffer_bytes: int64  # at its far end, for each channel; 0 is unlimited
+    line_bytes: int64  # of a plain line on it
+    delay_ps: int64  # from the end of a line until it joins the next queue
+    credit_ps: int64  # from when a line starts on its next link until its credit is back
+    source: int32  # NO_NODE for a GPU's own links; see links/link.pxd
+    target: int32
+    width: int32  # the real links that it stands for
+    fan: int32  # those of them that leave one real node
+    remote: int32  # whether it carries the transfers between domains
+    preference: int32
+    feeds: int32  # the only link that may follow it, or -1
+    climbs: int32
+    layer: int32
+    order: int32
+
+
+class LinkChange:
+    """They are in order of time, and the last is at NEVER."""
+
+    time_ps: int64
+    link: int64
+    Bps: int64  # 0 takes it down
+    first_distance: int64  # of the table that holds from then on
+
+
+class FlowRecord:
+    """A transfer over links. This one is output."""
+
+    bytes: int64
+    start_ps: int64
+    end_ps: int64
+    wait_ps: int64  # its longest in a queue
+    source: int32
+    target: int32
+    op: int32  # its source's participant
+    iteration: int32
+    route: int32
+    waited_at: int32  # the link of that queue, or -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,9 +210,26 @@ class Program:
     images: NDArray[int32] = field(default_factory=lambda: np.empty(0, int32))
     image_domains: NDArray[int32] = field(default_factory=lambda: np.empty(0, int32))  # of those
 
+    # A Program with links runs in one partition, and its NICs are nodes and no processes.
+    links: Annotated[Rows, Link] = field(default_factory=lambda: np.empty(0, dtype_of(Link)))
+    # Of each node's wires, and then of the GPUs' own links.
+    first_link: NDArray[int32] = field(default_factory=lambda: np.empty(0, int32))
+    # Tables of destination × node, in links; 255 where there is no route, and from other GPUs.
+    distances: NDArray[uint8] = field(default_factory=lambda: np.empty(0, uint8))
+    link_changes: Annotated[Rows, LinkChange] = field(
+        default_factory=lambda: np.empty(0, dtype_of(LinkChange))
+    )
+    channels: int = 1
+    routing: int = 0  # `Routing` of links/link.pxd
+    jobs: int = 1
+    job_of: NDArray[int32] = field(default_factory=lambda: np.empty(0, int32))  # of each process
+    most_flows: int = 0  # to be logged
+
     @property
     def lookahead_ps(self) -> int:
         """No logical process can affect another sooner than this."""
+        if len(self.links):
+            return 1
         delays_ps = np.concatenate([self.classes["latency_ps"], self.classes["relay_ps"]])
         return int(delays_ps[delays_ps > 0].min())
 

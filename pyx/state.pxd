@@ -19,6 +19,9 @@ cdef struct State:           # of one partition
     Flows rate
     Shortcuts shortcuts
     Progress progress
+    Links links
+    Credits credits
+    Fluid fluid
 
 # The logical process of that number, which must be in this partition.
 cdef LogicalProcess* process_at(const State* state, int32_t number) noexcept nogil

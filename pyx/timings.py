@@ -17,6 +17,8 @@ TRAFFIC = np.dtype(
 
 _MOST_CELLS = 256
 RESOURCES = ("compute", "port_out", "hbm_read", "port_in", "hbm_write")
+# The last fields of `Meter`, in stats/meter.pxd.
+PEAKS = ("deepest", "deepest_at_ps", "fullest", "longest_stall_ps", "blamed_ps")
 
 
 def cell_shift(gpus: int) -> int:
@@ -50,3 +52,15 @@ class Timings(NamedTuple):
     def unfinished(self) -> bool:
         """Whether the last iteration that it began has not ended."""
         return len(self.iteration_end_ps) > 0 and self.iteration_end_ps.item(-1) < 0
+
+
+class LinkTimings(NamedTuple):
+    """What each link did. Its bytes are those of all the real links that it stands for."""
+
+    shift: int  # a bin is 2^shift ps wide
+    # Bin × link × (busy ps, stalled ps, queued bytes × ps), from the start to the bin's end.
+    totals: NDArray[np.float64]
+    peaks: NDArray[np.float64]  # link × PEAKS
+    carried: NDArray[np.float64]  # job × link: bytes of data
+    flows: NDArray[np.void]  # rows of `program.FlowRecord`
+    routes: list[NDArray[np.int32]]  # the links of each route that those name, with repeats

@@ -12,22 +12,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 from simcore import presets, validation
-from simcore.errors import InputError, LimitError, Violation, option
+from simcore.errors import InputError, LimitError, Violation, WorkloadError, option
 from simcore.io.documents import Document, read_document
 from simcore.limits import MAX_REAL_TIME_S, MAX_SEEDS, MAX_TIME_PS
 from simcore.model.mapping import Mapping
-from simcore.model.pod import Pod, read_pod, with_fields
+from simcore.model.pod import Pod, read_pod, with_fields, with_graph_file
 from simcore.units import parse_time
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
+    from simcore.model.operations import Algorithm, CustomAlgorithm
     from simcore.model.workload import Workload
     from simcore.results.result import Result
     from simcore.run.local_cores import LocalCores
 
 StrPath = str | PathLike[str]
 MappingLike = Iterable[int] | StrPath | None
+AlgorithmLike = StrPath | dict[str, Any]
 
 
 def load_pod(path: StrPath, overrides: dict[str, object] | None = None) -> Pod:
@@ -36,7 +38,7 @@ def load_pod(path: StrPath, overrides: dict[str, object] | None = None) -> Pod:
     Does not validate.
     """
     pod = read_pod(pod_source(path))
-    return with_fields(pod, overrides, "overrides") if overrides else pod
+    return with_graph_file(with_fields(pod, overrides, "overrides")) if overrides else pod
 
 
 def pod_source(path: StrPath) -> StrPath:
@@ -60,6 +62,7 @@ def load_workload(
     host_pace: bool = True,
     replicate: bool = False,
     pod: Pod | None = None,
+    paths: bool = True,
 ) -> Workload:
     """Read a workload file or its content as a dict, a trace, or a bundled workload by name.
 
@@ -67,12 +70,13 @@ def load_workload(
     For PyTorch profiles, `host_pace=False` drops the time that the hosts took to launch the work,
     and `replicate` lets one rank's profile stand for every rank.
     A workload that leaves its rank count open is built for `pod`, or else when it is simulated.
+    With `paths=False` it may name no other file, for a job or for an algorithm.
     """
     from simcore.model.check_workload import checked
 
     started = time.perf_counter()
     gpus = pod.gpu_total if pod and not validation.validate(pod) else None
-    workload = _read_workload(source, gpus, element_bytes, host_pace, replicate)
+    workload = _read_workload(source, gpus, element_bytes, host_pace, replicate, paths)
     for name, given, its_format, cause in (
         (option("element_bytes"), element_bytes is not None, "chakra", "gives its sizes in bytes"),
         (option("host_pace", False), not host_pace, "kineto", "is no PyTorch profile"),
@@ -90,11 +94,24 @@ def _read_workload(
     element_bytes: int | None,
     host_pace: bool,
     replicate: bool,
+    paths: bool,
+    of_job: bool = False,
 ) -> Workload:
-    from simcore.workloads.builder import build_workload
+    from simcore.workloads.builder import build_workload, cannot_read
+
+    folder = Path() if isinstance(source, dict) else Path(source).parent
+
+    def named(name: str, gpus: int) -> Workload:
+        if of_job:
+            raise WorkloadError(f"{source}: a job has jobs of its own.", "List all in one `jobs`.")
+        if name in presets.workload_names() and not (paths and (folder / name).exists()):
+            return build_workload(read_document(presets.workload_path(name)), gpus)
+        if not paths:
+            raise cannot_read(str(source), name, "workload")
+        return _read_workload(folder / name, gpus, None, True, False, paths, of_job=True)
 
     if isinstance(source, dict):
-        return build_workload(Document(source), gpus)
+        return build_workload(Document(source), gpus, named, folder if paths else None)
     if source in presets.workload_names() and not Path(source).exists():
         return build_workload(read_document(presets.workload_path(str(source))), gpus)
     from simcore.bindings import read_trace
@@ -108,7 +125,7 @@ def _read_workload(
             f"{source}: there is no such file, folder, trace or bundled workload.",
             f"Check the path, or use one of {', '.join(presets.workload_names())}.",
         )
-    return build_workload(read_document(source), gpus)
+    return build_workload(read_document(source), gpus, named, folder if paths else None)
 
 
 def validate(
@@ -118,7 +135,9 @@ def validate(
     if workload is None:
         return validation.validate(pod, None, placement(mapping))
     ranks = workload.ranks_on(pod.gpu_total)
-    return validation.validate(pod, ranks, placement(mapping), workload.memory_need)
+    return validation.validate(
+        pod, ranks, workload.placed(placement(mapping)), workload.memory_need
+    )
 
 
 class _Options(TypedDict, total=False):
@@ -128,7 +147,8 @@ class _Options(TypedDict, total=False):
     engine: str
     mapping: MappingLike
     until: str | None
-    algorithm: str
+    algorithm: AlgorithmLike
+    flows: bool
     progress: Callable[[float, float], None] | None
     time_limit_s: float
     shortcuts: bool
@@ -153,7 +173,8 @@ def simulate(
     engine: str = "rate",
     mapping: MappingLike = None,
     until: str | None = None,
-    algorithm: str = "auto",
+    algorithm: AlgorithmLike = "auto",
+    flows: bool = False,
     progress: Callable[[float, float], None] | None = None,
     time_limit_s: float = MAX_REAL_TIME_S,
     shortcuts: bool = True,
@@ -163,7 +184,8 @@ def simulate(
     """Run a workload on a pod.
 
     `mapping` is "linear", each rank's GPU, or a mapping file. `until`, such as "500ms", repeats the
-    workload up to that time. `algorithm` is for the collectives that name none. With
+    workload up to that time. `algorithm` is for the collectives that name none: a name, or your own
+    steps as a file or a dict. `flows` records each transfer over a fabric. With
     `seeds`, it runs that many from `seed` on, and `Result.seeds` has each.
     `progress` is called often, with the fraction done and the simulated
     microseconds. A run that is estimated to take more than `time_limit_s` for each process is
@@ -175,7 +197,6 @@ def simulate(
     that is faster; with `partition` they split each run in any case. The first gets the result and
     the others None; an error is raised on all.
     """
-    from simcore.model.operations import GENERAL, Algorithm
     from simcore.model.workload import Workload
     from simcore.run.simulation import Simulation, executor_of
 
@@ -184,7 +205,6 @@ def simulate(
     for name, value, allowed in (
         ("mode", mode, ("push", "pull")),
         ("engine", engine, ("rate", "line")),
-        ("algorithm", algorithm, [known.label for known in GENERAL]),
     ):
         if value not in allowed:
             raise InputError(f"{name} cannot be {value!r}.", f"Use {' or '.join(allowed)}.")
@@ -200,8 +220,9 @@ def simulate(
             placement(mapping),
             mode,
             until_ps,
-            Algorithm[algorithm.upper()],
+            preferred(algorithm),
             shortcuts=shortcuts,
+            flows=flows,
         )
         return simulation.run_seeds(
             engine,
@@ -233,6 +254,20 @@ def load_result(path: StrPath) -> Result:
     from simcore.results.result_file import read_result
 
     return read_result(path, Result)
+
+
+def preferred(algorithm: AlgorithmLike) -> Algorithm | CustomAlgorithm:
+    from simcore.model.operations import GENERAL, names_a_file
+
+    if isinstance(algorithm, dict | PathLike) or names_a_file(algorithm):
+        from simcore.workloads.custom_algorithm import build_algorithm
+
+        given = Document(algorithm) if isinstance(algorithm, dict) else read_document(algorithm)
+        return build_algorithm(given)
+    known = {each.label: each for each in GENERAL}
+    if algorithm not in list(known):
+        raise InputError(f"algorithm cannot be {algorithm!r}.", f"Use {' or '.join(known)}.")
+    return known[algorithm]
 
 
 def placement(mapping: MappingLike) -> Mapping | Literal["linear"] | None:

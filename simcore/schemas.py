@@ -21,8 +21,11 @@ def json_schema(kind: Kind) -> Schema:
         schema = _of_file(Pod)
     elif kind == "workload":
         from simcore.workloads.file_schema import WorkloadFile
+        from simcore.workloads.jobs import JobsFile
 
-        schema = _of_file(WorkloadFile)
+        definitions: Schema = {}
+        forms = [_of_record(form, definitions) for form in (WorkloadFile, JobsFile)]
+        schema = {"$defs": dict(sorted(definitions.items())), "anyOf": forms}
     else:
         schema = {
             "description": "Which GPU each rank runs on: item i is the GPU of rank i.",

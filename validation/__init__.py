@@ -7,10 +7,11 @@ from simcore.io.records import Record
 from simcore.model.mapping import Mapping
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
+from simcore.validation.draft import Draft
 from simcore.validation.mapping_rules import placement_violations
 from simcore.validation.memory import HBM_EXCEEDED, hbm_violation, hbm_warnings
 from simcore.validation.remedies import listed, remediation
-from simcore.validation.rules import Draft, fields_in_range, findings, reported
+from simcore.validation.rules import fields_in_range, findings, reported
 
 __all__ = [
     "HBM_EXCEEDED",

@@ -8,8 +8,9 @@ from simcore.errors import InputError, Violation, option
 from simcore.io.record_errors import shown
 from simcore.limits import MAX_RANKS
 from simcore.model.mapping import Mapping
+from simcore.validation.draft import PODS, Draft
 from simcore.validation.remedies import completed, listed
-from simcore.validation.rules import PODS, Draft, reported
+from simcore.validation.rules import reported
 
 _SHOWN = 8
 

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple, TypeGuard
 from simcore.io.record_errors import nearest, shown
 from simcore.io.records import fields_of
 from simcore.limits import MAX_RANKS
+from simcore.model.fabric import ROUTINGS, TOPOLOGIES, UNLIMITED, Fabric
 from simcore.model.pod import DEFAULT_TFLOPS
 from simcore.model.runtime import ALL_BOUNDS, Runtime
-from simcore.model.scale_out import SOFTWARE_BOUNDS, TRANSPORTS, ScaleOut
+from simcore.model.scale_out import NEEDING_FABRIC, SOFTWARE_BOUNDS, TRANSPORTS, ScaleOut
 
 LARGEST = 10**18  # of any field: it fits 64 bits, and products of a few stay finite
 
@@ -20,6 +21,8 @@ def written(value: object) -> str:
     """An allowed value, as a pod file spells it."""
     if is_number(value):
         return "1e18" if value == LARGEST else str(value).removesuffix(".0")
+    if isinstance(value, tuple | dict):
+        return f"[{', '.join(map(written, value))}]" if isinstance(value, tuple) else "{}"
     return value if isinstance(value, str) else shown(value)
 
 
@@ -117,7 +120,45 @@ class Pods(NamedTuple):
         return self.allowed
 
 
-Range = Span | Choice | Label | Pods
+class OrUnlimited(NamedTuple):
+    span: Span
+
+    def holds(self, value: object) -> bool:
+        return value == UNLIMITED or self.span.holds(value)
+
+    def near(self, value: object) -> list[Any]:
+        return [*self.span.usual, *self.span.near(value)]
+
+    @property
+    def allowed(self) -> str:
+        return f"{self.span}, or {UNLIMITED}"
+
+    def __str__(self) -> str:
+        return self.allowed
+
+
+class Sides(NamedTuple):
+    """Of a torus."""
+
+    allowed: str = "a list of up to 16 whole numbers, each 1 or more"
+
+    def holds(self, value: object) -> bool:
+        sides = value if isinstance(value, tuple) else (value,)
+        return 0 < len(sides) <= 16 and all(map(Span(1, whole=True).holds, sides))
+
+    def near(self, value: object) -> list[Any]:
+        return [(8,)]
+
+    def __str__(self) -> str:
+        return self.allowed
+
+
+class NodeName(Label):
+    def holds(self, value: object) -> bool:
+        return isinstance(value, str) and 0 < len(value.strip()) <= 100 and value.isprintable()
+
+
+Range = Span | Choice | Label | Pods | OrUnlimited | Sides
 
 _COUNT = Span(1, usual=(4, 2, 1), whole=True)
 _FLAG = Choice((False, True))
@@ -133,6 +174,8 @@ OPTIONAL |= {
     "scale_out.efficiency",
     "scale_out.latency_us",
     "scale_out.fitted_to",
+    *(f"scale_out.{key}" for key in NEEDING_FABRIC),
+    *(f"fabric.{key}" for key, field in fields_of(Fabric).items() if field.default is None),
 }
 GPUS = {"standard": Span(8, 144, whole=True), "extended": Span(2, MAX_RANKS, whole=True)}
 EXTENDED: dict[str, Range] = {
@@ -173,8 +216,29 @@ EXTENDED: dict[str, Range] = {
         for name, bounds in SOFTWARE_BOUNDS.items()
     },
     "scale_out.fitted_to": Label("run.log"),
+    "scale_out.nics_per_leaf": _COUNT._replace(usual=(32,)),
+    "scale_out.uplinks": _COUNT._replace(high=4096),
+    "scale_out.spines": _COUNT._replace(high=4096),
+    "scale_out.rail_optimised": _FLAG,
+    "fabric.topology": Choice(TOPOLOGIES),
+    "fabric.gpus_per_leaf": _COUNT,
+    "fabric.uplinks": _COUNT._replace(high=4096),
+    "fabric.spines": _COUNT._replace(high=4096),
+    "fabric.dims": Sides(),
+    "fabric.file": Label("links.csv"),
+    "fabric.max_loads": OrUnlimited(Span(1, usual=(4096,), whole=True)),
+    "fabric.flit_B": Span(1, 2**20, (1,), whole=True),
+    "fabric.efficiency": Span(0.001, 1, (1,)),
+    "fabric.routing": Choice(ROUTINGS),
+    "fabric.virtual_channels": Span(1, 128, (2,), whole=True),
+    "fabric.trunk_delay_ns": Span(0.001, usual=(10,), unit="ns"),
     "name": Label("pod"),
     **_LABELS,
+}
+GRAPH_LINK: dict[str, Range] = {
+    **dict.fromkeys("ab", NodeName("switch", "a name of up to 100 printable characters")),
+    "count": _COUNT._replace(high=4096, usual=(1,)),
+    **{key: EXTENDED[f"link.{key}"] for key in ("lanes", "lane_rate_gbps", "delay_ns")},
 }
 # A pod need not have these fields. No limits lift them: they are what physics allows.
 EXTENDED |= {

@@ -1,13 +1,16 @@
 """Chooses a remediation by trying fixes out, so that what a user is told to do works."""
 
+from simcore.validation.draft import Changes, Draft, Finding
 from simcore.validation.ranges import written
-from simcore.validation.rules import Changes, Draft, Finding, findings
+from simcore.validation.rules import findings
 
 _DEPTH = 4  # the longest chain: limits, a count, the GPU total, the radix
 
 
 def remediation(finding: Finding, draft: Draft) -> str:
     """The smallest change that mends `finding` and breaks nothing else, and any other way."""
+    if not finding.fixes:
+        return finding.note
     tolerated = findings(draft).keys() - {finding.rule}
     best, *others = _working(draft, finding.fixes, tolerated, _DEPTH) or finding.fixes
     others = [fix for fix in others if len(fix) == 1 and fix.keys().isdisjoint(best)]
@@ -34,7 +37,7 @@ def _working(draft: Draft, fixes: list[Changes], tolerated: set[str], depth: int
         broken = findings(draft.changed(fix))
         new = next((finding for rule, finding in broken.items() if rule not in tolerated), None)
         if new is None:
-            working.append({key: v for key, v in fix.items() if _differs(draft.values[key], v)})
+            working.append({key: v for key, v in fix.items() if _differs(draft.values.get(key), v)})
         elif depth:
             further = [fix | more for more in new.fixes if fix | more != fix]
             working += _working(draft, further, tolerated, depth - 1)[:1]

@@ -1,126 +1,31 @@
 """The rules of a pod. Each is silent where a value that it needs is no usable number."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
 
 from simcore.io.record_errors import shown
-from simcore.io.records import Record
-from simcore.model.pod import Pod
-from simcore.model.scale_out import count_nodes
-from simcore.validation.ranges import (
-    EXTENDED,
-    GPUS,
-    LARGEST,
-    OPTIONAL,
-    STANDARD,
-    Pods,
-    Range,
-    Span,
-    is_number,
-    written,
-)
+from simcore.model.scale_out import NEEDING_FABRIC
+from simcore.validation.draft import PODS, Changes, Draft, Finding
+from simcore.validation.ranges import EXTENDED, GPUS, LARGEST, OPTIONAL, is_number, written
 
-Changes = dict[str, Any]  # by dotted field
-
-LATEST_US = 2 * 10**12  # of a fault: 23 days, within the clock
-PODS = "scale_out.pods"
-_HBM = "node.hbm_bw_gbps"
 _OUTAGE = ("rail_down", "from_us", "until_us")
+_SHOWN_OF_GRAPH = 8
 _EXTEND: Changes = {"limits": "extended"}
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A pod's values by dotted field, cheap to change so that a fix can be tried out."""
-
-    values: dict[str, Any]
-    ranks: int | None
-
-    @classmethod
-    def of(cls, pod: Pod, ranks: int | None) -> Self:
-        values = dict(pod)
-        for name, part in pod:
-            if isinstance(part, Record):
-                values |= {f"{name}.{key}": value for key, value in part}
-        for index, fault in enumerate(pod.faults):
-            values |= {
-                f"faults[{index}].{key}": v for key, v in fault if v is not None or key == "from_us"
-            }
-        return cls(values, ranks)
-
-    def changed(self, changes: Changes) -> Self:
-        return replace(self, values=self.values | changes)
-
-    def count(self, field: str) -> int:
-        """The field's value if that is a positive whole number, else 0."""
-        value = self.values[field]
-        return value if type(value) is int and 0 < value <= LARGEST else 0
-
-    def is_zero(self, field: str) -> bool:
-        return is_number(self.values[field]) and self.values[field] == 0
-
-    @property
-    def pod_gpus(self) -> int:
-        return self.count("nodes") * self.count("node.gpu_count")
-
-    @property
-    def gpus(self) -> int:
-        """In all pods together."""
-        pods, nodes = self.values.get(PODS, 1), self.count("nodes")
-        usable = Pods(nodes).holds(pods)
-        return count_nodes(pods, nodes) * self.count("node.gpu_count") if usable else 0
-
-    @property
-    def extended(self) -> bool:
-        return bool(self.values["limits"] == "extended")
-
-    @property
-    def ranges(self) -> dict[str, Range]:
-        fixed = EXTENDED if self.extended else STANDARD
-        if self.values.get("node.gpu"):  # no GPU of today is within the standard range
-            fixed = fixed | {_HBM: EXTENDED[_HBM]}
-        if PODS in self.values:
-            fixed = fixed | {PODS: Pods(self.count("nodes") or LARGEST)}
-        return fixed | self._fault_ranges() if self.values["faults"] else fixed
-
-    def _fault_ranges(self) -> dict[str, Range]:
-        """A range that rests on an unusable value is left wide open."""
-        gpus, lanes, rails = self.gpus, self.count("link.lanes"), self.count("switches")
-        ranges: dict[str, Range] = {}
-        for index in range(len(self.values["faults"])):
-            start = self.values.get(f"faults[{index}].from_us")
-            start = start if is_number(start) and 0 <= start < LATEST_US else 0
-            spans = {
-                "gpu": Span(0, (gpus or LARGEST) - 1, (0,), whole=True),
-                "lanes": Span(1, lanes or LARGEST, (1,), whole=True),
-                "speed": Span(0.001, 1, (0.5,)),
-                "rail_down": Span(0, (rails or LARGEST) - 1, (0,), whole=True),
-                "from_us": Span(0, LATEST_US, (0,), unit="us"),
-                "until_us": Span(start + 0.001, LATEST_US + 1, (start + 1,), unit="us"),
-            }
-            ranges |= {f"faults[{index}].{key}": span for key, span in spans.items()}
-        return ranges
-
-
-class Finding(NamedTuple):
-    """A broken rule, with the changes that might mend it, best first."""
-
-    rule: str
-    code: str
-    message: str
-    details: dict[str, Any]
-    fixes: list[Changes]
-    note: str = ""  # ends the remediation
 
 
 def findings(draft: Draft) -> dict[str, Finding]:
     """Every broken rule, by its name."""
     rules = (
         *(fields_in_range, gpus_in_range, pods_fit),
-        *(switch_keeps_up, ports_suffice, radix_fits, a_rail_is_up),
+        *(switch_keeps_up, ports_suffice, radix_fits, a_rail_is_up, fabric_is_there),
     )
-    return {finding.rule: finding for rule in rules for finding in rule(draft)}
+    found = {finding.rule: finding for rule in rules for finding in rule(draft)}
+    if draft.has_fabric and not found:
+        from simcore.validation.fabric_rules import fabric_findings  # which loads NumPy
+
+        pod = draft.pod
+        assert pod.fabric
+        return {finding.rule: finding for finding in fabric_findings(pod, pod.fabric)}
+    return found
 
 
 def reported(value: object) -> object:
@@ -131,10 +36,15 @@ def reported(value: object) -> object:
 
 
 def fields_in_range(draft: Draft) -> Iterator[Finding]:
+    of_graph = 0
     for field, allowed in draft.ranges.items():
         value = draft.values.get(field)
         absent = field not in draft.values or (value is None and field in OPTIONAL)
         if absent or allowed.holds(value):
+            continue
+        if (of_graph := of_graph + field.startswith("fabric.links[")) > _SHOWN_OF_GRAPH and (
+            field.startswith("fabric.links[")
+        ):
             continue
         fixes = [{field: near} for near in (*_fitting(draft, field), *allowed.near(value))]
         if field in EXTENDED and EXTENDED[field].holds(value):
@@ -210,6 +120,8 @@ def switch_keeps_up(draft: Draft) -> Iterator[Finding]:
 def ports_suffice(draft: Draft) -> Iterator[Finding]:
     """A link takes one GPU port, whatever its lanes."""
     switches, ports = draft.count("switches"), draft.count("node.gpu_ports")
+    if not draft.has_one_hop:
+        return
     if switches > ports and (ports or draft.is_zero("node.gpu_ports")):
         yield Finding(
             "ports",
@@ -224,7 +136,9 @@ def radix_fits(draft: Draft) -> Iterator[Finding]:
     """Every GPU needs a place on every switch. A wide link takes several ports."""
     radix, gpus = draft.count("switch.radix"), draft.pod_gpus
     lanes, port_lanes = draft.count("link.lanes"), draft.count("switch.per_port_lanes")
-    if not (lanes and port_lanes and (radix or draft.is_zero("switch.radix"))):
+    if not (
+        draft.has_one_hop and lanes and port_lanes and (radix or draft.is_zero("switch.radix"))
+    ):
         return
     ports_per_link = -(-lanes // port_lanes)
     links_per_port = 1 if draft.values["switch.breakout"] is False else port_lanes // lanes or 1
@@ -264,4 +178,18 @@ def a_rail_is_up(draft: Draft) -> Iterator[Finding]:
                 [{"switches": rails + 1}],
                 "Or remove one of those faults.",
             )
+            return
+
+
+def fabric_is_there(draft: Draft) -> Iterator[Finding]:
+    """Without one these keys would do nothing."""
+    if draft.has_fabric:
+        return
+    fields = [f"scale_out.{key}" for key in NEEDING_FABRIC]
+    faults = range(len(draft.values["faults"]))
+    fields += [f"faults[{index}].{key}" for index in faults for key in ("rail", "link")]
+    for field in fields:
+        if (value := draft.values.get(field)) is not None and value is not False:
+            message = f"{field} needs a fabric, and the pod has none"
+            yield Finding("fabric", "VAL_TOPOLOGY", message, {"field": field}, [{"fabric": {}}])
             return

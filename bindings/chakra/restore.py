@@ -14,7 +14,7 @@ from simcore.bindings.chakra.writer import all_to_alls
 from simcore.errors import InputError
 from simcore.limits import MAX_BYTES, MAX_FLOPS, MAX_JITTER, MAX_TIME_PS
 from simcore.model.arrays import Ints
-from simcore.model.operations import GENERAL, NONE, Algorithm, OpType, Rank
+from simcore.model.operations import DISPATCHERS, GENERAL, NONE, OpType, Rank
 from simcore.model.workload import Workload
 
 _AGAIN = "Export the workload again."
@@ -66,7 +66,7 @@ class Restorer:
             put("bytes", "simcore.extra_bytes", ~local, MAX_BYTES)
             put("flops", "simcore.extra_flops", computes, MAX_FLOPS)
             put("jitter", "simcore.jitter", True, MAX_JITTER)
-        last = np.where(kind == OpType.ALL_TO_ALL, max(Algorithm), max(GENERAL))
+        last = np.where(kind == OpType.ALL_TO_ALL, max(DISPATCHERS), max(GENERAL))
         put("algorithm", "simcore.algorithm", collective, last)
         put("root", "simcore.root", collective, members - 1)
         put("matrix", "simcore.matrix", kind == OpType.ALL_TO_ALL, len(self._matrices) - 1, NONE)

@@ -22,7 +22,7 @@ from simcore.bindings.files import MAX_FILE_BYTES
 from simcore.errors import LimitError
 from simcore.limits import MAX_BYTES, MAX_DISTINCT_OPS, MAX_OPS_PER_RANK, MAX_TIME_PS
 from simcore.model.arrays import Ints, unique_objects
-from simcore.model.operations import DISPATCHERS, NONE, Graph, OpType, Rank, blank_ops
+from simcore.model.operations import DISPATCHERS, GENERAL, NONE, Graph, OpType, Rank, blank_ops
 from simcore.model.workload import Workload
 from simcore.units import format_size
 
@@ -30,6 +30,7 @@ _DOUBLE, _INT32, _INT64, _UINT64, _BOOL, _STRING = 3, 7, 9, 13, 27, 29  # an att
 _TAGS = 500_000_000  # ASTRA-sim takes a tag modulo this
 _NODE_BYTES, _EDGE_BYTES = 250, 4  # at most, without the name
 _END = b"(end of iteration)"
+_NAMED = (*GENERAL[1:], *DISPATCHERS)  # a trace has no room for the steps of a user's own
 
 _NODE_TYPE = np.array(
     [NodeType.COMPUTE, NodeType.COMPUTE, NodeType.SEND, NodeType.RECEIVE]
@@ -208,7 +209,7 @@ class Export:
             ),
             ("simcore.extra_tag", _INT64, ~local & (tag != comm_tag), tag - comm_tag),
             ("simcore.jitter", _DOUBLE, ops["jitter"] != 0, ops["jitter"].view(np.int64)),
-            ("simcore.algorithm", _INT64, ops["algorithm"] != 0, ops["algorithm"]),
+            ("simcore.algorithm", _INT64, np.isin(ops["algorithm"], _NAMED), ops["algorithm"]),
             ("simcore.root", _INT64, ops["root"] != 0, ops["root"]),
             ("simcore.matrix", _INT64, ops["matrix"] != NONE, ops["matrix"]),
         ]

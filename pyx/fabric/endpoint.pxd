@@ -47,6 +47,8 @@ cdef int delay_start(
 ) except -1 nogil
 # Lists the transfers that begin now, in their order of turns. Those without lines end here.
 cdef ActiveTransfer* take_due(State* state, LogicalProcess* source) except? NULL nogil
+# For a transport that keeps its own record of a transfer, and does its own accounting.
+cdef void release_active(State* state, ActiveTransfer* active) noexcept nogil
 cdef void start_turns(Sender* sender, const ActiveTransfer* active) noexcept nogil
 cdef void end_turns(Sender* sender, const ActiveTransfer* active) noexcept nogil
 # On a RATE_CHANGE, which the transport handles: it then starts the turns of its transfers anew.

@@ -40,7 +40,7 @@ cdef void close_endpoints(State* state) noexcept nogil:
 
 cdef int await_change(State* state, LogicalProcess* process) except -1 nogil:
     cdef int64_t time_ps = process.fabric.sender.rates.next_change.time_ps
-    if time_ps > state.program.stop_ps or not process.spec.ops:
+    if time_ps > state.program.stop_ps or not process.spec.ops or state.program.links_count:
         return 0
     state.kernel.direct_until_ps = -1  # a notice delivered directly might pass the change
     return set_timer(&state.kernel, process.id, RATE_CHANGE, INT32_MAX, time_ps)
@@ -135,6 +135,12 @@ cdef bint has_proven_order(const ActiveTransfer* active) noexcept nogil:
             return False
         active = active.next
     return True
+
+
+cdef inline void release_active(State* state, ActiveTransfer* active) noexcept nogil:
+    if copies_cause(&state.program.classes[active.transfer.cls]):
+        release(&state.fabric.causes, <void*>active.cause)
+    release(&state.fabric.transfers, active)
 
 
 cdef int send_empty(State* state, LogicalProcess* source, ActiveTransfer* active) except -1 nogil:
@@ -249,7 +255,7 @@ cdef inline int finish_receiving(
     const CriticalPath* path, FixedTime stored_at
 ) except -1 nogil:
     cdef const Cost* cost = &receiver.fabric.receiver.nominal[transfer.cls]
-    cdef int64_t latency_ps = state.program.classes[transfer.cls].latency_ps, lines = transfer.lines
+    cdef int64_t latency_ps = latency_of(state, transfer), lines = transfer.lines
     cdef int128 time_ps = ceil_ps(stored_at) + latency_ps - state.kernel.lookahead_ps
     if lines and state.fabric.claims != NULL:
         state.fabric.claims[2 * receiver.id + RECEIVER].transfers -= 1

@@ -1,6 +1,7 @@
 # All that the workload knows of the fabric. It submits a transfer; a transport, `rate` or `line`,
 # carries it; and the fabric calls `sent` and `delivered`. Users choose the transport as the
-# `engine`. What a transport must implement is at the top of endpoint.pxd.
+# `engine`, and each has a second form, in links/, for a Program with links. What a transport must
+# implement is at the top of endpoint.pxd.
 
 cdef int open_fabric(State* state, bint by_line, bint shortcuts) except -1 nogil
 cdef void close_fabric(State* state) noexcept nogil
@@ -9,6 +10,8 @@ cdef void close_fabric(State* state) noexcept nogil
 cdef int32_t class_between(
     const Program* program, int32_t cls, const Transfer* transfer
 ) noexcept nogil
+# Of its control messages, each way.
+cdef int64_t latency_of(State* state, const Transfer* transfer) except -1 nogil
 
 # Offers the fabric a whole exchange, one participant at a time, as each is about to start its
 # steps. If this returns 1 it must not: the fabric will call `skip_steps` or `restart_steps`.

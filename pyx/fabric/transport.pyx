@@ -1,6 +1,9 @@
 cdef int open_fabric(State* state, bint by_line, bint shortcuts) except -1 nogil:
     state.kernel.types[<int>DOORBELL].handler = on_doorbell
     open_endpoints(state)
+    if state.program.links_count:
+        open_links(state)
+        return open_credits(state) if by_line else open_fluid(state)
     if shortcuts and not by_line and state.kernel.partitions == 1:
         open_shortcuts(state)
     return open_line_transport(state) if by_line else open_rate_transport(state)
@@ -8,6 +11,9 @@ cdef int open_fabric(State* state, bint by_line, bint shortcuts) except -1 nogil
 
 cdef void close_fabric(State* state) noexcept nogil:
     close_shortcuts(state)
+    close_credits(state)
+    close_fluid(state)
+    close_links(state)
     close_line_transport(state)
     close_rate_transport(state)
     close_endpoints(state)
@@ -23,6 +29,15 @@ cdef inline int32_t class_between(
     if transfer.image:
         domain = program.image_domains[transfer.dst * program.copies + transfer.image]
     return cls if domain == program.processes[transfer.src].domain else remote
+
+
+cdef inline int64_t latency_of(State* state, const Transfer* transfer) except -1 nogil:
+    cdef int64_t latency_ps = state.program.classes[transfer.cls].latency_ps
+    return latency_ps or idle_latency(state, transfer)
+
+
+cdef int64_t idle_latency(State* state, const Transfer* transfer) except -1 nogil:
+    return route_of(state, transfer).latency_ps
 
 
 cdef inline int offer_exchange(

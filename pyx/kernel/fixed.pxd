@@ -1,4 +1,4 @@
-# Integer arithmetic finer than the clock. No result depends on floating point.
+# Integer arithmetic finer than the clock.
 
 cdef extern from *:
     """

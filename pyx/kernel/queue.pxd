@@ -19,6 +19,7 @@ cdef enum Phase:
     TIMER_PHASE     # timers expire, in the order of their numbers
     SELECT_PHASE    # choices among all that has become ready
     ADMIT_PHASE     # what those choices started is admitted together
+    SEND_PHASE      # all of that is served
 
 cdef enum:
     MAX_KINDS = 32

@@ -261,9 +261,9 @@ cdef inline int64_t beyond_lookahead(const State* state, int32_t cls) noexcept n
 cdef inline void complete_both(Solver* solver, Winner stored) noexcept nogil:
     cdef const TransferClass* cls = &solver.sandbox.program.classes[stored.cls]
     cdef int64_t stored_ps = stored.time_ps
-    stored.time_ps = stored_ps + ack_delay(cls)
+    stored.time_ps = stored_ps + ack_delay(cls, cls.latency_ps)
     contend(solver, &solver.winners[stored.notice.source], &stored)
-    stored.time_ps = stored_ps + flag_delay(cls)
+    stored.time_ps = stored_ps + flag_delay(cls, cls.latency_ps)
     contend(solver, &solver.winners[stored.notice.destination], &stored)
 
 

@@ -40,6 +40,7 @@ cdef struct Progress:       # of a partition
     int64_t ops_ended
     int64_t transfer_ends   # a transfer counts when it begins, and when it has been sent
     int64_t lines_sent
+    double fluid_lines      # sent over links by `rate`
     int64_t last_iteration
 
 cdef int open_stats(Stats* stats, int64_t ports, bint degraded, int64_t cell_shift) except -1 nogil

@@ -10,6 +10,8 @@ cdef struct CriticalPath:
     int64_t memory      # at a sender or a receiver whose memory is, or in a kernel bound by it
     int64_t queueing    # at a receiver whose ports are
     int64_t network     # at a NIC
+    int64_t backpressure  # these two: see links/passage.pxd
+    int64_t window
 
 cdef void copy_path(CriticalPath* path, const CriticalPath* cause) noexcept nogil
 cdef void add_path(CriticalPath* path, const CriticalPath* more, int64_t times) noexcept nogil

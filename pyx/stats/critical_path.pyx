@@ -3,6 +3,7 @@ cdef inline void copy_path(CriticalPath* path, const CriticalPath* cause) noexce
     path.compute, path.stragglers, path.host = cause.compute, cause.stragglers, cause.host
     path.software, path.link, path.memory = cause.software, cause.link, cause.memory
     path.queueing, path.network = cause.queueing, cause.network
+    path.backpressure, path.window = cause.backpressure, cause.window
 
 
 cdef inline void add_path(

@@ -14,5 +14,5 @@ cdef void describe_send(
     const Step* step, int32_t index
 ) noexcept nogil
 # From when a pushed transfer is stored until its source and its destination know.
-cdef int64_t ack_delay(const TransferClass* cls) noexcept nogil
-cdef int64_t flag_delay(const TransferClass* cls) noexcept nogil
+cdef int64_t ack_delay(const TransferClass* cls, int64_t latency_ps) noexcept nogil
+cdef int64_t flag_delay(const TransferClass* cls, int64_t latency_ps) noexcept nogil

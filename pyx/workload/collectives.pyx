@@ -103,7 +103,7 @@ cdef int send_request(
     State* state, LogicalProcess* destination, Transfer transfer, const CriticalPath* path
 ) except -1 nogil:
     cdef const TransferClass* cls = &state.program.classes[transfer.cls]
-    cdef int64_t at_ps = state.kernel.now_ps + cls.latency_ps
+    cdef int64_t at_ps = state.kernel.now_ps + latency_of(state, &transfer)
     announce(state, &transfer)
     cdef Message* request = post_message(
         &state.kernel, destination.id, REQUEST, transfer.src, at_ps, &transfer
@@ -151,21 +151,24 @@ cdef inline int delivered(
     State* state, int32_t at, const Transfer* transfer, int128 time_ps, const CriticalPath* path
 ) except -1 nogil:
     cdef const TransferClass* cls = &state.program.classes[transfer.cls]
-    cdef int128 ack_ps = time_ps + ack_delay(cls)
+    cdef int64_t latency_ps
     if not cls.pull:
-        send_completion(state, at, ACK, transfer.src, ack_ps, transfer, path)
-        time_ps += flag_delay(cls)
+        latency_ps = latency_of(state, transfer)
+        send_completion(
+            state, at, ACK, transfer.src, time_ps + ack_delay(cls, latency_ps), transfer, path
+        )
+        time_ps += flag_delay(cls, latency_ps)
     return send_completion(state, at, RECEIVED, transfer.dst, time_ps, transfer, path)
 
 
-cdef inline int64_t ack_delay(const TransferClass* cls) noexcept nogil:
-    return cls.latency_ps + cls.relay_ps
+cdef inline int64_t ack_delay(const TransferClass* cls, int64_t latency_ps) noexcept nogil:
+    return latency_ps + cls.relay_ps
 
 
-cdef inline int64_t flag_delay(const TransferClass* cls) noexcept nogil:
+cdef inline int64_t flag_delay(const TransferClass* cls, int64_t latency_ps) noexcept nogil:
     # The flag never queues, so its arrival is known already. It follows the ACK, unless a NIC,
     # which writes in order, brings it right behind the data.
-    return cls.relay_ps or 2 * cls.latency_ps
+    return cls.relay_ps if cls.remote else 2 * latency_ps
 
 
 cdef inline int send_completion(

@@ -19,7 +19,7 @@ cdef int open_workload(State* state, uint64_t seed) except -1 nogil:
         process.workload.next_change = &state.program.changes[process.spec.first_change]
         process.workload.slowdown = <int64_t>1 << FRACTION
         if process.spec.ops:
-            resume(state, process, 0)
+            resume(state, process, process.spec.start_ps)
     return 0
 
 
@@ -98,9 +98,9 @@ cdef int on_iteration(State* state, Event* event) except -1 nogil:
     cdef int32_t op
     if rank.iteration >= 0:
         iteration_log(process)[width - 1] = event.time_ps
-    # If this is later than its last operation's end, it has waited for its data to be pulled.
-    extend_path(&process.stats.activity, &rank.sent_path, event.time_ps, False)
-    if rank.iteration + 1 == state.program.iterations:
+        # If this is later than its last operation's end, it has waited for its data to be pulled.
+        extend_path(&process.stats.activity, &rank.sent_path, event.time_ps, False)
+    if rank.iteration + 1 in (state.program.iterations, process.spec.iterations or -1):
         return 0
     if offer_iteration(state, process, rank.iteration + 1):
         return 0

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from simcore.api import load_workload, simulate
+from simcore.api import load_workload, preferred, simulate
 from simcore.bindings.nccl_tests.measurements import bus_factor
 from simcore.compile.calibrated_range import caveats, network_caveat
 from simcore.compile.hardware import Hardware
 from simcore.errors import CodedWarning
 from simcore.model.mapping import Mapping
-from simcore.model.operations import Algorithm, OpType
+from simcore.model.operations import Algorithm, CustomAlgorithm, OpType
 from simcore.model.pod import Pod, with_fields
 from simcore.results.result import Result
 
@@ -58,11 +58,12 @@ def sweep_caveats(
     pod: Pod, collective: str, sizes: Sequence[int], gpus: int, algorithm: str, mode: str
 ) -> Sequence[CodedWarning]:
     """The warnings that the runs of `measure` have, as one."""
-    kind = op_type(collective)
-    cases = [(kind, gpus, size, Algorithm[algorithm.upper()]) for size in sizes]
+    kind, given = op_type(collective), preferred(algorithm)
+    requested = Algorithm.CUSTOM if isinstance(given, CustomAlgorithm) else given
+    cases = [(kind, gpus, size, requested) for size in sizes]
     warnings = caveats(pod, Hardware.of(pod), cases, pull=mode == "pull")
     if pod.scale_out and gpus > pod.pod_nodes[0] * pod.node.gpu_count:
-        warnings.append(network_caveat(pod.scale_out))
+        warnings.append(network_caveat(pod.scale_out, blocks=bool(pod.fabric)))
     return warnings
 
 

@@ -22,7 +22,7 @@ TYPES = (
 @click.option("-e", "--maxbytes", default="8G", metavar="SIZE", show_default=True)
 @click.option("-f", "--stepfactor", type=click.IntRange(2), default=2, show_default=True)
 @click.option("-g", "--gpus", type=click.IntRange(1), help="[default: all of the pod's]")
-@options.algorithm
+@options.algorithm_or_file
 @options.mode
 @options.engine
 @options.overrides

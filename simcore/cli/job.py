@@ -63,6 +63,7 @@ def job() -> None:
 @click.option("--dry-run", is_flag=True, help="Have the service check it, and submit nothing.")
 @click.option("--keep", is_flag=True, help="Leave the uploaded pod and workload on the service.")
 @options.of_a_run
+@options.algorithm
 @click.option("-n", "--processes", type=int, help="Share the work, up to the service's limit.")
 @click.option("--pod", metavar="POD", help="For manifests, as in `simrun scenario`.")
 @click.option("--workload", metavar="WORKLOAD", help="For the jobs whose annotations name none.")

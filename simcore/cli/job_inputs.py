@@ -14,7 +14,7 @@ from simcore.client import Client, ServiceError
 from simcore.errors import CodedWarning, InputError, SimcoreError, read_warnings
 from simcore.io.file_types import name_of_bytes
 from simcore.io.text import to_text
-from simcore.model.pod import Pod, with_overrides
+from simcore.model.pod import Pod, with_graph_file, with_overrides
 
 _HEAD_BYTES = 2**16
 _MANIFEST = re.compile(r"""(?im)^[^#\n]*\bapiVersion["']?\s*:|^[{\s"']{0,9}timeline["']?\s*:""")
@@ -99,7 +99,7 @@ def _pod(client: Client, source: str, overrides: tuple[str, ...]) -> Pod:
     if os.path.lexists(source):
         return options.read_pod(source, overrides)
     design = client.get_pod(_known(client.get_pod, source.lower(), source, "pod"))
-    return with_overrides(Pod(**design.spec), overrides)
+    return with_graph_file(with_overrides(Pod(**design.spec), overrides))
 
 
 def _files(source: str, replicate: bool) -> Path | list[Path] | None:

@@ -45,6 +45,19 @@ class Name(click.Choice[str]):
         return super().convert(known.get(letters, value), param, ctx)
 
 
+class NameOrFile(Name):
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        is_file = value.lower().endswith((".yaml", ".yml", ".json"))
+        return value if is_file else super().convert(value, param, ctx)
+
+
+algorithm_or_file = click.option(
+    "--algorithm",
+    type=NameOrFile(ALGORITHMS),
+    default="auto",
+    show_default=True,
+    help="The algorithm of every collective that names none, or a YAML file of your own.",
+)
 algorithm = click.option(
     "--algorithm",
     type=Name(ALGORITHMS),
@@ -121,8 +134,8 @@ def reading(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def of_a_run(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that a run takes, here or on a service."""
-    for add in (reading, overrides, algorithm, until, mapping, engine, seeds, seed, mode):
+    """Add the options that a run takes, here or on a service, but for its algorithm."""
+    for add in (reading, overrides, until, mapping, engine, seeds, seed, mode):
         command = add(command)
     return command
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 @click.argument("pod_file", metavar="POD")
 @click.argument("source", metavar="WORKLOAD")
 @options.of_a_run
+@options.algorithm_or_file
+@click.option("--flows", is_flag=True, help="Record each transfer over a fabric, up to a million.")
 @click.option("-o", "--output", metavar="FILE", help="Save the result as HDF5.")
 @options.force
 @options.reporting
@@ -38,6 +40,7 @@ def run(
     mapping: str | None,
     until: str | None,
     algorithm: str,
+    flows: bool,
     overrides: tuple[str, ...],
     reading: dict[str, Any],
     output: str | None,
@@ -58,7 +61,7 @@ def run(
     if output is not None and (comm is None or comm.rank == 0):
         from simcore.io.overwrite import Guard
 
-        target = Guard("run", force, (pod_file, source, mapping)).file(output)
+        target = Guard("run", force, (pod_file, source, mapping, algorithm)).file(output)
     pod = options.read_pod(pod_file, overrides)
     workload = api.load_workload(source, pod=pod, **reading)
     with progress_bar() as progress:
@@ -72,6 +75,7 @@ def run(
             mapping=mapping,
             until=until,
             algorithm=algorithm,
+            flows=flows,
             progress=progress,
             comm=comm,
             partition=partition,

@@ -9,7 +9,7 @@ from simcore.units import counted
 if TYPE_CHECKING:
     from simcore.results.result import Result
 
-_SLOWEST = 8
+_SLOWEST, _BUSIEST = 8, 5
 
 
 @click.command()
@@ -39,6 +39,8 @@ def report(result: "Result", *, as_json: bool) -> None:
     say(f"{click.wrap_text(result.bottlenecks.verdict, 100)}\n")
     fixed = FIXED_TIMES.get(result.compute_times or "")
     print_facts(_headline(result) | _causes(result) | ({"Compute times": fixed} if fixed else {}))
+    _print_jobs(result)
+    _print_links(result)
     _print_slowest(result)
     say()
     wall = ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in result.wall_s.items())
@@ -97,11 +99,61 @@ def _causes(result: "Result") -> dict[str, str]:
         facts["Communication"] = f"{', '.join(times)}, a GPU"
     if queue := found.deepest_queue:
         size, time = format_size(queue["bytes"]), format_time(queue["time_us"])
-        facts["Deepest queue"] = f"{size} before GPU {queue['gpu']}, at {time}"
+        where = " → ".join(queue["link"]) if "link" in queue else f"GPU {queue['gpu']}"
+        facts["Deepest queue"] = f"{size} before {where}, at {time}"
     if network := found.network:
         busy = "NICs busy {mean:.1%}; busiest {max:.1%}".format(**network["busy"])
         facts["Between pods"] = f"{format_size(network['bytes'])}; {busy}"
     return facts
+
+
+def _print_jobs(result: "Result") -> None:
+    from simcore.units import format_time
+
+    if not result.jobs:
+        return
+    say()
+    print_table(
+        ["Job", "GPUs", "iterations", "start", "time", "alone", "slowdown", "tokens/s"],
+        [
+            (
+                job["name"],
+                f"{len(job['gpus']):,}",
+                f"{job['iterations']:,}",
+                *(
+                    "" if job[key] is None else format_time(job[key])
+                    for key in ("start_us", "sim_time_us", "alone_us")
+                ),
+                f"{job['slowdown']:.2f} ×" if job["slowdown"] else "",
+                f"{job['tokens_per_sec']:,.0f}" if job["tokens_per_sec"] else "",
+            )
+            for job in result.jobs
+        ],
+        text_columns=1,
+    )
+
+
+def _print_links(result: "Result") -> None:
+    from simcore.units import format_size
+
+    links = result.bottlenecks.links
+    if not links or not (rows := links.most_loaded(_BUSIEST)):
+        return
+    say()
+    print_table(
+        ["Busiest links", "alike", "busy", "no credit", "mean queue", "deepest"],
+        [
+            (
+                f"{row['source']} → {row['target']}",
+                f"{row['alike']:,}",
+                f"{row['utilisation']:.1%}",
+                f"{row['stalled_us'] / result.sim_time_us:.1%}",
+                *(format_size(row[f"{key}_queue_B"]) for key in ("mean", "deepest")),
+            )
+            for row in rows
+        ],
+        text_columns=1,
+    )
 
 
 def _print_slowest(result: "Result") -> None:

@@ -57,6 +57,6 @@ def validate(
     link, pods = pod.link, f" in {pod.pod_total} pods" if pod.pod_total > 1 else ""
     say(
         f"{pod.name} is valid: {pod.gpu_total} GPUs{pods}, each with "
-        f"{counted(pod.switches, 'link')} of {link.lanes} × {link.lane_rate_gbps:g} Gb/s "
+        f"{counted(pod.gpu_links, 'link')} of {link.lanes} × {link.lane_rate_gbps:g} Gb/s "
         f"({pod.gpu_GBps:g} GB/s each way){fits}."
     )

@@ -54,12 +54,13 @@ def hierarchical(inside: Builder, layout: Layout) -> StepTable:
 
 
 def condensed(
-    domains: Sequence[int], between: Fraction, inside: Callable[[int], Fraction]
+    domains: Sequence[int], between: Fraction, inside: Callable[[int], Fraction], mesh: bool = False
 ) -> StepTable:
     """The load of an algorithm in few transfers, alike for every rank and for every domain.
 
     In step 0 a domain sends `between` buffers to the next, and each of its m ranks `inside(m)` to
-    the next rank. Empty steps then tell every rank that all others have done so.
+    the next rank or, on a `mesh`, spread over the others. Empty steps then tell every rank that all
+    others have done so.
     """
     ranks = members(np.array(domains))
     outer = _rounds(len(ranks), 0)
@@ -68,8 +69,9 @@ def condensed(
     inner = {}
     for size in set(map(len, ranks)):
         words = _rounds(size, int(outer["step"].max()) + 1)
-        first = words[:size].copy()
-        first["step"], first["blocks"] = 0, int(inside(size) * _PARTS)
+        ahead = np.arange(1, size if mesh else min(size, 2))
+        first = table(size, step=0, src=0, dst=ahead, first=0, alike=True).spelt_out().rows
+        first["blocks"] = int(inside(size) * _PARTS / max(len(ahead), 1))
         inner[size] = np.concatenate([first, words])
     return StepTable(len(domains), _PARTS, _placed(outer, inner, ranks), False)
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simcore.model.operations import CustomAlgorithm
+
 ROW = np.dtype([(field, "i8") for field in ("step", "src", "dst", "first", "blocks", "adds")])
 
 
@@ -83,3 +85,11 @@ def table(
     rows["dst"] %= ranks
     rows["first"] %= parts
     return StepTable(ranks, parts, rows, alike)
+
+
+def custom_table(given: CustomAlgorithm) -> StepTable:
+    """For timing alone. Where ranks are alike, rows count from their source."""
+    step, src, dst, blocks = given.rows.T
+    src, dst = (0 * src, dst - src) if given.alike else (src, dst)
+    columns = {"step": step, "src": src, "dst": dst, "first": 0, "blocks": blocks}
+    return table(given.ranks, **columns, parts=given.parts, alike=given.alike)

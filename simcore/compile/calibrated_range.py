@@ -22,7 +22,8 @@ _SHOWN = 6
 def fingerprint(pod: Pod, hardware: Hardware) -> str:
     """Of all in a valid pod that bears on the time of a collective."""
     figures = astuple(hardware), pod.runtime and tuple(getattr(pod.runtime, n) for n in BOUNDS)
-    return f"sha256:{hashlib.sha256(repr(figures).encode()).hexdigest()[:12]}"
+    fabric = repr(pod.fabric.to_dict(defaults=False)) if pod.fabric else ""
+    return f"sha256:{hashlib.sha256((repr(figures) + fabric).encode()).hexdigest()[:12]}"
 
 
 def is_as_calibrated(pod: Pod, hardware: Hardware) -> bool:
@@ -62,18 +63,22 @@ def caveats(
     return [CodedWarning("OUTSIDE_CALIBRATION", text, pod=calibration.pod, reasons=reasons)]
 
 
-def network_caveat(scale_out: ScaleOut) -> CodedWarning:
+def network_caveat(scale_out: ScaleOut, *, blocks: bool = False) -> CodedWarning:
+    """A fabric's network `blocks`, but is lossless."""
     host = ", and the hosts' CPUs keep up with TCP" if scale_out.transport == "tcp" else ""
     if data := scale_out.fitted_to:
-        text = f"The network between pods is fitted to {data}, but never blocks or drops{host}."
+        never = "drops" if blocks else "blocks or drops"
+        text = f"The network between pods is fitted to {data}, but never {never}{host}."
         return CodedWarning("NETWORK_NEVER_BLOCKS", text, transport=scale_out.transport)
-    text = f"The network between pods is not calibrated for this cluster, and never blocks{host}."
+    never = "drops" if blocks else "blocks"
+    text = f"The network between pods is not calibrated for this cluster, and never {never}{host}."
     return CodedWarning("NETWORK_NOT_CALIBRATED", text, transport=scale_out.transport)
 
 
 def _alike(kind: OpType, requested: Algorithm, pod: Pod) -> set[str]:
     """The forced algorithms whose measurements speak for this one."""
-    options = considered(kind, reduction=pod.switch.reduction)
+    mesh = pod.fabric is not None and pod.fabric.shape == "mesh"
+    options = considered(kind, reduction=pod.switch.reduction, mesh=mesh)
     if requested == Algorithm.AUTO and len(options) == 1:
         (requested,) = options
     return {requested.label, "auto"} if requested in options else {requested.label}

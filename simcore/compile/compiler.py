@@ -1,7 +1,7 @@
 """Compiles a workload, on a valid pod and mapping, into the engine's Program."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ from simcore.model.operations import NONE, Graph, OpType, work_of
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
 from simcore.model.workload import Workload
 
+if TYPE_CHECKING:
+    from simcore.topology.wiring import Wiring
+
 _FOREVER_PS = 2**62
 
 
@@ -33,6 +36,7 @@ class Compiled(NamedTuple):
     ops: int  # in one iteration, over all ranks
     traffic: Traffic
     iteration_ps: float  # roughly: of the busiest rank, if nothing overlapped
+    wiring: "Wiring | None" = None  # that the Program's links are of
 
 
 def compile_program(
@@ -46,7 +50,8 @@ def compile_program(
 ) -> Compiled:
     """Logical process i is GPU i, and rank r runs on `gpus[r]`. The NICs follow.
 
-    A folded Program has only the representatives' GPUs and NICs.
+    A folded Program has only the representatives' GPUs and NICs. That of a pod with a fabric has
+    no NICs, and still needs `links.with_links`.
     """
     workload, hardware = fold.workload, Hardware.of(pod)
     software = (
@@ -62,8 +67,13 @@ def compile_program(
         from simcore.compile.network_software import NetworkSoftware
 
         across = NetworkSoftware(pod, software)
+    switch_of = None
+    if pod.fabric and hardware.reduction:
+        from simcore.compile.links import under_one_switch
+
+        switch_of = under_one_switch(pod)[gpus]
     communication = compile_communication(
-        fold, process_of, gpus, hardware, software, network, across, pull=pull
+        fold, process_of, gpus, hardware, software, network, across, switch_of, pull=pull
     )
 
     # Ranks that share their rows in the workload share them in the Program too.
@@ -93,8 +103,10 @@ def compile_program(
     processes["port_Bps"] = hardware.port_Bps
     processes["memory_Bps"] = hardware.memory_Bps
     changes, processes["first_change"] = schedule_faults(pod, hardware)
-    if model_version > 1:
-        classes = communication.arrays["classes"]
+    classes = communication.arrays["classes"]
+    if pod.fabric:  # each route has its latency, and requests take no bandwidth
+        classes["latency_ps"], classes["request_cls"] = 0, -1
+    elif model_version > 1:
         classes["port_surplus"] = port_surplus(pod, hardware, classes)
     for field, column in {
         "rank": np.arange(workload.ranks),
@@ -106,7 +118,13 @@ def compile_program(
         "first_participant": communication.first_participant,
     }.items():
         processes[field][used] = column
-    if network:
+    job_of = np.zeros(pod.gpu_total, np.int32)
+    for index, (job, ranks) in enumerate(zip(workload.jobs, workload.job_ranks, strict=True)):
+        own = used[ranks]
+        job_of[own], processes["rank"][own] = index, ranks - ranks[0]
+        processes["start_ps"][own] = job.start_ps
+        processes["iterations"][own] = job.repeat if until_ps is None else 0
+    if network and not network.on_links:
         processes = network.with_nics(processes, no_change=len(changes) - 1)
 
     traffic, sending_ps = communication.traffic, communication.sending_ps
@@ -122,6 +140,8 @@ def compile_program(
         **communication.arrays,
         shares=shares,
         changes=changes,
+        jobs=len(workload.jobs) or 1,
+        job_of=job_of,
         iterations=iterations,
         stop_ps=_FOREVER_PS if until_ps is None else until_ps,
     )

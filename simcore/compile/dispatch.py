@@ -90,7 +90,7 @@ class Dispatchers(NamedTuple):
         """The launch, the steps' latencies, and the time of the busiest GPU or NIC."""
         plan, hardware, network = way.build(way.ranks), self.hardware, self.network
         inside, between = (blocks / plan.parts for blocks in _busiest(plan, domains))
-        wire_ps = float(hardware.wire_ps / hardware.ports) / way.efficiency
+        wire_ps = float(hardware.wire_ps / hardware.ports_to(way.peers)) / way.efficiency
         byte_ps = inside * np.maximum(wire_ps, float(hardware.memory_ps)) / hardware.line_bytes
         latency_ps = hardware.step_ps(pull=self.pull) * plan.steps
         if network and domains.any():

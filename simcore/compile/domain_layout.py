@@ -38,7 +38,8 @@ class DomainLayouts(NamedTuple):
         remote[~sends] = outside[partners[~sends]]
         crosses = remote > 0
 
-        chosen = np.flatnonzero(crosses & np.isin(matching.type, list(BETWEEN)))
+        built_in = fold.workload.column("algorithm", rank, op) != Algorithm.CUSTOM
+        chosen = np.flatnonzero(crosses & built_in & np.isin(matching.type, list(BETWEEN)))
         keys = "root", "type", "algorithm"
         stated = (fold.workload.column(key, rank[chosen], op[chosen]) for key in keys)
         cases, case_of = distinct(partners[chosen], *stated)
@@ -65,3 +66,18 @@ def layout_over(network: Network, group: Ints, kind: OpType, *, rings: bool = Fa
     nic = network.nic[group]
     shares = np.bincount(nic)[nic] / np.bincount(domains)[domains]
     return Layout(kind, tuple(domains), rings, float(shares.max()))
+
+
+def across_switches(fold: Fold, switch_of: Ints | None, domain: Ints | None) -> NDArray[np.bool_]:
+    """For each match, whether it has ranks in one domain that hang on different switches."""
+    apart = np.zeros(len(fold.matching.type), bool)
+    if switch_of is not None:
+        collectives = fold.matching.type != OpType.SEND
+        used, group_of = np.unique(fold.partners[collectives], return_inverse=True)
+        groups = [fold.whole.groups[index] for index in used.tolist()]
+        spread = [
+            len(np.unique(switch_of[group])) > (1 if domain is None else len(set(domain[group])))
+            for group in groups
+        ]
+        apart[collectives] = np.array(spread, bool)[group_of]
+    return apart

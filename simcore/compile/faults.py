@@ -28,13 +28,17 @@ _AMPLE = 2**61  # a capacity that no load reaches
 
 
 def schedule_faults(pod: Pod, hardware: Hardware) -> tuple[NDArray[np.void], Ints]:
-    """The engine's changes, and each GPU's first. Those with no fault of their own share theirs."""
-    rails = [fault for fault in pod.faults if fault.gpu is None]
+    """The engine's changes, and each GPU's first. Those with no fault of their own share theirs.
+
+    A fabric has its links' changes apart, and takes only the slowdown from these.
+    """
+    faults = [fault for fault in pod.faults if fault.speed] if pod.fabric else pod.faults
+    rails = [fault for fault in faults if fault.gpu is None]
     rows = _changes(pod, hardware, rails)
     first = np.zeros(pod.gpu_total, np.int64)
-    for gpu in sorted({fault.gpu for fault in pod.faults if fault.gpu is not None}):
+    for gpu in sorted({fault.gpu for fault in faults if fault.gpu is not None}):
         first[gpu] = len(rows)
-        rows += _changes(pod, hardware, rails + [f for f in pod.faults if f.gpu == gpu])
+        rows += _changes(pod, hardware, rails + [f for f in faults if f.gpu == gpu])
     return np.array(rows, dtype_of(RateChange)), first
 
 
@@ -55,7 +59,7 @@ def port_surplus(pod: Pod, hardware: Hardware, classes: NDArray[np.void]) -> lis
 
 def _changes(pod: Pod, healthy: Hardware, faults: Sequence[Fault]) -> list[_Row]:
     """Where faults overlap, the fewest lanes and the lowest speed count."""
-    spans = [(_ps(fault.from_us), _ps(fault.until_us), fault) for fault in faults]
+    spans = [(fault.span_ps[0], fault.span_ps[1] or NEVER, fault) for fault in faults]
     rows: list[_Row] = []
     edges = {edge for start, end, _ in spans for edge in (0, start, end)}
     for time_ps in sorted(edges - {NEVER}):
@@ -79,7 +83,3 @@ def _changes(pod: Pod, healthy: Hardware, faults: Sequence[Fault]) -> list[_Row]
         slowdown = int(SLOWDOWN_ONE / exact(speed))
         rows.append((time_ps, now.ports, now.port_Bps, *capacities, slowdown))
     return [*rows, (NEVER, 0, 0, 0, 0, 0)]
-
-
-def _ps(time_us: float | None) -> int:
-    return NEVER if time_us is None else round(exact(time_us) * 10**6)

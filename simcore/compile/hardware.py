@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,18 +40,26 @@ class Hardware:
     crossing_ps: int
     reduction: bool
 
+    is_mesh: ClassVar[bool] = False
+
     @classmethod
     def of(cls, pod: Pod) -> "Hardware":
-        link, switch, node = pod.link, pod.switch, pod.node
+        """With a fabric these serve estimates alone, and a crossing is that of one switch."""
+        link, switch, node, fabric = pod.link, pod.switch, pod.node, pod.fabric
         crossing_ns = 2 * exact(link.delay_ns) + exact(switch.fwd_delay_ns)
-        hardware = cls(
-            ports=pod.switches,
-            port_Bps=bytes_per_second(link.lanes * exact(link.lane_rate_gbps) / 8),
+        crossing_ns += exact(switch.serialization_ns)
+        port_GBps = link.lanes * exact(link.lane_rate_gbps) / 8
+        if fabric and fabric.shape == "graph":
+            port_GBps = exact(pod.gpu_GBps) / pod.gpu_links
+        is_mesh = fabric is not None and fabric.shape == "mesh"
+        hardware = (Mesh if is_mesh else cls)(
+            ports=pod.gpu_links,
+            port_Bps=bytes_per_second(port_GBps * (exact(fabric.efficiency) if fabric else 1)),
             memory_Bps=bytes_per_second(exact(node.hbm_bw_gbps)),
             line_bytes=node.cache_line_B,
-            header_bytes=link.header_B,
+            header_bytes=pod.wire_line_B - node.cache_line_B,
             read_latency_ps=round(exact(node.read_latency_us) * 10**6),
-            crossing_ps=round((crossing_ns + exact(switch.serialization_ns)) * 10**3),
+            crossing_ps=round((exact(link.delay_ns) if is_mesh else crossing_ns) * 10**3),
             reduction=switch.reduction,
         )
         if max(hardware.wire_ps, hardware.memory_ps) > MAX_LINE_PS:
@@ -80,6 +88,10 @@ class Hardware:
     def pace_ps(self) -> Fraction:
         """Between lines, at a GPU's full rate."""
         return max(self.wire_ps / self.ports, self.memory_ps)
+
+    def ports_to(self, peers: int) -> int:
+        """Those that carry what a GPU sends to so many others at once."""
+        return min(self.ports, max(peers, 1)) if self.is_mesh else self.ports
 
     def step_ps(self, *, pull: bool) -> int:
         """Until a lone transfer of no bytes has been received."""
@@ -111,6 +123,12 @@ class Hardware:
         wire_ps = classes["send_wire"] / (self.ports * float(self.port_Bps))
         line_ps = np.maximum(wire_ps, classes["send_memory"] / self.memory_Bps) * (_PS / BYTE)
         return np.asarray(line_ps / classes["line_bytes"])
+
+
+class Mesh(Hardware):
+    """Each port leads to one other GPU."""
+
+    is_mesh = True
 
 
 def bytes_per_second(gigabytes_per_second: Fraction) -> int:

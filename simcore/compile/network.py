@@ -23,6 +23,7 @@ class Network(NamedTuple):
     pcie_Bps: int  # likewise
     latency_ps: int
     pcie_ps: int
+    on_links: bool  # whether the NICs are nodes of a fabric, and no logical processes
 
     @classmethod
     def of(cls, pod: Pod) -> "Network | None":
@@ -40,6 +41,7 @@ class Network(NamedTuple):
             pcie_Bps=bytes_per_second(exact(given.pcie_GBps) / transport.pcie_crossings),
             latency_ps=round(exact(values["latency_us"]) * 10**6),
             pcie_ps=round(exact(given.pcie_delay_ns) * 10**3) * transport.pcie_crossings,
+            on_links=pod.fabric is not None,
         )
         if pod.node.cache_line_B * 10**12 > MAX_LINE_PS * min(network.nic_Bps, network.pcie_Bps):
             raise LimitError(
@@ -70,9 +72,16 @@ class Network(NamedTuple):
         """
         crossing = list(efficiencies)
         relayed = classes[crossing]
-        relayed["line_bytes"], relayed["pull"] = line_bytes, False
-        for cost in ("send_wire", "send_memory", "receive_wire", "receive_memory"):
-            relayed[cost] = np.ceil(line_bytes * BYTE / np.array([*efficiencies.values()]))
-        relayed["latency_ps"], relayed["relay_ps"] = self.latency_ps, self.pcie_ps
+        efficiency = np.array([*efficiencies.values()])
+        # On links a line fills a buffer's place, so it holds less data, as a protocol's does.
+        payload = np.ceil(line_bytes * efficiency) if self.on_links else line_bytes
+        wire = np.ceil(payload * BYTE / efficiency)
+        relayed["line_bytes"], relayed["pull"], relayed["remote"] = payload, False, True
+        relayed["send_wire"] = relayed["receive_wire"] = wire
+        relayed["send_memory"] = relayed["receive_memory"] = (
+            payload * BYTE if self.on_links else wire
+        )
+        if not self.on_links:
+            relayed["latency_ps"], relayed["relay_ps"] = self.latency_ps, self.pcie_ps
         classes["remote_cls"][crossing] = len(classes) + np.arange(len(crossing))
         return np.concatenate([classes, relayed])

@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simcore.collectives.hierarchy import Layout, condensed, hierarchical
 from simcore.compile.domain_layout import DomainLayouts
@@ -40,6 +41,7 @@ class Shape(NamedTuple):
     most: int  # ranks in one pod
     fewest: int
     busiest_nic: float
+    across_switches: bool = False  # whether a pod's ranks hang on different ones
 
     @classmethod
     def of(cls, layout: Layout) -> "Shape":
@@ -72,6 +74,8 @@ class NetworkSoftware:
         self.software, switch = software, pod.switch
         links_per_port = 1 if switch.breakout is False else switch.per_port_lanes // pod.link.lanes
         self._largest_pod = switch.radix * max(links_per_port, 1)
+        if software.hardware.is_mesh:
+            self._largest_pod = software.hardware.ports + 1
         self.values = values = pod.scale_out.resolved() | dict(values or {})
         self._transport = transport = TRANSPORTS[values["transport"]]
         nics = max((values["nics"] or 0) / pod.node.gpu_count, 1)
@@ -83,7 +87,12 @@ class NetworkSoftware:
         self._link_ps = software.hardware.step_ps(pull=software.pull)
 
     def reselect(
-        self, fold: Fold, domains: DomainLayouts, methods: list[Method], method_of: Ints
+        self,
+        fold: Fold,
+        domains: DomainLayouts,
+        across_switches: NDArray[np.bool_],
+        methods: list[Method],
+        method_of: Ints,
     ) -> DomainLayouts:
         """Gives new methods to the matches that cross the network as NCCL's do.
 
@@ -94,27 +103,38 @@ class NetworkSoftware:
         requests, size = (fold.workload.column(key, rank, op) for key in ("algorithm", "bytes"))
         size = size * (fold.matching.type[crossing] != OpType.BARRIER.value)
         local = np.where(layout[crossing] == NONE, method_of[crossing], NONE)
-        cases, case_of = distinct(layout[crossing], requests, local, domains.remote[crossing])
-        for (index, request, method, remote), chosen in zip(cases, members(case_of), strict=True):
+        cases, case_of = distinct(
+            layout[crossing], requests, local, domains.remote[crossing], across_switches[crossing]
+        )
+        for case, chosen in zip(cases, members(case_of), strict=True):
+            index, request, method, remote, apart = case
             matches = crossing[chosen]
             if index == NONE:
                 method_of[matches] = len(methods)
                 methods.append(self.between_peers(methods[method], remote))
                 continue
-            shape, requested = Shape.of(domains.layouts[index]), Algorithm(request)
+            shape = Shape.of(domains.layouts[index])._replace(across_switches=bool(apart))
+            requested = Algorithm(request)
             if plans := self.plans(shape, requested):
                 sizes, size_of = np.unique(size[chosen] * 1.0, return_inverse=True)
                 times_ps = [self.time_ps(plan, shape, sizes) for plan in plans]
                 used, best = np.unique(np.argmin(times_ps, axis=0), return_inverse=True)
                 method_of[matches], layout[matches] = len(methods) + best[size_of], NONE
-                methods += [self._method(plans[i], domains.layouts[index], requested) for i in used]
+                placed = domains.layouts[index], shape, requested
+                methods += [self._method(plans[i], *placed) for i in used]
         return domains._replace(layout=layout)
 
     def between_peers(self, method: Method, remote: int) -> Method:
-        """Sends and receives, of which the proxy serves each remote peer's in turn."""
+        """Sends and receives, of which the proxy serves each remote peer's in turn.
+
+        In a user's own algorithm every step waits for the proxy.
+        """
+        values = self.values
+        if method.algorithm == Algorithm.CUSTOM and method.protocol in _PAYLOAD:
+            step_ps = method.step_ps + values["proxy_us"] * _US
+            return replace(method, step_ps=step_ps, nic_efficiency=_PAYLOAD[method.protocol])
         if method.protocol != Protocol.P2P:
             return method
-        values = self.values
         launch_ps = method.launch_ps + values["proxy_us"] * remote * _US
         return replace(method, launch_ps=launch_ps, nic_efficiency=values["p2p_efficiency"])
 
@@ -122,6 +142,7 @@ class NetworkSoftware:
         """What is open to a collective; nothing if NCCL has no such algorithm for it."""
         auto, reduces = requested == Algorithm.AUTO, shape.kind in _ALL_REDUCE
         switch = auto and self.software.hardware.reduction and shape.fewest > 1
+        switch &= not shape.across_switches
         plans: list[Plan] = []
         if auto or requested == Algorithm.RING:
             plans += self._rings(shape)
@@ -148,7 +169,8 @@ class NetworkSoftware:
         NCCL builds trees only across a network, so without this a network could beat the links.
         """
         alike = Algorithm.AUTO if requested == Algorithm.TREE else requested
-        options = self.software.methods(shape.kind, min(shape.ranks, self._largest_pod), alike)
+        ranks, apart = min(shape.ranks, self._largest_pod), shape.across_switches
+        options = self.software.methods(shape.kind, ranks, alike, across_switches=apart)
         inside_ps = np.min([self.software.estimate_ps(option, size) for option in options], axis=0)
         return np.asarray(inside_ps * _ESTIMATE_ERROR + self._wire_ps)
 
@@ -222,7 +244,8 @@ class NetworkSoftware:
         method = plan.method
         nic_ps = float(plan.between) * shape.busiest_nic * self.nic_ps / method.nic_efficiency
         inside = max(plan.inside(shape.most), plan.inside(shape.fewest))
-        return size * nic_ps, size * (float(inside) * self.software.byte_ps(method))
+        byte_ps = self.software.byte_ps(method, 1 if shape.kind in _CHAINS else shape.most - 1)
+        return size * nic_ps, size * (float(inside) * byte_ps)
 
     def _table_ps(self, plan: Plan, shape: Shape, size: Floats) -> Floats:
         """The least that the engine takes for the table."""
@@ -243,9 +266,7 @@ class NetworkSoftware:
             time_ps = np.maximum(alone_ps, time_ps - first_ps + np.maximum(widest_ps, links_ps))
         return np.asarray(time_ps)
 
-    def _method(self, plan: Plan, layout: Layout, requested: Algorithm) -> Method:
-        shape = Shape.of(layout)
-
+    def _method(self, plan: Plan, layout: Layout, shape: Shape, requested: Algorithm) -> Method:
         def start_delay_ps(size: Floats) -> Floats:
             floor_ps = self.floor_ps(shape, requested, size)
             time_ps = np.maximum(self.time_ps(plan, shape, size), floor_ps)
@@ -254,7 +275,9 @@ class NetworkSoftware:
         table = (
             hierarchical(plan.method.build, layout)
             if shape.kind in _CHAINS
-            else condensed(layout.domains, plan.between, plan.inside)
+            else condensed(
+                layout.domains, plan.between, plan.inside, self.software.hardware.is_mesh
+            )
         )
         return replace(
             plan.method, build=lambda _: table, step_ps=0.0, start_delay_ps=start_delay_ps

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from simcore.collectives.hierarchy import Layout, count_rows, hierarchical
 from simcore.collectives.table import StepTable
 from simcore.compile.algorithm_selection import select_algorithms
-from simcore.compile.domain_layout import DomainLayouts
+from simcore.compile.domain_layout import DomainLayouts, across_switches
 from simcore.compile.folding import ClosedGroups
 from simcore.compile.hardware import ClassKey, Hardware
 from simcore.compile.network import Network
@@ -58,12 +58,14 @@ def compile_communication(
     software: Software | None,
     network: Network | None,
     across: "NetworkSoftware | None",
+    switch_of: Ints | None,
     *,
     pull: bool,
 ) -> Communication:
     """A table is built once per method, however often it is used. A root comes first.
 
-    `process_of` is for each representative, and `gpus` for each real rank.
+    `process_of` is for each representative, and `gpus` for each real rank. So is `switch_of`, on a
+    fabric whose switches reduce.
     """
     workload, matching = fold.workload, fold.matching
     by_rank = network.of_ranks(gpus) if network else None
@@ -74,7 +76,8 @@ def compile_communication(
         from simcore.compile.communicators import with_communicators
 
         ranks = with_communicators(ranks, fold, domain)
-    methods, method_of = select_algorithms(fold, ranks, hardware, software, pull=pull)
+    apart = across_switches(fold, switch_of, domain)
+    methods, method_of = select_algorithms(fold, ranks, apart, hardware, software, pull=pull)
     if len(left := np.flatnonzero(method_of == NONE)):
         from simcore.compile.dispatch import Dispatchers
 
@@ -84,7 +87,7 @@ def compile_communication(
             method_of[chosen] = len(methods)
             methods.append(way)
     if across:
-        domains = across.reselect(fold, domains, methods, method_of)
+        domains = across.reselect(fold, domains, apart, methods, method_of)
     matrices, root = (workload.column(k, *matching.first_participants) for k in ("matrix", "root"))
     closed = ClosedGroups(fold, domain, root)
     keys, table_of = distinct(method_of, matrices, domains.layout, closed.group, domains.crosses)

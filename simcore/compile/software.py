@@ -29,9 +29,12 @@ _SLOWEST_SEND = 4  # as among 8 ranks, the most that were measured
 _LARGEST_DIRECT_B = 16 * 2**20  # an engine's buffer; it hands larger all-reduces to NCCL
 
 
-def considered(kind: OpType, *, reduction: bool) -> tuple[Algorithm, ...]:
-    """What NCCL chooses from inside one domain. Its tree is a chain there, as long as a ring."""
-    if kind in _POINT_TO_POINT:
+def considered(kind: OpType, *, reduction: bool, mesh: bool = False) -> tuple[Algorithm, ...]:
+    """What NCCL chooses from inside one domain. Its tree is a chain there, as long as a ring.
+
+    On a mesh the library lays rings over all the links, which load them as `direct` does.
+    """
+    if mesh or kind in _POINT_TO_POINT:
         return (Algorithm.DIRECT,)
     if reduction and kind in (OpType.ALL_REDUCE, OpType.BARRIER):
         return Algorithm.RING, Algorithm.SWITCH
@@ -61,6 +64,14 @@ class Method:
     nic_efficiency: Real = 1.0  # the share of a NIC's rate that it uses
     start_delay_ps: Callable[[Floats], Floats] | None = None  # by size, in place of `Software`'s
 
+    @property
+    def peers(self) -> int:
+        """To which a rank sends at once."""
+        if self.algorithm == Algorithm.CUSTOM:
+            summary = summarize(self.build, self.ranks, False)
+            return summary.transfers // summary.busy_steps
+        return self.ranks - 1 if self.algorithm in (Algorithm.DIRECT, *DISPATCHERS) else 1
+
 
 class Software:
     """A runtime on a pod's hardware. `first_model` is for replaying results of model version 1."""
@@ -77,18 +88,22 @@ class Software:
         self.first_model = first_model
         self._wire_ps, self._memory_ps = float(hardware.wire_ps), float(hardware.memory_ps)
 
-    def methods(self, kind: OpType, ranks: int, requested: Algorithm) -> list[Method]:
+    def methods(
+        self, kind: OpType, ranks: int, requested: Algorithm, *, across_switches: bool = False
+    ) -> list[Method]:
         """All that is open to a collective. The `ranks` of a send are its communicator's."""
         if kind == OpType.SEND and not self.first_model:
             (pair,) = self._methods(kind, 2, Algorithm.DIRECT)
             return [replace(pair, fill_ps=0.0, slowdown=min(max(ranks / 2, 1), _SLOWEST_SEND))]
         if kind == OpType.BARRIER:  # libraries have none, and reduce one element
             kind = OpType.ALL_REDUCE
-        open_to = considered(kind, reduction=self.hardware.reduction)
+        reduction = self.hardware.reduction and not across_switches
+        open_to = considered(kind, reduction=reduction, mesh=self.hardware.is_mesh)
         if (kind, requested) == (OpType.ALL_REDUCE, Algorithm.DIRECT) and (
             ranks > 1 and not self.first_model
         ):
-            return self._engines_own(ranks) + self.methods(kind, ranks, Algorithm.AUTO)
+            library = self.methods(kind, ranks, Algorithm.AUTO, across_switches=across_switches)
+            return self._engines_own(ranks) + library
         return [
             method
             for algorithm in (open_to if requested == Algorithm.AUTO else [requested])
@@ -116,9 +131,13 @@ class Software:
 
     def _methods(self, kind: OpType, ranks: int, algorithm: Algorithm) -> list[Method]:
         build = STREAMED.get((kind, algorithm), ALGORITHMS[kind][algorithm])
+        return self.charged(kind, Method(build, ranks, algorithm))
+
+    def charged(self, kind: OpType, ideal: Method) -> list[Method]:
+        """An algorithm with the library's costs, in each protocol that is open to it."""
+        build, ranks, algorithm, values = ideal.build, ideal.ranks, ideal.algorithm, self.values
         if ranks == 1:
-            return [Method(build, ranks, algorithm)]
-        values = self.values
+            return [ideal]
         launch_us, fill_us, copy_GBps = values["launch_us"], values["fill_us"], values["copy_GBps"]
         if algorithm == Algorithm.SWITCH:
             launch_us = launch_us + values["switch_latency_us"]
@@ -174,13 +193,13 @@ class Software:
         total_ps = self.start_delay_ps(method, size) + latency_ps + streaming_ps
         return np.where(size > method.largest_B, np.inf, total_ps)
 
-    def byte_ps(self, method: Method) -> Floats:
-        wire_ps = self._wire_ps / self.hardware.ports / method.efficiency
+    def byte_ps(self, method: Method, peers: int | None = None) -> Floats:
+        wire_ps = self._wire_ps / self.hardware.ports_to(peers or method.peers) / method.efficiency
         return np.asarray(np.maximum(wire_ps, self._memory_ps) / self.hardware.line_bytes)
 
     def _step_ps(self, method: Method, size: Floats, transfers: float) -> Floats:
         """Until the last line of some transfers of `size` each is stored, latency aside."""
-        line_bytes, ports = self.hardware.line_bytes, self.hardware.ports
+        line_bytes, ports = self.hardware.line_bytes, self.hardware.ports_to(method.peers)
         payload = np.ceil(line_bytes * method.efficiency)
         wire_ps = self._wire_ps * payload / (line_bytes * method.efficiency)
         memory_ps = self._memory_ps * payload / line_bytes

@@ -1,5 +1,6 @@
 """Field types that tidy what they can read and keep anything else, for validation to refuse."""
 
+import re
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Annotated, Any, Literal
@@ -40,9 +41,17 @@ def _text(value: object) -> object:
     return str(value).encode(errors="replace").decode()  # a file's name need not be Unicode
 
 
-def _word(*words: str) -> Reader:
-    known = {word: word for word in words}
-    return _coercion(lambda value: known[_lowered(value)], enum=list(words))
+def word(*words: str) -> Reader:
+    """One of these, in any letter case, and with a hyphen or a space for an underscore."""
+    known = {each: each for each in words}
+    return _coercion(lambda value: known[re.sub("[ -]", "_", _lowered(value))], enum=list(words))
+
+
+def or_word(reader: Reader, other: str) -> Reader:
+    return Reader(
+        lambda value: other if _lowered(value) == other else reader.read(value),
+        {"type": ["integer", "string"]},
+    )
 
 
 def _lowered(value: object) -> str:
@@ -72,14 +81,13 @@ def _counts(value: object) -> int | tuple[int, ...]:
 
 
 WHOLE = _coercion(_whole, type="integer")
+SIZE = _coercion(lambda value: _whole(parse_size(value)), type=["integer", "string"])
 
 Count = Annotated[int, WHOLE]
 Counts = Annotated[
     int | tuple[int, ...], _coercion(_counts, type=["integer", "array"], items={"type": "integer"})
 ]
-Bytes = Annotated[
-    int, _coercion(lambda value: _whole(parse_size(value)), type=["integer", "string"])
-]
+Bytes = Annotated[int, SIZE]
 Factor = Annotated[float, _coercion(lambda value: float(_scaled(value, x=1)), type="number")]
 Share = Annotated[float, _coercion(_share, type=["number", "string"])]
 Nanoseconds = Annotated[float, _measure(lambda value: parse_time(value, "ns") / 10**3)]
@@ -90,8 +98,8 @@ Gibibytes = Annotated[float, _measure(_gibibytes)]
 Teraflops = Annotated[float, _measure(_teraflops)]
 Flag = Annotated[bool, _coercion(lambda value: BOOLEANS[_lowered(value)], type="boolean")]
 Text = Annotated[str, _coercion(_text, type=["string", "number"])]
-LinkType = Annotated[Literal["a2a"], _word("a2a")]
+LinkType = Annotated[Literal["a2a"], word("a2a")]
 Transport = Annotated[
-    Literal["infiniband", "roce", "efa", "tcp"], _word("infiniband", "roce", "efa", "tcp")
+    Literal["infiniband", "roce", "efa", "tcp"], word("infiniband", "roce", "efa", "tcp")
 ]
-Limits = Annotated[Literal["standard", "extended"], _word("standard", "extended")]
+Limits = Annotated[Literal["standard", "extended"], word("standard", "extended")]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,10 +52,26 @@ class Algorithm(_Labelled):
     SWITCH = 5
     DISPATCH = 6  # tokens to their experts
     COMBINE = 7  # and back
+    CUSTOM = 8  # the user's own
 
 
 DISPATCHERS = (Algorithm.DISPATCH, Algorithm.COMBINE)  # they need an operation's experts_per_token
-GENERAL = tuple(algorithm for algorithm in Algorithm if algorithm not in DISPATCHERS)
+GENERAL = tuple(algorithm for algorithm in Algorithm if algorithm < Algorithm.DISPATCH)
+
+
+class CustomAlgorithm(NamedTuple):
+    """A user's step table, once proved. `collectives/table.py` says what its fields mean."""
+
+    name: str
+    kind: OpType
+    ranks: int
+    parts: int
+    alike: bool
+    rows: Ints  # send × (step, src, dst, blocks)
+
+
+def names_a_file(algorithm: object) -> bool:
+    return isinstance(algorithm, str) and algorithm.lower().endswith((".yaml", ".yml", ".json"))
 
 
 class Protocol(IntEnum):
@@ -88,7 +104,8 @@ OP = np.dtype(
         ("partner", "<i4"),  # communication: index into the rank's own `partners`
         ("root", "<i4"),  # index into the group
         ("matrix", "<i4"),  # index into Workload.matrices, or NONE
-        # Of a send or a receive. A dispatcher's experts_per_token; with kernels, see `work_of`.
+        # Of a send or a receive. A dispatcher's experts_per_token; a custom algorithm's index into
+        # Workload.tables; with kernels, see `work_of`.
         ("tag", "<i8"),
         ("bytes", "<i8"),  # as nccl-tests counts (of a matrix: this rank's row); compute: touched
         ("flops", "<f8"),  # with `bytes`, times a compute operation whose duration is NONE

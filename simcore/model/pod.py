@@ -16,9 +16,11 @@ from simcore.io.records import Reader, Record, field, parse_record, read_record
 from simcore.io.strict import Version
 from simcore.io.tokens import plain_value
 from simcore.limits import MAX_FAULTS
+from simcore.model.fabric import WITH_RAILS, Fabric
 from simcore.model.gpu import GPUS, gpu_name, node_defaults
 from simcore.model.runtime import Calibration, Runtime
 from simcore.model.scale_out import ScaleOut, count_nodes
+from simcore.units import exact
 
 DEFAULT_TFLOPS = 400.0
 
@@ -119,26 +121,48 @@ class LinkPattern(_Part):
 
 
 class Fault(Record):
-    """A GPU on fewer lanes or slower, or a rail that is down."""
+    """A GPU on fewer lanes or slower, a rail that is down, or a fabric's rail or link."""
 
     gpu: coercion.Count | None = field("Whose `lanes` or `speed` change.", default=None)
     lanes: coercion.Count | None = field("Left in each of its links.", default=None)
     speed: coercion.Share | None = field("Of its compute: 0.5 is half.", default=None)
     rail_down: coercion.Count | None = field("A rail, counted from 0.", default=None)
+    rail: coercion.Count | None = field("In a fabric: whose `lanes` change.", default=None)
+    link: tuple[coercion.Text, ...] | None = field(
+        "In a fabric: the two ends of the links whose `lanes` change.", default=None
+    )
     from_us: coercion.Microseconds = field("When it begins.", default=0.0)
     until_us: coercion.Microseconds | None = field("Default: never.", default=None)
 
     def check(self, given: Iterable[str]) -> None:
-        of_gpu, has_effect = self.gpu is not None, (self.lanes, self.speed) != (None, None)
-        if not of_gpu == has_effect == (self.rail_down is None):
+        stated = {key for key, value in self if value is not None} - {"from_us", "until_us"}
+        if stated not in _FAULTS:
             raise ValueError(
-                "this is neither a GPU's fault nor a rail's\n"
-                "Give `gpu` with `lanes` or `speed`, or give `rail_down` alone."
+                "this is neither a GPU's fault nor a rail's nor a link's\n"
+                "Give `gpu` with `lanes` or `speed`, or give `rail_down` alone. With a fabric, "
+                "give `rail` or `link` with `lanes`."
             )
+        if self.link is not None and [type(end) for end in self.link] != [str, str]:
+            raise ValueError("a link has two ends\nName them, as in `link: [gpu0, rail1]`.")
+
+    @property
+    def span_ps(self) -> tuple[int, int | None]:
+        end_ps = None if self.until_us is None else round(exact(self.until_us) * 10**6)
+        return round(exact(self.from_us) * 10**6), end_ps
+
+    def holds_at(self, time_ps: int) -> bool:
+        start_ps, end_ps = self.span_ps
+        return start_ps <= time_ps and (end_ps is None or time_ps < end_ps)
+
+
+_FAULTS = (
+    *({"gpu", "lanes"}, {"gpu", "speed"}, {"gpu", "lanes", "speed"}),
+    *({"rail_down"}, {"rail", "lanes"}, {"link", "lanes"}),
+)
 
 
 class Pod(Record):
-    """Nodes of GPUs, joined by switches that put any two GPUs one hop apart."""
+    """Nodes of GPUs, joined by switches that put any two one hop apart, or by a fabric."""
 
     id: coercion.Text | None = field("An identifier of your own.", default=None)
     name: coercion.Text = field("A name; by default, the file's.", default="pod")
@@ -147,6 +171,7 @@ class Pod(Record):
     switches: coercion.Count = field("The number of switches, or rails.")
     switch: ScaleUpSwitch
     link: LinkPattern
+    fabric: Fabric | None = field("Buffers, routes and a topology; even {}.", default=None)
     scale_out: ScaleOut | None = field("The network that joins several such pods.", default=None)
     runtime: Runtime | None = field(
         "What software costs; by default, what is typical. null is an ideal pod.", factory=Runtime
@@ -193,7 +218,27 @@ class Pod(Record):
     @property
     def gpu_GBps(self) -> float:
         """The line rate of all of a GPU's links together, each way, on a valid pod."""
-        return self.switches * self.link.lanes * self.link.lane_rate_gbps / 8
+        if self.fabric and self.fabric.shape == "graph":
+            return self.fabric.graph_ports(self.link.lanes, self.link.lane_rate_gbps)[1] / 8
+        return self.gpu_links * self.link.lanes * self.link.lane_rate_gbps / 8
+
+    @property
+    def gpu_links(self) -> int:
+        """How many those are. Where a graph's GPUs differ, both are of the best connected."""
+        fabric = self.fabric
+        if fabric is None or fabric.shape in WITH_RAILS:
+            return self.switches
+        if fabric.shape == "graph":
+            return fabric.graph_ports(self.link.lanes, self.link.lane_rate_gbps)[0]
+        if fabric.shape == "torus":
+            return max(sum(min(side - 1, 2) for side in fabric.sides), 1)
+        return max(max(self.pod_nodes) * self.node.gpu_count - 1, 1)
+
+    @property
+    def wire_line_B(self) -> int:
+        """A line on a link, with its header and in whole flits."""
+        flit_B = self.fabric.flit_B if self.fabric else 1
+        return -(-(self.node.cache_line_B + self.link.header_B) // flit_B) * flit_B
 
 
 def read_pod(path: str | PathLike[str], overrides: Sequence[str] = ()) -> Pod:
@@ -201,7 +246,22 @@ def read_pod(path: str | PathLike[str], overrides: Sequence[str] = ()) -> Pod:
     pod = parse_record(Pod, document := read_document(path))
     if find_key(document.data, "name") is None or pod.name in (None, ""):
         pod = with_fields(pod, {"name": Path(path).stem})
-    return with_overrides(pod, overrides)
+    if pod.fabric and pod.fabric.file and pod.fabric.links:
+        raise InputError(
+            f"{document.place(('fabric', 'file'))}: the fabric has both `links` and a `file`.",
+            "Keep one of them.",
+        )
+    return with_graph_file(with_overrides(with_graph_file(pod, Path(path).parent), overrides))
+
+
+def with_graph_file(pod: Pod, folder: Path = Path()) -> Pod:
+    """With the links of `fabric.file` inline. Only for a pod that this machine's user gave."""
+    if not (pod.fabric and isinstance(pod.fabric.file, str)):
+        return pod
+    from simcore.model.graph_file import read_graph
+
+    links = read_graph(folder / pod.fabric.file)
+    return with_fields(pod, {"fabric.links": links, "fabric.file": None})
 
 
 def with_overrides(pod: Pod, overrides: Sequence[str]) -> Pod:
@@ -222,8 +282,8 @@ def with_fields(pod: Pod, fields: Mapping[str, object], source: str = "with_fiel
             if not isinstance(inner, dict | Record | list | tuple | None):
                 raise InputError(
                     f"{source}: {name}: {key} is a value and has no keys.",
-                    "The sections are node, switch, link, scale_out, runtime and faults, as in "
-                    "link.lanes.",
+                    "The sections are node, switch, link, fabric, scale_out, runtime and faults, "
+                    "as in link.lanes.",
                 )
             section[key] = section = (
                 list(inner) if isinstance(inner, list | tuple) else dict(inner or {})

@@ -4,6 +4,7 @@ from typing import Annotated, Any, NamedTuple
 
 from simcore.io import coercion
 from simcore.io.records import Record, field, fields_of
+from simcore.model.fabric import Buffer
 from simcore.model.runtime import Bounds
 
 
@@ -50,6 +51,15 @@ class ScaleOut(Record):
     )
     pcie_delay_ns: coercion.Nanoseconds = field("Of one crossing of PCIe.", default=500.0)
 
+    # These need a `fabric`.
+    nics_per_leaf: coercion.Count | None = field("Default: all under one switch.", default=None)
+    uplinks: coercion.Count | None = field("Of each leaf. Default: one a NIC.", default=None)
+    spines: coercion.Count | None = field("Default: one an uplink.", default=None)
+    rail_optimised: coercion.Flag | None = field(
+        "Whether a leaf has the NICs of one index from many nodes. Default: false.", default=None
+    )
+    buffer_B: Buffer | None = field("As fabric.buffer_B, for this network.", default=None)
+
     # The defaults are fitted, by benchmarks/network_fidelity.py. An ideal pod uses none of them.
     proxy_us: _Delay = field("What the host's proxy thread adds to each hop.", default=3.73)
     ring_step_us: _Delay = field(
@@ -79,6 +89,7 @@ class ScaleOut(Record):
         }
 
 
+NEEDING_FABRIC = ("nics_per_leaf", "uplinks", "spines", "rail_optimised", "buffer_B")
 SOFTWARE_BOUNDS = {
     name: bounds
     for name, declared in fields_of(ScaleOut).items()

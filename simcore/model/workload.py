@@ -3,15 +3,26 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simcore.errors import CodedWarning
+from simcore.model.arrays import Ints
+from simcore.model.mapping import Mapping
 from simcore.model.matching import Matching, match
 from simcore.model.memory import MemoryNeed
-from simcore.model.operations import COLLECTIVES, NONE, WORK, Algorithm, Operations, OpType
+from simcore.model.operations import (
+    COLLECTIVES,
+    NONE,
+    WORK,
+    Algorithm,
+    CustomAlgorithm,
+    Graph,
+    Operations,
+    OpType,
+)
 
 if TYPE_CHECKING:
     from simcore.model.kernels import Kernel
@@ -22,12 +33,26 @@ FIXED_TIMES = {
     "mixed": "partly fixed in the workload; the pod's GPU played no part in those",
 }
 
+_T = TypeVar("_T")
+
+
+class Job(NamedTuple):
+    """One of several in a workload. Its ranks follow those of the jobs before it."""
+
+    name: str
+    gpus: tuple[int, ...]
+    repeat: int
+    tokens: int | None
+    start_ps: int
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Workload(Operations):
     """Operations, and how often they repeat. Made by `simcore.load_workload`."""
 
     repeat: int = 1
+    jobs: tuple[Job, ...] = ()
+    tables: tuple[CustomAlgorithm, ...] = ()
     kernels: tuple[tuple["Kernel", ...], ...] = ()  # the distinct lists
     work: NDArray[np.void] = field(default_factory=lambda: np.empty(0, WORK))
     tokens: int | None = None  # per iteration, all ranks together
@@ -71,6 +96,16 @@ class Workload(Operations):
     def leaves_algorithm_open(self) -> bool:
         return any(_left_open(graph.ops).any() for graph in self.users)
 
+    @property
+    def job_ranks(self) -> list[Ints]:
+        return np.split(np.arange(self.ranks), np.cumsum([len(job.gpus) for job in self.jobs]))[:-1]
+
+    def placed(self, mapping: _T) -> _T | Mapping:
+        """Jobs name their GPUs, so they need no mapping."""
+        if not self.jobs or isinstance(mapping, Mapping):
+            return mapping
+        return Mapping(gpu for job in self.jobs for gpu in job.gpus)
+
     def ranks_on(self, gpus: int) -> int:
         """Its rank count on a pod of `gpus`."""
         return max(gpus, self.ranks) if self.resize else self.ranks
@@ -79,8 +114,10 @@ class Workload(Operations):
         """This workload with its rank count settled for a pod of `gpus`."""
         return self.resize(self.ranks_on(gpus)) if self.resize else self
 
-    def preferring(self, algorithm: Algorithm) -> "Workload":
+    def preferring(self, algorithm: Algorithm | CustomAlgorithm) -> "Workload":
         """This workload with `algorithm` for the collectives that leave the choice open."""
+        if isinstance(algorithm, CustomAlgorithm):
+            return self._preferring_table(algorithm)
         if algorithm == Algorithm.AUTO:
             return self
         graphs = {}
@@ -91,6 +128,24 @@ class Workload(Operations):
         return self.changed(
             per_rank=tuple(replace(r, graph=graphs[r.graph]) for r in self.per_rank)
         )
+
+    def _preferring_table(self, table: CustomAlgorithm) -> "Workload":
+        """For those of its type and its number of ranks. Unchanged if there are none."""
+        sizes = np.array([len(group) for group in self.groups])
+        graphs: dict[tuple[Graph, bytes], Graph] = {}
+        per_rank = []
+        for rank in self.per_rank:
+            ops = rank.graph.ops
+            rows = np.flatnonzero(_left_open(ops) & (ops["type"] == table.kind))
+            rows = rows[sizes[rank.partners[ops["partner"][rows]]] == table.ranks]
+            rows = rows[ops["matrix"][rows] == NONE]
+            if (key := (rank.graph, rows.tobytes())) not in graphs:
+                graphs[key] = replace(rank.graph, ops=(ops := ops.copy()))
+                ops["algorithm"][rows], ops["tag"][rows] = Algorithm.CUSTOM, len(self.tables)
+            per_rank.append(replace(rank, graph=graphs[key]))
+        if not any(rows for _, rows in graphs):
+            return self
+        return self.changed(per_rank=tuple(per_rank), tables=(*self.tables, table))
 
     def changed(self, **fields: Any) -> "Workload":
         """A copy whose operations still match as before, so that they are not matched again."""

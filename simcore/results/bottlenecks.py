@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,9 @@ from simcore.errors import Violation
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Fault, Pod
 from simcore.results.recording import PARTS, Recording, gpus_per_cell
+
+if TYPE_CHECKING:
+    from simcore.results.links import Links
 
 # Each part of the critical path: what people call it, and the verdict where it is the largest.
 LIMITS = {
@@ -26,8 +30,12 @@ LIMITS = {
     "software": ("the collective library", "Software-bound"),
     "host": ("launching work", "Host-bound"),
     "network": ("the network between pods", "Network-bound"),
+    "backpressure": ("waiting for credit", "Backpressure-bound"),
+    "window": ("waiting for loads in flight", "Window-bound"),
 }
 UNFINISHED = "unfinished"
+
+_NOTABLE = 0.03  # of the critical path: from here on a verdict names a buffer or a window
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +53,7 @@ class Bottlenecks:
     def critical_path_ps(self) -> dict[str, int]:
         """By the keys of `LIMITS`, and `unfinished`. They add up to the simulated time."""
         *carried, length_ps = self._recording.path_ps.tolist()
-        parts = dict(zip(PARTS.values(), carried, strict=True))
+        parts = dict(zip_longest(PARTS.values(), carried, fillvalue=0))
         parts["latency"] = length_ps - sum(carried)
         return {part: parts[part] for part in LIMITS} | {UNFINISHED: self._sim_time_ps - length_ps}
 
@@ -79,13 +87,42 @@ class Bottlenecks:
 
     @property
     def advice(self) -> str | None:
-        """The second half: what more lanes would save."""
+        """The second half: what more lanes would save, or what buffer or window is enough."""
         if self._overfull:
             return "no real run would reach these figures"
         if self.limit is None:
             return None
         path = self.critical_path_ps
-        return self._lanes_advice((path["link"] + path["queueing"]) / self._path_ps)
+        if self.remedy:
+            from simcore.results.links import remedy_text
+
+            part = self.remedy["limit"]
+            share = f"{LIMITS[part][0]} is {path[part] / self._path_ps:.0%}: "
+            return ("" if part == self.limit else share) + remedy_text(self.remedy)
+        advice = self._lanes_advice((path["link"] + path["queueing"]) / self._path_ps)
+        if self.links and self.limit in ("link", "queueing", "network"):
+            link = self.links.busiest(remote=self.limit == "network")
+            busiest = f"{self.links.name_of(link)} is the busiest link"
+            return f"{busiest}, at {self.links.utilisation[link]:.0%}, and {advice}"
+        return advice
+
+    @cached_property
+    def links(self) -> "Links | None":
+        """Of a pod with a fabric."""
+        if self._recording.links is None:
+            return None
+        from simcore.results.links import Links
+
+        return Links(self._recording.links)
+
+    @cached_property
+    def remedy(self) -> dict[str, Any] | None:
+        """The buffer or the window that would be enough, where one of them costs time."""
+        path = self.critical_path_ps
+        part = max(("backpressure", "window"), key=path.__getitem__)
+        if not self.links or path[part] <= _NOTABLE * self._path_ps:
+            return None
+        return self.links.window_remedy() if part == "window" else self.links.buffer_remedy()
 
     @property
     def _path_ps(self) -> int:
@@ -122,6 +159,8 @@ class Bottlenecks:
     @property
     def deepest_queue(self) -> dict[str, Any] | None:
         """`gpu`, `bytes` and `time_us`; None if no queue ever held a whole line."""
+        if self.links:
+            return self.links.deepest_queue
         hardware, rank = Hardware.of(self._pod), int(self._recording.queue_ps[:, 0].argmax())
         depth_ps, time_ps = self._recording.queue_ps[rank].tolist()
         if not (size := depth_ps // hardware.pace_ps * hardware.line_bytes):
@@ -167,8 +206,10 @@ class Bottlenecks:
         }
         return {
             **{key: getattr(self, key) for key in _SHORT},
+            "links": self.links.records() if self.links else None,
             "per_gpu": {
                 "gpu": list(self._mapping.gpus),
+                **(self.links.loads(np.array(self._mapping.gpus)) if self.links else {}),
                 **dict(zip(("compute_us", "overlapped_us", "exposed_us"), times_us, strict=True)),
             },
             "utilisation_over_time": {"end_us": self.bin_end_us.tolist(), "busy_pct": percents},
@@ -179,4 +220,7 @@ class Bottlenecks:
         }
 
 
-_SHORT = ("verdict", "limit", "critical_path_us", "communication_us", "deepest_queue", "network")
+_SHORT = (
+    *("verdict", "limit", "remedy", "critical_path_us", "communication_us", "deepest_queue"),
+    "network",
+)

@@ -44,6 +44,7 @@ class RunFigures:
     timeline: Timeline
     recording: Recording
     wall_s: dict[str, float]
+    alone_ps: Ints | None = None  # job × (iterations, their time), had each the pod to itself
     model_version: int = MODEL_VERSION
     later_seeds: tuple[Self, ...] = ()
 
@@ -61,6 +62,29 @@ class RunFigures:
         """Why it took that long."""
         pull, overfull = self.mode == "pull", hbm_violation(self.pod, self.workload.memory_need)
         return Bottlenecks(self.recording, self.pod, self.mapping, self.sim_time_ps, pull, overfull)
+
+    @property
+    def links(self) -> list[dict[str, Any]] | None:
+        """A record for each link of a fabric that was used; None without a fabric."""
+        links = self.bottlenecks.links
+        return links.records() if links else None
+
+    @property
+    def flows(self) -> list[dict[str, Any]]:
+        """A record for each transfer of a run with `flows`, in the order in which they ended."""
+        from simcore.results.flows import flow_records
+
+        return flow_records(self.recording.links, self.workload, self.mapping)
+
+    @cached_property
+    def jobs(self) -> list[dict[str, Any]]:
+        """A record for each job of a workload that lists several."""
+        if not self.workload.jobs:
+            return []
+        from simcore.results.jobs import job_records
+
+        links = self.bottlenecks.links
+        return job_records(self.workload, self.mapping, self.timeline, self.alone_ps, links)
 
     @property
     def software(self) -> str:
@@ -200,7 +224,7 @@ class RunFigures:
         spans.flags.writeable = False
         return spans
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, flows: bool = True) -> dict[str, Any]:
         """The result as JSON, as `simrun run` prints it."""
         gpus = list(self.mapping)
         return {
@@ -214,6 +238,7 @@ class RunFigures:
             "wall_s": dict(self.wall_s),
             "seeds": [{key: getattr(run, key) for key in _OF_EACH_SEED} for run in self.seeds],
             **self.bottlenecks.to_dict(),
+            **({"flows": rows} if flows and self.recording.links and (rows := self.flows) else {}),
         }
 
     @cached_property
@@ -243,5 +268,5 @@ _REPORTED = (
     *("mode", "engine", "seed", "model_version", "digest", "sim_time_us", "iterations"),
     *("tokens_per_sec", "tokens_per_sec_per_gpu", "tokens_over_time", "mfu", "recorded_us"),
     *("ttft_ms", "tpot_ms"),
-    *("transfers", "bytes_moved", "completion_us", "utilisation", "ops"),
+    *("transfers", "bytes_moved", "completion_us", "utilisation", "ops", "jobs"),
 )

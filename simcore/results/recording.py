@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from simcore.engine.timings import Record, cell_shift
 from simcore.model.arrays import Ints
 from simcore.model.fold import Fold
+
+if TYPE_CHECKING:
+    from simcore.results.link_recording import LinkRecording
 
 # As the engine's `CriticalPath` and results name them. The rest of a path's time is latency.
 PARTS = {
@@ -21,6 +24,8 @@ PARTS = {
     "software": "software",
     "host": "host",
     "network": "network",
+    "backpressure": "backpressure",  # a file of 0.1.0 lacks these two
+    "window": "window",
 }
 
 _CHUNK = 1 << 18  # pairs of real ranks at a time
@@ -36,6 +41,7 @@ class Recording(NamedTuple):
     bin_end_ps: Ints
     busy_ps: Ints  # rank × resource × bin
     nic_traffic: NDArray[np.void]  # for each NIC, a row of `engine.timings.TRAFFIC`
+    links: "LinkRecording | None" = None  # of a pod with a fabric
 
     @classmethod
     def of(

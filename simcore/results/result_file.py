@@ -19,6 +19,7 @@ from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod
 from simcore.results.datasets import get_json, get_text, put, put_attributes, put_json
 from simcore.results.figures import RunFigures
+from simcore.results.link_recording import LinkRecording
 from simcore.results.rank_timings import Timeline
 from simcore.results.recording import Recording
 from simcore.results.workload_datasets import read_workload, write_workload
@@ -27,7 +28,11 @@ FORMAT = "simcore-result"
 FORMAT_VERSION = 1
 
 _ROWS_PER_WRITE = 1 << 16  # a write costs 0.1 ms however short it is
-_RECORDED = ("utilisation_over_time", "traffic_matrix")  # bulky, and in `recording` as arrays
+_RECORDED = (
+    "utilisation_over_time",
+    "traffic_matrix",
+    "links",
+)  # bulky, and in `recording` as arrays
 # The datasets of `recording`, which are part of the format.
 _RECORDING = (
     *("path_ps", "activity_ps", "queue_ps", "matrix_bytes", "bin_end_ps", "busy_ps"),
@@ -66,7 +71,7 @@ def result_bytes(result: RunFigures, writer: Writer) -> memoryview:
         write_workload(file.create_group("workload"), result.workload)
 
         groups = [_write_seed(file, run) for run in result.seeds]
-        summaries = [run.to_dict() for run in result.seeds]
+        summaries = [run.to_dict(flows=False) for run in result.seeds]
         result.wall_s["publish"] += time.perf_counter() - started
         for group, summary, run in zip(groups, summaries, result.seeds, strict=True):
             short = {key: value for key, value in summary.items() if key not in _RECORDED}
@@ -88,6 +93,12 @@ def _write_seed(file: h5py.File, result: RunFigures) -> h5py.Group:
     put(run, "traffic", timeline.traffic)
     for name in _RECORDING:
         put(run, f"recording/{name}", getattr(result.recording, name))
+    if links := result.recording.links:
+        put_json(run, "links/names", links.names)
+        for name in links._fields[1:]:
+            put(run, f"links/{name}", getattr(links, name))
+    if result.alone_ps is not None:
+        put(run, "alone_ps", result.alone_ps)
     return run
 
 
@@ -143,9 +154,17 @@ def _read_seed(run: h5py.Group, kind: type[_Result], shared: dict[str, Any]) -> 
         seed=int(run.attrs["seed"]),
         warnings=read_warnings(summary),
         timeline=Timeline(spans, ends, run["traffic"][()]),
-        recording=Recording(**{name: run["recording"][name][()] for name in _RECORDING}),
+        recording=Recording(**{name: run["recording"][name][()] for name in _RECORDING})._replace(
+            links=_read_links(run["links"]) if "links" in run else None
+        ),
+        alone_ps=run["alone_ps"][()] if "alone_ps" in run else None,
         wall_s=summary["wall_s"],
     )
     if result.digest != get_text(run, "digest"):
         raise ValueError("its timings do not match its digest")
     return result
+
+
+def _read_links(group: h5py.Group) -> LinkRecording:
+    arrays = (group[name][()] for name in LinkRecording._fields[1:])
+    return LinkRecording(get_json(group, "names"), *arrays)

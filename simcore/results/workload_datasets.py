@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from simcore.errors import read_warnings, warnings_json
 from simcore.model.arrays import joined, pieces_of, unique_objects
-from simcore.model.operations import OP, Graph, Rank
-from simcore.model.workload import Workload
+from simcore.model.operations import OP, CustomAlgorithm, Graph, OpType, Rank
+from simcore.model.workload import Job, Workload
 from simcore.results.datasets import get_json, put, put_json
 
 _ABOUT = (
@@ -38,6 +38,11 @@ def write_workload(group: h5py.Group, workload: Workload) -> None:
     put_list("partners", [rank.partners for rank in workload.per_rank], "<i4")
     put_list("groups", workload.groups, "<i4")
     put_list("matrices", [matrix.ravel() for matrix in workload.matrices], "<i8")
+    if workload.jobs:
+        put_json(group, "jobs", [job._asdict() for job in workload.jobs])
+    if workload.tables:
+        put_json(group, "tables", [table._asdict() | {"rows": None} for table in workload.tables])
+        put_list("table_rows", [table.rows.ravel() for table in workload.tables], "<i8")
     if workload.kernels:
         lists = [
             [{"kind": type(kernel).__name__.lower(), **kernel._asdict()} for kernel in kernels]
@@ -55,7 +60,18 @@ def read_workload(group: h5py.Group) -> Workload:
     graphs = list(map(Graph, get_list("ops"), get_list("after_start"), get_list("after")))
     durations = get_list("duration_ps")
     ranks = zip(group["graph_of"][()], group["durations_of"][()], get_list("partners"), strict=True)
+    jobs = get_json(group, "jobs") if "jobs" in group else []
+    tables = (
+        zip(get_json(group, "tables"), get_list("table_rows"), strict=True)
+        if "tables" in group
+        else ()
+    )
     return Workload(
+        jobs=tuple(Job(**job | {"gpus": tuple(job["gpus"])}) for job in jobs),
+        tables=tuple(
+            CustomAlgorithm(**table | {"kind": OpType(table["kind"]), "rows": rows.reshape(-1, 4)})
+            for table, rows in tables
+        ),
         per_rank=tuple(Rank(graphs[g], durations[d], partners) for g, d, partners in ranks),
         groups=tuple(get_list("groups")),
         matrices=tuple(flat.reshape(int(np.sqrt(len(flat))), -1) for flat in get_list("matrices")),

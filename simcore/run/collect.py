@@ -3,25 +3,24 @@
 import numpy as np
 
 from simcore.compile.compiler import Compiled
-from simcore.engine.timings import TRAFFIC, Timings
+from simcore.engine.timings import TRAFFIC
 from simcore.model.arrays import Ints
 from simcore.model.pod import Pod
 from simcore.results.rank_timings import Timeline
 from simcore.results.recording import Recording, traffic_matrix
 from simcore.run.deadlock import refuse_deadlock
-from simcore.run.windows import too_many_iterations
+from simcore.run.windows import Outcome, too_many_iterations
 
 
 def collect(
     compiled: Compiled,
-    by_process: list[Timings],
+    outcome: Outcome,
     gpus: Ints,
     pod: Pod,
     until_ps: int | None,
-    idle: bool,
 ) -> tuple[Timeline, Recording]:
-    """Empties `by_process`. Refuses a run that ended in a deadlock, or short of its time."""
-    fold, program = compiled.fold, compiled.program
+    """Empties the outcome. Refuses a run that ended in a deadlock, or short of its time."""
+    fold, program, (by_process, idle, links) = compiled.fold, compiled.program, outcome
     timings = [by_process[process] for process in compiled.process_of.tolist()]
     nics = np.zeros((program.real_processes or len(program.processes)) - pod.gpu_total, TRAFFIC)
     traffic = [nic.traffic for nic in by_process[program.first_nic :]]
@@ -35,6 +34,15 @@ def collect(
     timeline = Timeline.of(timings)
     end_ps = until_ps or int(timeline.iteration_end_ps.max())
     finished = (timeline.iteration_end_ps >= 0).sum(axis=0)
+    behind = finished == finished.min()
+    for ranks in fold.workload.job_ranks:
+        behind[ranks] = finished[ranks] == finished[ranks].min()
     matrix = traffic_matrix(records, fold, gpus, pod.gpu_total)
-    recording = Recording.of(records, finished == finished.min(), nics, fold, matrix, end_ps)
+    recording = Recording.of(records, behind, nics, fold, matrix, end_ps)
+    if links:
+        from simcore.results.link_recording import LinkRecording  # only a fabric needs it
+
+        assert compiled.wiring
+        noted = LinkRecording.of(links, program, pod, compiled.wiring, end_ps)
+        recording = recording._replace(links=noted, nic_traffic=noted.nic_traffic())
     return timeline.of_ranks(fold.orbit), recording

@@ -33,7 +33,8 @@ _T = TypeVar("_T")
 _COUNT, _FIRST, _TOTAL, _EARLIEST = range(4)  # the columns of `Partition.send_counts`
 _FAILED = -1  # as the earliest time
 _SPINS_BEFORE_SLEEP = 50_000
-_OF_A_SEED = ("seed", "warnings", "timeline", "recording", "wall_s")  # the rest of a run is shared
+# The rest of a run is shared.
+_OF_A_SEED = ("seed", "warnings", "timeline", "recording", "alone_ps", "wall_s")
 
 
 class MpiExecutor(Executor):

@@ -41,6 +41,8 @@ def share(
     if executor.size > 1 and executor.may_choose:
         # Machines may differ, so all follow the first.
         way = executor.from_first(_choose(forecast, executor, preprocessing_s))
+    if way is _Way.PARTITIONS and executor.size > 1 and forecast.compiled.wiring:
+        way = _Way.ALONE
     if way is _Way.PARTITIONS:
         executor.start()
         check(executor)
@@ -52,7 +54,8 @@ def share(
     if 0 not in executor.local:
         return []
     check(Executor())
-    _say_alone(forecast)
+    if executor.may_choose:
+        _say_alone(forecast)
     return _in_turn(run, Executor(), seeds, progress)
 
 
@@ -68,7 +71,8 @@ def _choose(forecast: Forecast, executor: Executor, preprocessing_s: float) -> _
     if forecast.memory_at_once_bytes(min(on_this_machine, forecast.seeds)) <= limit_bytes:
         times[_Way.SEEDS] = -(-forecast.seeds // cores) / forecast.seeds
     # A window of `rate` holds less work than an exchange costs, and partitions lose its shortcuts.
-    if forecast.by_line and cores == processes > 1 and forecast.time_s:
+    divisible = forecast.by_line and not forecast.compiled.wiring
+    if divisible and cores == processes > 1 and forecast.time_s:
         start = executor.start_s(preprocessing_s) / forecast.time_s
         if start < 1 and (partitions := executor.reserve()) > 1:
             from simcore.run.partition_cost import relative_time
@@ -95,7 +99,8 @@ def _say_alone(forecast: Forecast) -> None:
     import logging
 
     cause = "this run, with the cores and the memory at hand"
-    if not forecast.by_line and forecast.seeds == 1:
-        cause = f"the rate engine. They can share {option('seeds')}, or a sweep's points"
+    if (forecast.compiled.wiring or not forecast.by_line) and forecast.seeds == 1:
+        subject = "a pod with a fabric" if forecast.compiled.wiring else "the rate engine"
+        cause = f"{subject}. They can share {option('seeds')}, or a sweep's points"
     message = "Running on one process, since more would not speed up %s."
     logging.getLogger("simcore").warning(message, cause)

@@ -12,14 +12,14 @@ from simcore.compile.calibrated_range import Case, caveats, network_caveat
 from simcore.compile.compiler import Compiled, compile_program
 from simcore.compile.folding import folded
 from simcore.compile.hardware import Hardware
-from simcore.errors import CodedWarning, LimitError, ValidationError, option
-from simcore.limits import MAX_REAL_TIME_S
+from simcore.errors import CodedWarning, InputError, LimitError, ValidationError, option
+from simcore.limits import MAX_FLOWS, MAX_REAL_TIME_S
 from simcore.machine import most_timings
 from simcore.model.arrays import distinct, members
 from simcore.model.check_workload import checked
 from simcore.model.fold import Fold
 from simcore.model.mapping import Mapping
-from simcore.model.operations import Algorithm
+from simcore.model.operations import Algorithm, CustomAlgorithm
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
 from simcore.model.symmetry import Digit
 from simcore.model.workload import Workload
@@ -60,23 +60,31 @@ class Simulation:
         mapping: Placement = None,
         mode: str = "push",
         until_ps: int | None = None,
-        algorithm: Algorithm = Algorithm.AUTO,
+        algorithm: Algorithm | CustomAlgorithm = Algorithm.AUTO,
         model_version: int = MODEL_VERSION,
         shortcuts: bool = True,
+        flows: bool = False,
     ) -> None:
         started, reading_s = time.perf_counter(), workload.reading_s
+        mapping = workload.placed(mapping)
         if violations := validate(pod, workload.ranks_on(pod.gpu_total), mapping):
             raise ValidationError(violations)
         if workload.resize:
             workload = checked(workload.for_gpus(pod.gpu_total))
-        asked = _algorithm_warnings(workload, algorithm)
-        workload = workload.preferring(algorithm)
+        if flows and not pod.fabric:
+            raise InputError(
+                f"{option('flows', True)} needs a pod with a fabric, and {pod.name} has none.",
+                "Add `fabric: {}` to the pod.",
+            )
+        given, workload = workload, workload.preferring(algorithm)
+        asked = _algorithm_warnings(given, workload, algorithm)
         if workload.kernels:
             from simcore.compile.kernel_times import with_curves  # only kernels need it
 
             pod = with_curves(pod)
         self.pod, self.workload, self.mode, self.until_ps = pod, workload, mode, until_ps
-        self.shortcuts = shortcuts
+        self.shortcuts = shortcuts = shortcuts and not (pod.fabric or workload.jobs)
+        self._most_flows = MAX_FLOWS if flows else 0
         self._tied: list[Digit] = []
         self.mapping = mapping if isinstance(mapping, Mapping) else Mapping(range(workload.ranks))
         self._gpus = gpus = np.array(self.mapping.gpus)
@@ -98,8 +106,10 @@ class Simulation:
             *_warnings(pod, self.compiled.hardware, self.compiled.fold, mode),
             *asked,
         )
-        if pod.scale_out and self.compiled.program.classes["relay_ps"].any():
-            self.warnings += (network_caveat(pod.scale_out),)
+        if pod.scale_out and self.compiled.program.classes["remote"].any():
+            self.warnings += (network_caveat(pod.scale_out, blocks=bool(pod.fabric)),)
+        self._wired_for: str | None = None
+        self.wire("rate")
         self._preprocessing_s = reading_s + time.perf_counter() - started
 
     def run(
@@ -115,23 +125,34 @@ class Simulation:
         started, executor = time.perf_counter(), executor or Executor()
         if engine == "line" or executor.size > 1:
             self._unfold()
-        forecast = self._forecast(engine)
+        self.wire(engine)
+        forecast, jobs = self._forecast(engine), self.workload.jobs
         try:
-            by_process, idle = run_windows(
-                forecast, executor, seed=seed, shortcuts=self.shortcuts, progress=progress
+            outcome = run_windows(
+                forecast,
+                executor,
+                seed=seed,
+                shortcuts=self.shortcuts,
+                progress=_half_of(progress, 0) if len(jobs) > 1 else progress,
             )
         except AmbiguousFold:  # mostly within a group, so the digits between groups may stay
             self._tied.append(min(self.compiled.fold.digits, key=lambda digit: digit.stride))
             self._take(folded(self.pod, self.workload, self._gpus, self._compile, self._tied))
             self._forecast(engine).check(self.workload.name, executor, time_limit_s)
             return self.run(engine, seed, executor=executor, progress=progress)
-        if not by_process:
+        if not outcome.timings:
             return None
         compiled = forecast.compiled
-        timeline, recording = collect(
-            compiled, by_process, self._gpus, self.pod, self.until_ps, idle
-        )
+        timeline, recording = collect(compiled, outcome, self._gpus, self.pod, self.until_ps)
+        alone_ps = None
+        if jobs:
+            from simcore.run.alone import times_alone
+
+            alone_ps = times_alone(forecast, self.workload, timeline, seed, _half_of(progress, 1))
         warnings = self.warnings
+        if recording.links and len(recording.links.flows) == MAX_FLOWS:
+            text = f"Only the first {MAX_FLOWS:,} transfers to end are recorded as flows."
+            warnings += (CodedWarning("FLOWS_CUT_SHORT", text, limit=MAX_FLOWS),)
         if not len(timeline.finished_ps()):
             text = (
                 f"No iteration ended on every rank before {option('until')}, so there is no "
@@ -152,6 +173,7 @@ class Simulation:
             protocols=compiled.protocols,
             timeline=timeline,
             recording=recording,
+            alone_ps=alone_ps,
             wall_s={
                 "preprocessing": self._preprocessing_s,
                 "engine": time.perf_counter() - started,
@@ -171,6 +193,7 @@ class Simulation:
         """One result that holds the run of each seed."""
         if engine == "line" or (executor.size > 1 and not executor.may_choose):
             self._unfold()
+        self.wire(engine)
         if len(seeds) > 1:
             self._refuse_too_many(len(seeds))
         forecast, started = self._forecast(engine, len(seeds)), time.perf_counter()
@@ -200,6 +223,17 @@ class Simulation:
         if self.compiled.fold.digits:
             self._take(self._compile(Fold(self.workload)))
 
+    def wire(self, engine: str) -> None:
+        """Gives the Program of a pod with a fabric the links that this engine simulates."""
+        if self.pod.fabric and self._wired_for != engine:
+            from simcore.compile.links import simulated_wiring, with_links
+
+            wiring = simulated_wiring(self.pod, by_line=engine == "line")
+            program = with_links(self.compiled.program, self.pod, wiring)
+            program = replace(program, most_flows=self._most_flows)
+            self.compiled = self.compiled._replace(program=program, wiring=wiring)
+            self._wired_for = engine
+
     def _take(self, compiled: Compiled) -> None:
         program = replace(compiled.program, iterations=self.compiled.program.iterations)
         self.compiled = compiled._replace(program=program)
@@ -224,7 +258,20 @@ class Simulation:
         self.compiled = self.compiled._replace(program=fewer)
 
 
-def _algorithm_warnings(workload: Workload, algorithm: Algorithm) -> list[CodedWarning]:
+def _half_of(progress: Progress | None, half: int) -> Progress | None:
+    return progress and (lambda done, now_us: progress((half + done) / 2, now_us))
+
+
+def _algorithm_warnings(
+    workload: Workload, preferring: Workload, algorithm: Algorithm | CustomAlgorithm
+) -> list[CodedWarning]:
+    if isinstance(algorithm, CustomAlgorithm):
+        text = (
+            f"algorithm cannot change the time: the workload has no even {algorithm.kind.label} "
+            f"on {algorithm.ranks} ranks that leaves its algorithm open."
+        )
+        warning = CodedWarning("ALGORITHM_WITHOUT_EFFECT", text, algorithm="custom")
+        return [warning] if preferring is workload else []
     if algorithm == Algorithm.AUTO or workload.leaves_algorithm_open:
         return []
     text = (
@@ -237,7 +284,7 @@ def _warnings(pod: Pod, hardware: Hardware, fold: Fold, mode: str) -> list[Coded
     workload = fold.whole
     warnings = [*hbm_warnings(pod, workload.memory_need)]
 
-    if idle := pod.gpu_total - workload.ranks:
+    if (idle := pod.gpu_total - workload.ranks) and not workload.jobs:
         text = f"The workload leaves {idle} of the pod's {pod.gpu_total} GPUs idle."
         warnings.append(CodedWarning("IDLE_GPUS", text, idle=idle, gpus=pod.gpu_total))
     if pod.node.tflops is None and fold.workload.has_flops:
@@ -246,7 +293,7 @@ def _warnings(pod: Pod, hardware: Hardware, fold: Fold, mode: str) -> list[Coded
             "TFLOP/s is assumed."
         )
         warnings.append(CodedWarning("TFLOPS_ASSUMED", text, tflops=DEFAULT_TFLOPS))
-    of_another_gpu = workload.format != "simcore" or workload.model_flops is not None
+    of_another_gpu = workload.format not in ("simcore", "jobs") or workload.model_flops is not None
     if of_another_gpu and workload.compute_times == "fixed":
         text = (
             "The workload's compute times are fixed, so the pod's GPU played no part in them. "

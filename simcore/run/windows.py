@@ -1,11 +1,13 @@
 """Runs a Program to its end, as one partition or as several in windows of one lookahead."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from simcore.compile.run_limits import CLOCK
 from simcore.engine.partition import Partition
 from simcore.engine.program import NEVER, Program
-from simcore.engine.timings import Timings
+from simcore.engine.timings import LinkTimings, Timings
 from simcore.errors import LimitError, option
 from simcore.run.executor import Executor, Progress
 from simcore.run.forecast import Forecast
@@ -17,6 +19,12 @@ class AmbiguousFold(Exception):
     """A folded run has met a tie that the real ranks may break in different ways."""
 
 
+class Outcome(NamedTuple):
+    timings: list[Timings]  # of each logical process
+    idle: bool  # whether all fell idle before the Program's stop
+    links: LinkTimings | None
+
+
 def run_windows(
     forecast: Forecast,
     executor: Executor,
@@ -24,11 +32,11 @@ def run_windows(
     seed: int,
     shortcuts: bool = True,
     progress: Progress | None = None,
-) -> tuple[list[Timings], bool]:
-    """Each logical process's timings, and whether all fell idle before the Program's stop.
+) -> Outcome:
+    """The timings do not depend on the number of partitions.
 
     No event reaches another partition in less than the lookahead, so a window of that length from
-    the earliest event is safe for all. The timings do not depend on the number of partitions.
+    the earliest event is safe for all.
     """
     program, by_line, endless = forecast.compiled.program, forecast.by_line, forecast.endless
     executor.agree_on(program, by_line, seed)
@@ -56,7 +64,11 @@ def run_windows(
             raise AmbiguousFold
         windows += 1
     timings = [part for partition in partitions for part in partition.finish()]
-    return executor.gather(timings), now_ps == NEVER
+    links = None
+    if len(program.links):
+        last_ps = max(timing.iteration_end_ps.max(initial=0) for timing in timings)
+        links = partitions[0].link_timings(program.stop_ps if endless else last_ps)
+    return Outcome(executor.gather(timings), now_ps == NEVER, links)
 
 
 def partition_edges(program: Program, partitions: int) -> list[int]:

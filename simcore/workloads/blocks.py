@@ -26,6 +26,7 @@ class Statement:
     kind: OpType
     name: str
     place: str
+    path: tuple[str | int, ...]  # to it, in its document
     times: int
     scope: tuple[int, ...] | None  # the ranks of the innermost block that lists them
 
@@ -92,7 +93,8 @@ def _statements(
             inner = scope if entry.ranks is None else _narrowed(scope, entry.ranks, place)
             yield from _statements(entry.ops or [], document, here, times * repeat, inner)
         else:
-            yield Statement(entry, entry.type, entry.name or TYPES[entry.type], place, times, scope)
+            name = entry.name or TYPES[entry.type]
+            yield Statement(entry, entry.type, name, place, here, times, scope)
 
 
 def _narrowed(scope: tuple[int, ...] | None, ranks: list[int], place: str) -> tuple[int, ...]:

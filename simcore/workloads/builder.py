@@ -1,6 +1,6 @@
 """Turns a workload file into a `Workload`."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.errors import LimitError, WorkloadError
-from simcore.io.documents import Document
+from simcore.errors import InputError, LimitError, WorkloadError
+from simcore.io.documents import Document, find_key
 from simcore.io.records import parse_record
 from simcore.limits import MAX_FLOPS, MAX_MEMORY_BYTES, MAX_RANKS
 from simcore.model.arrays import Ints
@@ -18,6 +18,7 @@ from simcore.model.operations import (
     NONE,
     WORK,
     Algorithm,
+    CustomAlgorithm,
     Graph,
     OpType,
     Rank,
@@ -26,7 +27,7 @@ from simcore.model.operations import (
 )
 from simcore.model.workload import Workload
 from simcore.workloads.blocks import Script, Statement, check_repeat, write_out
-from simcore.workloads.checks import check
+from simcore.workloads.checks import check, check_table
 from simcore.workloads.file_schema import WorkloadFile
 from simcore.workloads.rank_graphs import RankGraph, rank_graphs
 from simcore.workloads.ranks import assign_ranks, fewest_ranks
@@ -56,8 +57,28 @@ class _Draft(NamedTuple):
     tags: dict[int, list[int]]  # of those with kernels: for each member, or one for all
 
 
-def build_workload(document: Document, gpus: int | None = None) -> Workload:
-    """The workload that a document describes. Without `ranks`, on `gpus` or the fewest that fit."""
+def build_workload(
+    document: Document,
+    gpus: int | None = None,
+    named: Callable[[str, int], Workload] | None = None,
+    folder: Path | None = None,
+) -> Workload:
+    """The workload that a document describes. Without `ranks`, on `gpus` or the fewest that fit.
+
+    `named` loads a job's workload by its name. Files of algorithms lie in `folder`. Without these
+    the document can name nothing outside itself.
+    """
+    if isinstance(document.data, dict) and find_key(document.data, "jobs") is not None:
+        from simcore.workloads.jobs import build_jobs
+
+        def load(source: str | Document, gpus: int) -> Workload:
+            if isinstance(source, Document):
+                return build_workload(source, gpus, named, folder)
+            if named is None:
+                raise cannot_read(document.source, source, "workload")
+            return named(source, gpus)
+
+        return build_jobs(document, load)
     file = parse_record(WorkloadFile, document)
     check_repeat(file.repeat, document.place(("repeat",)))
     for key, low, high in _FIGURES:
@@ -69,14 +90,35 @@ def build_workload(document: Document, gpus: int | None = None) -> Workload:
     script = write_out(file.ops, document)
     for statement in script.statements:
         check(statement)
-    draft = _draft(file, document, script)
+    draft = _draft(file, document, script, folder)
     if file.ranks is not None:
         return _for_ranks(draft, file.ranks)
     workload = _for_ranks(draft, max(fewest_ranks(script.statements), gpus or 0))
     return workload if gpus else replace(workload, resize=partial(_for_ranks, draft))
 
 
-def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
+def cannot_read(place: str, name: str, key: str) -> InputError:
+    return InputError(
+        f"{place} names {name[:80]!r}, and no other file can be read here.",
+        f"Write its content under `{key}`, in place of its name.",
+    )
+
+
+def _table(statement: Statement, document: Document, folder: Path | None) -> CustomAlgorithm:
+    from simcore.io.documents import read_document
+    from simcore.workloads.custom_algorithm import build_algorithm, proved
+
+    if not isinstance(given := statement.entry.algorithm, str):
+        assert given
+        return proved(given, document, (*statement.path, "algorithm"))
+    if folder is None:
+        raise cannot_read(statement.place, given, "algorithm")
+    return build_algorithm(read_document(folder / given))
+
+
+def _draft(file: WorkloadFile, document: Document, script: Script, folder: Path | None) -> _Draft:
+    written: list[object] = []
+    tables: list[CustomAlgorithm] = []
     names: dict[str, int] = {}
     streams: dict[str, int] = {}
     matrices = _Matrices()
@@ -87,12 +129,20 @@ def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
     duration_ps = np.zeros(len(rows), np.int64)
     for index, statement in enumerate(script.statements):
         entry, row = statement.entry, rows[index]
-        row["type"], row["algorithm"] = statement.kind, entry.algorithm or Algorithm.AUTO
+        row["type"] = statement.kind
         row["name"] = names.setdefault(statement.name, len(names))
         for key in ("root", "tag", "bytes", "flops", "jitter"):
             row[key] = getattr(entry, key) or 0
         if entry.experts_per_token:
             row["tag"] = entry.experts_per_token
+        if isinstance(entry.algorithm, Algorithm | None):
+            row["algorithm"] = entry.algorithm or Algorithm.AUTO
+        else:
+            if entry.algorithm not in written:
+                written.append(entry.algorithm)
+                tables.append(_table(statement, document, folder))
+            row["algorithm"], row["tag"] = Algorithm.CUSTOM, written.index(entry.algorithm)
+            check_table(statement, tables[row["tag"]])
         stream = entry.stream or ("compute" if statement.kind == OpType.COMPUTE else "none")
         if stream.lower() != "none":
             row["stream"] = streams.setdefault(stream, len(streams))
@@ -116,6 +166,7 @@ def _draft(file: WorkloadFile, document: Document, script: Script) -> _Draft:
         streams=tuple(streams),
         matrices=tuple(matrices.found),
         repeat=file.repeat,
+        tables=tuple(tables),
         kernels=tuple(kernels),
         work=np.array(list(work), WORK),
         tokens=file.tokens,

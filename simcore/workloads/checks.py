@@ -4,7 +4,7 @@ from collections import Counter
 
 from simcore.errors import LimitError
 from simcore.limits import MAX_BYTES, MAX_FLOPS, MAX_JITTER, MAX_RANKS, MAX_TIME_PS, MAX_WEIGHT
-from simcore.model.operations import DISPATCHERS, OpType
+from simcore.model.operations import DISPATCHERS, CustomAlgorithm, OpType
 from simcore.units import format_size
 from simcore.workloads.blocks import Statement
 from simcore.workloads.file_schema import Tiling
@@ -28,6 +28,15 @@ def check(statement: Statement) -> None:
         _check_matrix(statement, statement.entry.matrix)
     _check_amounts(statement)
     _check_dispatcher(statement)
+
+
+def check_table(statement: Statement, table: CustomAlgorithm) -> None:
+    """The size of its groups is checked when they are known."""
+    has = f"has the algorithm {table.name[:80]!r}"
+    if table.kind != statement.kind:
+        statement.refuse(f"{has}, which is for {table.kind.label}", "Give both the same `type`.")
+    if statement.side:
+        statement.refuse(f"{has}, but is uneven", "Use direct or ring, or even sizes.")
 
 
 def _check_dispatcher(statement: Statement) -> None:

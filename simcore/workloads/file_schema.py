@@ -1,18 +1,23 @@
 """The keys of a workload file and how their values are written."""
 
-import re
-from collections.abc import Iterable, Mapping
-from enum import IntEnum
-from typing import Annotated, Any, TypeVar
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 from simcore.io import strict
-from simcore.io.record_errors import nearest, shown
+from simcore.io.record_errors import shown
 from simcore.io.records import Reader, Record, field, read_list, read_record
-from simcore.limits import MAX_RANKS
-from simcore.model.operations import COLLECTIVES, Algorithm, OpType
-from simcore.units import parse_size, parse_time, quantity
-
-_Member = TypeVar("_Member", bound=IntEnum)
+from simcore.model.operations import COLLECTIVES, DISPATCHERS, GENERAL, OpType, names_a_file
+from simcore.workloads.values import (
+    Names,
+    Number,
+    Picoseconds,
+    Ranks,
+    Size,
+    Text,
+    Whole,
+    one_of,
+    read_ranks,
+)
 
 _COMMON = ("type", "name", "after", "stream", "background")
 _SIZED = ("bytes", "groups", "algorithm")
@@ -32,85 +37,6 @@ _KEYS: dict[OpType, tuple[str, ...]] = {
 }
 _BLOCK = ("repeat", "ranks", "ops")
 TYPES = {kind: kind.label for kind in _KEYS} | {OpType.HOST: "wait"}
-_RANGE = re.compile(r"\s*(\d{1,9})\s*(?:-|–|\.\.)\s*(\d{1,9})\s*")
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def _number(value: object) -> float:
-    number, unit = quantity(value)
-    if unit or abs(number) > 1e300:
-        raise ValueError(f"{value!r} is {'not a plain number' if unit else 'too large'}")
-    return float(number)
-
-
-def _whole(value: object) -> int:
-    number, unit = quantity(value)
-    if unit or number.denominator != 1:
-        raise ValueError(f"{value!r} is not a whole number")
-    return int(number)
-
-
-def _size(value: object) -> int:
-    """A negative size is readable; like a negative duration, it is refused for making no sense."""
-    if type(value) is int:
-        return value
-    number, _ = quantity(value)
-    return -parse_size(str(value).strip()[1:]) if number < 0 else parse_size(value)
-
-
-def _text(value: object) -> str:
-    text = str(value).strip() if isinstance(value, str | int) else ""
-    if not text or _UNPRINTABLE.search(text) or isinstance(value, bool):
-        raise ValueError(f"{shown(value)} is not a name\nWrite one line of plain text, in quotes.")
-    return text
-
-
-def _names(value: object) -> list[str]:
-    return read_list(_text, value) if isinstance(value, list | tuple) else [_text(value)]
-
-
-def _one_of(members: Mapping[_Member, str]) -> Reader:
-    """Reads `all_reduce`, `all-reduce` and `AllReduce` alike."""
-    by_letters = {label.replace("_", "").upper(): member for member, label in members.items()}
-    labels = tuple(members.values())
-
-    def read(value: object) -> _Member:
-        letters = "".join(filter(str.isalnum, str(value))).upper()
-        if letters not in by_letters:
-            guess = nearest(str(value), labels)
-            fix = f"Write one of {', '.join(labels)}."
-            fix = f"Did you mean {guess!r}? {fix}" if guess else fix
-            raise ValueError(f"{shown(value)} is not known\n{fix}")
-        return by_letters[letters]
-
-    return Reader(read, {"enum": list(labels), "type": "string"})
-
-
-def _ranks(value: object) -> list[int]:
-    """Ranks and ranges of them: `0-7`, or `[0-3, 8]`."""
-    ranks: list[int] = []
-    for item in value if isinstance(value, list | tuple) else [value]:
-        if not (isinstance(item, str) and (ends := _RANGE.fullmatch(item))):
-            if not isinstance(value, list | tuple):
-                fix = "Write a list, as in [0, 2], or a range, as in 0-7."
-                raise ValueError(f"{shown(value)} is not allowed\n{fix}")
-            ranks.append(_whole(item))
-        elif 0 <= int(ends[2]) - int(ends[1]) < MAX_RANKS - len(ranks):
-            ranks += range(int(ends[1]), int(ends[2]) + 1)
-        else:
-            raise ValueError(
-                f"{item!r} runs backwards or past {MAX_RANKS:,} ranks\nWrite as in 0-7."
-            )
-    return ranks
-
-
-Ranks = Annotated[list[int], Reader(_ranks, list[int | str] | str)]
-Number = Annotated[float, Reader(_number, float | str)]
-Whole = Annotated[int, Reader(_whole, int | str)]
-Size = Annotated[int, Reader(_size, float | str)]
-Picoseconds = Annotated[int, Reader(lambda us: round(parse_time(us, "us")), float | str)]
-Text = Annotated[str, Reader(_text, str | int)]
-Names = Annotated[list[str], Reader(_names, list[str | int] | str | int)]
 
 
 class Tiling(Record):
@@ -128,7 +54,7 @@ def _groups(value: object) -> list[list[int]] | Tiling:
             f"{shown(value)} is not a list of groups\n"
             "Write lists of ranks, as in [[0, 1], [2, 3]], or a shape, as in {size: 2, stride: 1}."
         )
-    return read_list(_ranks, value)
+    return read_list(read_ranks, value)
 
 
 Groups = Annotated[
@@ -148,13 +74,32 @@ Kernels = Annotated[
     Reader(lambda value: _kernel_schema().read_kernels(value), lambda: _kernel_schema().WRITTEN),
 ]
 
+_NAMED = one_of({known: known.label for known in (*GENERAL, *DISPATCHERS)})
+
+
+def _algorithm(value: object) -> object:
+    """An `Algorithm`, a file's name, or an `AlgorithmFile`."""
+    if not isinstance(value, dict):
+        return value if names_a_file(value) else _NAMED.read(value)
+    from simcore.workloads.custom_algorithm import AlgorithmFile  # few workloads need it
+
+    return read_record(AlgorithmFile, value)
+
+
+def _algorithm_schema() -> Any:
+    from simcore.workloads.custom_algorithm import AlgorithmFile
+
+    file = Reader(str, {"type": "string", "pattern": r"\.(ya?ml|json)$"})
+    return Annotated[str, _NAMED] | Annotated[str, file] | AlgorithmFile
+
+
 _SPELT = {f"{key}_ps": f"{key}_us" for key in ("duration", "host", "overhead")} | {"awaited": "for"}
 
 
 class Entry(Record):
     """An operation, which has `type`, or a block, which has `repeat` and `ops`."""
 
-    type: Annotated[OpType, _one_of(TYPES)] | None = field("What is done.", default=None)
+    type: Annotated[OpType, one_of(TYPES)] | None = field("What is done.", default=None)
     name: Text | None = field("For `after` and results. Default: the type.", default=None)
     after: Names | None = field(
         "Names of operations above to wait for. Default: the last foreground one.", default=None
@@ -194,8 +139,8 @@ class Entry(Record):
     groups: Groups | None = field(
         "Collective: disjoint groups, each in ring order. Default: one of all ranks.", default=None
     )
-    algorithm: Annotated[Algorithm, _one_of({known: known.label for known in Algorithm})] | None = (
-        field("Collective: how it is carried out. Default: auto.", default=None)
+    algorithm: Annotated[Any, Reader(_algorithm, _algorithm_schema)] | None = field(
+        "Collective: a name, or your own steps, or a file of those. Default: auto.", default=None
     )
     root: Whole | None = field("An index into the group. Default: 0.", default=None)
     matrix: list[list[Size]] | None = field(

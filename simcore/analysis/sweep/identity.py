@@ -50,15 +50,15 @@ def of_points(workload: Workload, points: dict[int, Point]) -> dict[int, str]:
 
 def _of_workload(workload: Workload) -> str:
     arrays: list[NDArray[Any]] = [*workload.groups, *workload.matrices, workload.work]
+    arrays += [table.rows for table in workload.tables]
     for rank in workload.per_rank:
         graph = rank.graph
         arrays += [graph.ops, graph.after_start, graph.after, rank.duration_ps, rank.partners]
     shared = {id(array): array for array in arrays}
     digests = {key: hashlib.sha256(array.tobytes()).hexdigest() for key, array in shared.items()}
     about = workload.name, workload.names, workload.repeat, workload.tokens, workload.warnings
-    return _digest(
-        [about, workload.kernels, workload.memory_need, [digests[id(array)] for array in arrays]]
-    )
+    parts = [about, workload.kernels, workload.memory_need, [digests[id(a)] for a in arrays]]
+    return _digest([*parts, *workload.jobs, *(table[:-1] for table in workload.tables)])
 
 
 def _digest(value: object) -> str:

@@ -58,6 +58,7 @@ class SweepJob:
             simulation = Simulation(
                 point.pod, self.workload, self.placement, point.mode, until_ps, algorithm
             )
+            simulation.wire(self.engine)
             run = self._means(simulation) if claim(_key(simulation)) else None
         except SimcoreError as error:
             return Report(failed(error.violations))

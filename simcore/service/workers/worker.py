@@ -172,7 +172,7 @@ class _Worker:
             return api.load_workload(presets.workload_path(name), pod=pod)
         (upload,) = (self.attempt.job / WORKLOAD).iterdir()
         with unpacked_here(upload, self.attempt.path, self.job["unpacked_limit_bytes"]) as source:
-            return api.load_workload(source, pod=pod, **self.job["reading"])
+            return api.load_workload(source, pod=pod, paths=False, **self.job["reading"])
 
 
 class _ToRunLog(logging.Handler):

@@ -12,7 +12,7 @@ from simcore.errors import CodedWarning, InputError
 from simcore.io import strict
 from simcore.io.documents import read_document
 from simcore.io.records import Record, field, parse_record
-from simcore.workloads.file_schema import Names, Number, Text, Whole
+from simcore.workloads.values import Names, Number, Text, Whole
 
 Dispatcher = Literal["alltoall", "deepep", "hybridep"]
 BUNDLED = Path(__file__).with_suffix(".yaml")
