@@ -11,7 +11,7 @@
 
 cdef struct Leg:            # one subflow at one queue; a subflow's legs are adjacent
     double rate             # arriving; at a source, leaving
-    double held
+    double held             # at a source: its weight, the lines that it gets in each turn
     double cost             # bytes of one line
     FluidQueue* queue
     int32_t slot            # in the queue's legs
@@ -19,6 +19,7 @@ cdef struct Leg:            # one subflow at one queue; a subflow's legs are adj
 
 cdef struct FluidLink:
     double capacity
+    double byte_ps          # its inverse
     double buffer           # of each channel; 0 is unlimited
     double loop_ps          # of a credit
     double line_ps          # of a plain line, on one real link
@@ -49,12 +50,16 @@ cdef struct FluidQueue:
     # The rest changes only in a region.
     int64_t at_ps
     double backlog
+    double held             # by its legs
+    double incoming         # its next input, while a tick adds that up
     double served
     double gain             # the share of the time in which its backlog advances, for stability
     double wait_ps
     double stay             # the share of what it holds that will still be there a step later
     double holding          # at the next queues, out of its buffer
     double staying          # the part of that which will stay
+    double counted          # these two: while a tick adds up one next queue's part
+    FluidQueue* next_feeder
     Subflow* first_tail     # subflows whose last line waits here beyond the next tick
     Subflow* last_tail
 

@@ -43,6 +43,7 @@ cdef void set_capacity(FluidLink* link, const LinkState* state) noexcept nogil:
     cdef const Link* spec = state.spec
     cdef int32_t i
     link.capacity = <double>state.Bps * spec.width / 1e12
+    link.byte_ps = 1 / link.capacity
     link.buffer = <double>spec.buffer_bytes * spec.width
     link.line_ps = spec.line_bytes * 1e12 / state.Bps
     link.loop_ps = link.line_ps + spec.delay_ps + spec.credit_ps
@@ -58,7 +59,7 @@ cdef inline double idle_limit(const FluidLink* link) noexcept nogil:
 cdef void reset_queue(FluidQueue* queue) noexcept nogil:
     queue.service = queue.limit = idle_limit(queue.link)
     queue.passing = queue.gain = 1
-    queue.backlog = queue.wait_ps = queue.stay = queue.holding = queue.staying = 0
+    queue.backlog = queue.held = queue.wait_ps = queue.stay = queue.holding = queue.staying = 0
 
 
 cdef inline int add_leg(FluidQueue* queue, Leg* leg) except -1 nogil:
@@ -81,6 +82,7 @@ cdef inline void remove_leg(Leg* leg, int64_t now_ps) noexcept nogil:
     queue.legs[leg.slot].slot = leg.slot
     if queue.is_source:
         return
+    queue.held = max(queue.held - leg.held * leg.cost, 0)
     if not queue.count:
         queue.input = queue.backlog = 0
     elif leg.rate:
@@ -147,7 +149,7 @@ cdef inline void set_output(
     link.output = 0
     for i in range(link.queue_count):
         link.output += link.queues[i].output
-    meter.rates.busy_ps = min(link.output / link.capacity, 1)
+    meter.rates.busy_ps = min(link.output * link.byte_ps, 1)
     meter.rates.stalled_ps = 1 - meter.rates.busy_ps if link.blocked else 0
     meter.fullest = max(meter.fullest, output * link.loop_ps + queue.holding)
 

@@ -5,6 +5,9 @@
 # `network`. Time in which no link of its route was at work is `backpressure` while one had no
 # credit, and `window` while its reader was at its limit.
 
+cdef enum:
+    OWN_READINGS = 8        # more are allocated
+
 cdef struct Reading:        # of a meter
     double busy_ps
     double stalled_ps
@@ -24,6 +27,7 @@ cdef struct Passage:
     int32_t waited_at       # which link that was
     Transfer transfer
     CriticalPath path       # to `charged_ps`
+    Reading own_readings[<int>OWN_READINGS]
 
 cdef struct FlowLog:
     FlowRecord* records

@@ -5,7 +5,7 @@ cdef Passage* open_passage(State* state, ActiveTransfer* active) except NULL nog
     if passage.next != NULL:
         passage.next.place = &passage.next
     sample_links(state)
-    passage.readings = NULL
+    passage.readings = passage.own_readings
     passage.transfer = active.transfer
     passage.begin_ps, passage.open, passage.stored_ps = active.begin_ps, 0, 0
     passage.unsent, passage.unsent_bytes = active.transfer.lines, active.transfer.bytes
@@ -26,12 +26,20 @@ cdef inline int watch_route(State* state, Passage* passage) except -1 nogil:
     cdef int64_t now_ps = state.kernel.now_ps, hops = route.path_count * route.length, i
     cdef Totals totals
     passage.route, passage.charged_ps = route, now_ps
-    passage.readings = <Reading*>resized(passage.readings, hops, sizeof(Reading))
+    if hops > OWN_READINGS:
+        free_readings(passage)
+        passage.readings = <Reading*>resized(NULL, hops, sizeof(Reading))
     for i in range(hops):
         totals = totals_at(&state.links.meters[route.hops[i].link], now_ps)
         passage.readings[i] = Reading(totals.busy_ps, totals.stalled_ps)
     state.kernel.work += hops
     return 0
+
+
+cdef inline void free_readings(Passage* passage) noexcept nogil:
+    if passage.readings != passage.own_readings:
+        free(passage.readings)
+        passage.readings = passage.own_readings
 
 
 cdef void charge_passage(State* state, Passage* passage, int64_t elapsed_ps) noexcept nogil:
@@ -113,7 +121,7 @@ cdef int close_passage(State* state, Passage* passage, int64_t latency_ps) excep
     passage.place[0] = passage.next
     if passage.next != NULL:
         passage.next.place = passage.place
-    free(passage.readings)
+    free_readings(passage)
     release(&state.links.passage_pool, passage)
     return 0
 
@@ -164,7 +172,7 @@ cdef int log_flow(FlowLog* log, const Passage* passage) except -1 nogil:
 
 cdef void close_passages(Links* links) noexcept nogil:
     while links.passages != NULL:
-        free(links.passages.readings)
+        free_readings(links.passages)
         links.passages = links.passages.next
     free_pool(&links.passage_pool)
     free(links.flows.records)

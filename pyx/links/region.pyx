@@ -176,6 +176,7 @@ cdef void retire_drained(State* state, Region* region, bint all) noexcept nogil:
     cdef int32_t i
     while place[0] != NULL:
         subflow, legs, lines = place[0], legs_of(place[0]), 0
+        prefetch(subflow.next)
         for i in range(subflow.count):
             lines = max(lines, legs[i].held + legs[i].rate * region.step_ps)
         if all or lines < min(subflow.lines, 1) / 16:
@@ -217,8 +218,11 @@ cdef int compare_queues(const void* first, const void* second) noexcept nogil:
 
 
 cdef void choose_step(State* state, Region* region) noexcept nogil:
-    """It grows to a small part of the shortest subflow, unless damping hides too much change."""
-    cdef double shortest_ps = 1e30, hidden = 0, excess
+    """It grows to a small part of the shortest subflow, or of the time until the first one ends.
+
+    It shrinks while damping hides too much change.
+    """
+    cdef double shortest_ps = 1e30, soonest_ps = 1e30, hidden = 0, excess, left_ps
     cdef int64_t now_ps = state.kernel.now_ps
     cdef const Subflow* subflow
     cdef FluidQueue* queue
@@ -234,18 +238,18 @@ cdef void choose_step(State* state, Region* region) noexcept nogil:
         elif source != NULL and source.ends.size:
             advance_source(state, source)
             subflow = first_to_end(source)
-            shortest_ps = min(
-                shortest_ps,
-                now_ps - subflow.begin_ps + (subflow.end_clock - source.clock) / source.pace,
-            )
+            left_ps = (subflow.end_clock - source.clock) / source.pace
+            shortest_ps = min(shortest_ps, now_ps - subflow.begin_ps + left_ps)
+            soonest_ps = min(soonest_ps, left_ps)
     if shortest_ps == 1e30:  # only backlogs are left
-        shortest_ps = 0
+        shortest_ps = soonest_ps = 0
         for i in range(region.count):
             queue = region.queues[i]
             shortest_ps = max(shortest_ps, 16 * queue.backlog / queue.service)
     cdef double step_ps = region.step_ps * (0.5 if hidden > 0.05 else 1.25)
     region.step_ps = max(
-        min(region.base_ps, max(region.least_ps, shortest_ps / 64)), min(shortest_ps / 128, step_ps)
+        min(region.base_ps, max(region.least_ps, shortest_ps / 64)),
+        min(max(shortest_ps / 128, soonest_ps / 16), step_ps),
     )
 
 
@@ -255,10 +259,10 @@ cdef inline bint limit_queue(
     """The first pass. Returns whether it is a reader whose window binds."""
     cdef FluidLink* link = queue.link
     cdef Source* source = link.source
-    cdef double stay
-    if not queue.is_source:
-        settle_legs(queue, elapsed_ps * queue.gain)
+    cdef FluidQueue* feeder = NULL
+    cdef double stay = 0
     queue.limit = link.capacity
+    queue.incoming = 0
     if queue.is_source and source.is_reader:
         if link.buffer and source.ends.size:
             queue.limit = min(link.capacity, window_limit(source, elapsed_ps, step_ps, now_ps))
@@ -268,8 +272,11 @@ cdef inline bint limit_queue(
             link.buffer and source.ends.size
             and link.buffer < link.capacity * first_to_end(source).round_trip_ps
         )
+    if queue.is_source:
+        stay = mean_stay(source)
+    elif queue.backlog or queue.held or link.buffer:
+        stay = settle_legs(queue, elapsed_ps * queue.gain, step_ps, &feeder)
     if link.buffer:
-        stay = mean_stay(queue, step_ps)
         queue.limit = min(
             link.capacity,
             max(link.buffer - queue.staying, link.buffer / 1024) / (link.loop_ps + step_ps * stay),
@@ -282,55 +289,61 @@ cdef inline bint limit_queue(
     queue.wait_ps = queue.backlog / queue.service
     queue.stay = queue.wait_ps / (queue.wait_ps + step_ps)
     queue.gain = min((queue.backlog / max(queue.service, queue.input) / 2 + base_ps) / step_ps, 1)
-    if queue.backlog:
-        charge_buffers(queue)
+    while feeder != NULL:
+        feeder.holding += feeder.counted
+        feeder.staying += feeder.counted * queue.stay
+        feeder.counted, feeder = 0, feeder.next_feeder
     set_depth(link, now_ps)
     return False
 
 
 cdef inline Leg* leg_at(const FluidQueue* queue, int32_t index) noexcept nogil:
-    prefetch(queue.legs[min(index + 12, queue.count - 1)])
+    cdef const Leg* later = queue.legs[min(index + 16, queue.count - 1)]
+    prefetch(&(later - 1).cost)
+    prefetch(later)
+    prefetch(&(later + 1).queue)
     return queue.legs[index]
 
 
-cdef inline void settle_legs(FluidQueue* queue, double elapsed_ps) noexcept nogil:
-    """Adds what has arrived to each leg, and scales them to the backlog."""
-    cdef double total = 0
+cdef inline double settle_legs(
+    FluidQueue* queue, double elapsed_ps, double step_ps, FluidQueue** feeders
+) noexcept nogil:
+    """Adds what has arrived to each leg, and scales them to the backlog.
+
+    Lists the `feeders` whose buffers hold it, and returns the mean stay, at the next queues, of
+    what this one will send.
+    """
+    cdef double total = queue.held + queue.input * elapsed_ps, staying = 0, held = 0, amount
+    cdef double kept = queue.backlog / total if total > 1e-9 else 0
+    cdef FluidQueue* feeder
     cdef Leg* leg
     cdef int32_t i
-    if not (queue.backlog or queue.wait_ps):
-        return
+    total = 0
     for i in range(queue.count):
         leg = leg_at(queue, i)
-        leg.held += leg.rate * elapsed_ps
-        total += leg.held * leg.cost
-    cdef double kept = queue.backlog / total if total > 1e-9 else 0
-    for i in range(queue.count):
-        queue.legs[i].held *= kept
-
-
-cdef inline double mean_stay(const FluidQueue* queue, double step_ps) noexcept nogil:
-    """At the next queues, of what this one will send."""
-    cdef double staying = 0, total = 0, amount
-    cdef const Leg* leg
-    cdef int32_t i
-    for i in range(queue.count):
-        leg = leg_at(queue, i)
-        amount = subflow_of(leg).weight if queue.is_source else leg.held + leg.rate * step_ps
-        staying += amount * leg.cost * leg[1].queue.stay
-        total += amount * leg.cost
+        leg.held = (leg.held + leg.rate * elapsed_ps) * kept
+        if leg.held:
+            held += leg.held * leg.cost
+            feeder = (leg - 1).queue
+            if not feeder.counted:
+                feeder.next_feeder, feeders[0] = feeders[0], feeder
+            feeder.counted += leg.held * (leg - 1).cost + 1e-300
+        if not queue.is_last:
+            amount = (leg.held + leg.rate * step_ps) * leg.cost
+            staying += amount * leg[1].queue.stay
+            total += amount
+    queue.held = held
     return staying / total if total else 0
 
 
-cdef inline void charge_buffers(const FluidQueue* queue) noexcept nogil:
+cdef inline double mean_stay(const Source* source) noexcept nogil:
+    cdef double staying = 0
     cdef const Leg* leg
-    cdef const Leg* before
     cdef int32_t i
-    for i in range(queue.count):
-        leg = queue.legs[i]
-        before = leg - 1
-        before.queue.holding += leg.held * before.cost
-        before.queue.staying += leg.held * before.cost * queue.stay
+    for i in range(source.queue.count):
+        leg = leg_at(source.queue, i)
+        staying += leg.held * leg.cost * leg[1].queue.stay
+    return staying / source.turn_bytes if source.ends.size else 0
 
 
 cdef inline double share_of_link(const FluidQueue* queue, double step_ps) noexcept nogil:
@@ -376,26 +389,28 @@ cdef inline void spread_source(State* state, Source* source) noexcept nogil:
     source.fed_pace = source.pace
     for i in range(source.queue.count):
         leg = leg_at(source.queue, i)
-        leg.rate = leg[1].rate = source.pace * subflow_of(leg).weight
+        leg.rate = source.pace * leg.held
+        pass_on(leg + 1, leg.rate)
+
+
+cdef inline void pass_on(Leg* leg, double rate) noexcept nogil:
+    leg.rate = rate
+    leg.queue.incoming += rate * leg.cost
 
 
 cdef inline int spread_queue(State* state, FluidQueue* queue, const Region* region) except -1 nogil:
     """The second pass."""
     cdef int64_t now_ps = state.kernel.now_ps
-    cdef double per_ps = 1 / (region.step_ps * queue.gain), arriving = 0, held = 0
+    cdef double per_ps = 1 / (region.step_ps * queue.gain)
     cdef Subflow* subflow
     cdef Leg* leg
     cdef int32_t i
-    for i in range(queue.count):
-        leg = leg_at(queue, i)
-        arriving += leg.rate * leg.cost
-        held += leg.held * leg.cost
-    queue.input = arriving
-    queue.passing = queue.service / max(arriving + held * per_ps, queue.service)
+    queue.input = queue.incoming
+    queue.passing = queue.service / max(queue.input + queue.held * per_ps, queue.service)
     meter_queue(queue, now_ps)
     for i in range(0 if queue.is_last else queue.count):
-        leg = queue.legs[i]
-        leg[1].rate = (leg.rate + leg.held * per_ps) * queue.passing
+        leg = leg_at(queue, i)
+        pass_on(leg + 1, (leg.rate + leg.held * per_ps) * queue.passing)
     while queue.first_tail != NULL:
         subflow = queue.first_tail
         if subflow.due - queue.served > queue.service * region.step_ps:

@@ -50,8 +50,8 @@ cdef inline int join_source(State* state, Source* source, Subflow* subflow) exce
     if not source.ends.size:
         source.clock = source.in_flight = source.pace = 0
         source.since_ps = state.kernel.now_ps
-    subflow.end_clock = source.clock + subflow.lines / subflow.weight
-    add_turn(source, subflow, subflow.weight)
+    subflow.end_clock = source.clock + subflow.lines / legs_of(subflow).held
+    add_turn(source, subflow, legs_of(subflow).held)
     memcpy(&bits, &subflow.end_clock, sizeof(bits))  # positive doubles are ordered as their bits
     state.fluid.started += 1
     return push(&source.ends, <int128>bits << 64 | <int128>state.fluid.started, subflow)
@@ -59,8 +59,8 @@ cdef inline int join_source(State* state, Source* source, Subflow* subflow) exce
 
 cdef inline Subflow* leave_source(Source* source) noexcept nogil:
     cdef Subflow* subflow = <Subflow*>pop(&source.ends).item
-    add_turn(source, subflow, -subflow.weight)
-    subflow.weight = 0
+    add_turn(source, subflow, -legs_of(subflow).held)
+    legs_of(subflow).held = 0
     if not source.ends.size:
         source.turn_bytes = source.turn_reads = source.turn_lines = 0
     return subflow
@@ -154,18 +154,16 @@ cdef double window_limit(
     """
     cdef FluidQueue* queue = reader.queue
     cdef double window = queue.link.buffer, mean_ps = 0, longest_ps = 0, trip_ps
-    cdef const Subflow* subflow
     cdef const Leg* leg
     cdef int32_t i
     for i in range(queue.count):
         leg = queue.legs[i]
-        subflow = subflow_of(leg)
-        if subflow.weight:
-            trip_ps = subflow.round_trip_ps
+        if leg.held:
+            trip_ps = subflow_of(leg).round_trip_ps
             while not leg.queue.is_last:
                 leg += 1
                 trip_ps += leg.queue.wait_ps
-            mean_ps += trip_ps * subflow.weight / reader.turn_lines
+            mean_ps += trip_ps * queue.legs[i].held / reader.turn_lines
             longest_ps = max(longest_ps, trip_ps)
     cdef double evenness = mean_ps / longest_ps
     elapsed_ps = min(elapsed_ps, <double>(now_ps - reader.since_ps))

@@ -5,7 +5,6 @@ cdef struct Subflow:        # its legs follow it in memory
     Subflow* next           # among the tails at a queue, or a region's finished subflows
     Passage* passage        # NULL once its tail is through
     const Hop* hops         # of its legs
-    double weight           # lines in each turn of its source; 0 once it has been sent
     double lines
     double bytes
     double read_cost        # a push: bytes of HBM for one line

@@ -53,7 +53,7 @@ cdef int start_subflows(State* state, Passage* passage, int32_t touched) except 
         for index in range(port.first, port.first + port.count):
             path = &route.paths[index]
             subflow = new_subflow(state, passage, path, READER if pull else FIRST_WIRE)
-            subflow.weight = path.weight / (route.weight if pull else port.weight)
+            legs_of(subflow).held = path.weight / (route.weight if pull else port.weight)
             if not pull:
                 subflow.latency_ps += lag_of(state, subflow)
             source = legs_of(subflow).queue.link.source
@@ -91,7 +91,7 @@ cdef inline Subflow* new_subflow(
         add_leg(&link.queues[subflow.hops[i].channel if i else 1], &legs[i])
         subflow.latency_ps += spec.delay_ps
         if i:  # store and forward
-            subflow.latency_ps += legs[i].cost * spec.width / link.capacity
+            subflow.latency_ps += legs[i].cost * spec.width * link.byte_ps
     subflow.round_trip_ps = subflow.latency_ps + request_delay(state, passage)
     state.kernel.work += count
     return subflow
@@ -101,12 +101,13 @@ cdef inline double lag_of(const State* state, const Subflow* subflow) noexcept n
     """How much later than the fluid a lone push's last line leaves its port, going line by line."""
     cdef const Leg* leg = legs_of(subflow)
     cdef int64_t width = state.program.links[subflow.hops.link].width
-    cdef double lines = subflow.lines / subflow.weight
-    cdef double wire_ps = leg.cost * width / leg.queue.link.capacity
-    cdef double read_ps = subflow.read_cost / state.fluid.links[(subflow.hops - 1).link].capacity
+    cdef double lines = subflow.lines / leg.held
+    cdef double wire_ps = leg.cost * width * leg.queue.link.byte_ps
+    cdef double read_ps = subflow.read_cost * state.fluid.links[(subflow.hops - 1).link].byte_ps
     cdef int64_t last = max(<int64_t>(lines + 0.999) - 1, 0)
-    cdef double read_at = max(read_ps * last, wire_ps * (last // width) + read_ps * (last % width))
-    return read_at + wire_ps - max(wire_ps / width, read_ps) * lines
+    cdef int64_t rounds = <int64_t>(<double>last / width)
+    cdef double read_at = max(read_ps * last, wire_ps * rounds + read_ps * (last - rounds * width))
+    return read_at + wire_ps - max(leg.cost * leg.queue.link.byte_ps, read_ps) * lines
 
 
 cdef int update_touched(State* state, int32_t touched) except -1 nogil:
@@ -154,7 +155,7 @@ cdef int update_source(State* state, Source* source) except -1 nogil:
         leg = queue.legs[i]
         if waits_for_tick and leg.rate:  # those that have just started are the last
             break
-        rate = source.fed_pace * subflow_of(leg).weight
+        rate = source.fed_pace * leg.held
         if rate != leg.rate:
             overloads |= feed(leg, rate, now_ps)
         state.kernel.work += 1
@@ -286,7 +287,8 @@ cdef int fluid_on_change(State* state, Event* event) except -1 nogil:
         touched += 1
         while source.ends.size:
             subflow = first_to_end(source)
-            left = min(max(subflow.end_clock - source.clock, 0) * subflow.weight / subflow.lines, 1)
+            left = max(subflow.end_clock - source.clock, 0) * legs_of(subflow).held
+            left = min(left / subflow.lines, 1)
             subflow.passage.unsent += subflow.lines * left
             subflow.passage.unsent_bytes += subflow.bytes * left
             subflow.bytes *= 1 - left

@@ -80,7 +80,7 @@ def max_loads(pod: Pod) -> int | None:
 def loads_in_round_trip(pod: Pod) -> int:
     """The lines that a GPU's ports take in the longest idle round trip."""
     hardware, epochs = Hardware.of(pod), wiring_of(pod).folded.epochs
-    hops = max(int(r.distances[r.distances < 255].max()) + 1 for _, r in epochs)
+    hops = max(routes.most_links for _, routes in epochs)
     trip_ps = hardware.read_latency_ps + 2 * max(routes.longest_ps for _, routes in epochs)
     trip_ps += math.ceil(hops * hardware.wire_ps + 2 * hardware.memory_ps)
     return math.ceil(Fraction(trip_ps) / hardware.wire_ps * hardware.ports) + 1

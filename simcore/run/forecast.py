@@ -14,6 +14,9 @@ _OP_S, _TRANSFER_S, _LINE_S = 1.2e-7, 2e-7, 6e-8
 _CACHED_TRANSFERS, _CACHE_MISS_EXPONENT = 10_000, 0.4  # with more under way, each takes longer
 _PROCESS_BYTES, _TIMING_BYTES = 28_000, 16
 _TRANSFER_BYTES, _MESSAGE_BYTES = 230, 290  # under way; and more where a request or a NIC starts it
+# With a fabric. A transfer costs more with every other that its GPU has under way.
+_SUBFLOW_S, _CONTENTION_EXPONENT, _HOP_S = 7e-7, 0.65, 2e-7
+_PASSAGE_BYTES, _HOP_BYTES, _LINK_BYTES = 900, 24, 5000
 
 _MOST_GAIN = 50  # of shortcuts: a transfer of a solved ring against one carried by events
 
@@ -30,9 +33,25 @@ class Forecast(NamedTuple):
     shortcuts: bool = False  # may make it quicker than `time_s`, which is that of its events
 
     def work_s(self, ops: float, transfers: float, lines: float) -> float:
+        if self.compiled.wiring:
+            return ops * _OP_S + self._fabric_s(transfers, lines)
         crowding = max(self.compiled.traffic.concurrent / _CACHED_TRANSFERS, 1)
         transfer_s = _TRANSFER_S * float(crowding**_CACHE_MISS_EXPONENT)
         return ops * _OP_S + transfers * transfer_s + (lines * _LINE_S if self.by_line else 0)
+
+    def _fabric_s(self, transfers: float, lines: float) -> float:
+        """Ticks go on as long as lines flow, so those show a run's progress in `rate` too."""
+        traffic = self.compiled.traffic
+        if self.by_line:
+            return transfers * _SUBFLOW_S + lines * self._hops * _HOP_S
+        at_once = max(traffic.concurrent / len(self.compiled.process_of), 1)
+        sent = lines / traffic.lines * traffic.transfers if traffic.lines else transfers
+        return sent * _SUBFLOW_S * float(at_once**_CONTENTION_EXPONENT)
+
+    @property
+    def _hops(self) -> int:
+        assert self.compiled.wiring
+        return self.compiled.wiring.epochs[0][1].most_links + 1
 
     @property
     def iteration_s(self) -> float:
@@ -47,6 +66,7 @@ class Forecast(NamedTuple):
     def memory_bytes(self) -> int:
         each_seed = len(self.compiled.program.processes) * _PROCESS_BYTES * self.seeds
         timings = math.ceil(self.compiled.ops * self._iterations) * _TIMING_BYTES
+        each_seed += len(self.compiled.program.links) * _LINK_BYTES * self.seeds
         return self._transfers_bytes + each_seed + timings
 
     def memory_at_once_bytes(self, seeds: int) -> int:
@@ -107,6 +127,10 @@ class Forecast(NamedTuple):
 
     @property
     def _transfers_bytes(self) -> int:
+        if wiring := self.compiled.wiring:
+            paths = wiring.paths_of_a_route
+            each = _PASSAGE_BYTES + paths * (self._hops + 2) * _HOP_BYTES
+            return self.compiled.traffic.concurrent * each
         classes = self.compiled.program.classes
         by_message = classes["pull"].any() or classes["relay_ps"].any()
         transfer_bytes = _TRANSFER_BYTES + (_MESSAGE_BYTES if by_message else 0)

@@ -23,13 +23,14 @@ class Routes(NamedTuple):
     cut_off: tuple[int, int] | None  # a source and a destination that no route joins
     channels: int  # that the routes use
     longest_ps: int  # the idle latency of the slowest route inside a pod
+    most_links: int  # of one route
 
 
 def routes_over(graph: Graph, up: Mask) -> Routes:
     links = graph.links[up]
     distances = _distances(graph, links)
     ports, onward = links[links["source"] < graph.gpus], links[links["source"] >= graph.gpus]
-    cut_off, turns, longest_ps = None, 0, 0
+    cut_off, turns, longest_ps, farthest = None, 0, 0, 0
     for chunk in _chunks(graph.gpus, len(links)):
         gpus, table = np.arange(graph.gpus)[chunk], distances[chunk]
         taken, reached = _first_links(graph, ports, gpus, table)
@@ -38,10 +39,12 @@ def routes_over(graph: Graph, up: Mask) -> Routes:
             cut_off = source, int(gpus[target])
         bumps, latencies_ps = (more[:, ports["target"]] for more in _ahead(onward, table))
         turns = max(turns, bumps[taken].max(initial=0))
+        farthest = max(farthest, table[:, ports["target"]][taken].max(initial=0))
         inside = taken & (ports["remote"] == 0)
         longest_ps = max(longest_ps, (latencies_ps + ports["delay_ps"])[inside].max(initial=0))
     wraps = links["climbs"][links["layer"] > 1].any()  # of a topology that steers its routes
-    return Routes(distances, cut_off, 1 + max(int(turns), int(wraps)), int(longest_ps))
+    channels = 1 + max(int(turns), int(wraps))
+    return Routes(distances, cut_off, channels, int(longest_ps), int(farthest) + 1)
 
 
 def _distances(graph: Graph, links: NDArray[np.void]) -> Distances:

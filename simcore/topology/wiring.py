@@ -26,6 +26,15 @@ class Wiring:
         return Wiring(self._name, graph, outages, wide)
 
     @cached_property
+    def paths_of_a_route(self) -> int:
+        """Roughly: a GPU's ports, times the most ways in which a switch leads to alike others."""
+        links, gpus = self.folded.graph.links, self.graph.gpus
+        if self.graph.links["width"].max() > 1:  # folded already
+            return 1
+        ports, trunks = links["source"] < gpus, links["target"] >= gpus
+        return int(links["fan"][ports].max() * links["fan"][trunks & ~ports].max(initial=1))
+
+    @cached_property
     def epochs(self) -> list[tuple[Epoch, Routes]]:
         """Those in which the same links are up share their routes. Raises `LimitError`."""
         epochs = list(epochs_of(self.graph, self.outages))
