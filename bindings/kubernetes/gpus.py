@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from simcore.bindings.kubernetes.names import read_name
 from simcore.bindings.kubernetes.object_index import ObjectIndex
-from simcore.cluster.jobs import GPU
+from simcore.cluster.jobs import AMD_GPU, GPU
 from simcore.io.cursor import Cursor
 from simcore.limits import MAX_NODE_PARTS
 
 GPU_CLASS = "gpu.nvidia.com"
+_AMD_CLASS = "gpu.amd.com"
 
 
 class Claims(NamedTuple):
@@ -23,26 +24,36 @@ def last_set(fields: Sequence[Cursor]) -> Cursor:
     return next((field for field in reversed(fields) if field), fields[0])
 
 
+def resource_of(resources: Sequence[Cursor]) -> str | None:
+    """The vendor's name for the GPUs that the last of these sections to have any asks for."""
+    for section in reversed(resources):
+        for name in (GPU, AMD_GPU):
+            if _count(section["limits"][name]) or _count(section["requests"][name]):
+                return name
+    return None
+
+
 def container_gpus(resources: Sequence[Cursor], needs_limit: bool) -> int:
     """`resources` is a container's own, then those that are merged over it."""
+    name = resource_of(resources) or GPU
     for section in resources:
-        if section[GPU]:
-            section[GPU].refuse("this is not under `limits`", "Move it there.")
+        for misplaced in filter(None, (section[GPU], section[AMD_GPU])):
+            misplaced.refuse("this is not under `limits`", "Move it there.")
         for key, amount in (*section["limits"].items(), *section["requests"].items()):
             is_like_gpu = "gpu" in key.lower() or key.startswith("nvidia.com/mig-")
-            if is_like_gpu and key.lower() != GPU:
+            if is_like_gpu and key.lower() != name:
                 amount.warn(
-                    "RESOURCE_NOT_COUNTED", f"only {GPU} counts as a GPU, so this is left out"
+                    "RESOURCE_NOT_COUNTED", f"only {name} counts as a GPU, so this is left out"
                 )
-    limit = last_set([section["limits"][GPU] for section in resources])
-    request = last_set([section["requests"][GPU] for section in resources])
+    limit = last_set([section["limits"][name] for section in resources])
+    request = last_set([section["requests"][name] for section in resources])
     gpus, asked = _count(limit), _count(request)
     if limit and request and asked != gpus:
         request.refuse(f"the request is {asked} and the limit is {gpus}", "Make the two equal.")
     if asked and not limit:
         cause = "Kubernetes refuses a pod with a GPU request and no limit"
         if needs_limit:
-            request.refuse(cause, f"Add `limits: {{{GPU}: {asked}}}`.")
+            request.refuse(cause, f"Add `limits: {{{name}: {asked}}}`.")
         request.warn("GPU_REQUEST_WITHOUT_LIMIT", f"{cause}; it is taken as the limit here")
     return gpus or asked
 
@@ -123,7 +134,7 @@ def claimed_gpus(root: Cursor, kind: str) -> tuple[int, bool]:
     for request in spec["devices"]["requests"].required().elements():
         choices = request["firstAvailable"].elements()
         wanted = choices[0] if choices else request["exactly"] or request
-        if wanted["deviceClassName"].required().text().lower() != GPU_CLASS:
+        if wanted["deviceClassName"].required().text().lower() not in (GPU_CLASS, _AMD_CLASS):
             continue
         if len(choices) > 1:
             request["firstAvailable"].warn("FIRST_DEVICE_TAKEN", "the first choice is taken")

@@ -5,9 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from simcore.bindings.kubernetes.affinity import read_placement
-from simcore.bindings.kubernetes.gpus import container_gpus, last_set, pod_gpus, read_claims
+from simcore.bindings.kubernetes.gpus import (
+    container_gpus,
+    last_set,
+    pod_gpus,
+    read_claims,
+    resource_of,
+)
 from simcore.bindings.kubernetes.object_index import ObjectIndex
-from simcore.cluster.jobs import PodSet
+from simcore.cluster.jobs import GPU, PodSet
 from simcore.io.cursor import RENDER, Cursor
 from simcore.io.record_errors import shown
 
@@ -39,13 +45,14 @@ def read_pods(
 ) -> PodSet:
     """`count` pods, of which the job has `copies` such sets."""
     spec = template.spec
-    gpus, commands = 0, []
+    gpus, commands, resource = 0, [], None
     for container in spec["containers"].required("Give the pod a container.").elements():
         resources, sections = [container["resources"]], [container]
         if (template.resources or template.commands) and is_trainer(container):
             resources += template.resources
             sections += template.commands
         gpus += container_gpus(resources, template.needs_limit)
+        resource = resource or resource_of(resources)
         commands.append(tuple(map(_argument, command_of(*sections))))
     gpus = pod_gpus(spec, gpus, template.needs_limit)
     known = gpus > 0 or template.is_helper
@@ -56,6 +63,7 @@ def read_pods(
         count,
         gpus=gpus + claims.gpus,
         claimed_gpus=claims.gpus,
+        resource=(resource or GPU) if gpus else None,
         whole_node=claims.whole_node,
         node_terms=placement.node_terms,
         packing=placement.packing,

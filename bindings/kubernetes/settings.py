@@ -7,7 +7,7 @@ from simcore.bindings.kubernetes.affinity import read_requirement
 from simcore.bindings.kubernetes.gpus import GPU_CLASS
 from simcore.bindings.kubernetes.loading import parse_documents
 from simcore.bindings.kubernetes.object_index import name_of, namespace_of
-from simcore.cluster.jobs import GPU, ComputeDomain, Operator, Quota, Requirement
+from simcore.cluster.jobs import AMD_GPU, GPU, ComputeDomain, Operator, Quota, Requirement
 from simcore.io.cursor import Cursor, peek
 from simcore.io.documents import Document
 
@@ -15,6 +15,7 @@ _BEHAVIOR, _CRD = "simcore.io/mnnvl-behavior", "simcore.io/compute-domain-crd"
 ANNOTATIONS = (_BEHAVIOR, _CRD)
 COUNTED = {
     **dict.fromkeys((f"requests.{GPU}", f"limits.{GPU}", GPU), "gpus"),
+    f"requests.{AMD_GPU}": "gpus",
     **dict.fromkeys(("pods", "count/pods"), "pods"),
     f"{GPU_CLASS}.deviceclass.resource.k8s.io/devices": "claimed_gpus",
 }

@@ -123,6 +123,7 @@ def nodes_of_pod(pod: Pod) -> list[Node]:
                 clique,
                 fields={"id": name, "gpus": {"count": gpus, "modelNames": [model]}},
                 place=pod.name,
+                index=index,
             )
         )
         for index, clique in enumerate(cliques)

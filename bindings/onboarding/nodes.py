@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from simcore.bindings.onboarding.values import read_amount, read_count, read_texts, unknown_keys
 from simcore.cluster import gpu_models as models
-from simcore.cluster.jobs import CLIQUE_LABEL, HOST_LABEL
+from simcore.cluster.jobs import AMD_GPU, CLIQUE_LABEL, GPU, HOST_LABEL, VENDOR_LABEL
 from simcore.cluster.nodes import GPU_PRODUCT, TRANSPORTS, Node
 from simcore.cluster.words import GroupedWarnings, listed
 from simcore.errors import CodedWarning
@@ -141,12 +141,18 @@ def _network(
 
 
 def labelled(node: Node) -> Node:
-    """The node with the labels that Kubernetes and NVIDIA's feature discovery add."""
+    """The node with the labels that Kubernetes and the vendors' feature discovery add."""
     labels = {HOST_LABEL: node.name, "kubernetes.io/os": "linux"}
-    if node.gpus:
+    is_amd = models.is_amd(node.gpu_model)
+    if node.gpus and not is_amd:
         labels |= {"nvidia.com/gpu.present": "true", "nvidia.com/gpu.count": str(node.gpus)}
-    if node.gpus and node.gpu_model:
+    if node.gpus and node.gpu_model and is_amd:
+        labels[f"{AMD_GPU}.product-name"] = "_".join(node.gpu_model.split())
+        labels["feature.node.kubernetes.io/amd-gpu"] = "true"
+    elif node.gpus and node.gpu_model:
         labels[GPU_PRODUCT] = "-".join(node.gpu_model.split())
+    if node.gpus and node.gpu_model and node.index is None:  # a pod's GPU suits any manifest
+        labels[VENDOR_LABEL] = AMD_GPU if is_amd else GPU
     clique = {CLIQUE_LABEL: node.clique} if node.clique else {}
     return replace(node, labels=labels | dict(node.labels) | clique)
 
@@ -177,4 +183,5 @@ def racked(
 
 def model_of(pod: Pod) -> str:
     name = str(pod.node.name or "")
-    return f"NVIDIA {name}" if name in models.PRESETS else name
+    vendor = "AMD Instinct" if models.is_amd(name) else "NVIDIA"
+    return f"{vendor} {name}" if name in models.PRESETS else name

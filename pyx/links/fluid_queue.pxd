@@ -10,7 +10,7 @@
 # Fluid takes no time to cross a link: a subflow's latency is added at its end.
 
 cdef struct Leg:            # one subflow at one queue; a subflow's legs are adjacent
-    double rate             # arriving; at a source, leaving
+    double flux             # lines arriving in each ps; at a source, leaving
     double held             # at a source: its weight, the lines that it gets in each turn
     double cost             # bytes of one line
     FluidQueue* queue

@@ -66,7 +66,7 @@ cdef inline int add_leg(FluidQueue* queue, Leg* leg) except -1 nogil:
     if queue.count == queue.room:
         queue.legs = <Leg**>resized(queue.legs, 2 * queue.room + 4, sizeof(Leg*))
         queue.room = 2 * queue.room + 4
-    leg.rate = leg.held = 0
+    leg.flux = leg.held = 0
     leg.queue, leg.slot = queue, queue.count
     queue.legs[queue.count] = leg
     queue.count += 1
@@ -85,9 +85,9 @@ cdef inline void remove_leg(Leg* leg, int64_t now_ps) noexcept nogil:
     queue.held = max(queue.held - leg.held * leg.cost, 0)
     if not queue.count:
         queue.input = queue.backlog = 0
-    elif leg.rate:
+    elif leg.flux:
         advance_queue(queue, now_ps)
-        queue.input = max(queue.input - leg.rate * leg.cost, 0)
+        queue.input = max(queue.input - leg.flux * leg.cost, 0)
     else:
         return
     meter_queue(queue, now_ps)
@@ -104,16 +104,16 @@ cdef inline void advance_queue(FluidQueue* queue, int64_t now_ps) noexcept nogil
 
 
 cdef inline bint feed(Leg* leg, double rate, int64_t now_ps) noexcept nogil:
-    cdef double change = rate - leg.rate
+    cdef double change = rate - leg.flux
     cdef bint overloads = False
     cdef FluidQueue* queue = leg.queue
-    leg.rate = rate
+    leg.flux = rate
     while not queue.is_last:
         leg += 1
         queue = leg.queue
         advance_queue(queue, now_ps)
-        change = max(change, -leg.rate)
-        leg.rate += change
+        change = max(change, -leg.flux)
+        leg.flux += change
         queue.input = max(queue.input + change * leg.cost, 0)
         meter_queue(queue, now_ps)
         overloads |= is_overloaded(queue)

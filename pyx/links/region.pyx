@@ -178,7 +178,7 @@ cdef void retire_drained(State* state, Region* region, bint all) noexcept nogil:
         subflow, legs, lines = place[0], legs_of(place[0]), 0
         prefetch(subflow.next)
         for i in range(subflow.count):
-            lines = max(lines, legs[i].held + legs[i].rate * region.step_ps)
+            lines = max(lines, legs[i].held + legs[i].flux * region.step_ps)
         if all or lines < min(subflow.lines, 1) / 16:
             place[0] = subflow.next
             retire(state, subflow)
@@ -321,7 +321,7 @@ cdef inline double settle_legs(
     total = 0
     for i in range(queue.count):
         leg = leg_at(queue, i)
-        leg.held = (leg.held + leg.rate * elapsed_ps) * kept
+        leg.held = (leg.held + leg.flux * elapsed_ps) * kept
         if leg.held:
             held += leg.held * leg.cost
             feeder = (leg - 1).queue
@@ -329,7 +329,7 @@ cdef inline double settle_legs(
                 feeder.next_feeder, feeders[0] = feeders[0], feeder
             feeder.counted += leg.held * (leg - 1).cost + 1e-300
         if not queue.is_last:
-            amount = (leg.held + leg.rate * step_ps) * leg.cost
+            amount = (leg.held + leg.flux * step_ps) * leg.cost
             staying += amount * leg[1].queue.stay
             total += amount
     queue.held = held
@@ -389,12 +389,12 @@ cdef inline void spread_source(State* state, Source* source) noexcept nogil:
     source.fed_pace = source.pace
     for i in range(source.queue.count):
         leg = leg_at(source.queue, i)
-        leg.rate = source.pace * leg.held
-        pass_on(leg + 1, leg.rate)
+        leg.flux = source.pace * leg.held
+        pass_on(leg + 1, leg.flux)
 
 
 cdef inline void pass_on(Leg* leg, double rate) noexcept nogil:
-    leg.rate = rate
+    leg.flux = rate
     leg.queue.incoming += rate * leg.cost
 
 
@@ -410,7 +410,7 @@ cdef inline int spread_queue(State* state, FluidQueue* queue, const Region* regi
     meter_queue(queue, now_ps)
     for i in range(0 if queue.is_last else queue.count):
         leg = leg_at(queue, i)
-        pass_on(leg + 1, (leg.rate + leg.held * per_ps) * queue.passing)
+        pass_on(leg + 1, (leg.flux + leg.held * per_ps) * queue.passing)
     while queue.first_tail != NULL:
         subflow = queue.first_tail
         if subflow.due - queue.served > queue.service * region.step_ps:

@@ -153,10 +153,10 @@ cdef int update_source(State* state, Source* source) except -1 nogil:
         source.fed_pace = source.pace
     for i in range(queue.count - 1, -1, -1):
         leg = queue.legs[i]
-        if waits_for_tick and leg.rate:  # those that have just started are the last
+        if waits_for_tick and leg.flux:  # those that have just started are the last
             break
         rate = source.fed_pace * leg.held
-        if rate != leg.rate:
+        if rate != leg.flux:
             overloads |= feed(leg, rate, now_ps)
         state.kernel.work += 1
     if has_starts or queue.link.region == NULL:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from simcore.analysis import differences
 from simcore.analysis.intervals import Pairing, change
 from simcore.results import statistics
-from simcore.results.bottlenecks import LIMITS, UNFINISHED
+from simcore.results.bottlenecks import LIMITS, START, UNFINISHED
 from simcore.results.result import Result
 from simcore.units import format_time
 
@@ -53,7 +53,9 @@ def compare_labelled(a: Result, b: Result, label: str) -> Comparison:
         }
 
     ops = [[_ops(run) for run in side] for side in runs]
-    paths = [[run.bottlenecks.critical_path_us for run in side] for side in runs]
+    stated = {part for side in runs for run in side for part in run.bottlenecks.critical_path_ps}
+    parts = {part: 0.0 for part in (*LIMITS, START, UNFINISHED) if part in stated}
+    paths = [[parts | run.bottlenecks.critical_path_us for run in side] for side in runs]
     unequal = differences.mismatches(a, b, label)
     document = {
         "unranked": differences.why_unranked({"A": a, label: b}),
@@ -71,7 +73,7 @@ def compare_labelled(a: Result, b: Result, label: str) -> Comparison:
             }
             for key in dict.fromkeys(key for side in ops for by_name in side for key in by_name)
         ],
-        "critical_path_us": changes([*LIMITS, UNFINISHED], paths),
+        "critical_path_us": changes(list(parts), paths),
         "pod_differences": differences.pod_differences(a, b),
         "mismatches": [*unequal.values(), *_seed_mismatch(a, b, label, pairing, any(jittered))],
     }

@@ -56,7 +56,8 @@ def scenario(
     import msgspec
 
     from simcore.io.overwrite import Guard
-    from simcore.scenario.runner import DEFAULT_POD, run_scenario
+    from simcore.scenario.inputs import DEFAULT_POD
+    from simcore.scenario.runner import run_scenario
     from simcore.scenario.saved_scenario import check_destination, write_folder
     from simcore.scenario.scenario_schema import Saved
 

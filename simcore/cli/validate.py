@@ -55,6 +55,7 @@ def validate(
         return
     warn(warnings)
     link, pods = pod.link, f" in {pod.pod_total} pods" if pod.pod_total > 1 else ""
+    pods += f" on {pod.topology}" if pod.fabric else ""
     say(
         f"{pod.name} is valid: {pod.gpu_total} GPUs{pods}, each with "
         f"{counted(pod.gpu_links, 'link')} of {link.lanes} × {link.lane_rate_gbps:g} Gb/s "

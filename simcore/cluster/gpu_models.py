@@ -4,6 +4,7 @@ import re
 
 PRESETS = {  # slowest first
     "A100": "a100-sxm",
+    "MI300X": "mi300x",
     "H100": "h100-sxm",
     "H200": "h200-sxm",
     "B200": "b200-sxm",
@@ -12,17 +13,21 @@ PRESETS = {  # slowest first
     "GB300": "gb300-nvl72",
 }
 _PCIE_3 = {"K80", "P4", "P40", "P100", "V100", "V100S", "T4"}
-_PCIE_5 = {"H20", "H100", "H200", "H800", "GH200", "B200", "B300", "GB200", "GB300"}
+_PCIE_5 = {"MI300X", "H20", "H100", "H200", "H800", "GH200", "B200", "B300", "GB200", "GB300"}
 
 
 def _words(model: str) -> set[str]:
-    return set(re.findall(r"SXM|PCIE|NVL(?!\w)|[A-Z]+\d+(?:S(?!XM))?", model.upper()))
+    return set(re.findall(r"SXM|PCIE|NVL(?!\w)|MI\d+X|[A-Z]+\d+(?:S(?!XM))?", model.upper()))
 
 
 def family(model: str) -> str | None:
     """Its key in `PRESETS`, if it has one."""
     words = _words(model)
     return next((name for name in PRESETS if name in words), None)
+
+
+def is_amd(model: str) -> bool:
+    return bool(re.search(r"\b(?:AMD|INSTINCT|MI\d{2,3}[A-Z]?)\b", model.upper().replace("_", " ")))
 
 
 def speed_order(model: str) -> int:

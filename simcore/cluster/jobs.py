@@ -11,7 +11,8 @@ from typing import Literal
 
 from simcore.io.cursor import Origin
 
-GPU = "nvidia.com/gpu"
+GPU, AMD_GPU = "nvidia.com/gpu", "amd.com/gpu"
+VENDOR_LABEL = "simcore.io/gpu-vendor"  # of a node whose GPU is known: the resource that it offers
 HOST_LABEL = "kubernetes.io/hostname"
 CLIQUE_LABEL = "nvidia.com/gpu.clique"  # its value names a node's physical NVLink domain
 WORKLOAD, STARTUP = "simcore.io/workload", "simcore.io/startup"
@@ -87,6 +88,7 @@ class PodSet:
     compute_domain: str | None = None  # one that the user wrote, in the job's namespace
     mnnvl_group: str | None = None  # the nearest `grove.io/mnnvl-group`: a name or `OPT_OUT`
     auto_mnnvl: bool | None = None  # the nearest `grove.io/auto-mnnvl`; False opts out
+    resource: str | None = None  # GPU or AMD_GPU, if it asks for either
     starts_after: tuple[str, ...] = ()  # roles; it delays the start and not the placement
     startup_ps: int | None = None  # from its start until it is ready; None if nothing says
     restarts: bool = False  # a failed container is started again in its pod
@@ -100,7 +102,7 @@ class PodSet:
 
     @property
     def extended_gpus(self) -> int:
-        """GPUs asked for as `nvidia.com/gpu`. Only pods with some take part in auto-MNNVL."""
+        """GPUs asked for as a `resource`, and not claimed."""
         return self.gpus - self.claimed_gpus
 
     @property
@@ -109,7 +111,12 @@ class PodSet:
         return any(p.required and p.label in (CLIQUE_LABEL, HOST_LABEL) for p in self.packing)
 
     def accepts(self, labels: Mapping[str, str]) -> bool:
-        """Whether a node passes the selector and required affinity: all of any one term."""
+        """Whether a node passes the selector and required affinity: all of any one term.
+
+        Its GPUs must be of the vendor that the pods ask for.
+        """
+        if self.resource and labels.get(VENDOR_LABEL, self.resource) != self.resource:
+            return False
         terms = self.node_terms or ((),)
         return any(all(requirement.holds(labels) for requirement in term) for term in terms)
 

@@ -29,6 +29,7 @@ class Node:
     fields: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """Its document, `nodeMetadata` included, as policies see it."""
     place: str = field(default="", compare=False)  # as in `cluster.json:12`
+    index: int | None = None  # among the nodes of the pod that it was made from, if any
 
 
 def number(value: object) -> Fraction | None:

@@ -148,6 +148,8 @@ class Software:
             copy_GBps = values["p2p_copy_GBps"]
             protocols = {Protocol.P2P: (values["p2p_efficiency"], values["p2p_latency_us"])}
         else:
+            if self.hardware.is_mesh and algorithm == Algorithm.DIRECT:
+                fill_us = fill_us * (ranks - 2)  # the GPUs that forward, in each of its rings
             protocols = {
                 Protocol[name.upper()]: (values[f"{name}_efficiency"], values[f"{name}_step_us"])
                 for name in ("ll", "ll128", "simple")

@@ -20,7 +20,7 @@ from simcore.model.fabric import WITH_RAILS, Fabric
 from simcore.model.gpu import GPUS, gpu_name, node_defaults
 from simcore.model.runtime import Calibration, Runtime
 from simcore.model.scale_out import ScaleOut, count_nodes
-from simcore.units import exact
+from simcore.units import counted, exact
 
 DEFAULT_TFLOPS = 400.0
 
@@ -233,6 +233,21 @@ class Pod(Record):
         if fabric.shape == "torus":
             return max(sum(min(side - 1, 2) for side in fabric.sides), 1)
         return max(max(self.pod_nodes) * self.node.gpu_count - 1, 1)
+
+    @property
+    def topology(self) -> str:
+        """How a valid pod is wired, in words."""
+        fabric, rails = self.fabric or Fabric(), counted(self.switches, "rail")
+        if size := fabric.shape in WITH_RAILS[1:] and fabric.gpus_per_leaf:
+            count = max(self.pod_nodes) * self.node.gpu_count // size
+            leaves = counted(count, "rack") if fabric.shape == "racks" else f"{count} leaves"
+            return f"{rails} of {leaves}, each with {counted(fabric.uplinks or size, 'uplink')}"
+        return {
+            "rails": rails,
+            "mesh": "a mesh",
+            "torus": f"a torus of {' × '.join(map(str, fabric.sides))}",
+            "graph": f"a graph of {counted(len(fabric.links or ()), 'link')}",
+        }[fabric.shape]
 
     @property
     def wire_line_B(self) -> int:

@@ -8,7 +8,7 @@ from simcore.report.page import Section, Table
 from simcore.report.svg import Chart, is_narrow
 from simcore.report.theme import BLUE, GREY, SERIES
 from simcore.report.words import sentence, share, time
-from simcore.results.bottlenecks import LIMITS, UNFINISHED
+from simcore.results.bottlenecks import LIMITS, START, UNFINISHED
 
 _TOPIC = "Critical path"
 _NOTE = (
@@ -21,6 +21,8 @@ def section(paths_us: dict[str, dict[str, float]]) -> Section:
     """The parts of one run's path, or of several by their labels."""
     names = {part: name for part, (name, _) in LIMITS.items()}
     names[UNFINISHED] = f"cut off by {option('until')}"
+    names[START] = "waiting for its job to start"
+    paths_us = {label: dict.fromkeys(names, 0.0) | path for label, path in paths_us.items()}
     paths = list(paths_us.values())
     parts = [part for part in names if any(path[part] for path in paths)]
     parts.sort(key=lambda part: (part == UNFINISHED, -paths[0][part]))

@@ -23,6 +23,7 @@ class Table:
     rows: Sequence[Sequence[str]]
     text_columns: int = 1  # the rest are figures, set to the right
     most: int = 24  # rows shown; the page counts the others
+    anchors: Sequence[str] = ()  # on this page, that the rows' first cells link to
 
     @property
     def is_slim(self) -> bool:
@@ -39,6 +40,7 @@ class Section:
     chart: Chart | None = None
     tables: Sequence[Table] = ()  # the first is the chart's
     listings: dict[str, str] = field(default_factory=dict)  # folded, by caption
+    viewer: object = None  # what flow_viewer.html draws
 
 
 @dataclass(frozen=True)

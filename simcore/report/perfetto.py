@@ -1,16 +1,21 @@
 """A run in the JSON Trace Event Format, which Perfetto opens: a process for each GPU."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
 
+import numpy as np
+
 from simcore.errors import CodedWarning
 from simcore.model.operations import NONE, OpType
 from simcore.report.spans import Span, Spans
+from simcore.results.links import Links
 
 OPENING = '{"otherData":{"generator":"simcore",'
+
+_MOST_LINKS = 4096
 
 
 class _StreamTracks:
@@ -91,6 +96,34 @@ def _events(spans: Spans) -> Iterator[str]:
         percents = ([*(100 * shares[rank]).round(1).tolist(), 0] for shares in busy.values())
         counter = f',\n{{"ph":"C","pid":{pid},"tid":{pid},"name":"busy %%",{sample}}}'
         yield "".join(counter % values for values in zip(times_us, *percents, strict=True))
+    if links := result.bottlenecks.links:
+        yield from _link_events(links, next(unused))
+
+
+def _link_events(links: Links, pid: int) -> Iterator[str]:
+    """A process with counters for the most loaded links. One stands for those simulated as one."""
+    yield _label("process", pid, pid, "Links", pid)
+    _, first, counts = np.unique(links.recording.part_of, return_index=True, return_counts=True)
+    load = (links.utilisation + links.stalled)[first]
+    history, times_us = links.over_time(), [0, *links.bin_end_us.round(3).tolist()]
+    units = {
+        "utilisation": ("busy %", 100),
+        "stalled": ("no credit %", 100),
+        "queue_B": ("queue B", 1),
+    }
+    names: Counter[str] = Counter()
+    for index in np.sort(np.argsort(-load, kind="stable")[:_MOST_LINKS]).tolist():
+        link, name = int(first[index]), links.name_of(int(first[index]))
+        names[name] += 1
+        name += f" #{names[name]}" * (names[name] > 1)
+        name += f" (and {counts[index] - 1} alike)" * bool(counts[index] > 1)
+        for key, (unit, scale) in units.items():
+            values = np.append((history[key][link] * scale).round(1), 0)
+            changes = np.flatnonzero(np.diff(values, prepend=np.nan)) if values.any() else []
+            yield "".join(
+                _event(ph="C", pid=pid, name=name, ts=times_us[at], args={unit: values.item(at)})
+                for at in changes
+            )
 
 
 def _label(kind: str, pid: int, tid: int, name: str, order: int) -> str:

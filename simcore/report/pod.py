@@ -8,12 +8,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
+from simcore.compile.links import max_loads
+from simcore.model.fabric import UNLIMITED
 from simcore.model.pod import Fault, Pod
 from simcore.report.page import Section, Table
 from simcore.report.svg import Chart, is_narrow, width_of
 from simcore.report.theme import BLUE, GREY, MUTED, ORANGE, PAPER, TINT
 from simcore.report.words import number, short, time
-from simcore.units import counted
+from simcore.units import counted, format_size
 
 _HEIGHT = 270
 _RAIL_Y, _NODE_Y, _NODE_HEIGHT = 52, 160, 72  # where the links begin and end, from the top
@@ -28,18 +30,25 @@ _SOFTWARE = {
 def section(pod: Pod, used: Collection[int], topic: str = "Pod") -> Section:
     """`used` are the GPUs that have a rank."""
     switches = counted(pod.switches, "switch")
-    finding = f"{pod.gpu_total:,} GPUs on {switches}, with {number(pod.gpu_GBps)} GB/s a GPU"
+    wiring = pod.topology if pod.fabric and pod.fabric.shape != "rails" else switches
+    finding = f"{pod.gpu_total:,} GPUs on {wiring}, with {number(pod.gpu_GBps)} GB/s a GPU"
     note = "Every GPU has a link to every switch, so any two are one hop apart. A square is a GPU"
     if pod.pod_total > 1:
         finding = f"{pod.gpu_total:,} GPUs in {pod.pod_total:,} pods, joined by a network"
         note = "The first pod is drawn; traffic between pods goes through NICs. A square is a GPU"
     if pod.faults:
         finding += f"; {counted(len(pod.faults), 'fault')}"
+    tables = [
+        Table(short(pod.name), (), _facts(pod)),
+        Table("Faults", ("Where", "What", "From", "Until"), list(map(_fault, pod.faults)), 2),
+    ]
+    if pod.fabric and pod.fabric.shape != "rails":
+        return Section(topic, finding, tables=tables)
     if len(used) < pod.gpu_total:
         note += "; a hollow one has no rank"
     if any(fault.gpu is not None for fault in pod.faults):
         note += "; a cross marks a fault"
-    if any(fault.gpu is None for fault in pod.faults):
+    if any(fault.rail_down is not None for fault in pod.faults):
         note += "; a dashed switch is or goes down"
     if pod.node.gpu_count > _MOST_IN_A_NODE:
         note += f"; the first {_MOST_IN_A_NODE} of a node are drawn"
@@ -49,10 +58,7 @@ def section(pod: Pod, used: Collection[int], topic: str = "Pod") -> Section:
         finding,
         f"{note}.",
         Chart(description, _HEIGHT, lambda figure: _draw(figure, pod, set(used))),
-        [
-            Table(short(pod.name), (), _facts(pod)),
-            Table("Faults", ("Where", "What", "From", "Until"), list(map(_fault, pod.faults)), 2),
-        ],
+        tables,
     )
 
 
@@ -75,7 +81,7 @@ def _facts(pod: Pod) -> list[tuple[str, str]]:
         *network,
         ("Nodes", f"{sum(pod.pod_nodes):,} × {counted(node.gpu_count, 'GPU')}{speed}"),
         ("Link", f"{counted(link.lanes, 'lane')} × {link.lane_rate_gbps:g} Gb/s"),
-        ("Switches", f"{pod.switches} × radix {switch.radix}{reducing}"),
+        *_fabric_facts(pod, f"radix {switch.radix}{reducing}"),
         ("Delays", f"{link.delay_ns:g} ns a wire, {switch.fwd_delay_ns:g} ns a switch"),
         *([("GPU", node.gpu.upper())] if node.gpu else []),
         ("HBM", f"{number(node.hbm_bw_gbps)} GB/s, {time(node.read_latency_us)} to read"),
@@ -84,11 +90,29 @@ def _facts(pod: Pod) -> list[tuple[str, str]]:
     ]
 
 
+def _fabric_facts(pod: Pod, switch: str) -> list[tuple[str, str]]:
+    if not (fabric := pod.fabric):
+        return [("Switches", f"{pod.switches} × {switch}")]
+    buffer = fabric.buffer_B or "64 KiB, or two credit loops if more"
+    framing = f", {fabric.efficiency:.0%} efficient" if fabric.efficiency < 1 else ""
+    loads = f"{max_loads(pod):,} loads" if max_loads(pod) else UNLIMITED
+    return [
+        ("Topology", f"{pod.topology}, {counted(pod.gpu_links, 'link')} a GPU{framing}"),
+        *([] if fabric.shape in ("mesh", "torus") else [("Switches", switch)]),
+        ("Buffers", format_size(buffer) if isinstance(buffer, int) else buffer),
+        ("Window", loads),
+        ("Routing", f"{fabric.routing}, {counted(fabric.virtual_channels, 'virtual channel')}"),
+    ]
+
+
 def _fault(fault: Fault) -> tuple[str, ...]:
-    effects = [] if fault.lanes is None else [f"{counted(fault.lanes, 'lane')} a link"]
+    where = f"Switch {fault.rail_down}" if fault.gpu is None else f"GPU {fault.gpu}"
+    if fault.link or fault.rail is not None:
+        where = short(" – ".join(fault.link)) if fault.link else f"Rail {fault.rail}"
+    effects = [] if not fault.lanes else [f"{counted(fault.lanes, 'lane')} a link"]
     effects += [] if fault.speed is None else [f"compute at {fault.speed:.0%} speed"]
     return (
-        f"Switch {fault.rail_down}" if fault.gpu is None else f"GPU {fault.gpu}",
+        where,
         ", ".join(effects) or "down",
         time(fault.from_us) if fault.from_us else "the start",
         "the end" if fault.until_us is None else time(fault.until_us),

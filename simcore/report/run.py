@@ -6,6 +6,8 @@ from simcore.report import (
     activity,
     completion,
     critical_path,
+    flow_viewer,
+    jobs,
     pod,
     provenance,
     throughput,
@@ -23,6 +25,8 @@ def run_page(name: str, run: Result) -> Page:
     bottlenecks = run.bottlenecks
     sections = [
         pod.section(run.pod, run.mapping.gpus),
+        *([jobs.section(run)] if run.jobs else []),
+        *([flow_viewer.section(run, bottlenecks.links)] if bottlenecks.links else []),
         throughput.section({"": run}),
         completion.section({"": run}),
         critical_path.section({"": bottlenecks.critical_path_us}),

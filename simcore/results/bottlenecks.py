@@ -33,7 +33,8 @@ LIMITS = {
     "backpressure": ("waiting for credit", "Backpressure-bound"),
     "window": ("waiting for loads in flight", "Window-bound"),
 }
-UNFINISHED = "unfinished"
+UNFINISHED, START = "unfinished", "start"
+_OF_FABRICS = ("backpressure", "window")
 
 _NOTABLE = 0.03  # of the critical path: from here on a verdict names a buffer or a window
 
@@ -51,11 +52,16 @@ class Bottlenecks:
 
     @cached_property
     def critical_path_ps(self) -> dict[str, int]:
-        """By the keys of `LIMITS`, and `unfinished`. They add up to the simulated time."""
+        """By the keys of `LIMITS` that the pod can have, a job's `start`, and `unfinished`.
+
+        They add up to the simulated time.
+        """
         *carried, length_ps = self._recording.path_ps.tolist()
         parts = dict(zip_longest(PARTS.values(), carried, fillvalue=0))
         parts["latency"] = length_ps - sum(carried)
-        return {part: parts[part] for part in LIMITS} | {UNFINISHED: self._sim_time_ps - length_ps}
+        shown = [part for part in LIMITS if self._pod.fabric or part not in _OF_FABRICS]
+        shown += [START] * bool(parts[START])
+        return {part: parts[part] for part in shown} | {UNFINISHED: self._sim_time_ps - length_ps}
 
     @property
     def critical_path_us(self) -> dict[str, float]:
@@ -64,7 +70,7 @@ class Bottlenecks:
     @property
     def limit(self) -> str | None:
         """The largest part; None if nothing that took time has ended."""
-        largest = max(LIMITS, key=self.critical_path_ps.__getitem__)
+        largest = max(LIMITS, key=lambda part: self.critical_path_ps.get(part, 0))
         return largest if self.critical_path_ps[largest] else None
 
     @property
@@ -119,14 +125,15 @@ class Bottlenecks:
     def remedy(self) -> dict[str, Any] | None:
         """The buffer or the window that would be enough, where one of them costs time."""
         path = self.critical_path_ps
-        part = max(("backpressure", "window"), key=path.__getitem__)
+        part = max(_OF_FABRICS, key=lambda part: path.get(part, 0))
         if not self.links or path[part] <= _NOTABLE * self._path_ps:
             return None
         return self.links.window_remedy() if part == "window" else self.links.buffer_remedy()
 
     @property
     def _path_ps(self) -> int:
-        return self._sim_time_ps - self.critical_path_ps[UNFINISHED]
+        path = self.critical_path_ps
+        return self._sim_time_ps - path[UNFINISHED] - path.get(START, 0)
 
     def _lanes_advice(self, on_links: float) -> str:
         if on_links >= 0.01 and any(map(self._slowed_links, self._pod.faults)):

@@ -37,11 +37,11 @@ class Links:
         """Job × link."""
         return np.rint(self.recording.carried[:, self.recording.part_of]).astype(np.int64)
 
-    @property
+    @cached_property
     def bytes(self) -> Ints:
         return np.asarray(self.job_bytes.sum(axis=0))
 
-    @property
+    @cached_property
     def utilisation(self) -> Floats:
         return np.minimum(self._means[:, _BUSY], 1)
 
@@ -72,8 +72,9 @@ class Links:
         shares = np.rint(np.array([self.utilisation + self.stalled, self.utilisation]) * 1000)
         _, first, alike = np.unique(-shares.T, axis=0, return_index=True, return_counts=True)
         used = self.bytes[first[:count]] > 0
-        records = self.records(first[:count][used])
-        return [row | {"alike": n} for row, n in zip(records, alike.tolist(), strict=False)]
+        links, counts = first[:count][used], alike[:count][used]
+        rows = zip(self.records(links), links.tolist(), counts.tolist(), strict=True)
+        return [row | {"link": link, "alike": count} for row, link, count in rows]
 
     def records(self, used: Ints | None = None) -> list[dict[str, Any]]:
         """One for each of these links, or for each that was used."""

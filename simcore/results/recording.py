@@ -24,8 +24,9 @@ PARTS = {
     "software": "software",
     "host": "host",
     "network": "network",
-    "backpressure": "backpressure",  # a file of 0.1.0 lacks these two
+    "backpressure": "backpressure",  # a file of 0.1.0 lacks these three
     "window": "window",
+    "start": "start",  # of the job that ends last; the engine does not know this one
 }
 
 _CHUNK = 1 << 18  # pairs of real ranks at a time
@@ -65,7 +66,7 @@ class Recording(NamedTuple):
         own_edges = np.minimum(edges << np.minimum(shift - shifts, 8)[..., None], room)
         done = np.take_along_axis(done, own_edges - 1, axis=-1)
         return cls(
-            np.array([*(last.path[part] for part in PARTS), last.path_ps]),
+            np.array([*(last.path.get(part, 0) for part in PARTS), last.path_ps]),
             np.array([record.activity_ps for record in records])[fold.orbit],
             np.array([record.queue_ps for record in records])[fold.orbit],
             matrix_bytes,

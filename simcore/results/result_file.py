@@ -28,11 +28,7 @@ FORMAT = "simcore-result"
 FORMAT_VERSION = 1
 
 _ROWS_PER_WRITE = 1 << 16  # a write costs 0.1 ms however short it is
-_RECORDED = (
-    "utilisation_over_time",
-    "traffic_matrix",
-    "links",
-)  # bulky, and in `recording` as arrays
+_RECORDED = ("utilisation_over_time", "traffic_matrix")  # bulky, and in `recording` as arrays
 # The datasets of `recording`, which are part of the format.
 _RECORDING = (
     *("path_ps", "activity_ps", "queue_ps", "matrix_bytes", "bin_end_ps", "busy_ps"),

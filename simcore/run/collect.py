@@ -35,8 +35,10 @@ def collect(
     end_ps = until_ps or int(timeline.iteration_end_ps.max())
     finished = (timeline.iteration_end_ps >= 0).sum(axis=0)
     behind = finished == finished.min()
-    for ranks in fold.workload.job_ranks:
+    for job, ranks in zip(fold.workload.jobs, fold.workload.job_ranks, strict=True):
         behind[ranks] = finished[ranks] == finished[ranks].min()
+        for rank in ranks.tolist():
+            records[rank].path["start"] = min(job.start_ps, records[rank].path_ps)
     matrix = traffic_matrix(records, fold, gpus, pod.gpu_total)
     recording = Recording.of(records, behind, nics, fold, matrix, end_ps)
     if links:

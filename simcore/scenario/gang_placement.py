@@ -213,7 +213,7 @@ def gpus_taken(pods: PodSet, host: Host) -> int:
 
 def room_for(pods: PodSet, host: Host, free: int) -> int:
     """How many of the pods a node with `free` GPUs takes."""
-    if free < pods.gpus or (pods.node_terms and not pods.accepts(host.node.labels)):
+    if free < pods.gpus or not pods.accepts(host.node.labels):
         return 0
     if pods.whole_node:
         return int(free == host.node.gpus > 0)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simcore.api import StrPath
+from simcore import presets
 from simcore.bindings import onboarding
 from simcore.bindings.kubernetes import Manifests, load_documents, parse_documents
 from simcore.bindings.kubernetes.loading import SUFFIXES, too_many_documents
-from simcore.cluster.jobs import ComputeDomain, Job, Operator, Quota
+from simcore.cluster.jobs import AMD_GPU, ComputeDomain, Job, Operator, Quota
 from simcore.cluster.nodes import Cluster
 from simcore.cluster.words import listed
 from simcore.errors import CodedWarning, InputError, LimitError, option
@@ -18,7 +19,7 @@ from simcore.io.documents import Document
 from simcore.io.file_types import name_of_data
 from simcore.io.text import decode_text
 from simcore.limits import MAX_DOCUMENT_BYTES, MAX_MANIFESTS
-from simcore.model.pod import Pod
+from simcore.model.pod import Pod, read_pod
 from simcore.scenario import timeline_reader
 from simcore.scenario.job_index import JobIndex
 from simcore.scenario.job_workloads import WorkloadResolver
@@ -26,6 +27,8 @@ from simcore.scenario.mnnvl import domain_names, missing_crd
 from simcore.scenario.saved_scenario import is_scenario
 from simcore.scenario.steps import SetAutoMnnvl, Submit, TimelineStep
 from simcore.units import format_size
+
+DEFAULT_POD = "gb200-nvl72"
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,10 @@ class Inputs:
 
 
 def read_inputs(
-    files: Iterable[StrPath], texts: Mapping[str, str | bytes], pod: Pod, resolver: WorkloadResolver
+    files: Iterable[StrPath],
+    texts: Mapping[str, str | bytes],
+    pod: Pod | None,
+    resolver: WorkloadResolver,
 ) -> Inputs:
     documents, warnings = _documents(files, texts)
     manifests = Manifests(documents)
@@ -51,6 +57,12 @@ def read_inputs(
             hardware.append(document)
         else:
             skipped.append((os.path.normpath(document.source), _skipped(document)))
+    if pod is None:
+        asked = {pods.resource for job in manifests.jobs for pods in job.pods} - {None}
+        pod = _default_pod(amd=asked == {AMD_GPU})
+        if len(asked) > 1 and not hardware:
+            text = f"Jobs ask for two vendors' GPUs, and all run on {pod.name}. Give a cluster."
+            warnings.append(CodedWarning("VENDORS_MIXED", text, pod=pod.name))
     cluster = onboarding.read_cluster(hardware, pod)
     plan = timeline_reader.TimelineReader(
         timelines, JobIndex(manifests, documents, resolver), cluster, pod
@@ -84,6 +96,13 @@ def read_inputs(
     return Inputs(
         plan.cluster, manifests.compute_domains, manifests.quotas, operator, plan.steps, warnings
     )
+
+
+def _default_pod(*, amd: bool) -> Pod:
+    """72 GPUs of either vendor."""
+    if amd:
+        return read_pod(presets.pod_path("mi300x"), ["scale_out.pods=9"])
+    return read_pod(presets.pod_path(DEFAULT_POD))
 
 
 def _namespaces(objects: Iterable[Job | Quota]) -> list[str]:

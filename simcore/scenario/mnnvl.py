@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from simcore.cluster.jobs import OPT_OUT, Job, Operator, PodSet
+from simcore.cluster.jobs import GPU, OPT_OUT, Job, Operator, PodSet
 from simcore.cluster.nodes import Node
 from simcore.cluster.words import listed
 from simcore.errors import CodedWarning, SimcoreError
@@ -26,7 +26,7 @@ def missing_crd(place: object, needed_by: str) -> OperatorError:
 
 def group_of(pods: PodSet, operator: Operator) -> str | None:
     """The pods' named group, the empty name for the replica's own domain, or None to stay out."""
-    if not pods.extended_gpus or pods.compute_domain or pods.mnnvl_group == OPT_OUT:
+    if pods.resource != GPU or pods.compute_domain or pods.mnnvl_group == OPT_OUT:
         return None
     if pods.mnnvl_group:
         return pods.mnnvl_group
@@ -45,7 +45,7 @@ def domain_names(job: Job, replica: int, operator: Operator) -> dict[str, str]:
 
 def why_none(job: Job, operator: Operator, enabled: bool) -> tuple[str, str] | None:
     """The reason and message for a set that gets no domains."""
-    with_gpus = [pods for pods in job.pods if pods.extended_gpus]
+    with_gpus = [pods for pods in job.pods if pods.resource == GPU]
     if not with_gpus:
         return "NoGPUPods", "no pod asks for nvidia.com/gpu; GPUs claimed by DRA do not count"
     if any(group_of(pods, operator) is not None for pods in with_gpus):

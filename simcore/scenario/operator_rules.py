@@ -107,8 +107,9 @@ class OperatorRules(ABC):
             ranks = len(worker.gpus) if job.is_service else worker.pods.ranks
             ranks = ranks and next(dealt, ranks)
             if worker.host:
-                pods.append(PlacedPod(worker.host.node, len(worker.gpus), ranks, worker.domain))
-        cost = self._costs.cost(pods, traffic)
+                node, held = worker.host.node, worker.gpus
+                pods.append(PlacedPod(node, len(held), ranks, worker.domain, held))
+        cost, replica.slowdown = self._costs.cost(pods, traffic), 1.0
         for warning in (*(traffic.warnings if cost.result else ()), *cost.warnings):
             self.scheduler.warnings.add(warning, title(job))
         return cost

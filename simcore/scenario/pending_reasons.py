@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from simcore.cluster.jobs import CLIQUE_LABEL, GPU, HOST_LABEL, Job, PodSet
 from simcore.cluster.words import listed
-from simcore.errors import Violation
+from simcore.errors import Violation, option
 from simcore.scenario.gang_placement import Ask, Pins, place, room_for
 from simcore.scenario.state import Host, Status, title
 from simcore.units import counted
@@ -64,6 +64,10 @@ def pending_reason(
 def _unsuited(pods: PodSet, hosts: Sequence[Host]) -> PendingReason | None:
     nodes = [host.node for host in hosts if pods.accepts(host.node.labels)]
     if not nodes:
+        if not any(replace(pods, node_terms=()).accepts(host.node.labels) for host in hosts):
+            fix = f"Add nodes with such GPUs, or give {option('pod')} without a cluster."
+            cause = f"no ready node offers {pods.resource}"
+            return PendingReason("NoMatchingNode", cause, fix, pods, "selector")
         terms = " or ".join(",".join(map(str, term)) for term in pods.node_terms)
         cause = f"no ready node matches {terms[:200]}"
         fix = "Correct the selector, or set those nodeMetadata.labels in a cluster file."

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from simcore.api import simulate, validate
 from simcore.cluster.nodes import Node
 from simcore.errors import CodedWarning, LimitError, ValidationError
 from simcore.limits import MAX_RANKS
 from simcore.model.pod import Pod
-from simcore.scenario.replica_pod import Share, replica_pod
+from simcore.scenario.replica_pod import Share, pod_in_place, replica_pod
 from simcore.validation import hbm_violation
 
 if TYPE_CHECKING:
     from simcore.results.result import Result
     from simcore.scenario.job_workloads import JobTraffic
+
+_MOST_PASSES = 100  # of a short workload, beside one pass of a long one
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,10 @@ class PlacedPod:
     gpus: int
     ranks: int  # its processes; 0 for a launcher that runs none
     domain: str | None = None  # the name of its ComputeDomain
+    devices: tuple[int, ...] = ()  # which of the node's GPUs it holds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cost:
     transport: str  # nvlink, pcie or a network's; `none` with fewer than two GPUs
     sim_time_us: float  # of the whole job
@@ -37,12 +40,14 @@ class Cost:
     tokens_per_s: float | None
     warnings: tuple[CodedWarning, ...]
     result: Result | None  # None without GPUs
+    links: frozenset[object] = frozenset()  # those of the user's own fabric that it uses
 
 
 class ReplicaCosts:
     """Simulates replicas, each alone; those that are alike, once.
 
-    With `pod`, its figures count. Otherwise those of the presets for the nodes' GPUs do.
+    With `pod`, its figures count. Otherwise those of the presets for the nodes' GPUs do. On the
+    nodes of a pod with a fabric, a replica runs where it lies, and may share links with others.
     """
 
     def __init__(
@@ -52,6 +57,8 @@ class ReplicaCosts:
             raise ValidationError(violations)
         self._pod, self._engine, self._mode, self._seed = pod, engine, mode, seed
         self._results: dict[object, Result] = {}
+        self._slowdowns: dict[object, list[float]] = {}
+        self.has_fabric = bool(pod and pod.fabric)
 
     def cost(self, pods: Sequence[PlacedPod], traffic: JobTraffic) -> Cost:
         """Raises `SimcoreError`, as for a workload with another number of ranks."""
@@ -68,8 +75,16 @@ class ReplicaCosts:
                 f"{MAX_RANKS:,} can be simulated.",
                 "Use fewer workers.",
             )
-        stand_in = replica_pod(domains, self._pod)
-        mapping = _mapping(domains, homes, used, stand_in.pod.node.gpu_count)
+        if in_place := pod_in_place(domains, self._pod):
+            stand_in, size = in_place, in_place.pod.node.gpu_count
+            mapping = tuple(
+                (pod.node.index or 0) * size + device
+                for pod, count in zip(pods, used, strict=True)
+                for device in pod.devices[:count]
+            )
+        else:
+            stand_in = replica_pod(domains, self._pod)
+            mapping = _mapping(domains, homes, used, stand_in.pod.node.gpu_count)
         key = stand_in.pod, mapping, traffic.workload
         if key not in self._results:
             workload = traffic.for_ranks(len(mapping))
@@ -90,7 +105,37 @@ class ReplicaCosts:
         result = self._results[key]
         once_us, whole_us = traffic.times_us(result)
         every = (*warnings, *stand_in.warnings, *result.warnings)
-        return Cost(stand_in.transport, whole_us, once_us, result.tokens_per_sec, every, result)
+        links = _links_used(result) if in_place else frozenset()
+        rate = result.tokens_per_sec
+        return Cost(stand_in.transport, whole_us, once_us, rate, every, result, links)
+
+    def slowdowns(self, costs: Sequence[Cost]) -> list[float]:
+        """Of replicas that run at once on one pod, each against running alone."""
+        from simcore.model.workload import Job
+        from simcore.workloads.jobs import together
+
+        results = [cost.result for cost in costs if cost.result]
+        if len(results) == 1:
+            return [1.0]
+        if (key := tuple(map(id, results))) not in self._slowdowns:
+            longest_ps, jobs = max(result.sim_time_ps for result in results), []
+            for index, result in enumerate(results):
+                passes = min(round(longest_ps / result.sim_time_ps), _MOST_PASSES)
+                repeat = result.workload.repeat * passes
+                job = Job(str(index), tuple(result.mapping.gpus), repeat, None, 0)
+                jobs.append((job, result.workload))
+            options: dict[str, Any] = {"engine": self._engine, "mode": self._mode}
+            shared = simulate(
+                results[0].pod, together("replicas", jobs), seed=self._seed, **options
+            )
+            self._slowdowns[key] = [job["slowdown"] or 1.0 for job in shared.jobs]
+        return self._slowdowns[key]
+
+
+def _links_used(result: Result) -> frozenset[object]:
+    links = result.bottlenecks.links
+    assert links
+    return frozenset((result.pod.pod_total, link) for link in links.bytes.nonzero()[0].tolist())
 
 
 def _domains(

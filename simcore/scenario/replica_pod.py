@@ -11,6 +11,7 @@ from simcore import presets
 from simcore.cluster import gpu_models as models
 from simcore.cluster.nodes import TRANSPORTS, Node
 from simcore.errors import CodedWarning, option
+from simcore.model.fabric import WITH_RAILS
 from simcore.model.pod import Pod, read_pod, with_fields
 from simcore.model.scale_out import ScaleOut
 
@@ -49,7 +50,7 @@ def replica_pod(domains: Sequence[Sequence[Share]], given: Pod | None) -> Replic
         "limits": "extended",
         "nodes": most_nodes,
         "node.gpu_count": gpus + alone,  # no pod has fewer than two
-        "faults": [fault for fault in base.faults if fault.gpu is None],
+        "faults": [fault for fault in base.faults if fault.gpu is None and not fault.link],
         "scale_out": None,
     }
     warnings = _differences(nodes, slowest, given)
@@ -71,8 +72,49 @@ def replica_pod(domains: Sequence[Sequence[Share]], given: Pod | None) -> Replic
                 f"{gbps:g} Gb/s."
             )
             warnings.append(CodedWarning("SCALE_OUT_ASSUMED", text, pod=base.name, nic_gbps=gbps))
+    if base.fabric and "fabric" not in fields:
+        fields |= _stand_in_fabric(base, most_nodes * gpus + alone)
+    if given and given.fabric:
+        text = (
+            f"Its nodes or their NVLink domains are not those of {given.name}, so it is simulated "
+            "alone, on one switch a rail or on a mesh."
+        )
+        warnings.append(CodedWarning("FABRIC_NOT_SHARED", text, pod=given.name))
     pod = with_fields(base, fields)
     return ReplicaPod(pod, "none" if alone else transport, tuple(warnings))
+
+
+def pod_in_place(domains: Sequence[Sequence[Share]], given: Pod | None) -> ReplicaPod | None:
+    """The user's own pod, if it has a fabric and these are its nodes, grouped as it groups them.
+
+    A replica whose nodes are all apart goes by the network, as if each node were a pod.
+    """
+    nodes = [share.node for domain in domains for share in domain]
+    if not (given and given.fabric) or any(node.index is None for node in nodes):
+        return None
+    network = given.scale_out or ScaleOut()
+    transport = "nvlink" if len(domains) == 1 else network.transport
+    if sum(share.used for domain in domains for share in domain) == 1:
+        transport = "none"
+    if len({node.clique for node in nodes}) == len(domains):
+        return ReplicaPod(given, transport, ())
+    if len(nodes) > len(domains) or given.fabric.shape not in (*WITH_RAILS, "mesh"):
+        return None
+    fields = _stand_in_fabric(given, given.node.gpu_count) | {
+        "limits": "extended",
+        "nodes": 1,
+        "scale_out": dict(network) | {"pods": sum(given.pod_nodes)},
+        "faults": [fault for fault in given.faults if not fault.link],
+    }
+    return ReplicaPod(with_fields(given, fields), transport, ())
+
+
+def _stand_in_fabric(pod: Pod, gpus: int) -> dict[str, object]:
+    """For another number of GPUs. Only rails and a mesh suit any number."""
+    assert pod.fabric
+    if pod.fabric.shape == "mesh":
+        return {"node.gpu_ports": max(pod.node.gpu_ports, gpus - 1)}
+    return {"fabric.topology": "rails", "switches": pod.gpu_links}
 
 
 def _preset(model: str) -> Pod:
@@ -119,6 +161,7 @@ def _pcie_fabric(GBps: float) -> dict[str, object]:
     return {
         "node.gpu_ports": 1,
         "switches": 1,
+        "fabric": None,
         "switch": {"radix": 1, "per_port_lanes": 16, "fwd_delay_ns": 150, **lanes},
         "link": {"lanes": 16, "delay_ns": 175, "header_B": _PCIE_HEADER_B, **lanes},
     }

@@ -26,8 +26,6 @@ from simcore.scenario.timeline_player import TimelinePlayer
 if TYPE_CHECKING:
     from simcore.results.result import Result
 
-DEFAULT_POD = "gb200-nvl72"
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scenario:
@@ -80,9 +78,8 @@ def run_scenario(
     given = pod if pod is None or isinstance(pod, Pod) else api.load_pod(pod)
     stop = None if until is None else _stop(until)
     costs = ReplicaCosts(given, engine, mode, seed)
-    nodes = given or api.load_pod(presets.pod_path(DEFAULT_POD))
     resolver = WorkloadResolver(workload, paths=paths, texts=texts)
-    player = TimelinePlayer(read_inputs(files, texts or {}, nodes, resolver), costs)
+    player = TimelinePlayer(read_inputs(files, texts or {}, given, resolver), costs)
     player.play(stop)
     builder = DocumentBuilder(player)
     document = builder.document(given.name if given else None, mode, engine, seed)

@@ -128,7 +128,8 @@ class DocumentBuilder:
         running = [(span.start, end) for span, end in spans if span.phase == "Running"]
         cost = replica.cost if latest else None
         result = cost.result if cost else None
-        domains = self._domains(replica)
+        domains, slowdown = self._domains(replica), replica.slowdown
+        is_timed = replica.run.traffic.duration_us is not None and not job.is_service
         return schema.SavedReplica(
             index=replica.index,
             **replica.status._asdict(),
@@ -142,9 +143,10 @@ class DocumentBuilder:
             compute_domains=[name for name, state in domains.items() if state != "CreateFailed"],
             compute_domain_status=domains,
             transport=cost.transport if cost else None,
-            sim_time_us=cost.sim_time_us if cost else None,
-            iteration_us=cost.iteration_us if cost else None,
-            tokens_per_sec=cost.tokens_per_s if cost else None,
+            sim_time_us=cost.sim_time_us * (1 if is_timed else slowdown) if cost else None,
+            iteration_us=cost.iteration_us * slowdown if cost else None,
+            tokens_per_sec=cost.tokens_per_s and cost.tokens_per_s / slowdown if cost else None,
+            slowdown=slowdown if cost else None,
             digest=result.digest if result else None,
             result=self._file(replica, result) if result else None,
             started_us=running[0][0] / US if running else None,

@@ -59,6 +59,7 @@ class SavedReplica(msgspec.Struct):
     spans: list[SavedSpan]
     workers: list[SavedWorker]
     earlier_workers: list[SavedWorker]
+    slowdown: _Figure | None = None  # 0.1.0 lacks it
 
 
 class SavedTraffic(msgspec.Struct):

@@ -36,13 +36,20 @@ class Scheduler:
         self._free = self._placements = 0
         self._changed = False
 
-    def run(self, until: int | None, started: Callable[[Replica], None]) -> None:
-        """`started` is called for each replica that got a gang placed, once in an instant."""
+    def run(
+        self, until: int | None, started: Callable[[Replica], None], settled: Callable[[], None]
+    ) -> None:
+        """In each instant, `started` is called for each replica that got a gang placed.
+
+        `settled` follows, and comes once more at the end.
+        """
         while self.clock.advance(until):
             if self._changed:
                 self._changed = False
                 for replica in self._place_waiting():
                     started(replica)
+            settled()
+        settled()
 
     def record_event(
         self, about: Job | str, reason: str, message: str, *, bad: bool = False

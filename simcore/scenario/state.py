@@ -93,7 +93,8 @@ class Replica:
     latest: dict[str, Worker] = field(default_factory=dict)  # by pod name
     earlier: list[Worker] = field(default_factory=list)
     spans: list[PhaseSpan] = field(default_factory=list)
-    cost: Cost | None = None
+    cost: Cost | None = None  # alone
+    slowdown: float = 1.0  # by the replicas that it shared links with, in the mean
     timer: Timer | None = None  # the end of its work, or of its back-off
 
     @property

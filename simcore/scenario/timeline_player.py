@@ -16,6 +16,7 @@ from simcore.scenario.operator_rules import OperatorRules
 from simcore.scenario.pending_reasons import never_fits
 from simcore.scenario.replica_cost import ReplicaCosts
 from simcore.scenario.scheduler import Scheduler
+from simcore.scenario.shared_links import SharedLinks
 from simcore.scenario.state import Host, JobRun, Replica, Worker, title
 from simcore.units import counted
 
@@ -29,6 +30,7 @@ class TimelinePlayer:
         self.domains = Domains(inputs.compute_domains)
         self.grove = Grove(self.scheduler, self.domains, costs, inputs.operator)
         self.kubeflow = Kubeflow(self.scheduler, self.domains, costs)
+        self._shared = SharedLinks(self.scheduler, costs) if costs.has_fabric else None
         self.runs: list[JobRun] = []
         self.rejected: list[tuple[Node, str]] = []
         self.errors: list[Violation] = []
@@ -46,12 +48,18 @@ class TimelinePlayer:
         self._check_homogeneous()
         for step in self.inputs.steps:
             self.clock.after(step.at, partial(self._apply, step), TimerOrder.TIMELINE)
-        self.scheduler.run(until, lambda replica: self.rules(replica.run.job).started(replica))
+        self.scheduler.run(
+            until, lambda replica: self.rules(replica.run.job).started(replica), self._settle
+        )
         if cut := sum(until is not None and step.at > until for step in self.inputs.steps):
             text = f"{option('until')} leaves out the timeline's last {counted(cut, 'step')}."
             self.scheduler.warn("STOPPED_EARLY", text, steps=cut)
         for run in self.runs:
             self._conclude(run)
+
+    def _settle(self) -> None:
+        if self._shared:
+            self._shared.settle(replica for run in self.runs for replica in run.replicas)
 
     def _conclude(self, run: JobRun) -> None:
         """Update the pending reasons, and check whether the job could ever be placed."""

@@ -25,7 +25,8 @@ def test_many_sizes_at_once_take_the_algorithm_that_each_takes_alone(kind, hbm, 
     hardware = Hardware.of(on)
 
     def selected(work):
-        return select_algorithms(Fold(work), work.matching.size, hardware, None, pull=pull)
+        sizes = work.matching.size
+        return select_algorithms(Fold(work), sizes, sizes < 0, hardware, None, pull=pull)
 
     for sizes in (SIZES, SIZES[:25]):  # past 64 bits, and within them
         work = workload(*(collective(kind, size) for size in sizes), ranks=72)

@@ -11,7 +11,10 @@ COMMON = ("kernel/", "stats/", "program", "events", "state", "fabric/transport")
 ENDPOINT = (*COMMON, "fabric/costs", "fabric/claims", "fabric/endpoint")
 RATE = ("fabric/rate", "fabric/flows", "fabric/backlog")
 LINE = ("fabric/line", "fabric/ports")
-TRANSPORTS = ("fabric/rate", "fabric/line")
+LINKS = (*ENDPOINT, "links/link", "links/route", "links/passage")
+CREDITS = ("links/credits", "links/stripe")
+FLUID = ("links/fluid_queue", "links/source", "links/subflow", "links/region")
+TRANSPORTS = ("fabric/rate", "fabric/line", "links/credits", "links/subflow")
 STEERING = ("workload/held", "workload/collectives", "workload/operations")
 SHORTCUTS = (*ENDPOINT, *RATE, *STEERING, "shortcuts/")
 
@@ -22,10 +25,13 @@ RULES = {
     ("state.pyx",): ((*COMMON, "workload/operations"), set()),
     ("events", "state"): (COMMON, set()),
     ("workload/",): ((*COMMON, "workload/"), {"workload"}),
-    ("fabric/transport",): ((*ENDPOINT, *TRANSPORTS, "shortcuts/"), {"fabric", "shortcuts"}),
+    ("fabric/transport",): ((*LINKS, *TRANSPORTS, "shortcuts/"), {"fabric", "shortcuts"}),
     ("fabric/costs", "fabric/claims", "fabric/endpoint"): (ENDPOINT, {"fabric"}),
     RATE: ((*ENDPOINT, *RATE), {"fabric", "rate"}),
     LINE: ((*ENDPOINT, *LINE), {"fabric", "line"}),
+    CREDITS: ((*LINKS, *CREDITS), {"links", "credits"}),
+    FLUID: ((*LINKS, *FLUID), {"links", "fluid"}),
+    ("links/",): (LINKS, {"links", "fabric"}),
     ("shortcuts/sandbox",): (SHORTCUTS, {"fabric", "rate", "shortcuts", "workload"}),
     ("shortcuts/",): (SHORTCUTS, {"fabric", "rate", "shortcuts"}),
 }
@@ -73,7 +79,8 @@ def test_a_file_uses_only_the_files_below_it(name):
 @pytest.mark.parametrize("name", PARTS)
 def test_a_part_touches_only_its_own_state(name):
     _, owned = rule_for(name)
-    assert set(re.findall(r"\.(workload|fabric|rate|line|shortcuts)\b", CODE[name])) <= owned
+    parts = r"\.(workload|fabric|rate|line|shortcuts)\b|state\.(links|credits|fluid)\b"
+    assert set(map("".join, re.findall(parts, CODE[name]))) <= owned
 
 
 def test_the_kernel_and_the_statistics_never_see_the_program():

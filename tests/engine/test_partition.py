@@ -66,7 +66,7 @@ def test_communication_may_have_a_start_delay(by_line):
 def test_an_event_inside_the_lookahead_is_fatal_even_in_one_partition():
     broken = program(send(0, 1, MiB))
     partition = Partition(broken, [0, 8], 0, by_line=False, seed=0)
-    broken.classes["latency_ps"] = 0
+    broken.classes["latency_ps"] = 1
     with pytest.raises(RuntimeError, match="lookahead"):
         partition.advance(NEVER)
 

@@ -5,6 +5,7 @@ import re
 from simcore import presets
 from simcore.bindings.nccl_tests.measurements import Series, bus_factor
 from simcore.cluster import gpu_models
+from simcore.compile.hardware import Hardware
 from simcore.model.pod import Pod, read_pod
 from simcore.units import format_size
 
@@ -40,7 +41,7 @@ LEAST_SHARE: dict[int, dict[str, tuple[int, ...]]] = {
 }
 _MOST_GPUS = 48  # measured
 _MODEL = re.compile(
-    r"(?<![A-Z\d])(?:(?:[ABHPV]|G[BH]|MI)\d{3}|A[134]0|H20|L[24]0|[LT]4|RTX[ A-Z]*\d{4})(?!\d)"
+    r"(?<![A-Z\d])(?:(?:[ABHPV]|G[BH])\d{3}|MI\d{3}X?|A[134]0|H20|L[24]0|[LT]4|RTX[ A-Z]*\d{4})(?!\d)"
 )
 _CARD = re.compile(r"PCIE|NVL\b", re.IGNORECASE)  # the same chip, with fewer links or none
 
@@ -57,7 +58,7 @@ def other_device(series: Series, pod: Pod) -> str | None:
 def is_confirmed(series: Series, pod: Pod) -> bool:
     """Whether names show the series to be the pod's, so that a low bandwidth is a finding."""
     model = _pod_model(pod)
-    if model in gpu_models.PRESETS and pod.gpu_GBps > _wire_GBps(gpu_models.PRESETS[model]):
+    if model in gpu_models.PRESETS and pod.gpu_GBps > _preset_GBps(gpu_models.PRESETS[model]):
         return False  # the pod's links are not that GPU's, as after an override
     if series.device == pod.name:  # the output of `simrun collective`
         return True
@@ -70,13 +71,19 @@ def too_slow(series: Series, pod: Pod) -> str | None:
     rows = zip(series.sizes, series.times_us, strict=True)
     best = max(size / time_us / 1e3 for size, time_us in rows) * bus_factor(collective, ranks)
     least = _least_share(collective, ranks, max(series.sizes))
-    if (share := 100 * best / pod.gpu_GBps) >= MARGIN * least:
+    if (share := 100 * best / wire_GBps(pod, ranks)) >= MARGIN * least:
         return None
     return (
         f"by {format_size(max(series.sizes))} it reaches only {share:.0f} % of the "
-        f"{pod.gpu_GBps:g} GB/s of {pod.name}'s links, where measured systems reach {least} % or "
+        f"{wire_GBps(pod, ranks):g} GB/s of {pod.name}'s links, where measured systems reach {least} % or "
         "more, so it seems to be from a slower machine"
     )
+
+
+def wire_GBps(pod: Pod, ranks: int) -> float:
+    """What a GPU's links can carry within a group of so many."""
+    efficiency = pod.fabric.efficiency if pod.fabric else 1
+    return pod.gpu_GBps * efficiency * (Hardware.of(pod).ports_to(ranks - 1) / pod.gpu_links)
 
 
 def _least_share(collective: str, ranks: int, size: int) -> int:
@@ -104,5 +111,5 @@ def _model(name: object) -> str | None:
     return found[0] if found else None
 
 
-def _wire_GBps(preset: str) -> float:
+def _preset_GBps(preset: str) -> float:
     return read_pod(presets.pod_path(preset)).gpu_GBps

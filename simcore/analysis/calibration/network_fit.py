@@ -137,7 +137,7 @@ class _Curve:
 
     def _between_peers_ps(self, across: NetworkSoftware) -> Floats:
         """Sends and receives, which the busiest NIC paces."""
-        kind, ranks, _, local, _, busiest_nic = self.shape
+        kind, ranks, _, local, _, busiest_nic, _ = self.shape
         remote, load = ranks - local, 1 - local / ranks
         if kind == OpType.SEND:
             ranks, remote, load = 2, 1, 1

@@ -211,16 +211,17 @@ def _implausible(series: Series, pod: Pod) -> Iterator[str]:
     rows = zip(series.sizes, series.times_us, strict=True)
     rates = {size: size / time_us / 1e3 * bus_factor(collective, gpus) for size, time_us in rows}
     best = max(rates.values(), default=0)
-    most = pod.gpu_GBps * (2 if collective == "all_reduce" and pod.switch.reduction else 1)
-    against = f"{best:.0f} GB/s of bus bandwidth, where {pod.name}'s links carry {pod.gpu_GBps:g}"
+    wire_GBps = device.wire_GBps(pod, gpus)
+    most = wire_GBps * (2 if collective == "all_reduce" and pod.switch.reduction else 1)
+    against = f"{best:.0f} GB/s of bus bandwidth, where {pod.name}'s links carry {wire_GBps:g}"
     floors = _SLOWEST_ACROSS_HOSTS if (series.hosts or 1) > 1 else _SLOWEST
     least = max((floors[size] for size in floors if size <= max(rates, default=0)), default=0)
     if best > 1.02 * most:
         cause = f"it reaches {against}, so it is from a faster machine"
-        if collective == "all_reduce" and best <= 2 * pod.gpu_GBps:
+        if collective == "all_reduce" and best <= 2 * wire_GBps:
             cause += ", or from one whose switch reduces (switch.reduction)"
         yield cause
-    elif gpus > 1 and best < least * pod.gpu_GBps:
+    elif gpus > 1 and best < least * wire_GBps:
         yield f"it reaches only {against}, so it seems to have crossed a network or PCIe"
 
 

@@ -5,8 +5,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
 
+import numpy as np
+
 from simcore.errors import CodedWarning, InputError, option
 from simcore.model.pod import Pod
+from simcore.topology.graph import switch_ports
+from simcore.topology.link import ROUTER
+from simcore.topology.wiring import wiring_of
 from simcore.units import exact, parse_bit_rate, quantity
 
 DEFAULT_UNIT = "Tb/s bought"
@@ -20,6 +25,8 @@ _RATED = {"lane": "link", "port": "switch"}  # the section whose lane rate tells
 
 def parts_of(pod: Pod) -> dict[str, int]:
     """Of a valid pod. Only the switch ports that hold a link count."""
+    if pod.fabric:
+        return _parts_of_fabric(pod)
     lanes, width, gpus = pod.link.lanes, pod.switch.per_port_lanes, pod.gpu_total
     links_per_port = max(width // lanes, 1) if pod.switch.breakout else 1
     ports = sum(-(-nodes * pod.node.gpu_count // links_per_port) for nodes in pod.pod_nodes)
@@ -28,6 +35,22 @@ def parts_of(pod: Pod) -> dict[str, int]:
         "port": pod.switches * ports * -(-lanes // width),
         "switch": pod.switches * pod.pod_total,
         "gpu": gpus,
+    }
+
+
+def _parts_of_fabric(pod: Pod) -> dict[str, int]:
+    """Inside the pods. A torus has its routers in its GPUs."""
+    graph = wiring_of(pod).graph
+    links = graph.links[graph.links["remote"] == 0]
+    routers = np.array([name.endswith(ROUTER) for name in graph.names])
+    if routers.any():
+        links = links[routers[links["source"]] & routers[links["target"]]]
+    ports = switch_ports(graph, pod.switch) * ~routers
+    return {
+        "lane": int(links["lanes"].sum()) // 2,
+        "port": int(ports.sum()),
+        "switch": int(np.count_nonzero(ports)),
+        "gpu": graph.gpus,
     }
 
 
@@ -81,8 +104,15 @@ class Prices:
 
     def blind_spots(self, pods: Sequence[Pod]) -> list[CodedWarning]:
         """A warning for each costly difference among these pods that the prices miss."""
-        if not self.by_part:
-            return []
+        texts = {}
+        for key in ("buffer_B", "max_loads"):
+            if len({getattr(pod.fabric, key) for pod in pods if pod.fabric}) > 1:
+                texts[f"fabric.{key}"] = f"fabric.{key} varies, and costs nothing here."
+        if self.by_part:
+            texts |= self._unpriced(pods)
+        return [CodedWarning("UNPRICED_DIFFERENCE", text, field=key) for key, text in texts.items()]
+
+    def _unpriced(self, pods: Sequence[Pod]) -> dict[str, str]:
         texts = {}
         rates = sorted({pod.link.lane_rate_gbps for pod in pods})
         if len(rates) > 1 and not any(rate for _, rate in self.by_part):
@@ -99,7 +129,7 @@ class Prices:
             texts[field] = f"{field} varies, and HBM bandwidth costs nothing here."
         if len({pod.scale_out for pod in pods}) > 1:
             texts["scale_out"] = "scale_out varies, and NICs and their network cost nothing here."
-        return [CodedWarning("UNPRICED_DIFFERENCE", text, field=key) for key, text in texts.items()]
+        return texts
 
     def to_dict(self) -> dict[str, float]:
         return {

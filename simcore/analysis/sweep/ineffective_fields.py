@@ -12,7 +12,7 @@ from simcore.model.workload import Workload
 _ONLY_VALIDITY = ("node.gpu_ports", "switch.radix", "link.type", "limits", "version")
 _PORTS = ("switch.per_port_lanes", "switch.breakout", "switch.lane_rate_gbps")
 _LARGEST_POD = ("switch.radix", "switch.per_port_lanes", "switch.breakout")
-_FABRIC = ("link", "switch", "switches", "scale_out", "runtime", "mode", "algorithm")
+_FABRIC = ("link", "switch", "switches", "fabric", "scale_out", "runtime", "mode", "algorithm")
 
 
 def cannot_matter(
