@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 FOLDER = Path(__file__).parent
 
 _PODS = ("pod-8", "pod-72", "pod-144")
+_FABRICS = ("rails", "leaf-spine", "racks", "mesh", "torus", "graph", "network")
 _WORKLOADS = ("training", "experts", "whole-pod")
 _MODES = ("push", "pull")
 _SEEDS = (0, 1, 2**40 + 7)
@@ -62,6 +63,8 @@ CASES = tuple(
         product(["pod-72-runtime"], ["protocols", "training"], _MODES, ["rate", "line"], [4]),
         product(["pod-8-faults"], ["training", "whole-pod"], _MODES, ["rate", "line"], [5]),
         product(["pods-3"], ["training", "whole-pod"], _MODES, ["rate", "line"], [6]),
+        product(_FABRICS, ["whole-pod"], _MODES, ["rate", "line"], [7]),
+        product(["rails", "leaf-spine"], ["training"], _MODES, ["rate", "line"], [8]),
     )
     for fields in family
 )

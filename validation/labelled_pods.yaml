@@ -8,6 +8,9 @@ codes:
   - &ports VAL_PORTS_INSUFFICIENT
   - &radix VAL_RADIX_EXCEEDED
   - &mapping VAL_MAPPING_REQUIRED
+  - &topology VAL_TOPOLOGY
+  - &unreachable VAL_UNREACHABLE
+  - &deadlock VAL_ROUTING_DEADLOCK
 
 base:
   nodes: 9
@@ -194,3 +197,69 @@ cases:
     ranks: 16
     errors: [*range, *ports, *radix, *mapping]
   - {set: {nodes: many, switches: 8}, ranks: 2, mapping: [0, 0], errors: [*range, *ports, *mapping]}
+
+  # A fabric's values
+  - {set: {fabric: {}}}
+  - {set: {fabric.buffer_B: 256}}
+  - {set: {fabric.buffer_B: 255}, errors: [*range]}
+  - {set: {fabric.buffer_B: 256, link.header_B: 1}, errors: [*range]}
+  - {set: {fabric.buffer_B: 319, link.header_B: 1, fabric.flit_B: 64}, errors: [*range]}
+  - {set: {fabric.buffer_B: Unlimited, fabric.max_loads: unlimited}}
+  - {set: {fabric.buffer_B: lots}, errors: [*range]}
+  - {set: {fabric.max_loads: 1}}
+  - {set: {fabric.max_loads: 0}, errors: [*range]}
+  - {set: {fabric.efficiency: 93%}}
+  - {set: {fabric.efficiency: 93}, errors: [*range]}
+  - {set: {fabric.flit_B: 0}, errors: [*range]}
+  - {set: {fabric.routing: ecmp}, errors: [*range]}
+  - {set: {fabric.virtual_channels: 0}, errors: [*range]}
+  - {set: {fabric.topology: fat_tree}, errors: [*range]}
+  - {set: {fabric: {}, switches: 5}, errors: [*ports]}
+
+  # Keys that need a fabric, or a topology
+  - {set: {scale_out.nics_per_leaf: 8}, errors: [*topology]}
+  - {set: {scale_out.rail_optimised: false}}
+  - {set: {faults: [{rail: 0, lanes: 1}]}, errors: [*topology]}
+  - {set: {fabric.gpus_per_leaf: 18}, errors: [*topology]}
+  - {set: {fabric: {topology: rails, gpus_per_leaf: 17}}}
+
+  # Leaves and racks
+  - {set: {fabric: {topology: Leaf-Spine, gpus_per_leaf: 18}}}
+  - {set: {fabric: {topology: leaf_spine}}, errors: [*topology]}
+  - {set: {fabric: {topology: leaf_spine, gpus_per_leaf: 16}}, errors: [*topology]}
+  - {set: {fabric: {topology: leaf_spine, gpus_per_leaf: 18, uplinks: 9, spines: 3}}}
+  - {set: {fabric: {topology: leaf_spine, gpus_per_leaf: 18, uplinks: 9, spines: 2}}, errors: [*topology]}
+  - {set: {fabric: {topology: leaf_spine, gpus_per_leaf: 18}, switch.radix: 36}}
+  - {set: {fabric: {topology: leaf_spine, gpus_per_leaf: 18}, switch.radix: 35}, errors: [*radix]}
+  - {set: {fabric: {topology: leaf_spine, gpus_per_leaf: 18, spines: 1}, switch.radix: 71}, errors: [*radix]}
+  - {set: {fabric: {topology: racks, gpus_per_leaf: 18}}}
+  - {set: {fabric: {topology: racks, gpus_per_leaf: 18, uplinks: 4}}, errors: [*topology]}
+  - {set: {fabric: {}, scale_out: {pods: 2, nics_per_leaf: 8, uplinks: 4, spines: 3}}, errors: [*topology]}
+
+  # Mesh and torus
+  - {set: {nodes: 1, fabric.topology: mesh, node.gpu_ports: 7}}
+  - {set: {nodes: 1, fabric.topology: mesh, node.gpu_ports: 6}, errors: [*ports]}
+  - {set: {fabric: {topology: torus, dims: [8, 9]}}}
+  - {set: {fabric: {topology: torus, dims: [8, 8]}}, errors: [*topology]}
+  - {set: {fabric: {topology: torus}}, errors: [*topology]}
+  - {set: {fabric: {topology: torus, dims: [72, 0]}}, errors: [*range]}
+  - {set: {fabric: {topology: torus, dims: [3, 4, 6]}}, errors: [*ports]}
+  - {set: {nodes: 1, fabric: {topology: torus, dims: [8], virtual_channels: 1}}, errors: [*deadlock]}
+  - {set: {nodes: 1, fabric: {topology: torus, dims: [2, 2, 2], virtual_channels: 1}}}
+
+  # Faults, in every interval
+  - {set: {fabric: {}, faults: [{rail: 3, lanes: 0}, {link: [gpu0, rail0], lanes: 0}]}}
+  - {set: {fabric: {}, faults: [{rail: 4, lanes: 1}]}, errors: [*range]}
+  - {set: {fabric: {}, faults: [{gpu: 0, lanes: 0}]}, errors: [*range]}
+  - {set: {fabric: {}, faults: [{link: [gpu0, rail9], lanes: 1}]}, errors: [*topology]}
+  - {set: {fabric: {}, switches: 2, faults: [{link: [gpu0, rail0], lanes: 0, until_us: 5}, {link: [gpu1, rail1], lanes: 0, from_us: 5}]}}
+  - {set: {fabric: {}, switches: 2, faults: [{link: [gpu0, rail0], lanes: 0, until_us: 6}, {link: [gpu1, rail1], lanes: 0, from_us: 5}]}, errors: [*unreachable]}
+  - {set: {nodes: 1, node.gpu_ports: 7, fabric.topology: mesh, faults: [{link: [gpu0, gpu1], lanes: 0}]}, errors: [*unreachable]}
+  - {set: {nodes: 1, node.gpu_ports: 7, fabric.topology: mesh, faults: [{rail_down: 0}]}, errors: [*topology]}
+  - {set: {fabric: {topology: torus, dims: [8, 9]}, faults: [{link: [gpu0, gpu1], lanes: 1}]}}
+  - {set: {fabric: {topology: torus, dims: [8, 9]}, faults: [{link: [gpu0, gpu1], lanes: 0}]}, errors: [*unreachable]}
+  - {set: {fabric: {topology: torus, dims: [8, 9]}, faults: [{link: [gpu0, gpu2], lanes: 1}]}, errors: [*topology]}
+  # The way round the dead trunk goes down to the first rack, and up again.
+  - {set: {switches: 1, fabric: {topology: racks, gpus_per_leaf: 24}, faults: [{link: [rail0.rack1, rail0.rack2], lanes: 0}]}}
+  - {set: {switches: 1, fabric: {topology: racks, gpus_per_leaf: 24, virtual_channels: 1}}}
+  - {set: {switches: 1, fabric: {topology: racks, gpus_per_leaf: 24, virtual_channels: 1}, faults: [{link: [rail0.rack1, rail0.rack2], lanes: 0}]}, errors: [*deadlock]}

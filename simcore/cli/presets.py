@@ -30,7 +30,7 @@ def presets(name: str | None, as_json: bool) -> None:
         print_json({"presets": rows, **others})
         return
     print_table(
-        ["preset", "what it is", "GB/s a GPU", "error against hardware: median, P90"],
+        ["preset", "what it is", "GB/s", "error against hardware: median, P90"],
         [(r["name"], r["description"], f"{r['gpu_GBps']:g}", _error(r)) for r in rows],
         text_columns=2,
     )

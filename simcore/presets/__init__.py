@@ -9,7 +9,11 @@ _FOLDER = Path(__file__).parent
 
 def pod_names() -> list[str]:
     """The names of the bundled pods: real systems first, then the UALink class by size."""
-    return sorted(_names("pod"), key=lambda name: (name.startswith("ualink") and len(name), name))
+
+    def order(name: str) -> tuple[int, str]:
+        return int(name.split("-")[1]) if name.startswith("ualink") else 0, name
+
+    return sorted(_names("pod"), key=order)
 
 
 def workload_names() -> list[str]:

@@ -24,16 +24,17 @@ from simcore.units import counted, format_size
 
 _FRAMES, _MOST_DRAWN, _TRANSFERS, _BUSIEST = 16, 1500, 6, 8
 # The shades: from what share of the time a link is busy; the last is for one without credit.
-_LOADS = (0, 0.005, 0.2, 0.4, 0.6, 0.8, 0.95)
+_LOADS = (0, 0.005, 0.2, 0.4, 0.6, 0.8)
 _STALLED = 0.1
 LEGEND = (
-    *("idle", "under 20%", "20%", "40%", "60%", "80%", "95% or more"),
+    *("idle", "under 20%", "20%", "40%", "60%", "80% or more"),
     "no credit for 10% or more",
 )
 
 
 class Viewer(NamedTuple):
     frames: list[str]  # the times on offer; the first is the whole run
+    end: str
     pictures: list[dict[str, Any]]
     panels: list[dict[str, Any]]
     shadings: list[list[int]]  # each distinct row of a shade for each frame
@@ -61,8 +62,8 @@ def section(run: Result, links: Links) -> Section:
     if any(picture["left_out"] for picture in pictures):
         note += f" Only the {_MOST_DRAWN:,} most loaded of a picture are coloured."
     busiest = [row | {"panel": builder.panel_of(row["link"], 1)} for row in rows]
-    shadings = [list(row) for row in builder.shadings]
-    viewer = Viewer(builder.frames, pictures, list(builder.panels.values()), shadings, busiest)
+    shadings, panels = [list(row) for row in builder.shadings], list(builder.panels.values())
+    viewer = Viewer(builder.frames, time(run.sim_time_us), pictures, panels, shadings, busiest)
     cells = [
         (
             f"{row['source']} → {row['target']}",
@@ -96,7 +97,7 @@ class _Builder:
             for key, whole in (("utilisation", links.utilisation), ("stalled", links.stalled))
         )
         self._shades = np.where(stalled >= _STALLED, len(_LOADS), np.digitize(busy, _LOADS) - 1)
-        self._load = (links.utilisation + links.stalled + links.stalled / 8).round(6)
+        self._load = (links.utilisation + links.stalled / 8).round(6)
         self._counts, self._longest = _transfers_by_link(links)
         self._ranks = ranks_of(links.recording, run.mapping)
 
@@ -107,9 +108,16 @@ class _Builder:
         wires = {i: ends for i, ends in enumerate(self._links.ends) if not ends[1].endswith(HBM)}
         inside = {i: ends for i, ends in wires.items() if not remote[i]}
         sides = pod.fabric.sides if pod.fabric.shape == "torus" else ()
-        title = "Inside the pods" if pod.pod_total > 1 else ""
-        if inside:
-            yield self._picture(title, lay_out(inside, recording.names[: pod.gpu_total], sides))
+        title = "Inside the pods, drawn as one" if pod.pod_total > 1 else ""
+        sizes = [nodes * pod.node.gpu_count for nodes in pod.pod_nodes]
+        local = [f"gpu{gpu}" for size in sizes for gpu in range(size)]
+
+        def in_pod(name: str) -> str:
+            name = re.sub(r"^gpu(\d+)(?=\.router$|$)", lambda gpu: local[int(gpu[1])], name)
+            return name.partition(".")[2] if title and re.match(r"pod\d+\.", name) else name
+
+        if inside := {i: (in_pod(a), in_pod(b)) for i, (a, b) in inside.items()}:
+            yield self._picture(title, lay_out(inside, recording.names[: max(sizes)], sides))
         if network := {i: e for i, e in wires.items() if remote[i] and "gpu" not in e[0] + e[1]}:
             nics = [name for name in recording.names if re.fullmatch(r"nic\d+", name)]
             yield self._picture("The network between them", lay_out(network, nics))
@@ -119,7 +127,10 @@ class _Builder:
         used = sorted(
             (ends for ends in worst if self._load[worst[ends]]), key=lambda e: self._load[worst[e]]
         )
-        coloured = dict.fromkeys(used[-_MOST_DRAWN:])
+        coloured, leaves = dict.fromkeys(used[-_MOST_DRAWN:]), set(layout.leaves)
+        busy = {ends: self._links.utilisation[worst[ends]] for ends in coloured}
+        hottest = 0.9 * max(busy.values(), default=0)
+        hot = {ends for ends in busy if busy[ends] >= hottest}
         lines = []
         for ends in coloured:
             real = layout.links[ends]
@@ -130,7 +141,8 @@ class _Builder:
                     "name": self._links.name_of(worst[ends]),
                     "shading": self.shadings.setdefault(shading, len(self.shadings)),
                     "panel": self.panel_of(worst[ends], len(real)),
-                    "trunk": not {*ends} & {*layout.leaves} and len(layout.links) > 200,
+                    "thick": (ends in hot and len(hot) < len(busy) / 10)
+                    or (leaves.isdisjoint(ends) and len(leaves) > 100 and not layout.is_grid),
                 }
             )
         others = [ends for ends in layout.links if ends not in coloured][: 4 * _MOST_DRAWN]
@@ -138,7 +150,7 @@ class _Builder:
         return {
             "title": title,
             "box": f"0 0 {SIZE} {layout.height:.0f}",
-            "width": round(min(max(layout.pitch / max(crowding / 2, 1) / 2.2, 1.2), 5), 1),
+            "width": round(min(max(layout.pitch / crowding / 1.6, 1.2), 3.5), 1),
             "idle": "".join(_half(layout, *ends) for ends in others),
             "lines": lines,
             "nodes": list(_nodes(layout)),

@@ -35,7 +35,7 @@ def lay_out(links: dict[int, Ends], leaves: list[str], sides: Sequence[int] = ()
             drawn[source, target].append(link)
     sides = [side for side in sides if side > 1]
     if len(sides) > 1:
-        return _grid(dict(drawn), leaves, [*sides, len(leaves) // math.prod(sides)])
+        return _grid(dict(drawn), leaves, sides)
     return _circles(dict(drawn), leaves)
 
 

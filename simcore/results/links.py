@@ -68,13 +68,23 @@ class Links:
         return np.asarray(np.maximum(totals[self.recording.part_of], 0) / self._time_ps)
 
     def most_loaded(self, count: int) -> list[dict[str, Any]]:
-        """Records of those that worked or stalled longest. One stands for all that are `alike`."""
-        shares = np.rint(np.array([self.utilisation + self.stalled, self.utilisation]) * 1000)
-        _, first, alike = np.unique(-shares.T, axis=0, return_index=True, return_counts=True)
-        used = self.bytes[first[:count]] > 0
-        links, counts = first[:count][used], alike[:count][used]
-        rows = zip(self.records(links), links.tolist(), counts.tolist(), strict=True)
-        return [row | {"link": link, "alike": count} for row, link, count in rows]
+        """Records of the busiest, and then of those that stalled longest.
+
+        One stands for all that are `alike`, to a hundredth of the run.
+        """
+        shares = np.array([self.utilisation, self.stalled]).T
+        order = np.argsort(-self.utilisation.round(6), kind="stable")
+        order = order[self.bytes[order] > 0]
+        _, first, counts = np.unique(
+            np.rint(100 * shares[order]), axis=0, return_index=True, return_counts=True
+        )
+        alike = dict(zip(order[first].tolist(), counts.tolist(), strict=True))
+        busiest = order[np.sort(first)].tolist()
+        blocked = sorted(busiest, key=lambda link: -round(self.stalled[link], 6))[: count // 2]
+        blocked = [link for link in blocked if self.stalled[link] >= 0.005]
+        links = [*dict.fromkeys([*busiest[: count - len(blocked)], *blocked, *busiest])][:count]
+        rows = zip(self.records(np.array(links, int)), links, strict=True)
+        return [row | {"link": link, "alike": alike[link]} for row, link in rows]
 
     def records(self, used: Ints | None = None) -> list[dict[str, Any]]:
         """One for each of these links, or for each that was used."""

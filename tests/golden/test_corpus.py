@@ -41,5 +41,5 @@ def test_no_two_cases_give_the_same_timings(results):
 
 
 def test_every_case_is_short_and_finishes_an_iteration(results):
-    assert {result.pod.gpu_total for result in results.values()} == {8, 16, 72, 144}
+    assert {result.pod.gpu_total for result in results.values()} == {8, 16, 24, 72, 144}
     assert all(result.sim_time_us <= 2000 and result.iterations for result in results.values())

@@ -54,7 +54,7 @@ def test_a_page_is_accessible_whole_and_offline_on_a_desktop_a_dark_phone_and_pa
         assert page.evaluate(LAYOUT_FAULTS) == []
         assert HOSTILE in page.inner_text("body")
         assert page.locator("script, img").count() == 0
-        assert page.locator("svg:visible").count() == page.locator("figure").count() > 0
+        assert page.locator("figure svg:visible").count() == page.locator("figure").count() > 0
         assert requests == []
 
 
@@ -91,3 +91,20 @@ def test_charts_turn_dark_on_a_screen_and_stay_light_on_paper(show):
         assert ink(page) > 200
         page.emulate_media(media="print")
         assert ink(page) < 50
+
+
+def test_the_flow_viewer_follows_the_chosen_time_and_shows_a_clicked_links_transfers(show):
+    stroke = "path => getComputedStyle(path).stroke"
+    with show(html_of("fabric")) as (page, _):
+        viewer = page.locator(".viewer")
+        line = viewer.locator("svg a", has_text="gpu2 →").first
+        idle = viewer.locator(".idle").first.evaluate(stroke)
+        assert line.locator("path").evaluate(stroke) != idle
+        viewer.get_by_label("The whole run").focus()
+        page.keyboard.press("ArrowRight")  # both jobs still compute
+        assert viewer.locator("legend").inner_text().startswith("0 to ")
+        assert line.locator("path").evaluate(stroke) == idle
+        line.locator("path").click()
+        panel = viewer.locator(".panels > div:visible")
+        assert panel.locator("h3").inner_text().startswith("gpu2 → ")
+        assert panel.locator(".flows tbody tr").count() == 3  # to the job's other GPUs

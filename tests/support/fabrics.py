@@ -6,6 +6,7 @@ import numpy as np
 
 import simcore
 from simcore.model.pod import with_fields
+from simcore.topology.wiring import wiring_of
 from support import pod, send, workload
 
 MIB = 2**20
@@ -180,3 +181,66 @@ def errors(on, work, mode):
         for run in runs
     )
     return rate / line - 1, runs[0].sim_time_ps / runs[1].sim_time_ps - 1
+
+
+def random_graph(draw, gpus):
+    """A tree of switches with some chords. A GPU hangs on one or two."""
+    switches = draw.randint(2, 7)
+    wires = {(draw.randrange(i), i) for i in range(1, switches)}
+    wires |= {tuple(sorted(draw.sample(range(switches), 2))) for _ in range(draw.randint(0, 5))}
+    links = [{"a": f"s{a}", "b": f"s{b}", "count": draw.randint(1, 2)} for a, b in sorted(wires)]
+    for gpu in range(gpus):
+        for home in {gpu % switches, draw.choice([gpu % switches, draw.randrange(switches)])}:
+            links.append({"a": f"gpu{gpu}", "b": f"s{home}", "lanes": draw.choice([4, 4, 1])})
+    return links
+
+
+def random_job(seed):
+    """A valid pod with tight buffers and faults, a workload, and the options of a run."""
+    draw = random.Random(seed)
+    while True:
+        fabric = draw.choice(
+            [
+                {},
+                {"topology": "leaf_spine", "gpus_per_leaf": 2, "uplinks": draw.choice([1, 2])},
+                {"topology": "racks", "gpus_per_leaf": 2, "uplinks": 3},
+                {"topology": "mesh"},
+                {"topology": "torus", "dims": draw.choice([[8], [4, 2], [2, 2, 2]])},
+                {"topology": "graph", "links": random_graph(draw, 8)},
+            ]
+        ) | {
+            "buffer_B": draw.choice([288, 1024, 8192, None, "unlimited"]),
+            "max_loads": draw.choice([1, 40, None, "unlimited"]),
+            "routing": draw.choice(["spray", "weighted", "hash"]),
+            "virtual_channels": draw.randint(1, 3),
+        }
+        fields = {
+            "switches": draw.randint(1, 3),
+            "node.gpu_ports": 7,
+            "node.hbm_bw_gbps": draw.choice([90, 512, 4000]),
+            "link.header_B": draw.choice([0, 32]),
+            "switch.reduction": draw.random() < 0.5,
+            "runtime": draw.choice([None, None, {}]),
+        }
+        if draw.random() < 0.3:
+            fields["scale_out"] = {"pods": 2, "nics": draw.choice([2, 8]), "nics_per_leaf": 2}
+        on = fabric_pod(8, fields, **fabric)
+        if simcore.validate(on):
+            continue
+        graph = wiring_of(on).graph
+        faults = []
+        for link in draw.sample(graph.links.tolist(), draw.randint(0, 3)):
+            start_us, ends = draw.uniform(0, 9), [graph.names[node] for node in link[:2]]
+            lanes, until_us = draw.choice([0, 0, 1]), start_us + draw.uniform(0.1, 9)
+            faults.append({"link": ends, "lanes": lanes, "from_us": start_us, "until_us": until_us})
+        if not simcore.validate(on := with_fields(on, {"faults": faults})):
+            break
+    gpus, size = on.gpu_total, draw.choice([300, 5000, 40_000])
+    kind = draw.choice(["all_reduce", "all_gather", "broadcast", "reduce"])
+    ops = [
+        *_pairs(draw, gpus, size)[:12],
+        uneven_all_to_all(draw, gpus, size)[0] | {"after": []},
+        {"type": kind, "bytes": 8 * size, "after": [], "algorithm": draw.choice(["auto", "ring"])},
+    ]
+    work = workload(*ops, ranks=gpus, repeat=draw.randint(1, 2))
+    return on, work, {"mode": draw.choice(["push", "pull"]), "seed": seed}

@@ -41,6 +41,17 @@ def hostile_run():
     return simcore.simulate(on, work, mapping=[15, 3, 5, 0, 1, 9, 8, 2, 12, 7], seeds=2)
 
 
+def hostile_fabric_run():
+    """Two jobs over a user's graph and a network, with flows."""
+    links = [{"a": f"gpu{gpu}", "b": (HOSTILE, "right")[gpu // 4]} for gpu in range(8)]
+    fabric = {"topology": "graph", "links": [*links, {"a": HOSTILE, "b": "right"}]}
+    on = with_fields(pod(), {"name": HOSTILE, "fabric": fabric, "scale_out.pods": 2})
+    work = {"ops": [compute(5), collective("all_to_all", "2MiB", name=HOSTILE)], "tokens": 64}
+    jobs = [{"name": HOSTILE, "workload": work, "gpus": [0, 1, 4, 5, 8]}]
+    jobs.append({"workload": work, "gpus": [2, 3, 6, 7], "start_us": 3})
+    return simcore.simulate(on, simcore.load_workload({"jobs": jobs}), flows=True)
+
+
 def sweep_of(*options):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "step.json")
@@ -89,6 +100,7 @@ def _scenario():
 PAGES = {
     "scenario": _scenario,
     "run": lambda: run_page(HOSTILE, hostile_run()),
+    "fabric": lambda: run_page(HOSTILE, hostile_fabric_run()),
     "comparison": _comparison,
     "sweep": lambda: sweep_page(lanes_by_rate()),
 }

@@ -32,7 +32,7 @@ def job(case):
 def follow(advice, pod, ranks, mapping):
     """Do what one sentence of a remediation says, from its text alone."""
     if re.match("Set |set ", advice):
-        pairs = re.findall(r"([\w.]+) to ([\w.+-]*\w)", advice)
+        pairs = re.findall(r"([\w.\[\]]+) to (\[.*?\]|{}|[\w.+-]*\w)", advice)
         pod = with_fields(pod, {key: parse_document(text, "advice").data for key, text in pairs})
     if "--mapping linear" in advice:
         mapping = "linear"
@@ -60,6 +60,8 @@ def assert_every_remediation_works(pod, ranks, mapping):
     before = set(map(identity, violations))
     for violation in violations:
         for advice in violation.remediation.split(" Or "):
+            if re.match("(?i)remove|add links|list |name a|count |did you|link it|make ", advice):
+                continue  # tests/fabric/test_rules.py follows those that set no field
             changed = follow(advice, pod, ranks, mapping)
             after = set(map(identity, validate(*changed)))
             assert identity(violation) not in after, advice

@@ -8,17 +8,20 @@ from simcore.errors import InputError, option
 from simcore.io.documents import parse_document
 from simcore.io.record_errors import nearest, shown
 from simcore.io.records import fields_of
+from simcore.model.fabric import Fabric
 from simcore.model.operations import GENERAL
 from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
 from simcore.model.runtime import Runtime
+from simcore.model.scale_out import ScaleOut
 
 OPTIONS = {"mode": ("push", "pull"), "algorithm": tuple(known.label for known in GENERAL)}
 
 _SECTIONS = ("node", "switch", "link")
+_LISTS = ("faults", "fabric.dims", "fabric.links")
 _FIXED = ("seed", "seeds", "engine", "mapping", "until")
 _SPELLINGS = {
     key.lower(): key
-    for model in (Pod, ScaleUpNode, ScaleUpSwitch, LinkPattern, Runtime)
+    for model in (Pod, ScaleUpNode, ScaleUpSwitch, LinkPattern, Runtime, Fabric, ScaleOut)
     for key in fields_of(model)
 }
 
@@ -77,7 +80,7 @@ def parse_vary(written: str) -> list[Choice]:
             f"{place} {name}: {shown(text)} is not a list of values.",
             "Put one comma between values, and close every bracket and quote.",
         )
-    if len(values) == 1 and isinstance(values[0], list) and field_name(name) != "faults":
+    if len(values) == 1 and isinstance(values[0], list) and field_name(name) not in _LISTS:
         values = values[0] or values
     return [choice(place, [(name, value)]) for value in values]
 

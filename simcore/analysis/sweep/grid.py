@@ -11,7 +11,7 @@ from typing import Any
 from simcore.analysis.sweep.axes import OPTIONS, Choice
 from simcore.errors import InputError, LimitError, option
 from simcore.io.records import Record, fields_of
-from simcore.model.pod import Pod, with_fields
+from simcore.model.pod import Pod, with_fields, with_graph_file
 from simcore.validation.rules import reported
 
 MAX_POINTS = 10_000
@@ -52,7 +52,7 @@ def build_grid(pod: Pod, axes: Sequence[Sequence[Choice]], mode: str, algorithm:
         # In this order `faults` is replaced before `faults[0].lanes` is.
         variant = with_fields(pod, {name: changes[name] for name in sorted(changes)}, places)
         values = {name: options.get(name) or plain(_field(variant, name)) for name in fields}
-        points.setdefault(json.dumps(values), Point(values, variant, **options))
+        points.setdefault(json.dumps(values), Point(values, with_graph_file(variant), **options))
     return Grid(Point({}, pod, mode, algorithm), fields, list(points.values()), count - len(points))
 
 

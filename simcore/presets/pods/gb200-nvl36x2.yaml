@@ -1,4 +1,4 @@
-# 72 GB200 in two racks of 36, on NVLink 5
+# 72 GB200 in two racks of 36
 #
 # [1] system files of github.com/ai-dynamo/aiconfigurator
 # [2] Stas Bekman, network/README.md of github.com/stas00/ml-engineering
@@ -63,3 +63,32 @@ runtime:
   dispatch_ll_efficiency: 0.625
   dispatch_launch_us: 17.3
   dispatch_efficiency: 0.806
+calibration:
+  pod: gb200-nvl72
+  fingerprint: sha256:4dab612f5e82
+  data: collectives.csv
+  measurements: 582
+  median_error_pct: 3.4
+  p90_error_pct: 13.2
+  worst_error_pct: 44.2
+  range:
+    - {collective: all_gather, gpus: 2, smallest_B: 512, largest_B: 536870912}
+    - {collective: all_gather, gpus: 4, smallest_B: 512, largest_B: 536870912}
+    - {collective: all_gather, gpus: 8, smallest_B: 256, largest_B: 8589934592}
+    - {collective: all_gather, gpus: 32, smallest_B: 512, largest_B: 8589934592}
+    - {collective: all_gather, gpus: 48, smallest_B: 768, largest_B: 8589934080}
+    - {collective: all_reduce, gpus: 2, smallest_B: 512, largest_B: 536870912}
+    - {collective: all_reduce, gpus: 4, smallest_B: 512, largest_B: 536870912}
+    - {collective: all_reduce, gpus: 8, smallest_B: 256, largest_B: 8589934592}
+    - {collective: all_reduce, gpus: 32, smallest_B: 256, largest_B: 8589934592}
+    - {collective: all_reduce, gpus: 48, smallest_B: 256, largest_B: 8589934592}
+    - {collective: all_to_all, gpus: 2, smallest_B: 512, largest_B: 536870912}
+    - {collective: all_to_all, gpus: 4, smallest_B: 512, largest_B: 536870912}
+    - {collective: all_to_all, gpus: 8, smallest_B: 67108864, largest_B: 8589934592}
+    - {collective: all_to_all, gpus: 32, smallest_B: 536870912, largest_B: 8589934592}
+    - {collective: all_to_all, gpus: 48, smallest_B: 536870400, largest_B: 8589934080}
+    - {collective: reduce_scatter, gpus: 2, smallest_B: 512, largest_B: 536870912}
+    - {collective: reduce_scatter, gpus: 4, smallest_B: 512, largest_B: 536870912}
+    - {collective: reduce_scatter, gpus: 8, smallest_B: 256, largest_B: 8589934592}
+    - {collective: reduce_scatter, gpus: 32, smallest_B: 512, largest_B: 8589934592}
+    - {collective: reduce_scatter, gpus: 48, smallest_B: 768, largest_B: 8589934080}

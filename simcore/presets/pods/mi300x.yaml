@@ -1,4 +1,4 @@
-# 8 MI300X, each linked to every other
+# 8 MI300X as a mesh
 #
 # [1] AMD's data sheet of the Instinct MI300X platform
 # [2] "Understanding RCCL Bandwidth and xGMI Performance on AMD Instinct MI300X", ROCm blog

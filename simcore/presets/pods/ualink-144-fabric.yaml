@@ -1,4 +1,4 @@
-# 144 GPUs of the UALink class, with credits
+# ualink-144 with flits and credits
 #
 # No product: ualink-144 with the framing of UALink 1.0. Buffers and windows are the assumed ones.
 name: ualink-144-fabric

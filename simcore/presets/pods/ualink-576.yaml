@@ -1,4 +1,4 @@
-# 576 GPUs of the UALink class, on two tiers
+# 576 of the UALink class, 2 tiers
 #
 # No product: eight pods like ualink-72 as the leaves of a fat tree that does not oversubscribe.
 name: ualink-576
