@@ -29,7 +29,7 @@ def errors(pod: Pod, rows: list[Row]) -> np.ndarray:
 
 
 def main(path: Path = USUAL) -> None:
-    with open(path, newline="") as file:
+    with path.open(newline="") as file:
         rows = list(csv.DictReader(file))
     pod, own = simcore.load_pod("mi300x"), [row for row in rows if row["algo"] != "auto"]
     names = "runtime.direct_step_us", "runtime.direct_efficiency"

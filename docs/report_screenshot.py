@@ -1,4 +1,4 @@
-"""Makes report.png beside this file: ./dev python docs/report_screenshot.py"""
+"""Makes report.png and flows.png beside this file: ./dev python docs/report_screenshot.py"""
 
 import io
 import sys
@@ -14,18 +14,27 @@ DOCS = Path(__file__).parent
 sys.path.insert(0, str(DOCS.parent / "tests"))
 
 
-def main() -> None:
+def shoot(name: str, result: simcore.Result, first: str, last: str) -> None:
+    """The run's report, from the top of the element `first` to the bottom of `last`."""
     from support.browser import chromium, opened
 
-    pod, workload = simcore.load_pod("ualink-144"), simcore.load_workload("llm-144")
-    html = run_page("run.h5", simcore.simulate(pod, workload, until="500ms")).html()
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        (path := Path(folder, "report.html")).write_text(html, "utf-8")
+        (path := Path(folder, "report.html")).write_text(run_page("run.h5", result).html(), "utf-8")
         with opened(browser, path, viewport={"width": 1200, "height": 800}) as (page, _):
-            box = page.locator("#s3").bounding_box()
-            top = {"x": 0, "y": 0, "width": 1200, "height": box["y"] + box["height"] + 14}
-            shot = page.screenshot(clip=top, full_page=True)
-    Image.open(io.BytesIO(shot)).quantize(128).save(DOCS / "report.png", optimize=True)
+            top, box = page.locator(first).bounding_box()["y"], page.locator(last).bounding_box()
+            clip = {"x": 0, "y": top, "width": 1200, "height": box["y"] + box["height"] + 14 - top}
+            shot = page.screenshot(clip=clip, full_page=True)
+    image = Image.open(io.BytesIO(shot)).quantize(256, Image.Quantize.MAXCOVERAGE)
+    image.save(DOCS / name, optimize=True)
+
+
+def main() -> None:
+    pod, workload = simcore.load_pod("ualink-144"), simcore.load_workload("llm-144")
+    shoot("report.png", simcore.simulate(pod, workload, until="500ms"), "html", "#s3")
+    pod = simcore.load_pod("ualink-144-fabric")
+    workload = simcore.load_workload(DOCS.parent / "examples" / "experts-144.yaml")
+    viewer = "section:has(.viewer)"
+    shoot("flows.png", simcore.simulate(pod, workload, flows=True), viewer, viewer)
 
 
 if __name__ == "__main__":

@@ -63,4 +63,4 @@ class LinkTimings(NamedTuple):
     peaks: NDArray[np.float64]  # link × PEAKS
     carried: NDArray[np.float64]  # job × link: bytes of data
     flows: NDArray[np.void]  # rows of `program.FlowRecord`
-    routes: list[NDArray[np.int32]]  # the links of each route that those name, with repeats
+    routes: list[list[int]]  # the links of each route that those name, hop by hop

@@ -137,7 +137,7 @@ class Reader:
         Path("shown.yaml").write_text(code)
         if "ops" in keys:
             done = self.simrun("run", POD_8, "shown.yaml")
-        elif keys == {"faults"}:
+        elif keys - {"fabric"} == {"faults"}:
             Path("shown.yaml").write_text(Path(POD_8).read_text() + code)
             done = self.simrun("run", "shown.yaml", "moe")
         else:

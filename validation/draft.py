@@ -67,7 +67,7 @@ class Draft:
 
     def count(self, field: str) -> int:
         """The field's value if that is a positive whole number, else 0."""
-        value = self.values[field]
+        value = self.values.get(field)
         return value if type(value) is int and 0 < value <= LARGEST else 0
 
     def is_zero(self, field: str) -> bool:

@@ -20,7 +20,7 @@ cdef struct Leg:            # one subflow at one queue; a subflow's legs are adj
 cdef struct FluidLink:
     double capacity
     double byte_ps          # its inverse
-    double buffer           # of each channel; 0 is unlimited
+    double buffer           # of each channel, in whole lines; 0 is unlimited
     double loop_ps          # of a credit
     double line_ps          # of a plain line, on one real link
     double output           # of all its queues

@@ -44,7 +44,7 @@ cdef void set_capacity(FluidLink* link, const LinkState* state) noexcept nogil:
     cdef int32_t i
     link.capacity = <double>state.Bps * spec.width / 1e12
     link.byte_ps = 1 / link.capacity
-    link.buffer = <double>spec.buffer_bytes * spec.width
+    link.buffer = <double>(spec.buffer_bytes - spec.buffer_bytes % spec.line_bytes) * spec.width
     link.line_ps = spec.line_bytes * 1e12 / state.Bps
     link.loop_ps = link.line_ps + spec.delay_ps + spec.credit_ps
     if link.region == NULL:

@@ -28,6 +28,8 @@ cdef list logged_routes(const Links* links):
     while route != NULL:
         if route.number:
             size = route.path_count * route.length * sizeof(Hop)
-            routes[route.number - 1] = np.frombuffer((<char*>route.hops)[:size], np.int32)[::2]
+            links_taken = np.frombuffer((<char*>route.hops)[:size], np.int32)[::2]
+            in_order = links_taken.reshape(route.path_count, -1).T.ravel().tolist()
+            routes[route.number - 1] = list(dict.fromkeys(in_order))
         route = route.earlier
     return routes

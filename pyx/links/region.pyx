@@ -305,6 +305,26 @@ cdef inline Leg* leg_at(const FluidQueue* queue, int32_t index) noexcept nogil:
     return queue.legs[index]
 
 
+cdef inline double share_kept(FluidQueue* queue, double total) noexcept nogil:
+    """Of the legs that mix. Those ahead of a tail have drained already, so they are scaled back."""
+    cdef Subflow* subflow = queue.first_tail
+    cdef double ahead = 0, kept
+    while subflow != NULL:
+        ahead += tail_leg(subflow).held * tail_leg(subflow).cost
+        subflow = subflow.next
+    if ahead >= queue.backlog or total - ahead < 1e-9:
+        return queue.backlog / total if total > 1e-9 else 0
+    kept, subflow = (queue.backlog - ahead) / (total - ahead), queue.first_tail
+    while subflow != NULL:
+        tail_leg(subflow).held /= kept
+        subflow = subflow.next
+    return kept
+
+
+cdef inline Leg* tail_leg(const Subflow* subflow) noexcept nogil:
+    return &legs_of(subflow)[subflow.tail - 1]
+
+
 cdef inline double settle_legs(
     FluidQueue* queue, double elapsed_ps, double step_ps, FluidQueue** feeders
 ) noexcept nogil:
@@ -314,7 +334,7 @@ cdef inline double settle_legs(
     what this one will send.
     """
     cdef double total = queue.held + queue.input * elapsed_ps, staying = 0, held = 0, amount
-    cdef double kept = queue.backlog / total if total > 1e-9 else 0
+    cdef double kept = share_kept(queue, total)
     cdef FluidQueue* feeder
     cdef Leg* leg
     cdef int32_t i
@@ -399,26 +419,53 @@ cdef inline void pass_on(Leg* leg, double rate) noexcept nogil:
 
 
 cdef inline int spread_queue(State* state, FluidQueue* queue, const Region* region) except -1 nogil:
-    """The second pass."""
-    cdef int64_t now_ps = state.kernel.now_ps
-    cdef double per_ps = 1 / (region.step_ps * queue.gain)
-    cdef Subflow* subflow
+    """The second pass. Legs mix, but one with a tail drains by the time that the tail is due."""
+    cdef double step_ps = region.step_ps * queue.gain, ahead = 0, urgent = 0, flux
+    cdef Subflow* subflow = queue.first_tail
     cdef Leg* leg
     cdef int32_t i
+    while subflow != NULL:
+        leg = tail_leg(subflow)
+        ahead += (leg.flux + leg.held / step_ps) * leg.cost
+        urgent += draining(subflow, region) * leg.cost
+        subflow = subflow.next
+    cdef double allowed = queue.service / max(urgent, queue.service)
+    cdef double left = queue.service - urgent * allowed, per_ps = 1 / step_ps
     queue.input = queue.incoming
-    queue.passing = queue.service / max(queue.input + queue.held * per_ps, queue.service)
-    meter_queue(queue, now_ps)
+    queue.passing = left / max(queue.input + queue.held * per_ps - ahead, left) if left > 0 else 0
+    meter_queue(queue, state.kernel.now_ps)
     for i in range(0 if queue.is_last else queue.count):
         leg = leg_at(queue, i)
         pass_on(leg + 1, (leg.flux + leg.held * per_ps) * queue.passing)
+    subflow = queue.first_tail
+    while subflow != NULL:
+        leg, flux = tail_leg(subflow), draining(subflow, region) * allowed
+        if not queue.is_last:
+            leg[1].queue.incoming -= leg[1].flux * leg[1].cost
+            pass_on(leg + 1, flux)
+        flux = min(flux * region.step_ps, leg.held)
+        leg.held -= flux
+        queue.held -= flux * leg.cost
+        subflow = subflow.next
+    return release_tails(state, queue, region)
+
+
+cdef inline double draining(const Subflow* subflow, const Region* region) noexcept nogil:
+    cdef const Leg* leg = tail_leg(subflow)
+    return leg.held / max((subflow.due - leg.queue.served) / leg.queue.service, region.step_ps)
+
+
+cdef inline int release_tails(
+    State* state, FluidQueue* queue, const Region* region
+) except -1 nogil:
+    """Those that will be through before the next tick."""
+    cdef double wait_ps
     while queue.first_tail != NULL:
-        subflow = queue.first_tail
-        if subflow.due - queue.served > queue.service * region.step_ps:
+        wait_ps = (queue.first_tail.due - queue.served) / queue.service
+        if wait_ps > region.step_ps:
             break
-        queue.first_tail = subflow.next
-        post_record(
-            state, TAIL, subflow, later_by(now_ps, (subflow.due - queue.served) / queue.service)
-        )
+        post_record(state, TAIL, queue.first_tail, later_by(state.kernel.now_ps, wait_ps))
+        queue.first_tail = queue.first_tail.next
     return 0
 
 

@@ -17,6 +17,7 @@ cdef struct Source:
     double turn_lines
     double reading          # its part of the GPU's reads, in each ps
     int64_t end_ps          # a SUBFLOW_SENT at any other time is stale
+    double requested        # a reader's bytes since it was idle
     double in_flight        # a reader's bytes, on their round trip
     int64_t since_ps        # when it was last idle
 
@@ -33,6 +34,8 @@ cdef void set_pace(State* state, Source* source) noexcept nogil
 cdef int plan_end(State* state, Source* source) except -1 nogil
 # Shares a GPU's HBM reads equally among its real ports, of which each takes only what it can send.
 cdef void share_reads(State* state, int32_t gpu) noexcept nogil
+# How much later than the fluid a reader requests the last line of a subflow that has just ended.
+cdef double window_lag(const Source* reader, const Subflow* subflow) noexcept nogil
 # What its window allows a reader to request in the coming step.
 cdef double window_limit(
     Source* reader, double elapsed_ps, double step_ps, int64_t now_ps

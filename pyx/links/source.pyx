@@ -40,6 +40,7 @@ cdef void close_sources(State* state) noexcept nogil:
 cdef inline void advance_source(State* state, Source* source) noexcept nogil:
     cdef double turns = source.pace * (state.kernel.now_ps - source.at_ps)
     source.clock += turns
+    source.requested += turns * source.turn_bytes
     source.at_ps = state.kernel.now_ps
     state.progress.fluid_lines += turns * source.turn_lines
 
@@ -48,7 +49,7 @@ cdef inline int join_source(State* state, Source* source, Subflow* subflow) exce
     cdef int64_t bits
     advance_source(state, source)
     if not source.ends.size:
-        source.clock = source.in_flight = source.pace = 0
+        source.clock = source.requested = source.in_flight = source.pace = 0
         source.since_ps = state.kernel.now_ps
     subflow.end_clock = source.clock + subflow.lines / legs_of(subflow).held
     add_turn(source, subflow, legs_of(subflow).held)
@@ -143,6 +144,16 @@ cdef void share_reads(State* state, int32_t gpu) noexcept nogil:
                     width += width_of(state, port)
         last, level = level, left / width if width else UNLIMITED
     state.fluid.levels[gpu] = last
+
+
+cdef double window_lag(const Source* reader, const Subflow* subflow) noexcept nogil:
+    """A window that binds goes out in one burst each round trip, where the fluid flows evenly."""
+    cdef const FluidLink* link = reader.queue.link
+    if not link.buffer or reader.requested <= link.buffer:
+        return 0
+    cdef double windows = reader.requested / link.buffer - 1e-3
+    cdef double pause_ps = subflow.round_trip_ps - link.buffer * link.byte_ps
+    return max(pause_ps, 0) * (1 - (windows - <int64_t>min(windows, 1e18)))
 
 
 cdef double window_limit(

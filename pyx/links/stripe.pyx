@@ -9,7 +9,7 @@ cdef Stripe* deal_stripes(const State* state, Pool* pool, Passage* passage) exce
     if state.program.classes[passage.transfer.cls].pull:
         first = <Stripe*>allocate(pool, sizeof(Stripe))
         first[0] = Stripe(NULL, passage, NULL, lines, 0, 0)
-        for i in range(turn % route.path_count):
+        for _ in range(turn % route.path_count):
             first.path = route.paths[first.path].next_dealt
         return first
     for i in range(ports):

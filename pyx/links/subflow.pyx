@@ -203,6 +203,7 @@ cdef int on_subflow_sent(State* state, Event* event) except -1 nogil:
         source.ends.size and first_to_end(source).end_clock - source.clock < source.pace / 2
     ):
         subflow = leave_source(source)
+        subflow.latency_ps += window_lag(source, subflow) if source.is_reader else 0
         subflow.next, ended = ended, subflow
     update_sharers(state, source)
     while ended != NULL:

@@ -105,7 +105,7 @@ def _ports(graph: Graph) -> tuple[Ints, NDArray[np.float64]]:
     """Each GPU's links inside its pod, and their bytes a second together."""
     ports = graph.links[(graph.links["source"] < graph.gpus) & (graph.links["remote"] == 0)]
     counts = np.bincount(ports["source"], minlength=graph.gpus)
-    return counts, np.bincount(ports["source"], ports["Bps"], graph.gpus)
+    return counts, np.bincount(ports["source"], ports["Bps"], graph.gpus).astype(float)
 
 
 def _refuse_slow(pod: Pod, graph: Graph, Bps: Ints) -> None:

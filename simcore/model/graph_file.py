@@ -42,7 +42,7 @@ def _from_table(table: CsvTable, source: str) -> Document:
     titles = [title.lower() for title in table.header if title]
     if len(set(titles)) < len(titles):
         raise InputError(f"{source}: two columns have one title.", "Remove one of them.")
-    rows = []
+    rows: list[dict[str, str]] = []
     lines: Lines = {}
     for line, cells in table.rows:
         if not re.search(r"\w", "".join(cells)):  # a rule below the header

@@ -258,7 +258,8 @@ def _nodes(layout: Layout) -> Iterator[dict[str, Any]]:
     stride = 1 if roomy else _label_stride(layout)
     for index, name in enumerate(layout.leaves):
         x, y = layout.places[name]
-        node = {"x": round(x, 1), "y": round(y, 1), "r": round(min(layout.pitch * 0.4, 15), 1)}
+        radius = round(min(layout.pitch * 0.4, 15), 1)
+        node: dict[str, Any] = {"x": round(x, 1), "y": round(y, 1), "r": radius}
         if roomy:
             yield node | {"kind": "leaf", "label": index}
             continue

@@ -119,7 +119,9 @@ def _link_events(links: Links, pid: int) -> Iterator[str]:
         name += f" (and {counts[index] - 1} alike)" * bool(counts[index] > 1)
         for key, (unit, scale) in units.items():
             values = np.append((history[key][link] * scale).round(1), 0)
-            changes = np.flatnonzero(np.diff(values, prepend=np.nan)) if values.any() else []
+            if not values.any():
+                continue
+            changes = np.flatnonzero(np.diff(values, prepend=np.nan))
             yield "".join(
                 _event(ph="C", pid=pid, name=name, ts=times_us[at], args={unit: values.item(at)})
                 for at in changes

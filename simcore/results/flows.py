@@ -26,9 +26,9 @@ def flow_records(
         for route in pieces_of(links.route_links, links.route_bounds)
     ]
     rank = ranks_of(links, mapping)
-    job_names = [job.name for job in workload.jobs for _ in job.gpus] or [None] * workload.ranks
+    job_names = [job.name for job in workload.jobs for _ in job.gpus]
     columns = {
-        "job": [job_names[each] for each in rank.tolist()],
+        "job": [job_names[each] if job_names else None for each in rank.tolist()],
         "op": [
             workload.names[name] for name in workload.column("name", rank, flows["op"]).tolist()
         ],

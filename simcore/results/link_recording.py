@@ -1,5 +1,6 @@
 """What the engine noted about a fabric's links. It needs no topology to be read again."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from simcore.compile.links import OWN_LINKS, loads_in_round_trip
 from simcore.engine.program import Program
 from simcore.engine.timings import PEAKS, TRAFFIC, LinkTimings
-from simcore.model.arrays import Ints, joined
+from simcore.model.arrays import Ints
 from simcore.model.pod import Pod
 from simcore.topology.graph import credit_loop_bytes
 from simcore.topology.wiring import Wiring, wiring_of
@@ -79,7 +80,8 @@ class LinkRecording(NamedTuple):
             timings.carried / width,
             np.array([loads_in_round_trip(pod)]),
             flows,
-            *joined([np.unique(route) for route in timings.routes], np.int64),
+            np.fromiter(chain.from_iterable(timings.routes), np.int64),
+            np.cumsum([0, *map(len, timings.routes)]),
         )
 
     def nic_traffic(self) -> NDArray[np.void]:

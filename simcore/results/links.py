@@ -80,7 +80,7 @@ class Links:
         )
         alike = dict(zip(order[first].tolist(), counts.tolist(), strict=True))
         busiest = order[np.sort(first)].tolist()
-        blocked = sorted(busiest, key=lambda link: -round(self.stalled[link], 6))[: count // 2]
+        blocked = sorted(busiest, key=lambda link: -round(self.stalled.item(link), 6))[: count // 2]
         blocked = [link for link in blocked if self.stalled[link] >= 0.005]
         links = [*dict.fromkeys([*busiest[: count - len(blocked)], *blocked, *busiest])][:count]
         rows = zip(self.records(np.array(links, int)), links, strict=True)
@@ -175,7 +175,7 @@ class Links:
         return link
 
     def window_remedy(self) -> dict[str, Any]:
-        """The `gpu` that was longest at its limit, and the window that would keep its ports busy."""
+        """The `gpu` that was longest at its limit, and the window that keeps its ports busy."""
         readers = self.recording.readers
         busy_ps, stalled_ps, _ = np.add.accumulate(self.recording.totals[:, readers])[-1].T
         gpu = int(stalled_ps.argmax())

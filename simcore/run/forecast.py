@@ -15,7 +15,7 @@ _CACHED_TRANSFERS, _CACHE_MISS_EXPONENT = 10_000, 0.4  # with more under way, ea
 _PROCESS_BYTES, _TIMING_BYTES = 28_000, 16
 _TRANSFER_BYTES, _MESSAGE_BYTES = 230, 290  # under way; and more where a request or a NIC starts it
 # With a fabric. A transfer costs more with every other that its GPU has under way.
-_SUBFLOW_S, _CONTENTION_EXPONENT, _HOP_S = 7e-7, 0.65, 2e-7
+_SUBFLOW_S, _CONTENTION_EXPONENT, _HOP_S = 7e-7, 0.65, 3e-7
 _PASSAGE_BYTES, _HOP_BYTES, _LINK_BYTES = 900, 24, 5000
 
 _MOST_GAIN = 50  # of shortcuts: a transfer of a solved ring against one carried by events

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from simcore.api import StrPath
 from simcore import presets
+from simcore.api import StrPath
 from simcore.bindings import onboarding
 from simcore.bindings.kubernetes import Manifests, load_documents, parse_documents
 from simcore.bindings.kubernetes.loading import SUFFIXES, too_many_documents

@@ -93,7 +93,7 @@ def pod_in_place(domains: Sequence[Sequence[Share]], given: Pod | None) -> Repli
     if not (given and given.fabric) or any(node.index is None for node in nodes):
         return None
     network = given.scale_out or ScaleOut()
-    transport = "nvlink" if len(domains) == 1 else network.transport
+    transport: str = "nvlink" if len(domains) == 1 else network.transport
     if sum(share.used for domain in domains for share in domain) == 1:
         transport = "none"
     if len({node.clique for node in nodes}) == len(domains):

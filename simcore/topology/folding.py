@@ -26,7 +26,8 @@ def fold_graph(graph: Graph, outages: Sequence[Outage]) -> tuple[Graph, Ints]:
             kind = _mixed(kind + links[name].astype(np.uint64))
     for hit, lanes, fault in outages:
         start_ps, end_ps = fault.span_ps
-        kind[hit] += _mixed(_mixed(_mixed(np.uint64([lanes]) + 1) + start_ps) + (end_ps or 0))
+        left = np.array([lanes + 1], np.uint64)
+        kind[hit] += _mixed(_mixed(_mixed(left) + start_ps) + (end_ps or 0))
     colour, before = np.minimum(np.arange(len(graph.names)), graph.gpus), 0
     while (count := int(colour.max()) + 1) > before:
         own = colour.astype(np.uint64)

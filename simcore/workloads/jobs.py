@@ -97,7 +97,7 @@ def _check(entry: JobEntry, place: str, index: int, taken: dict[int, int]) -> No
 def _lines_of(document: Document, index: int) -> Lines | None:
     lines = document.lines
     for part in ("jobs", index, "workload"):
-        key = lines and find_key(lines, part)
+        key = find_key(lines or {}, part)
         lines = lines[key][1] if lines and key is not None else None
     return lines
 

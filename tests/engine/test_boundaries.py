@@ -31,7 +31,7 @@ RULES = {
     LINE: ((*ENDPOINT, *LINE), {"fabric", "line"}),
     CREDITS: ((*LINKS, *CREDITS), {"links", "credits"}),
     FLUID: ((*LINKS, *FLUID), {"links", "fluid"}),
-    ("links/",): (LINKS, {"links", "fabric"}),
+    ("links/",): ((*LINKS, "links/readout"), {"links", "fabric"}),
     ("shortcuts/sandbox",): (SHORTCUTS, {"fabric", "rate", "shortcuts", "workload"}),
     ("shortcuts/",): (SHORTCUTS, {"fabric", "rate", "shortcuts"}),
 }

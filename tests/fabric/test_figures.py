@@ -122,7 +122,7 @@ def test_a_saved_run_shows_replays_compares_and_exports_its_links(simrun):
     simrun("run", POD_8, "moe", "-o", "b.h5")
     assert "backpressure" in simrun("compare", "b.h5", "a.h5").out.lower()
     assert simrun("report", "b.h5", "a.h5").status == 0
-    assert simrun("export", "a.h5", "--format", "perfetto", "-o", "a.json").status == 0
+    assert simrun("export", "a.h5", "--perfetto", "a.json").status == 0
     events = json.loads(Path("a.json").read_text())["traceEvents"]
     port = [e["args"] for e in events if e["name"] == "gpu0 → rail0 (and 3 alike)"]
     assert max(args.get("busy %", 0) for args in port) == pytest.approx(33.4, abs=1)

@@ -73,7 +73,7 @@ def test_a_fabric_past_the_limits_is_refused_before_it_is_built(fields):
 def test_switch_is_refused_across_leaves_and_auto_passes_it_over():
     fields = {"switch.reduction": True}
     tiers = fabric_pod(8, fields, topology="leaf_spine", gpus_per_leaf=4)
-    with pytest.raises(simcore.ValidationError, match="VAL_TOPOLOGY.*one switch"):
+    with pytest.raises(simcore.ValidationError, match=r"VAL_TOPOLOGY.*one switch"):
         run(collective("all_reduce", "64MiB", "switch"), on=tiers)
     chosen = [
         run(collective("all_reduce", "64MiB", groups={"size": size}), on=tiers).ops[0]["algorithms"]

@@ -34,7 +34,9 @@ def test_jobs_that_share_no_link_run_as_each_does_by_itself(on):
         {"name": "step", "workload": STEP, "gpus": [7, 4, 5], "start_us": 10},
     )
     result = simcore.simulate(on, work, seed=5)
-    own = simcore.simulate(on, simcore.load_workload(STEP), mapping=[7, 4, 5], seed=5)
+    own = simcore.simulate(
+        on, simcore.load_workload(STEP | {"ranks": 3}), mapping=[7, 4, 5], seed=5
+    )
     assert (result.timings_ps(4) - 10**7).tolist() == own.timings_ps(0).tolist()
     first, step = result.jobs
     assert (first["iterations"], step["iterations"], step["gpus"]) == (1, 3, [7, 4, 5])

@@ -41,7 +41,8 @@ LEAST_SHARE: dict[int, dict[str, tuple[int, ...]]] = {
 }
 _MOST_GPUS = 48  # measured
 _MODEL = re.compile(
-    r"(?<![A-Z\d])(?:(?:[ABHPV]|G[BH])\d{3}|MI\d{3}X?|A[134]0|H20|L[24]0|[LT]4|RTX[ A-Z]*\d{4})(?!\d)"
+    r"(?<![A-Z\d])(?:(?:[ABHPV]|G[BH])\d{3}|MI\d{3}X?"
+    r"|A[134]0|H20|L[24]0|[LT]4|RTX[ A-Z]*\d{4})(?!\d)"
 )
 _CARD = re.compile(r"PCIE|NVL\b", re.IGNORECASE)  # the same chip, with fewer links or none
 
@@ -75,8 +76,8 @@ def too_slow(series: Series, pod: Pod) -> str | None:
         return None
     return (
         f"by {format_size(max(series.sizes))} it reaches only {share:.0f} % of the "
-        f"{wire_GBps(pod, ranks):g} GB/s of {pod.name}'s links, where measured systems reach {least} % or "
-        "more, so it seems to be from a slower machine"
+        f"{wire_GBps(pod, ranks):g} GB/s of {pod.name}'s links, where measured systems reach "
+        f"{least} % or more, so it seems to be from a slower machine"
     )
 
 

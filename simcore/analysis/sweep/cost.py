@@ -104,15 +104,8 @@ class Prices:
 
     def blind_spots(self, pods: Sequence[Pod]) -> list[CodedWarning]:
         """A warning for each costly difference among these pods that the prices miss."""
-        texts = {}
-        for key in ("buffer_B", "max_loads"):
-            if len({getattr(pod.fabric, key) for pod in pods if pod.fabric}) > 1:
-                texts[f"fabric.{key}"] = f"fabric.{key} varies, and costs nothing here."
-        if self.by_part:
-            texts |= self._unpriced(pods)
-        return [CodedWarning("UNPRICED_DIFFERENCE", text, field=key) for key, text in texts.items()]
-
-    def _unpriced(self, pods: Sequence[Pod]) -> dict[str, str]:
+        if not self.by_part:
+            return []
         texts = {}
         rates = sorted({pod.link.lane_rate_gbps for pod in pods})
         if len(rates) > 1 and not any(rate for _, rate in self.by_part):
@@ -129,7 +122,7 @@ class Prices:
             texts[field] = f"{field} varies, and HBM bandwidth costs nothing here."
         if len({pod.scale_out for pod in pods}) > 1:
             texts["scale_out"] = "scale_out varies, and NICs and their network cost nothing here."
-        return texts
+        return [CodedWarning("UNPRICED_DIFFERENCE", text, field=key) for key, text in texts.items()]
 
     def to_dict(self) -> dict[str, float]:
         return {

@@ -17,6 +17,9 @@ from simcore.validation import HBM_EXCEEDED
 
 _TOKENS = re.compile(r"(.*?)\s*([kmg]?)\s*(?:tok(?:ens?)?(?:/|_per_)s(?:ec)?|tps)", re.IGNORECASE)
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+_UNPRICED = ("fabric.buffer_B", "scale_out.buffer_B", "fabric.max_loads")
+
+_Cost = tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -151,12 +154,18 @@ def cell(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _cheapest_first(rows: Sequence[PointResult], metric: Metric) -> list[tuple[float, float, int]]:
+def _cheapest_first(rows: Sequence[PointResult], metric: Metric) -> list[tuple[_Cost, float, int]]:
     return sorted(
-        (row.figure("cost"), _slowness(metric, row.figure(metric)), index)
+        (_cost(row), _slowness(metric, row.figure(metric)), index)
         for index, row in enumerate(rows)
         if row.valid and getattr(row, metric) is not None
     )
+
+
+def _cost(row: PointResult) -> _Cost:
+    """Buffers and windows have no price, so they break ties: the smaller is the cheaper."""
+    sizes = (row.values.get(field) for field in _UNPRICED)
+    return row.figure("cost"), *(size if isinstance(size, int) else math.inf for size in sizes)
 
 
 def _slowness(key: str, figure: float) -> float:
