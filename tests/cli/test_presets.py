@@ -50,7 +50,8 @@ def test_the_ualink_presets_are_within_the_standard_limits(gpus):
 def test_the_list_gives_an_error_only_where_one_was_measured(simrun):
     rows = simrun("presets", "--json").json["presets"]
     assert [row["name"] for row in rows] == presets.pod_names()
-    assert {row["name"] for row in rows if row["error_pct"]} == PUBLISHED.keys() - BORROWED.keys()
+    measured = PUBLISHED.keys() - BORROWED.keys() | {"mi300x"}
+    assert {row["name"] for row in rows if row["error_pct"]} == measured
     assert "not measured (runtime of h100-sxm)" in simrun("presets").out
 
 
