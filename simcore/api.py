@@ -135,9 +135,8 @@ def validate(
     if workload is None:
         return validation.validate(pod, None, placement(mapping))
     ranks = workload.ranks_on(pod.gpu_total)
-    return validation.validate(
-        pod, ranks, workload.placed(placement(mapping)), workload.memory_need
-    )
+    placed, jobs = workload.placed(placement(mapping)), [job[:2] for job in workload.jobs]
+    return validation.validate(pod, ranks, placed, workload.memory_need, jobs)
 
 
 class _Options(TypedDict, total=False):

@@ -1,5 +1,6 @@
 """The `VAL_*` rules: whether a pod can be built, and whether a workload's ranks fit on it."""
 
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from simcore.errors import Violation
@@ -8,7 +9,7 @@ from simcore.model.mapping import Mapping
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
 from simcore.validation.draft import Draft
-from simcore.validation.mapping_rules import placement_violations
+from simcore.validation.mapping_rules import job_violations, placement_violations
 from simcore.validation.memory import HBM_EXCEEDED, hbm_violation, hbm_warnings
 from simcore.validation.remedies import listed, remediation
 from simcore.validation.rules import fields_in_range, findings, reported
@@ -28,8 +29,12 @@ def validate(
     ranks: int | None = None,
     mapping: Mapping | Literal["linear"] | None = None,
     need: MemoryNeed | None = None,
+    jobs: Iterable[tuple[str, Sequence[int]]] = (),
 ) -> list[Violation]:
-    """Every broken rule, each with a remediation that works. Empty for a valid pod."""
+    """Every broken rule, each with a remediation that works. Empty for a valid pod.
+
+    `jobs` are the names and the GPUs of a workload's.
+    """
     draft = Draft.of(pod, ranks)
     violations = [
         Violation(finding.code, finding.message, finding.details, remediation(finding, draft))
@@ -38,7 +43,7 @@ def validate(
     readable = all(found.details.get("field") != "node.hbm_GiB" for found in violations)
     if need and readable and (overfull := hbm_violation(pod, need)):
         violations.append(overfull)
-    return [*violations, *placement_violations(draft, mapping)]
+    return [*violations, *(job_violations(draft, jobs) or placement_violations(draft, mapping))]
 
 
 def validate_part(section: str, part: Record, *, extended: bool) -> list[Violation]:

@@ -1,6 +1,6 @@
 """`VAL_MAPPING_REQUIRED`: each rank needs a GPU of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import Any, Literal
 
@@ -63,6 +63,19 @@ def placement_violations(
             at_ranks=first,
             actual=[reported(mapping[rank]) for rank in first if rank < len(mapping)],
         )
+
+
+def job_violations(draft: Draft, jobs: Iterable[tuple[str, Sequence[int]]]) -> list[Violation]:
+    return [
+        Violation(
+            "VAL_MAPPING_REQUIRED",
+            f"The job {shown(name)} has GPU {max(gpus)}, but the pod's last is {draft.gpus - 1}",
+            {"ranks": draft.ranks, "gpus": draft.gpus, "problem": "unknown_gpu", "job": name},
+            f"Change its `gpus`. Or: {_grow(draft, max(gpus) + 1, True)}",
+        )
+        for name, gpus in jobs
+        if 0 < draft.gpus <= max(gpus)
+    ]
 
 
 def _wrong_ranks(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from simcore.io.record_errors import shown
+from simcore.model.fabric import WITH_RAILS
 from simcore.model.scale_out import NEEDING_FABRIC
 from simcore.validation.draft import PODS, Changes, Draft, Finding
 from simcore.validation.ranges import EXTENDED, GPUS, LARGEST, OPTIONAL, is_number, written
@@ -160,7 +161,8 @@ def radix_fits(draft: Draft) -> Iterator[Finding]:
 
 def a_rail_is_up(draft: Draft) -> Iterator[Finding]:
     """Nothing could move, and what was in flight would wait for ever."""
-    rails = draft.count("switches")
+    has_rails = draft.values.get("fabric.topology") in (None, *WITH_RAILS)
+    rails = draft.count("switches") * has_rails
     outages = [
         [draft.values.get(f"faults[{index}].{key}", LARGEST) for key in _OUTAGE]
         for index, fault in enumerate(draft.values["faults"])

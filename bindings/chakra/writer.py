@@ -19,7 +19,7 @@ from simcore.bindings.chakra.operations import BY_COMM_TYPE, MAX_NUM_OPS, PS_PER
 from simcore.bindings.chakra.trace import MAX_DEPENDENCIES, Mask, NodeType
 from simcore.bindings.chakra.wire import ABSENT
 from simcore.bindings.files import MAX_FILE_BYTES
-from simcore.errors import LimitError
+from simcore.errors import InputError, LimitError
 from simcore.limits import MAX_BYTES, MAX_DISTINCT_OPS, MAX_OPS_PER_RANK, MAX_TIME_PS
 from simcore.model.arrays import Ints, unique_objects
 from simcore.model.operations import DISPATCHERS, GENERAL, NONE, Graph, OpType, Rank, blank_ops
@@ -43,6 +43,16 @@ class Export:
     """A workload whose rank count is settled, as a trace."""
 
     def __init__(self, workload: Workload) -> None:
+        if workload.jobs:
+            raise InputError(
+                f"{workload.name} has several jobs, and a Chakra trace holds one.",
+                "Export each job's workload by itself.",
+            )
+        if workload.tables:
+            raise InputError(
+                f"{workload.name} has an algorithm of its own, which a Chakra trace cannot hold.",
+                "Export it without, and give the algorithm again where it runs.",
+            )
         self.workload = workload
         self._graphs = unique_objects([rank.graph for rank in workload.per_rank])[0]
         self._names = [*(name.encode(errors="replace") for name in workload.names), _END]

@@ -31,6 +31,10 @@ def pod_differences(a: Result, b: Result) -> list[dict[str, Any]]:
         fields["algorithm"] = ", ".join(
             dict.fromkeys(name for key in changed for name in used[key])
         )
+    steps_a, steps_b = ([(*t[1:-1], t.rows.tobytes()) for t in r.workload.tables] for r in (a, b))
+    if steps_a and steps_b and steps_a != steps_b:
+        for fields, run, side in ((ours, a, "A"), (theirs, b, "B")):
+            fields["algorithm"] = f"{', '.join(t.name for t in run.workload.tables)} of {side}"
     return list(_differences(ours, theirs, ""))
 
 
@@ -41,6 +45,9 @@ def _differences(a: dict[str, Any], b: dict[str, Any], prefix: str) -> Iterator[
             continue
         if isinstance(ours, dict) and isinstance(theirs, dict):
             yield from _differences(ours, theirs, f"{prefix}{key}.")
+        elif key == "links" and ours and theirs and len(ours) == len(theirs):
+            for index, rows in enumerate(zip(ours, theirs, strict=True)):
+                yield from _differences(rows[0], rows[1], f"{prefix}{key}[{index}].")
         else:
             yield {"field": prefix + key, "a": ours, "b": theirs}
 
@@ -94,6 +101,8 @@ def _workload_difference(a: Result, b: Result) -> str:
     if not (a.until_ps or b.until_ps):
         counts["repeat"] = one.repeat, other.repeat
     found = [f"{key} ({x or 'none'} and {y or 'none'})" for key, (x, y) in counts.items() if x != y]
+    if [job[2:] for job in one.jobs] != [job[2:] for job in other.jobs]:
+        found.append("their jobs' starts, repeats or tokens")
     if one.ranks == other.ranks and one is not other:
         ours, theirs = _content(one), _content(other)
         aspects = [key for key in ours if ours[key] != theirs[key]]

@@ -1,6 +1,7 @@
 """Reads the links of a fabric from the file that `fabric.file` names."""
 
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 from simcore.errors import InputError
@@ -47,9 +48,9 @@ def _from_table(table: CsvTable, source: str) -> Document:
     for line, cells in table.rows:
         if not re.search(r"\w", "".join(cells)):  # a rule below the header
             continue
-        row = dict(zip([*table.header, *[""] * len(cells)], cells, strict=False))
-        if any(cell for title, cell in zip([*table.header, ""], cells, strict=False) if not title):
+        row = list(zip_longest(table.header, cells))
+        if any(cell and not title for title, cell in row):
             raise InputError(f"{source}:{line}: a cell lies in no column.", _FIX)
         lines[len(rows)] = line, None
-        rows.append({title: cell for title, cell in row.items() if cell})
+        rows.append({title: cell for title, cell in row if cell})
     return Document(rows, source, lines)

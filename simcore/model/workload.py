@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.errors import CodedWarning
+from simcore.errors import CodedWarning, InputError
 from simcore.model.arrays import Ints
 from simcore.model.mapping import Mapping
 from simcore.model.matching import Matching, match
@@ -102,9 +102,15 @@ class Workload(Operations):
 
     def placed(self, mapping: _T) -> _T | Mapping:
         """Jobs name their GPUs, so they need no mapping."""
-        if not self.jobs or isinstance(mapping, Mapping):
+        if not self.jobs:
             return mapping
-        return Mapping(gpu for job in self.jobs for gpu in job.gpus)
+        own = Mapping(gpu for job in self.jobs for gpu in job.gpus)
+        if isinstance(mapping, Mapping) and mapping != own:
+            raise InputError(
+                f"The jobs of {self.name} name their own GPUs, and the mapping gives others.",
+                "Leave the mapping out, or change their `gpus`.",
+            )
+        return own
 
     def ranks_on(self, gpus: int) -> int:
         """Its rank count on a pod of `gpus`."""

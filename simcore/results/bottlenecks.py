@@ -1,6 +1,7 @@
 """Why a run took as long as it did: its critical path, what was busy when, and a verdict."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from simcore.compile.hardware import Hardware
 from simcore.engine.timings import RESOURCES
 from simcore.errors import Violation
+from simcore.model.fabric import node_name
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Fault, Pod
 from simcore.results.recording import PARTS, Recording, gpus_per_cell
@@ -128,7 +130,16 @@ class Bottlenecks:
         part = max(_OF_FABRICS, key=lambda part: path.get(part, 0))
         if not self.links or path[part] <= _NOTABLE * self._path_ps:
             return None
-        return self.links.window_remedy() if part == "window" else self.links.buffer_remedy()
+        if part == "window":
+            return self.links.window_remedy()
+        remedy, fabric = self.links.buffer_remedy(), self._pod.fabric
+        ends = {re.sub(r"^pod\d+\.", "", name) for name in remedy["link"]}
+        for index, row in enumerate(
+            fabric.links or () if fabric and fabric.shape == "graph" else ()
+        ):
+            if row.buffer_B and {node_name(row.a), node_name(row.b)} == ends:
+                return remedy | {"field": f"fabric.links[{index}].buffer_B"}
+        return remedy
 
     @property
     def _path_ps(self) -> int:

@@ -67,7 +67,8 @@ class Simulation:
     ) -> None:
         started, reading_s = time.perf_counter(), workload.reading_s
         mapping = workload.placed(mapping)
-        if violations := validate(pod, workload.ranks_on(pod.gpu_total), mapping):
+        jobs = [job[:2] for job in workload.jobs]
+        if violations := validate(pod, workload.ranks_on(pod.gpu_total), mapping, jobs=jobs):
             raise ValidationError(violations)
         if workload.resize:
             workload = checked(workload.for_gpus(pod.gpu_total))

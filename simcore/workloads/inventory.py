@@ -7,7 +7,7 @@ import numpy as np
 
 from simcore.errors import CodedWarning, warnings_json
 from simcore.model.arrays import Ints
-from simcore.model.operations import COLLECTIVES, NONE, OpType, work_of
+from simcore.model.operations import COLLECTIVES, NONE, Graph, OpType, work_of
 from simcore.model.workload import Workload
 
 _COPIES = ("Memcpy", "Memset")  # as a profile names them; they take time, but are no compute
@@ -23,8 +23,15 @@ def inventory(workload: Workload) -> dict[str, Any]:
     uses = np.zeros(len(workload.work))
     is_copy = np.array([name.startswith(_COPIES) for name in workload.names], bool)
 
-    for graph, users in Counter(rank.graph for rank in workload.per_rank).items():
-        times = users * workload.repeat
+    repeats = [job.repeat for job in workload.jobs for _ in job.gpus]
+    of_graph: Counter[Graph] = Counter()
+    of_rank: Counter[int] = Counter()  # by the first that is identical
+    for index, first in enumerate(workload.identical_ranks()):
+        of_rank[first] += repeats[index] if repeats else workload.repeat
+    for first, times in of_rank.items():
+        of_graph[workload.per_rank[first].graph] += times
+
+    for graph, times in of_graph.items():
         types, sizes = graph.ops["type"].copy(), graph.ops["bytes"]
         for kind in np.unique(types).tolist():
             chosen = sizes[types == kind]
@@ -32,8 +39,8 @@ def inventory(workload: Workload) -> dict[str, Any]:
             size[kind] += times * _total(chosen)
         flops += times * float(graph.ops["flops"].sum())
 
-    for first, users in Counter(workload.identical_ranks()).items():
-        times, rank = users * workload.repeat, workload.per_rank[first]
+    for first, times in of_rank.items():
+        rank = workload.per_rank[first]
         types, stated = rank.graph.ops["type"].copy(), rank.duration_ps != NONE
         for kind in (OpType.COMPUTE, OpType.HOST):
             time_ps[kind] += times * _total(rank.duration_ps[stated & (types == kind)])

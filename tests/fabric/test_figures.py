@@ -152,3 +152,18 @@ def test_a_large_all_reduce_on_mi300x_uses_the_links_to_its_group(simrun, gpus, 
     arguments = "mi300x", "all_reduce", "-b", "4G", "-e", "4G", "-g", gpus, "--json"
     (row,) = simrun("collective", *arguments).json["rows"]
     assert row["busbw_GBps"] == pytest.approx(links * 64 * 0.75, rel=0.07)
+
+
+def dumbbell(**middle):
+    rows = [{"a": f"gpu{gpu}", "b": "left" if gpu < 4 else "right"} for gpu in range(8)]
+    return fabric_pod(8, topology="graph", links=[*rows, {"a": "left", "b": "right", **middle}])
+
+
+def test_the_remedy_and_a_comparison_name_the_row_of_a_graph():
+    small = simulate(dumbbell(buffer_B=512), (0, 4))
+    remedy = small.bottlenecks.remedy
+    assert remedy["field"] == "fabric.links[8].buffer_B"
+    cured = simulate(with_fields(small.pod, {remedy["field"]: remedy["enough"]}), (0, 4))
+    assert cured.bottlenecks.remedy is None
+    (difference,) = simcore.compare(small, cured)["pod_differences"]
+    assert difference == {"field": remedy["field"], "a": 512, "b": remedy["enough"]}

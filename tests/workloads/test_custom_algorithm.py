@@ -133,3 +133,15 @@ def test_a_file_serves_the_commands_and_stays_in_the_result(simrun):
     Path("ring.json").write_text(json.dumps(changed(2, dst=9), indent=1))
     assert "ring.json:23: the algorithm 'ring'" in simrun("run", "h100-sxm", "step.yaml").err
     assert simrun("replay", "run.h5").status == 0
+
+
+def test_two_tables_differ_in_a_comparison_and_neither_goes_into_a_trace(simrun):
+    ring, direct = (
+        run(collective("all_reduce", "1MiB"), algorithm=written_out(OpType.ALL_REDUCE, each, 8))
+        for each in (Algorithm.RING, Algorithm.DIRECT)
+    )
+    assert [each["field"] for each in simcore.compare(ring, direct)["pod_differences"]] == [
+        "algorithm"
+    ]
+    ring.save("ring.h5")
+    assert "cannot hold" in simrun("export", "ring.h5", "--chakra", "out").err

@@ -100,3 +100,23 @@ def test_a_file_that_is_its_own_job_is_refused(simrun):
 def test_a_job_beyond_the_pod_is_refused():
     (found,) = simcore.validate(pod(), jobs({"workload": PAIR, "gpus": [0, 8]}))
     assert found.details["problem"] == "unknown_gpu"
+
+
+def test_each_job_counts_with_its_own_repeat_and_keeps_its_own_gpus(simrun):
+    def write(start_us=0, gpus="2-3"):
+        work = {"ops": [compute(10), send(0, 1, MIB)]}
+        listed = [
+            {"name": "A", "workload": work | {"repeat": 5}, "gpus": "0-1"},
+            {"name": "B", "workload": work, "gpus": gpus, "start_us": start_us},
+        ]
+        Path("jobs.json").write_text(json.dumps({"jobs": listed}))
+        return simcore.load_workload("jobs.json")
+
+    early, late = (simcore.simulate(pod(), write(start_us)) for start_us in (0, 500))
+    assert simrun("inspect", "jobs.json", "--json").json["compute_us"] == 2 * (5 + 1) * 10
+    assert "their jobs' starts" in simcore.compare(early, late)["mismatches"][0]
+    assert "several jobs" in simrun("export", "jobs.json", "--chakra", "out").err
+    with pytest.raises(simcore.InputError, match="name their own GPUs"):
+        simcore.simulate(pod(), write(), mapping=[3, 2, 1, 0])
+    (outside,) = simcore.validate(pod(), write(gpus="7-8"))
+    assert outside.message == "The job 'B' has GPU 8, but the pod's last is 7"
