@@ -7,6 +7,7 @@ keeps no wrong value, and pydantic takes longer to import than a short run takes
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from functools import partial
 from typing import (
     Annotated,
@@ -14,6 +15,7 @@ from typing import (
     NamedTuple,
     NoReturn,
     TypeVar,
+    cast,
     dataclass_transform,
     get_args,
     get_origin,
@@ -38,6 +40,9 @@ Read = Callable[[Any], Any]
 
 NO_DEFAULT: Any = object()
 SECTION = "a section of `key: value` lines"
+
+# The records of the document being read, with their data: what YAML aliases share is read once.
+_KNOWN: ContextVar[dict[tuple[type, int], tuple[object, object]]] = ContextVar("known")
 
 
 class Reader:
@@ -148,6 +153,9 @@ def read_record(model: type[Model], data: object) -> Model:
         return data
     if not isinstance(data, dict | Mapping):
         raise not_allowed(data, SECTION)
+    known = _KNOWN.get({})
+    if (model, id(data)) in known:
+        return cast(Model, known[model, id(data)][0])
     layout = _layout(model)
     values, written, problems = dict(layout.defaults), dict[str, str](), list[Problem]()
     for key, value in data.items():
@@ -172,6 +180,7 @@ def read_record(model: type[Model], data: object) -> Model:
     record = object.__new__(model)
     vars(record).update(values)
     record.check(written)
+    known[model, id(data)] = record, data
     return record
 
 
@@ -246,6 +255,7 @@ def _read_as(annotation: Any, max_length: int | None = None) -> Read:
 
 
 def _explained(model: type[Model], document: Document) -> Model:
+    token = _KNOWN.set({})
     try:
         return read_record(model, document.data)
     except ValueError as error:
@@ -255,6 +265,8 @@ def _explained(model: type[Model], document: Document) -> Model:
             f"{document.source}: a list or a section contains itself, or nests too deep.",
             "Write something that does not contain itself.",
         ) from None
+    finally:
+        _KNOWN.reset(token)
 
 
 def _places(annotation: Any, path: FieldPath) -> Iterator[FieldPath]:

@@ -64,10 +64,28 @@ class SubgraphBuilder:
     def _skip_chains(self, wanted: NDArray[np.bool_]) -> Ints:
         """For each operation, the first from it upwards that is wanted, a start or a fork."""
         above = np.maximum.accumulate(np.where(wanted | ~self._chained, self._index, 0))
-        reached = np.where(wanted, self._index, self._sole)[above]
+        reached = np.where(wanted, self._index, self._skip_stretches(wanted))[above]
         while not np.array_equal(further := reached[reached], reached):
             reached = further
         return reached
+
+    def _skip_stretches(self, wanted: NDArray[np.bool_]) -> Ints:
+        """`_sole`, but removed operations in a row that all go back to one lead straight to it.
+
+        Those are the blocks of other ranks, such as the other stages of a pipeline.
+        """
+        if self._degree.max(initial=0) < 2:
+            return self._sole
+        after, size = self._dag.after, len(wanted)
+        first = np.maximum.accumulate(np.where(wanted, self._index + 1, 0))  # of each one's stretch
+        leaves = ~wanted[self._waiter] & (after < first[self._waiter])
+        stretch = first[self._waiter[leaves]]
+        low, high = np.full(size + 1, size), np.full(size + 1, -1)
+        np.minimum.at(low, stretch, after[leaves])
+        np.maximum.at(high, stretch, after[leaves])
+        high[first[~wanted & (self._degree == 0)]] = -1
+        low[0] = high[0] = 0  # above the first that is wanted, there is nothing to wait for
+        return np.where((low == high)[first], low[first], self._sole)
 
     def _pass_forks(
         self, wanted: NDArray[np.bool_], awaited: Ints, waiters: Ints, forks: Ints
