@@ -96,7 +96,7 @@ setup(
     packages=[dotted(path.parent) for path in find("__init__.py")],
     package_data={
         "": ["py.typed", "*.pyi", "**/*.yaml"],
-        "simcore.report": ["*.html", "*.css"],
+        "simcore.reports": ["*.html", "*.css"],
         "simcore.service": ["web/**/*.html", "web/**/*.css", "web/**/*.js", "web/**/*.svg"],
         "simcore.golden": ["expected/*"],
     },

@@ -23,7 +23,7 @@ from simcore.analysis.calibration.points import gather
 from simcore.model.pod import with_fields
 from simcore.model.runtime import BOUNDS
 from simcore.presets import pod_path
-from simcore.report.calibration_plot import plot
+from simcore.reports.calibration_plot import plot
 from simcore.units import format_size
 
 ROOT = Path(__file__).parent.parent

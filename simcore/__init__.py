@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         DeadlockError,
         InputError,
         LimitError,
+        NoLayoutError,
         ProcessError,
         SimcoreError,
         ValidationError,
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
     from simcore.model.runtime import Runtime
     from simcore.model.workload import Workload
+    from simcore.questions import collective, generate, plan, report, study, sweep
+    from simcore.questions import map as map
     from simcore.results.result import Result
     from simcore.scenario.runner import Scenario, run_scenario
 
@@ -37,6 +40,7 @@ __all__ = [
     "LimitError",
     "LinkPattern",
     "Mapping",
+    "NoLayoutError",
     "Pod",
     "ProcessError",
     "Result",
@@ -49,12 +53,18 @@ __all__ = [
     "Violation",
     "Workload",
     "WorkloadError",
+    "collective",
     "compare",
+    "generate",
     "load_pod",
     "load_result",
     "load_workload",
+    "plan",
+    "report",
     "run_scenario",
     "simulate",
+    "study",
+    "sweep",
     "validate",
 ]
 
@@ -63,19 +73,21 @@ _HOMES = (
     *("errors", "model.pod", "model.mapping", "api", "model.workload", "results.result"),
     *("analysis.comparison", "scenario.runner"),
 )
+# `map` is public too. In `__all__`, a star import would hide the builtin.
+_QUESTIONS = ("collective", "generate", "map", "plan", "report", "study", "sweep")
 
 
 def __getattr__(name: str) -> object:
     from importlib import import_module
 
-    for home in _HOMES if name in __all__ else ():
+    for home in ("questions",) if name in _QUESTIONS else _HOMES if name in __all__ else ():
         if hasattr(module := import_module(f"simcore.{home}"), name):
             return getattr(module, name)
     raise AttributeError(f"module 'simcore' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "map", "__version__"]
 
 
 if os.path.exists(f"{__path__[0]}/../setup.py"):

@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 import operator
 import os
+import re
 import time
 from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from simcore import presets, validation
 from simcore.errors import InputError, LimitError, Violation, WorkloadError, option
 from simcore.io.documents import Document, read_document
 from simcore.limits import MAX_REAL_TIME_S, MAX_SEEDS, MAX_TIME_PS
-from simcore.model.mapping import Mapping
+from simcore.model.mapping import Mapping, Placement
 from simcore.model.pod import Pod, read_pod, with_fields, with_graph_file
 from simcore.units import parse_time
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
     from simcore.model.operations import Algorithm, CustomAlgorithm
+    from simcore.model.transformer import Transformer
     from simcore.model.workload import Workload
     from simcore.results.result import Result
     from simcore.run.local_cores import LocalCores
@@ -128,6 +130,21 @@ def _read_workload(
     return build_workload(read_document(source), gpus, named, folder if paths else None)
 
 
+def load_model(source: StrPath) -> Transformer:
+    """A bundled model by its name, or a Hugging Face `config.json` or its folder."""
+    from simcore.bindings.huggingface import read_config
+
+    if os.path.isfile(source) or os.path.isfile(Path(source, "config.json")):
+        return read_config(source)
+    bundled = {re.sub(r"[\W_]", "", name): name for name in presets.model_names()}
+    if name := bundled.get(re.sub(r"[\W_]", "", str(source).lower())):
+        return read_config(presets.model_path(name))
+    raise InputError(
+        f"{option('model', source)}: there is no such file or bundled model.",
+        f"Give the path of a model's config.json, or one of {', '.join(bundled.values())}.",
+    )
+
+
 def validate(
     pod: Pod, workload: Workload | None = None, *, mapping: MappingLike = None
 ) -> list[Violation]:
@@ -182,8 +199,9 @@ def simulate(
 ) -> Result | None:
     """Run a workload on a pod.
 
-    `mapping` is "linear", each rank's GPU, or a mapping file. `until`, such as "500ms", repeats the
-    workload up to that time. `algorithm` is for the collectives that name none: a name, or your own
+    `mapping` is "linear", "best", each rank's GPU, or a mapping file. `until`, such as "500ms",
+    repeats the workload up to that time.
+    `algorithm` is for the collectives that name none: a name, or your own
     steps as a file or a dict. `flows` records each transfer over a fabric. With
     `seeds`, it runs that many from `seed` on, and `Result.seeds` has each.
     `progress` is called often, with the fraction done and the simulated
@@ -201,16 +219,7 @@ def simulate(
 
     if not (isinstance(pod, Pod) and isinstance(workload, Workload)):
         raise TypeError("simulate takes a Pod and a Workload, as from load_pod and load_workload")
-    for name, value, allowed in (
-        ("mode", mode, ("push", "pull")),
-        ("engine", engine, ("rate", "line")),
-    ):
-        if value not in allowed:
-            raise InputError(f"{name} cannot be {value!r}.", f"Use {' or '.join(allowed)}.")
-    if not 0 <= (seed := operator.index(seed)) < 2**63:
-        raise InputError(f"The seed cannot be {seed}.", "Use a whole number from 0 to 2^63 - 1.")
-    if not 1 <= (seeds := operator.index(seeds)) <= min(MAX_SEEDS, 2**63 - seed):
-        raise InputError(f"There cannot be {seeds} seeds.", f"Use 1 to {MAX_SEEDS:,}.")
+    mode, engine, every = chosen("mode", mode), chosen("engine", engine), seed_range(seed, seeds)
     until_ps = None if until is None else stop_ps(until)
     with executor_of(comm, partition=partition) as executor:
         simulation = Simulation(
@@ -225,11 +234,26 @@ def simulate(
         )
         return simulation.run_seeds(
             engine,
-            range(seed, seed + seeds),
+            every,
             executor=executor,
             progress=progress,
             time_limit_s=time_limit_s,
         )
+
+
+def chosen(name: str, value: str) -> str:
+    """A valid `mode` or `engine`."""
+    if value not in (allowed := {"mode": ("push", "pull"), "engine": ("rate", "line")}[name]):
+        raise InputError(f"{name} cannot be {value!r}.", f"Use {' or '.join(allowed)}.")
+    return value
+
+
+def seed_range(seed: int, seeds: int) -> range:
+    if not 0 <= (seed := operator.index(seed)) < 2**63:
+        raise InputError(f"The seed cannot be {seed}.", "Use a whole number from 0 to 2^63 - 1.")
+    if not 1 <= (seeds := operator.index(seeds)) <= min(MAX_SEEDS, 2**63 - seed):
+        raise InputError(f"There cannot be {seeds} seeds.", f"Use 1 to {MAX_SEEDS:,}.")
+    return range(seed, seed + seeds)
 
 
 def replay(
@@ -269,11 +293,13 @@ def preferred(algorithm: AlgorithmLike) -> Algorithm | CustomAlgorithm:
     return known[algorithm]
 
 
-def placement(mapping: MappingLike) -> Mapping | Literal["linear"] | None:
+def placement(mapping: MappingLike) -> Placement:
     if isinstance(mapping, str | PathLike):
         from simcore.model.mapping_file import read_mapping
 
-        return "linear" if str(mapping).lower() == "linear" else read_mapping(mapping)
+        if (word := str(mapping).lower()) == "linear":
+            return "linear"
+        return "best" if word == "best" and not os.path.isfile(mapping) else read_mapping(mapping)
     if isinstance(mapping, dict | set):
         raise TypeError("a mapping is a list of the GPU of each rank in turn")
     return None if mapping is None else Mapping(mapping)

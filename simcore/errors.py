@@ -112,6 +112,12 @@ class MeasurementError(SimcoreError):
     code = "UNUSABLE_MEASUREMENTS"
 
 
+class NoLayoutError(SimcoreError):
+    """A model that fits a pod's GPUs in no layout."""
+
+    code = "NO_LAYOUT_FITS"
+
+
 class LimitError(SimcoreError):
     """A job past one of the stated limits."""
 

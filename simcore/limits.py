@@ -1,5 +1,6 @@
 """The stated limits of a job. The docs of each input list its own."""
 
+MAX_MAPPED_RANKS = 4096  # for which a mapping is searched
 MAX_RANKS = 131_072
 MAX_REPEAT = 1_000_000
 MAX_OPS_PER_RANK = 2_000_000  # in one iteration, with blocks written out

@@ -17,6 +17,7 @@ STAGES = ("orchestration", "preprocessing", "engine", "publish")  # the keys of 
 
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
 _Days = Annotated[int, Field(ge=1, le=3650)]
+_Placed = Literal["linear", "best"] | Annotated[list[int], Field(max_length=MAX_RANKS)]
 _Quota = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
@@ -45,9 +46,7 @@ class RunRequest(RequestBody):
     algorithm: Literal["auto", "ring", "direct", "halving_doubling", "tree", "switch"] = "auto"
     seed: int = Field(default=0, ge=0, le=2**63 - MAX_SEEDS - 1)
     seeds: int = Field(default=1, ge=1, le=MAX_SEEDS)
-    mapping: Literal["linear"] | Annotated[list[int], Field(max_length=MAX_RANKS)] | None = Field(
-        default=None, description="Item i is rank i's GPU."
-    )
+    mapping: _Placed | None = Field(default=None, description="Item i is rank i's GPU.")
     until: Name | None = Field(default=None, description="A simulated time, such as 500ms.")
     processes: int | None = Field(default=None, ge=1, description="Up to the server's limit.")
 

@@ -37,7 +37,7 @@ NEEDS = {
     "slurm": r"--launcher slurm",
     "database": r"@db\.example\.com/",
     "measurements": r" (hardware|data|steps)/",
-    "minutes": r"^\./dev (pytest|python benchmarks/)",
+    "minutes": r"^\./dev (pytest|python benchmarks/)|^simrun study examples/",
 }
 PLAIN_SIMRUN = re.compile(r"(?:\./dev )?simrun ([^$|<>]*)")
 

@@ -1,11 +1,10 @@
 """The `VAL_*` rules: whether a pod can be built, and whether a workload's ranks fit on it."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
 from simcore.errors import Violation
 from simcore.io.records import Record
-from simcore.model.mapping import Mapping
+from simcore.model.mapping import Placement
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
 from simcore.validation.draft import Draft
@@ -27,7 +26,7 @@ __all__ = [
 def validate(
     pod: Pod,
     ranks: int | None = None,
-    mapping: Mapping | Literal["linear"] | None = None,
+    mapping: Placement = None,
     need: MemoryNeed | None = None,
     jobs: Iterable[tuple[str, Sequence[int]]] = (),
 ) -> list[Violation]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
-from typing import Any, Literal
+from typing import Any
 
 from simcore.errors import InputError, Violation, option
 from simcore.io.record_errors import shown
 from simcore.limits import MAX_RANKS
-from simcore.model.mapping import Mapping
+from simcore.model.mapping import Mapping, Placement
 from simcore.validation.draft import PODS, Draft
 from simcore.validation.remedies import completed, listed
 from simcore.validation.rules import reported
@@ -15,12 +15,10 @@ from simcore.validation.rules import reported
 _SHOWN = 8
 
 
-def placement_violations(
-    draft: Draft, mapping: Mapping | Literal["linear"] | None
-) -> Iterator[Violation]:
+def placement_violations(draft: Draft, mapping: Placement) -> Iterator[Violation]:
     """Without a workload, a mapping is checked for as many ranks as it lists."""
-    if isinstance(mapping, str) and mapping != "linear":
-        raise InputError(f"{mapping!r} is not a mapping.", 'Give "linear" or a Mapping.')
+    if isinstance(mapping, str) and mapping not in ("linear", "best"):
+        raise InputError(f"{mapping!r} is not a mapping.", 'Give "linear", "best" or a Mapping.')
     ranks, gpus = draft.ranks, draft.gpus
     if ranks is None:
         if not isinstance(mapping, Mapping):

@@ -19,7 +19,7 @@ _MODULES = {
     for name in (
         *("validate", "run", "inspect", "show", "replay", "workload", "compare", "sweep"),
         *("scenario", "report", "export", "golden", "collective", "calibrate", "presets"),
-        *("schema", "job", "serve", "admin", "predict"),
+        *("schema", "job", "serve", "admin", "predict", "plan", "map", "study"),
     )
 } | {"worker": "serve"}
 

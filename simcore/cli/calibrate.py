@@ -83,7 +83,7 @@ def calibrate(
     if pod_output:
         pod_output.write(with_checksum("calibrate", pod_text.pod_text(calibrated)).encode())
     if plot_output:
-        from simcore.report.calibration_plot import plot as draw
+        from simcore.reports.calibration_plot import plot as draw
 
         plot_output.write(draw(calibrated, Path(plot_output.path).suffix[1:].lower()))
     if as_json:

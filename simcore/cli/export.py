@@ -129,8 +129,8 @@ def _with_seed(result: "Result", seed: int | None, source: str) -> "Result":
 
 
 def _to_file(result: "Result", form: str, target: "Output", as_json: bool) -> None:
-    from simcore.report import perfetto, spans_csv
-    from simcore.report.spans import Spans
+    from simcore.reports import perfetto, spans_csv
+    from simcore.reports.spans import Spans
     from simcore.units import format_size
 
     writer, spans = perfetto if form == "perfetto" else spans_csv, Spans(result)

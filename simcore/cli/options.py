@@ -74,8 +74,8 @@ overrides = click.option(
 )
 mapping = click.option(
     "--mapping",
-    metavar="linear|FILE",
-    help="Which GPU each rank runs on. Needed when ranks and GPUs differ in number.",
+    metavar="linear|best|FILE",
+    help="Which GPU each rank runs on; `best` searches. Needed if ranks and GPUs differ in number.",
 )
 mode = click.option(
     "--mode",

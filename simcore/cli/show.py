@@ -39,6 +39,12 @@ def report(result: "Result", *, as_json: bool) -> None:
     say(f"{click.wrap_text(result.bottlenecks.verdict, 100)}\n")
     fixed = FIXED_TIMES.get(result.compute_times or "")
     print_facts(_headline(result) | _causes(result) | ({"Compute times": fixed} if fixed else {}))
+    if result.straddling:
+        from simcore.results.straddling import straddling_text
+
+        say()
+        for record in result.straddling[:3]:
+            say(click.wrap_text(f"{straddling_text(record)}.", 100))
     _print_jobs(result)
     _print_links(result)
     _print_slowest(result)

@@ -1,21 +1,19 @@
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from simcore.cli import options
+from simcore.cli.points import progress
 from simcore.cli.processes import parallel_or_local
-from simcore.cli.terminal import print_json, print_table, progress_bar, say, warn
+from simcore.cli.terminal import print_json, print_table, say, warn
 from simcore.limits import MAX_SEEDS
 from simcore.units import counted
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
-    from simcore.analysis.sweep.job import Runner
     from simcore.analysis.sweep.sweep_json import PointResult, SweepDocument
 
 _MOST_ROWS = 60  # a longer table shows the front alone
@@ -41,15 +39,15 @@ _MOST_ERRORS = 10
     "--target",
     metavar="GOAL",
     help="Name the cheapest point that reaches 150000tokens/s, or 250ms, or is within 5% of the "
-    "best. `best` is 2%.",
+    "best. `best` is 2%. `value` names the most for the cost.",
 )
 @click.option(
     "--price",
     "prices",
     multiple=True,
     metavar="PART=N,...",
-    help="The price of a lane, lane@400, port, port@400, switch or gpu.  [default: a pod costs "
-    "the bandwidth of its links, switch ports, HBM and NICs]",
+    help="The price of a lane, lane@400, port, port@400, switch, gpu, nic or cable.  [default: "
+    "a pod costs the bandwidth of its links, switch ports, HBM and NICs]",
 )
 @click.option("--cost-unit", metavar="UNIT", help="What the prices are in, such as USD or W.")
 @options.mode
@@ -105,6 +103,7 @@ def sweep(
     from simcore.analysis.sweep.job import SweepJob
     from simcore.analysis.sweep.points_file import read_points
     from simcore.analysis.sweep.ranking import Target
+    from simcore.analysis.sweep.run_points import runner_for
     from simcore.analysis.sweep.run_sweep import Sweep
     from simcore.analysis.sweep.sweep_files import check_destination
     from simcore.errors import ProcessError
@@ -123,8 +122,8 @@ def sweep(
     job = SweepJob(api.load_workload(source, **reading), placement=api.placement(mapping), **shared)
     planned = Sweep(job, grid, *judging)
     warn(planned.warnings)
-    with _progress(output) as progress:
-        document = planned.run(_runner(processes, comm), output, guard, progress)
+    with progress(output, "sweep") as update:
+        document = planned.run(runner_for(processes, comm), output, guard, update)
     if planned.shared:
         text = f"{planned.shared:,} of {counted(planned.ran, 'point')}"
         say(f"Shared runs: {text} gave the engine the same input as another.", error=True)
@@ -137,40 +136,6 @@ def sweep(
     if document.recommended is None or killed:
         sys.exit(1)
     return None
-
-
-def _runner(processes: int | None, comm: "Intracomm | None") -> "Runner":
-    if comm is not None:
-        from simcore.analysis.sweep.mpi_workers import run_on_tasks
-
-        return partial(run_on_tasks, comm)
-    from simcore.analysis.sweep.local_workers import run_locally
-    from simcore.machine import usable_cores
-
-    return partial(run_locally, processes or usable_cores())
-
-
-@contextmanager
-def _progress(output: str | None) -> Iterator[Callable[[int, int], None]]:
-    """Of the points that are left to run, so that the time left is right after resuming."""
-    resumed: int | None = None
-
-    def update(done: int, total: int) -> None:
-        nonlocal resumed
-        if resumed is None:
-            if resumed := done:
-                text = f"{done:,} of {counted(total, 'point')}"
-                say(f"Resuming: {output} has {text} already.", error=True)
-        elif total > resumed:
-            bar((done - resumed) / (total - resumed), 0)
-
-    try:
-        with progress_bar() as bar:
-            yield update
-    except KeyboardInterrupt:
-        kept = f"{output} keeps the finished points, and the same command resumes."
-        say(kept if output else "With -o DIR, a sweep can be resumed.", error=True)
-        raise
 
 
 def _print(document: "SweepDocument") -> None:
@@ -209,6 +174,8 @@ def _print(document: "SweepDocument") -> None:
         say()
     _print_errors([point for point in points if not point.valid])
     say(document.verdict)
+    if document.recommended is not None:
+        say(click.wrap_text(document.certainty or "", 100))
 
 
 def _print_errors(points: list["PointResult"]) -> None:

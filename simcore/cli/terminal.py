@@ -83,7 +83,7 @@ def print_table(
             cell.ljust(width) if index < text_columns else cell.rjust(width)
             for index, (cell, width) in enumerate(zip(row, widths, strict=True))
         )
-        click.echo("  ".join(cells))
+        click.echo("  ".join(cells).rstrip() if not headers[-1] else "  ".join(cells))
 
 
 @contextmanager

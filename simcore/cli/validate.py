@@ -40,7 +40,7 @@ def validate(
         placement = api.placement(mapping)
         if violations := api.validate(pod, workload, mapping=placement):
             raise ValidationError(violations)
-        simulation = Simulation(pod, workload, placement)
+        simulation = Simulation(pod, workload, "linear" if placement == "best" else placement)
         warnings = simulation.warnings
         fits = (
             f"; {simulation.workload.name} fits with {counted(simulation.workload.ranks, 'rank')}"

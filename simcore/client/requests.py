@@ -37,7 +37,7 @@ class RunOptions(TypedDict, total=False):
     algorithm: Literal["auto", "ring", "direct", "halving_doubling", "tree", "switch"]
     seed: int
     seeds: int
-    mapping: Literal["linear"] | Sequence[int] | None
+    mapping: Literal["linear", "best"] | Sequence[int] | None
     until: str | None
     processes: int | None
 

@@ -20,6 +20,9 @@ Writer = Literal[
     "golden check",
     "scenario",
     "sweep",
+    "study",
+    "plan",
+    "map",
     "job",
     "Result.save",
     "Client.download",
@@ -108,6 +111,11 @@ def _scenario_result(path: Path) -> bool:
     return path.name != "scenario.json" and _starts(start)(path)
 
 
+def _journal(path: Path) -> bool:
+    """Perhaps cut short."""
+    return JOURNAL_HEAD.startswith(_read(path, len(JOURNAL_HEAD)))
+
+
 def _chakra(path: Path) -> bool:
     """The attribute is in the first record. The group file has no marker, and goes with rank 0."""
     if path.name == "comm_group.json":
@@ -165,6 +173,8 @@ _MARKERS: dict[Writer, tuple[_Marker, ...]] = {
     "workload llm": (partial(_unedited, "workload llm"),),
     "calibrate": (_svg_plot, _pdf_plot, _png_plot, partial(_unedited, "calibrate")),
     "predict": (partial(_unedited, "predict"),),
+    "plan": (partial(_unedited, "plan"),),
+    "map": (partial(_unedited, "map"),),
     "report": (partial(_report, False),),
     "export": (
         _chakra,
@@ -183,11 +193,17 @@ _MARKERS: dict[Writer, tuple[_Marker, ...]] = {
     "scenario": (_starts(rb'\{\s*"format": *"simcore-scenario"'), partial(_result, "scenario")),
     "sweep": (
         _starts(rb'\{\s*"format": *"simcore-sweep"'),
-        lambda path: JOURNAL_HEAD.startswith(_read(path, len(JOURNAL_HEAD))),  # perhaps cut short
+        _journal,
         _starts(
             rb"(.*,)?valid,sim_time_us,tokens_per_sec,iterations,iteration_us,limit,pareto,cost,"
             rb"lanes,switch_ports,gpu_total,"
         ),
+    ),
+    "study": (
+        _starts(rb'\{\s*"format": *"simcore-study"'),
+        _journal,
+        _starts(rb"pod,job,rank,recommended,"),
+        partial(_report, False),
     ),
     "job": (partial(_result, "job"), partial(_report, True), *_SERVICE_FILES),
     "Result.save": (partial(_result, None),),

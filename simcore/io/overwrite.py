@@ -23,6 +23,8 @@ _FOREIGN: dict[Writer, str] = {  # where "not from `simrun …`" would not be th
     "run": "no result of `simrun run`",
     "report": "no report of `simrun report`",
     "workload llm": "no unedited workload of `simrun workload llm`",
+    "plan": "no unedited workload of `simrun plan`",
+    "map": "no unedited mapping of `simrun map`",
     "calibrate": "no plot or unedited pod of `simrun calibrate`",
     "Result.save": "no result",
     "Client.download": "no result, report or earlier download",

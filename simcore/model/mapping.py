@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from simcore.io.coercion import WHOLE
 
@@ -23,3 +24,6 @@ class Mapping:
 
     def __getitem__(self, rank: int) -> int:
         return self.gpus[rank]
+
+
+Placement = Mapping | Literal["linear", "best"] | None

@@ -18,6 +18,7 @@ from simcore.results import statistics
 from simcore.results.bottlenecks import Bottlenecks
 from simcore.results.rank_timings import Timeline
 from simcore.results.recording import Recording
+from simcore.units import format_time
 from simcore.validation import hbm_violation
 
 # Goes up with every deliberate change to the timings that a given input yields.
@@ -85,6 +86,15 @@ class RunFigures:
 
         links = self.bottlenecks.links
         return job_records(self.workload, self.mapping, self.timeline, self.alone_ps, links)
+
+    @cached_property
+    def straddling(self) -> list[dict[str, Any]]:
+        """The collectives that lose time to a slow boundary inside their groups."""
+        if self.pod.pod_total == 1 and not self.pod.fabric:
+            return []
+        from simcore.results.straddling import straddling
+
+        return straddling(self.pod, self.fold, self.mapping, self._timeline)
 
     @property
     def software(self) -> str:
@@ -255,6 +265,12 @@ class RunFigures:
     def _completions_ps(self) -> Ints:
         return statistics.completions(self.fold.matching, self._timeline)
 
+    def _repr_html_(self) -> str:
+        from simcore.io.tables import html_of
+
+        took = f"{self.workload.name} on {self.pod.name} takes {format_time(self.sim_time_us)}."
+        return html_of(f"{took} {self.bottlenecks.verdict}", self.ops)
+
     def __repr__(self) -> str:
         return (
             f"<Result of {self.workload.name!r} on {self.pod.name!r}: {self.sim_time_us} µs, "
@@ -268,5 +284,5 @@ _REPORTED = (
     *("mode", "engine", "seed", "model_version", "digest", "sim_time_us", "iterations"),
     *("tokens_per_sec", "tokens_per_sec_per_gpu", "tokens_over_time", "mfu", "recorded_us"),
     *("ttft_ms", "tpot_ms"),
-    *("transfers", "bytes_moved", "completion_us", "utilisation", "ops", "jobs"),
+    *("transfers", "bytes_moved", "completion_us", "utilisation", "ops", "jobs", "straddling"),
 )

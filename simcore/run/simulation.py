@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from simcore.machine import most_timings
 from simcore.model.arrays import distinct, members
 from simcore.model.check_workload import checked
 from simcore.model.fold import Fold
-from simcore.model.mapping import Mapping
+from simcore.model.mapping import Mapping, Placement
 from simcore.model.operations import Algorithm, CustomAlgorithm
 from simcore.model.pod import DEFAULT_TFLOPS, Pod
 from simcore.model.symmetry import Digit
@@ -34,8 +34,6 @@ from simcore.validation import hbm_warnings, validate
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
-
-Placement = Mapping | Literal["linear"] | None
 
 _RECORD = 450  # timings that would take as much room as what is recorded of one rank
 
@@ -87,6 +85,10 @@ class Simulation:
         self.shortcuts = shortcuts = shortcuts and not (pod.fabric or workload.jobs)
         self._most_flows = MAX_FLOWS if flows else 0
         self._tied: list[Digit] = []
+        if mapping == "best" and (
+            tried := Simulation(pod, workload, "linear", mode).tried_mappings()
+        ):
+            mapping = min(tried, key=lambda result: result.sim_time_ps).mapping
         self.mapping = mapping if isinstance(mapping, Mapping) else Mapping(range(workload.ranks))
         self._gpus = gpus = np.array(self.mapping.gpus)
         self._compile = partial(
@@ -127,7 +129,7 @@ class Simulation:
         if engine == "line" or executor.size > 1:
             self._unfold()
         self.wire(engine)
-        forecast, jobs = self._forecast(engine), self.workload.jobs
+        forecast, jobs = self.forecast(engine), self.workload.jobs
         try:
             outcome = run_windows(
                 forecast,
@@ -139,7 +141,7 @@ class Simulation:
         except AmbiguousFold:  # mostly within a group, so the digits between groups may stay
             self._tied.append(min(self.compiled.fold.digits, key=lambda digit: digit.stride))
             self._take(folded(self.pod, self.workload, self._gpus, self._compile, self._tied))
-            self._forecast(engine).check(self.workload.name, executor, time_limit_s)
+            self.forecast(engine).check(self.workload.name, executor, time_limit_s)
             return self.run(engine, seed, executor=executor, progress=progress)
         if not outcome.timings:
             return None
@@ -197,7 +199,7 @@ class Simulation:
         self.wire(engine)
         if len(seeds) > 1:
             self._refuse_too_many(len(seeds))
-        forecast, started = self._forecast(engine, len(seeds)), time.perf_counter()
+        forecast, started = self.forecast(engine, len(seeds)), time.perf_counter()
         runs = share(
             lambda seed, on, report: self.run(
                 engine, seed, executor=on, progress=report, time_limit_s=time_limit_s
@@ -219,6 +221,16 @@ class Simulation:
             warnings += (CodedWarning("NO_JITTER", text),)
         return replace(first, wall_s=wall_s, warnings=warnings, later_seeds=tuple(later))
 
+    def tried_mappings(self, progress: Progress | None = None) -> list[Result]:
+        """`try_mappings`, each on the workload as it is written, in `rate` and with seed 0."""
+        from simcore.run.best_mapping import try_mappings
+
+        def run(mapping: Mapping, report: Progress) -> Result | None:
+            return Simulation(self.pod, self.workload, mapping, self.mode).run(progress=report)
+
+        run_s = self.forecast("rate").iteration_s * self.workload.repeat
+        return try_mappings(self.pod, self.workload, run, run_s, progress)
+
     def _unfold(self) -> None:
         """Only `rate` on one partition runs a folded Program."""
         if self.compiled.fold.digits:
@@ -239,7 +251,7 @@ class Simulation:
         program = replace(compiled.program, iterations=self.compiled.program.iterations)
         self.compiled = compiled._replace(program=program)
 
-    def _forecast(self, engine: str, seeds: int = 1) -> Forecast:
+    def forecast(self, engine: str, seeds: int = 1) -> Forecast:
         by_line, endless = engine == "line", self.until_ps is not None
         return Forecast(self.compiled, by_line, seeds, endless, self.shortcuts and not by_line)
 

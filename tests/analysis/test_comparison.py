@@ -8,7 +8,7 @@ from scipy import stats
 import simcore
 from simcore import compare
 from simcore.model.pod import with_fields
-from simcore.report.comparison import comparison_page
+from simcore.reports.comparison import comparison_page
 from support import collective, compute, pod, run, send, workload
 
 NOISY = compute(100, jitter=0.1), collective("all_reduce", "8MiB", "ring")

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import simcore
-from simcore.report import perfetto, spans, spans_csv
+from simcore.reports import perfetto, spans, spans_csv
 from support import POD_8, ROOT, collective, compute, pod, run, send, workload
 
 OLD = ROOT / "tests" / "releases" / "0.1.0" / "ualink.h5"

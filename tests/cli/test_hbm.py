@@ -7,8 +7,8 @@ import pytest
 
 import simcore
 from simcore.model.pod import with_fields
-from simcore.report.comparison import comparison_page
-from simcore.report.run import run_page
+from simcore.reports.comparison import comparison_page
+from simcore.reports.run import run_page
 from support import POD_8, collective, pod, workload
 from support.scenario_files import cluster, mpijob, scenario
 

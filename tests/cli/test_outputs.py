@@ -12,8 +12,8 @@ import simcore
 from simcore.analysis.calibration import calibrate
 from simcore.errors import InputError
 from simcore.golden import corpus
-from simcore.report import calibration_plot
-from simcore.report.page import Page
+from simcore.reports import calibration_plot
+from simcore.reports.page import Page
 from support import POD_8
 
 RUN = "run", "ualink-8", "all-reduce"

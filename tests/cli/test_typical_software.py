@@ -8,8 +8,8 @@ import pytest
 import simcore
 from simcore.analysis.sweep.sweep_json import SweepDocument
 from simcore.model.pod import with_fields
-from simcore.report.comparison import comparison_page
-from simcore.report.sweep import sweep_page
+from simcore.reports.comparison import comparison_page
+from simcore.reports.sweep import sweep_page
 from support import POD_8, POD_72, POD_144, ROOT, collective, pod, run
 
 IDEAL = "--set", "runtime=null"

@@ -11,12 +11,12 @@ import pytest
 import simcore
 from simcore.analysis.sweep.ranking import pareto_front
 from simcore.model.pod import with_fields
-from simcore.report import pod as pod_section
-from simcore.report import theme
-from simcore.report.comparison import comparison_page
-from simcore.report.run import run_page
-from simcore.report.svg import inline
-from simcore.report.sweep import sweep_page
+from simcore.reports import pod as pod_section
+from simcore.reports import theme
+from simcore.reports.comparison import comparison_page
+from simcore.reports.run import run_page
+from simcore.reports.svg import inline
+from simcore.reports.sweep import sweep_page
 from support import collective, compute, pod, run, send, workload
 from support.report_cases import HOSTILE, PAGES, html_of, lanes_by_rate, step, sweep_of
 

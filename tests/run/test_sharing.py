@@ -88,7 +88,7 @@ def test_n_starts_mpi_only_for_a_run_that_gains_by_it(simrun, monkeypatch):
 def test_a_run_that_fits_memory_only_in_parts_is_partitioned_unless_folded(
     monkeypatch, ops, processes
 ):
-    needed = Simulation(pod(144), workload(*ops))._forecast("rate").memory_bytes
+    needed = Simulation(pod(144), workload(*ops)).forecast("rate").memory_bytes
     monkeypatch.setattr(sharing, "memory_limit_bytes", lambda _: needed - 1)
     assert processes_for(*ops, engine="rate") == processes
 
@@ -125,7 +125,7 @@ def test_seeds_run_side_by_side_and_each_gives_what_it_gives_alone(threads, capl
 
 
 def test_seeds_that_do_not_fit_side_by_side_run_in_turn(threads, monkeypatch):
-    needed = Simulation(pod(), workload(JITTER, RING))._forecast("rate", 2).memory_bytes
+    needed = Simulation(pod(), workload(JITTER, RING)).forecast("rate", 2).memory_bytes
     monkeypatch.setattr(sharing, "memory_limit_bytes", lambda _: needed)
     run(JITTER, RING, seeds=2, comm=LocalCores(2))
     assert threads == dict.fromkeys((0, 1), threading.get_ident())

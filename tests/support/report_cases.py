@@ -13,10 +13,11 @@ import simcore
 from simcore.analysis.sweep.sweep_json import SweepDocument
 from simcore.cli import simrun
 from simcore.model.pod import with_fields
-from simcore.report.comparison import comparison_page
-from simcore.report.run import run_page
-from simcore.report.scenario import scenario_page
-from simcore.report.sweep import sweep_page
+from simcore.reports.comparison import comparison_page
+from simcore.reports.run import run_page
+from simcore.reports.scenario import scenario_page
+from simcore.reports.study import study_page
+from simcore.reports.sweep import sweep_page
 from simcore.scenario.scenario_schema import Saved
 from support import POD_8, collective, compute, pod, workload
 from support.scenario_files import clique, clique_set, cluster, mpijob, operator, scenario, timeline
@@ -97,7 +98,22 @@ def _scenario():
     return scenario_page(saved)
 
 
+def _study():
+    vary = {"link.lanes": [1, 2, 8], "switches": [2, 4]}
+    model = {"model": "llama3-8b", "global_batch": 8, "seq_len": 512, "tp": 8, "effort": 0.01}
+    study = {
+        "title": HOSTILE,
+        "prices": {"gpu": 30_000, "lane": 100},
+        "watts": {"gpu": 1000, "lane": 4},
+        "pods": ["h100-sxm", {"pod": "ualink-8", "label": HOSTILE, "vary": vary}],
+        "jobs": [{"workload": "moe", "label": HOSTILE, "target": "3ms"}, model],
+        "rank_by": "price",
+    }
+    return study_page(simcore.study(study, processes=1).document)
+
+
 PAGES = {
+    "study": _study,
     "scenario": _scenario,
     "run": lambda: run_page(HOSTILE, hostile_run()),
     "fabric": lambda: run_page(HOSTILE, hostile_fabric_run()),

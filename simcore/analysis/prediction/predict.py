@@ -1,6 +1,5 @@
 """Simulates each row of a table."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 
 from simcore import api
 from simcore.analysis.prediction.cases import Case, as_column, case_of
+from simcore.analysis.prediction.closed_loop import closed_loop_us
 from simcore.analysis.prediction.table import Row
 from simcore.compile.kernel_times import time_of
 from simcore.errors import (
@@ -74,18 +74,13 @@ class Prediction(NamedTuple):
 def figures_of(
     case: Case, times_us: Sequence[float], pace: Mapping[str, float]
 ) -> dict[str, float]:
-    """In a closed loop a request waits once for each other client's prefill: first, or later."""
     if case.batching is None:
         return {"step_s": times_us[0] / 1e6}
     (first_us, step_us), later = times_us, case.output_len - 1
     if case.batching == "decode_only":
         return {"tpot_ms": step_us / 1e3}
     if case.batching == "closed_loop":
-        prefill_us, others = first_us, max(case.clients - 1, 0)
-        ahead = min(pace["queueing"] * math.sqrt(others) + pace["lockstep"] * others, others)
-        ahead = ahead if later else others
-        first_us += pace["front_end_us"] + ahead * prefill_us + step_us * min(others, 1)
-        step_us += pace["interruption"] * (others - ahead) / max(later, 1) * prefill_us
+        first_us, step_us = closed_loop_us(first_us, step_us, case.clients, later, pace)
     whole_us = first_us + later * step_us
     return {"ttft_ms": first_us / 1e3, "tpot_ms": step_us / 1e3, "latency_ms": whole_us / 1e3}
 

@@ -57,6 +57,14 @@ def choice(place: str, items: Iterable[tuple[str, object]]) -> Choice:
     return Choice(place, values)
 
 
+def axis(place: str, name: str, values: object) -> list[Choice]:
+    """Of a field and its list of values, or its one value."""
+    listed = list(values) if isinstance(values, list | tuple | range) else [values]
+    if not listed:
+        raise InputError(f"{place}: {name} has no values.", "List some, as in [2, 4].")
+    return [choice(place, [(name, value)]) for value in listed]
+
+
 def parse_vary(written: str) -> list[Choice]:
     """The axis of `link.lanes=1,2,4`. The values are a YAML list without its brackets."""
     place = option("vary")
@@ -82,7 +90,7 @@ def parse_vary(written: str) -> list[Choice]:
         )
     if len(values) == 1 and isinstance(values[0], list) and field_name(name) not in _LISTS:
         values = values[0] or values
-    return [choice(place, [(name, value)]) for value in values]
+    return axis(place, name, values)
 
 
 def _refuse_stray_option(place: str, name: str) -> None:

@@ -1,6 +1,6 @@
 """What a pod takes to build, and what that costs at the user's prices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self
@@ -17,16 +17,26 @@ from simcore.units import exact, parse_bit_rate, quantity
 DEFAULT_UNIT = "Tb/s bought"
 
 _DEAREST = 10**15
-_Item = tuple[str, Fraction | None]  # a part, and the lane rate if the price is for that one only
-_PARTS = {part: part for part in ("lane", "port", "switch", "gpu")}
+Item = tuple[str, Fraction | None]  # a part, and the lane rate if the price is for that one only
+_PARTS = {part: part for part in ("lane", "port", "switch", "gpu", "nic", "cable")}
 _PARTS |= {"lanes": "lane", "ports": "port", "switches": "switch", "gpus": "gpu"}
-_RATED = {"lane": "link", "port": "switch"}  # the section whose lane rate tells kinds apart
+_PARTS |= {"nics": "nic", "cables": "cable"}
+_RATED: dict[str, Callable[[Pod], float]] = {  # the rate that tells kinds of a part apart
+    "lane": lambda pod: pod.link.lane_rate_gbps,
+    "port": lambda pod: pod.switch.lane_rate_gbps,
+    "nic": lambda pod: pod.scale_out.nic_gbps if pod.scale_out else 0,
+}
 
 
 def parts_of(pod: Pod) -> dict[str, int]:
     """Of a valid pod. Only the switch ports that hold a link count."""
-    if pod.fabric:
-        return _parts_of_fabric(pod)
+    parts = _parts_of_fabric(pod) if pod.fabric else _parts_of_rails(pod)
+    network = pod.scale_out if pod.pod_total > 1 else None
+    nics = sum(pod.pod_nodes) * (network.nics or pod.node.gpu_count) if network else 0
+    return parts | {"nic": nics, "cable": parts["cable"] + nics}
+
+
+def _parts_of_rails(pod: Pod) -> dict[str, int]:
     lanes, width, gpus = pod.link.lanes, pod.switch.per_port_lanes, pod.gpu_total
     links_per_port = max(width // lanes, 1) if pod.switch.breakout else 1
     ports = sum(-(-nodes * pod.node.gpu_count // links_per_port) for nodes in pod.pod_nodes)
@@ -35,6 +45,7 @@ def parts_of(pod: Pod) -> dict[str, int]:
         "port": pod.switches * ports * -(-lanes // width),
         "switch": pod.switches * pod.pod_total,
         "gpu": gpus,
+        "cable": gpus * pod.switches,
     }
 
 
@@ -51,6 +62,7 @@ def _parts_of_fabric(pod: Pod) -> dict[str, int]:
         "port": int(ports.sum()),
         "switch": int(np.count_nonzero(ports)),
         "gpu": graph.gpus,
+        "cable": len(links) // 2,
     }
 
 
@@ -60,15 +72,14 @@ def bandwidth_Tbps(pod: Pod) -> Fraction:
     gbps = parts["lane"] * exact(pod.link.lane_rate_gbps)
     gbps += parts["port"] * pod.switch.per_port_lanes * exact(pod.switch.lane_rate_gbps)
     gbps += parts["gpu"] * 8 * exact(pod.node.hbm_bw_gbps)
-    if (network := pod.scale_out) and pod.pod_total > 1:
-        nics = sum(pod.pod_nodes) * (network.nics or pod.node.gpu_count)
-        gbps += nics * exact(network.nic_gbps)
+    if pod.scale_out:
+        gbps += parts["nic"] * exact(pod.scale_out.nic_gbps)
     return gbps / 1000
 
 
 @dataclass(frozen=True)
 class Prices:
-    by_part: dict[_Item, Fraction]  # with none, a pod costs its bandwidth
+    by_part: dict[Item, Fraction]  # with none, a pod costs its bandwidth
     unit: str
 
     @classmethod
@@ -81,11 +92,11 @@ class Prices:
                     f"Add {option('price', 'lane=5,port=20')}.",
                 )
             return cls({}, DEFAULT_UNIT)
-        by_part: dict[_Item, Fraction] = {}
+        by_part: dict[Item, Fraction] = {}
         for written in options:
             for text in written.split(","):
                 try:
-                    item, price = _price(text)
+                    item, price = read_price(text)
                     if by_part.setdefault(item, price) != price:
                         raise ValueError("that part has two prices")
                 except ValueError as error:
@@ -100,7 +111,10 @@ class Prices:
         """Summed exactly, so that pods of one cost tie."""
         if not self.by_part:
             return float(bandwidth_Tbps(pod))
-        return float(sum(count * self._of(part, pod) for part, count in parts_of(pod).items()))
+        return float(sum(self.of_parts(pod).values()))
+
+    def of_parts(self, pod: Pod) -> dict[str, Fraction]:
+        return {part: n * self._of(part, pod) for part, n in parts_of(pod).items() if n}
 
     def blind_spots(self, pods: Sequence[Pod]) -> list[CodedWarning]:
         """A warning for each costly difference among these pods that the prices miss."""
@@ -120,9 +134,12 @@ class Prices:
         if len({pod.node.hbm_bw_gbps for pod in pods}) > 1:
             field = "node.hbm_bw_gbps"
             texts[field] = f"{field} varies, and HBM bandwidth costs nothing here."
-        if len({pod.scale_out for pod in pods}) > 1:
+        if len({pod.scale_out for pod in pods}) > 1 and not self.has("nic"):
             texts["scale_out"] = "scale_out varies, and NICs and their network cost nothing here."
         return [CodedWarning("UNPRICED_DIFFERENCE", text, field=key) for key, text in texts.items()]
+
+    def has(self, part: str) -> bool:
+        return any(priced == part for priced, _ in self.by_part)
 
     def to_dict(self) -> dict[str, float]:
         return {
@@ -131,9 +148,9 @@ class Prices:
         }
 
     def _of(self, part: str, pod: Pod) -> Fraction:
-        rate = getattr(pod, _RATED[part]).lane_rate_gbps if part in _RATED else 0
+        rate = _RATED[part](pod) if part in _RATED else 0
         price = self.by_part.get((part, exact(rate)), self.by_part.get((part, None)))
-        if price is None and any(priced == part for priced, _ in self.by_part):
+        if price is None and self.has(part):
             raise InputError(
                 f"{option('price')} has no price for a {part} of {rate:g} Gb/s.",
                 f"Add {part}@{rate:g}=N, or {part}=N for every other rate.",
@@ -141,7 +158,7 @@ class Prices:
         return price or Fraction(0)
 
 
-def _price(text: str) -> tuple[_Item, Fraction]:
+def read_price(text: str) -> tuple[Item, Fraction]:
     name, equals, amount = (piece.strip() for piece in text.partition("="))
     word, at, rate = name.partition("@")
     if not equals:

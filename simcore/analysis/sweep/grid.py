@@ -23,6 +23,7 @@ class Point:
     pod: Pod
     mode: str
     algorithm: str
+    job: int = 0  # which of a study's
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,18 @@ def build_grid(pod: Pod, axes: Sequence[Sequence[Choice]], mode: str, algorithm:
         places = " with ".join(dict.fromkeys(choice.place for choice in choices))
         # In this order `faults` is replaced before `faults[0].lanes` is.
         variant = with_fields(pod, {name: changes[name] for name in sorted(changes)}, places)
+        if "link.lane_rate_gbps" in changes and "switch.lane_rate_gbps" not in changes:
+            variant = _with_switch_as_fast(variant)
         values = {name: options.get(name) or plain(_field(variant, name)) for name in fields}
-        points.setdefault(json.dumps(values), Point(values, with_graph_file(variant), **options))
+        point = Point(values, with_graph_file(variant), options["mode"], options["algorithm"])
+        points.setdefault(json.dumps(values), point)
     return Grid(Point({}, pod, mode, algorithm), fields, list(points.values()), count - len(points))
+
+
+def _with_switch_as_fast(pod: Pod) -> Pod:
+    lane, switch = pod.link.lane_rate_gbps, pod.switch.lane_rate_gbps
+    too_slow = isinstance(lane, float) and isinstance(switch, float) and switch < lane
+    return with_fields(pod, {"switch.lane_rate_gbps": lane}) if too_slow else pod
 
 
 def plain(value: object) -> Any:
@@ -78,11 +88,6 @@ def _fields(axes: Sequence[Sequence[Choice]]) -> list[str]:
                     f"Give all of its values in one {option('vary')}, or in the points file alone.",
                 )
             fields.append(name)
-    if not fields:
-        raise InputError(
-            "Nothing is varied.",
-            f"Add {option('vary', 'link.lanes=1,2,4')} or {option('points', 'FILE')}.",
-        )
     return fields
 
 

@@ -19,7 +19,7 @@ def of_sweep(base: Point, job: SweepJob, until_ps: int | None) -> dict[str, str]
     """A digest of each input that all points share. Points, prices and the target may change."""
     parts = {
         "pod": plain(base.pod),
-        "workload": _of_workload(job.workload),
+        "workload": of_workload(job.workload),
         "mode": base.mode,
         "algorithm": base.algorithm,
         "seed": job.seed,
@@ -30,7 +30,7 @@ def of_sweep(base: Point, job: SweepJob, until_ps: int | None) -> dict[str, str]
         "model version": MODEL_VERSION,
         "version of simcore": __version__,
     }
-    return {name: _digest(part) for name, part in parts.items()}
+    return {name: digest(part) for name, part in parts.items()}
 
 
 def of_points(workload: Workload, points: dict[int, Point]) -> dict[int, str]:
@@ -38,17 +38,17 @@ def of_points(workload: Workload, points: dict[int, Point]) -> dict[int, str]:
     def sized(gpus: int) -> str:
         """Two workloads can be alike on their fewest ranks, and differ on more."""
         try:
-            return _of_workload(workload.for_gpus(gpus)) if workload.resize else ""
+            return of_workload(workload.for_gpus(gpus)) if workload.resize else ""
         except SimcoreError as error:
             return str(error)
 
     return {
-        index: _digest([plain(point.pod), point.mode, point.algorithm, sized(point.pod.gpu_total)])
+        index: digest([plain(point.pod), point.mode, point.algorithm, sized(point.pod.gpu_total)])
         for index, point in points.items()
     }
 
 
-def _of_workload(workload: Workload) -> str:
+def of_workload(workload: Workload) -> str:
     arrays: list[NDArray[Any]] = [*workload.groups, *workload.matrices, workload.work]
     arrays += [table.rows for table in workload.tables]
     for rank in workload.per_rank:
@@ -58,8 +58,8 @@ def _of_workload(workload: Workload) -> str:
     digests = {key: hashlib.sha256(array.tobytes()).hexdigest() for key, array in shared.items()}
     about = workload.name, workload.names, workload.repeat, workload.tokens, workload.warnings
     parts = [about, workload.kernels, workload.memory_need, [digests[id(a)] for a in arrays]]
-    return _digest([*parts, *workload.jobs, *(table[:-1] for table in workload.tables)])
+    return digest([*parts, *workload.jobs, *(table[:-1] for table in workload.tables)])
 
 
-def _digest(value: object) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]

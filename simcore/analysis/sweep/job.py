@@ -5,19 +5,21 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass
 from statistics import mean
-from typing import Literal
+from typing import Any, Protocol
 
 import msgspec
 import numpy as np
 
 from simcore import api
 from simcore.analysis.comparison import iteration_us
+from simcore.analysis.scale_up_score import inside_share, without_bytes
 from simcore.analysis.sweep.grid import Point
 from simcore.analysis.sweep.sweep_json import Outcome, coded_warnings
 from simcore.errors import CodedWarning, SimcoreError, Violation, warnings_json
-from simcore.model import mapping
+from simcore.model.mapping import Placement
 from simcore.model.operations import Algorithm
 from simcore.model.workload import Workload
+from simcore.results.result import Result
 from simcore.run.executor import Executor
 from simcore.run.simulation import Simulation
 
@@ -38,14 +40,21 @@ class Report:
         return msgspec.structs.replace(run, **warnings_json(warnings))
 
 
+class PointJob(Protocol):
+    """What workers do with each point: a sweep's one workload, or a study's jobs."""
+
+    def run(self, point: Point, claim: Callable[[str], bool]) -> Report: ...
+
+
 @dataclass(frozen=True)
 class SweepJob:
     workload: Workload
     seed: int = 0
     seeds: int = 1
     engine: str = "rate"
-    placement: mapping.Mapping | Literal["linear"] | None = None
+    placement: Placement = None
     until: str | None = None
+    scored: bool = False  # whether outcomes have a scale-up score
 
     def run(self, point: Point, claim: Callable[[str], bool]) -> Report:
         """`claim` gets the key of the point's run, and says whether to carry that out.
@@ -59,7 +68,7 @@ class SweepJob:
                 point.pod, self.workload, self.placement, point.mode, until_ps, algorithm
             )
             simulation.wire(self.engine)
-            run = self._means(simulation) if claim(_key(simulation)) else None
+            run = self._means(simulation) if claim(f"{point.job}:{_key(simulation)}") else None
         except SimcoreError as error:
             return Report(failed(error.violations))
         return Report(run, simulation.warnings)
@@ -80,13 +89,20 @@ class SweepJob:
             iterations=_mean(run.iterations for run in runs),
             iteration_us=_mean(map(iteration_us, runs)),
             limit=limits.most_common(1)[0][0],
+            tpot_ms=_mean(run.tpot_ms for run in runs),
+            details=self._score(result) if self.scored else msgspec.UNSET,
         )
+
+    def _score(self, result: Result) -> dict[str, Any]:
+        unlimited = without_bytes(result.workload)
+        best = api.simulate(result.pod, unlimited, mode=result.mode, mapping=result.mapping)
+        return {"inside_share": inside_share(result), "unlimited_us": iteration_us(best)}
 
 
 Claim = Callable[[int, str], bool]  # whether the point of that index gets the run of that key
 # Yields each point's index and report as it ends, and None after TICK_S without one.
 Finished = Generator[tuple[int, Report] | None, None, None]
-Runner = Callable[[SweepJob, Mapping[int, Point], Claim], Finished]
+Runner = Callable[[PointJob, Mapping[int, Point], Claim], Finished]
 
 
 def _key(simulation: Simulation) -> str:

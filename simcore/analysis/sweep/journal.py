@@ -16,7 +16,7 @@ from typing import Any
 
 import msgspec
 
-from simcore.analysis.sweep.sweep_json import JOURNAL_NAME, Outcome
+from simcore.analysis.sweep.sweep_json import Outcome
 from simcore.errors import InputError, option
 from simcore.io.markers import JOURNAL_HEAD
 
@@ -43,8 +43,9 @@ class Journal:
             self._append(JOURNAL_HEAD + _line(_IDENTITY, identity))
         elif differing:
             raise InputError(
-                f"{path.parent} holds a sweep with another {' and another '.join(differing)}.",
-                f"Choose another folder, or replace that sweep with {option('force')}.",
+                f"{path.parent} holds a {path.stem} with another "
+                f"{' and another '.join(differing)}.",
+                f"Choose another folder, or replace that {path.stem} with {option('force')}.",
             )
         elif not content.endswith(b"\n"):
             self._append(b"\n")
@@ -65,15 +66,16 @@ class Journal:
 
 
 @contextmanager
-def open_journal(folder: Path, identity: dict[str, str], force: bool) -> Iterator[Journal]:
-    """Locks the folder against other sweeps. The system drops the lock when this process dies."""
-    with FileIO(path := folder / JOURNAL_NAME, "a+") as file:
+def open_journal(path: Path, identity: dict[str, str], force: bool) -> Iterator[Journal]:
+    """Locks it against other processes, until this one dies. Its stem is `sweep` or `study`."""
+    with FileIO(path, "a+") as file:
         try:
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:
             if error.errno in (errno.EACCES, errno.EAGAIN):  # others: this file system has no locks
                 raise InputError(
-                    f"Another sweep is running in {folder}.", "Wait for it, or use another folder."
+                    f"Another {path.stem} is running in {path.parent}.",
+                    "Wait for it, or use another folder.",
                 ) from None
         yield Journal(file, path, identity, force)
 

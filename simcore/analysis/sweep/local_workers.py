@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from simcore.analysis.sweep.grid import Point
-from simcore.analysis.sweep.job import TICK_S, Claim, Finished, Report, SweepJob, failed
+from simcore.analysis.sweep.job import TICK_S, Claim, Finished, PointJob, Report, failed
 from simcore.errors import ProcessError, option
 
 _STOPS = {signal.SIGINT, signal.SIGTERM}
@@ -25,7 +25,7 @@ _KILLED = ProcessError(
 
 
 def run_locally(
-    processes: int, job: SweepJob, points: Mapping[int, Point], claim: Claim
+    processes: int, job: PointJob, points: Mapping[int, Point], claim: Claim
 ) -> Finished:
     """A point whose process dies gets a second try at the end, with no other point running."""
     lost: list[int] = []
@@ -38,7 +38,7 @@ def run_locally(
 
 def _share(
     processes: int,
-    job: SweepJob,
+    job: PointJob,
     points: Mapping[int, Point],
     claim: Claim,
     indices: Iterable[int],
@@ -82,7 +82,7 @@ def _share(
 
 
 def _start(
-    job: SweepJob, points: Mapping[int, Point], workers: dict[Connection, BaseProcess]
+    job: PointJob, points: Mapping[int, Point], workers: dict[Connection, BaseProcess]
 ) -> Connection:
     # Signals wait until the worker is on the list, and has set its own handlers.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
@@ -111,7 +111,7 @@ def _end(pipe: Connection, worker: BaseProcess) -> None:
     pipe.close()
 
 
-def _serve(job: SweepJob, points: Mapping[int, Point], pipe: Connection) -> None:
+def _serve(job: PointJob, points: Mapping[int, Point], pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)

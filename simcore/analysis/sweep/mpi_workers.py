@@ -18,7 +18,7 @@ from mpi4py import MPI
 from mpi4py.futures import MPICommExecutor
 
 from simcore.analysis.sweep.grid import Point
-from simcore.analysis.sweep.job import TICK_S, Claim, Finished, Report, SweepJob, failed
+from simcore.analysis.sweep.job import TICK_S, Claim, Finished, PointJob, Report, failed
 from simcore.errors import ProcessError
 from simcore.run.simulation import executor_of
 
@@ -26,7 +26,7 @@ _Submit = Callable[[int], Future[Report]]
 
 _POLL_S = 0.001  # MPI's own wait spins
 
-_jobs: list[SweepJob] = []  # this task's, which would be too large to send with every point
+_jobs: list[PointJob] = []  # this task's, which would be too large to send with every point
 
 
 def serve(comm: MPI.Intracomm) -> None:
@@ -36,7 +36,7 @@ def serve(comm: MPI.Intracomm) -> None:
 
 
 def run_on_tasks(
-    comm: MPI.Intracomm, job: SweepJob, points: Mapping[int, Point], claim: Claim
+    comm: MPI.Intracomm, job: PointJob, points: Mapping[int, Point], claim: Claim
 ) -> Finished:
     waiting = deque(points)
     running: dict[Future[Report], tuple[int, _Submit]] = {}
@@ -59,7 +59,7 @@ def run_on_tasks(
 
 
 @contextmanager
-def _executor(comm: MPI.Intracomm, job: SweepJob | None) -> Iterator[Executor]:
+def _executor(comm: MPI.Intracomm, job: PointJob | None) -> Iterator[Executor]:
     with executor_of(comm):  # the other tasks wait here, and learn of an error in the first
         pass
     # Unwinding would wait for the running points. The journal is safe at any moment.
@@ -96,7 +96,7 @@ def _ask(index: int, key: str) -> bool:
     return bool(world.sendrecv((world.rank, index, key), 0, source=0))
 
 
-def _keep(job: SweepJob) -> None:
+def _keep(job: PointJob) -> None:
     _jobs[:] = [job]
 
 

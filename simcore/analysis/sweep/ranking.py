@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 
+from simcore.analysis.model_error import ModelError
 from simcore.analysis.sweep.sweep_json import Metric, PointResult, SweepDocument
 from simcore.errors import InputError, option
 from simcore.model.pod import SOFTWARE
@@ -25,11 +26,13 @@ _Cost = tuple[float, ...]
 @dataclass(frozen=True)
 class Target:
     asked: str
-    kind: str  # "tokens", "time" or "margin"
+    kind: str  # "tokens", "time", "margin" or "value"
     amount: float  # tokens/s, microseconds, or per cent short of the best
 
     @classmethod
     def parse(cls, asked: str) -> Self:
+        if asked.strip().lower() == "value":
+            return cls(asked, "value", 0)
         text = "2%" if asked.strip().lower() == "best" else asked.strip()
         try:
             if tokens := _TOKENS.fullmatch(text):
@@ -45,8 +48,8 @@ class Target:
             pass
         raise InputError(
             f"{option('target')} {asked!r} is not a target.",
-            "Give a rate (150000tokens/s, 1.5Mtok/s), a time (250ms), a margin (5%), or best, "
-            "which is within 2% of the best point.",
+            "Give a rate (150000tokens/s, 1.5Mtok/s), a time (250ms), a margin (5%), best, "
+            "which is within 2% of the best point, or value, which is the most for the cost.",
         )
 
 
@@ -122,9 +125,15 @@ def _recommend(
             return Verdict(None, f"No point finished an iteration before {option('until')}")
         return Verdict(None, "No point ran: each is listed with its errors")
     best = rows[min(ranked, key=lambda entry: entry[1])[2]]
+    if target.kind == "value":
+        index = max(ranked, key=lambda entry: _value(rows[entry[2]], metric))[2]
+        headline = f"The most for the cost is {label(rows[index].values)}"
+        return Verdict(index, headline, _evidence(rows[index], metric, unit))
     keys: dict[str, Metric] = {"tokens": "tokens_per_sec", "time": time, "margin": metric}
-    key = keys[target.kind]
-    bound, aim = target.amount, f"that reaches {_figure(key, target.amount)}"
+    key, bound = keys[target.kind], target.amount
+    if target.kind == "time" and best.tpot_ms:
+        key, bound = "tpot_ms", bound / 1e3
+    aim = f"that reaches {_figure(key, bound)}"
     if target.kind == "margin":
         share = -target.amount if key == "tokens_per_sec" else target.amount
         bound, aim = best.figure(key) * (1 + share / 100), f"within {target.amount:g}% of the best"
@@ -132,10 +141,8 @@ def _recommend(
         row = rows[index]
         figure = getattr(row, key)
         if figure is not None and _slowness(key, figure) <= _slowness(key, bound):
-            evidence = f"{_figure(key, figure)} for {row.cost:,.10g} {unit}"
-            if row.limit in LIMITS:
-                evidence += f", limited by {LIMITS[row.limit][0]}"
-            return Verdict(index, f"The cheapest point {aim} is {label(row.values)}", evidence)
+            headline = f"The cheapest point {aim} is {label(row.values)}"
+            return Verdict(index, headline, _evidence(row, key, unit))
     able = [row for row in rows if getattr(row, key) is not None] or [best]
     nearest = min(able, key=lambda row: _slowness(key, getattr(row, key) or 0))
     return Verdict(
@@ -143,6 +150,34 @@ def _recommend(
         f"No point reaches {_figure(key, bound)}; the nearest is {label(nearest.values)}, "
         f"with {_figure(key, getattr(nearest, key) or 0)}",
     )
+
+
+def _evidence(row: PointResult, key: Metric, unit: str) -> str:
+    limit = f", limited by {LIMITS[row.limit][0]}" if row.limit in LIMITS else ""
+    return f"{_figure(key, row.figure(key))} for {row.cost:,.10g} {unit}{limit}"
+
+
+def _value(row: PointResult, metric: Metric) -> float:
+    cost, figure = row.figure("cost"), row.figure(metric)
+    if not (cost and figure):
+        return math.inf
+    return (figure if metric == "tokens_per_sec" else 1 / figure) / cost
+
+
+def certainty(
+    rows: Sequence[PointResult], metric: Metric, recommended: int | None, error: ModelError
+) -> str:
+    """The model's error, and the cheaper points that lie within it of the recommended one."""
+    if recommended is None or getattr(chosen := rows[recommended], metric) is None:
+        return str(error)
+    close = [
+        rows[index]
+        for cost, _, index in _cheapest_first(rows, metric)
+        if cost < _cost(chosen) and error.blurs(rows[index].figure(metric), chosen.figure(metric))
+    ]
+    if not close:
+        return str(error)
+    return f"{error} So {label(close[0].values)}, which costs less, cannot be told apart from it."
 
 
 def label(values: Mapping[str, Any]) -> str:
@@ -175,4 +210,6 @@ def _slowness(key: str, figure: float) -> float:
 def _figure(key: str, figure: float) -> str:
     if key == "tokens_per_sec":
         return f"{figure:,.0f} tokens/s" if figure >= 1000 else f"{figure:.4g} tokens/s"
+    if key == "tpot_ms":
+        return f"{format_time(1e3 * figure)} for each token"
     return f"{format_time(figure)} an iteration" if key == "iteration_us" else format_time(figure)

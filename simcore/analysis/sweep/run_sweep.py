@@ -1,11 +1,12 @@
 """A sweep from end to end: check everything, run what is not done yet, and judge the points."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import msgspec
 
 from simcore import api
+from simcore.analysis import model_error
 from simcore.analysis.sweep import identity, sweep_files
 from simcore.analysis.sweep.cost import Prices, parts_of
 from simcore.analysis.sweep.grid import Grid
@@ -15,27 +16,28 @@ from simcore.analysis.sweep.journal import open_journal
 from simcore.analysis.sweep.ranking import (
     NEAR_BEST,
     Target,
+    certainty,
     judge,
     mixes_software,
     pareto_front,
     time_metric,
 )
-from simcore.analysis.sweep.shared_runs import SharedRuns
+from simcore.analysis.sweep.run_points import run_points
 from simcore.analysis.sweep.sweep_json import (
     FORMAT,
     FORMAT_VERSION,
+    JOURNAL_NAME,
     Outcome,
     PointResult,
     StatedTarget,
     SweepDocument,
     coded_warnings,
 )
-from simcore.errors import CodedWarning, InputError, LimitError, ProcessError, option, warnings_json
+from simcore.errors import CodedWarning, InputError, option, warnings_json
 from simcore.io.overwrite import Guard
 from simcore.results.figures import MODEL_VERSION
 
 _MOST_WARNINGS = 10  # of the runs; each point keeps its own
-_MACHINE_ERRORS = ProcessError.code, LimitError.code  # with more memory, such a point may run
 
 
 class Sweep:
@@ -44,6 +46,11 @@ class Sweep:
     def __init__(self, job: SweepJob, grid: Grid, prices: Prices, target: Target | None) -> None:
         self.job, self.grid, self.prices, self.target = job, grid, prices, target
         self.ran = self.shared = 0  # points of the latest `run`, and those that took another's run
+        if not grid.fields:
+            raise InputError(
+                "Nothing is varied.",
+                f"Add {option('vary', 'link.lanes=1,2,4')} or {option('points', 'FILE')}.",
+            )
         workload = job.workload
         self._until_ps = None if job.until is None else api.stop_ps(job.until)
         if target and target.kind == "tokens" and workload.tokens is None:
@@ -80,25 +87,18 @@ class Sweep:
         self, runner: Runner, output: str | None, guard: Guard, progress: Callable[[int, int], None]
     ) -> SweepDocument:
         """`progress` gets how many of how many points are done, first on resuming."""
-        outcomes, keys, journal = {}, {}, None
+        keys, journal = {}, None
         with ExitStack() as stack:
             if output is not None:
                 place = sweep_files.prepare(output, guard)
                 sweep = identity.of_sweep(self.grid.base, self.job, self._until_ps)
-                journal = stack.enter_context(open_journal(place, sweep, guard.force))
-                keys, known = identity.of_points(self.job.workload, self._valid), journal.outcomes
-                outcomes = {index: known[key] for index, key in keys.items() if key in known}
-            progress(len(outcomes), len(self._valid))
-            left = {index: point for index, point in self._valid.items() if index not in outcomes}
-            runs = SharedRuns()
-            for finished in stack.enter_context(closing(runner(self.job, left, runs.claim))):
-                for index, outcome in runs.outcomes(*finished) if finished else ():
-                    outcomes[index] = outcome
-                    if journal and not outcome.has_error(*_MACHINE_ERRORS):
-                        journal.add(keys[index], outcome)
-                progress(len(outcomes), len(self._valid))
-            self.ran, self.shared = len(left), runs.shared
-            document = self._document(outcomes | self._invalid)
+                journal = stack.enter_context(
+                    open_journal(place / JOURNAL_NAME, sweep, guard.force)
+                )
+                keys = identity.of_points(self.job.workload, self._valid)
+            done = run_points(self.job, self._valid, runner, journal, keys, progress)
+            self.ran, self.shared = done.ran, done.shared
+            document = self._document(done.outcomes | self._invalid)
             if journal:
                 sweep_files.save(place, document, guard)
         return document
@@ -133,6 +133,9 @@ class Sweep:
             recommended=verdict.recommended,
             target=StatedTarget(target.asked, verdict.recommended) if target else None,
             **warnings_json(warnings),
+            certainty=certainty(
+                rows, metric, verdict.recommended, model_error.of_workload(job.workload)
+            ),
             points=rows,
         )
 

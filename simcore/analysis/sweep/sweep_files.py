@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -32,7 +33,7 @@ def prepare(output: str, guard: Guard) -> Path:
     return folder
 
 
-def save(folder: Path, document: SweepDocument, guard: Guard) -> None:
+def records_of(document: SweepDocument) -> list[dict[str, Any]]:
     rows = [
         [
             *(
@@ -45,7 +46,12 @@ def save(folder: Path, document: SweepDocument, guard: Guard) -> None:
         ]
         for index, point in enumerate(document.points)
     ]
-    table = csv_text([*document.fields, *_HEADER], rows)
+    return [dict(zip((*document.fields, *_HEADER), row, strict=True)) for row in rows]
+
+
+def save(folder: Path, document: SweepDocument, guard: Guard) -> None:
+    rows = records_of(document)
+    table = csv_text(list(rows[0]), [list(row.values()) for row in rows])
     text = json.dumps(msgspec.to_builtins(document), indent=2)
     Output(folder / CSV_NAME, guard).write(table.encode())
     Output(folder / JSON_NAME, guard).write(f"{text}\n".encode())

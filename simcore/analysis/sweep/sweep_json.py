@@ -14,7 +14,7 @@ from simcore.io.text import to_text
 FORMAT, FORMAT_VERSION = "simcore-sweep", 1
 JSON_NAME, CSV_NAME, JOURNAL_NAME = "sweep.json", "sweep.csv", "sweep.journal"
 
-Metric = Literal["sim_time_us", "tokens_per_sec", "iteration_us"]
+Metric = Literal["sim_time_us", "tokens_per_sec", "iteration_us", "tpot_ms"]
 
 _FIX = "Give the folder that `simrun sweep` wrote, or its sweep.json."
 _Figure = Annotated[float, msgspec.Meta(ge=0)] | None
@@ -37,6 +37,8 @@ class Outcome(msgspec.Struct, kw_only=True):
     iterations: int | float | None
     iteration_us: _Figure
     limit: str | None
+    tpot_ms: _Figure = None  # 0.1.0 stored none
+    details: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET  # what only a study asks
 
     def has_error(self, *codes: str) -> bool:
         return any(error.code in codes for error in self.errors)
@@ -85,6 +87,7 @@ class SweepDocument(msgspec.Struct, kw_only=True):
     target: StatedTarget | None
     warnings: list[str]
     warning_codes: list[_WarningCode] = []  # 0.1.0 stored none
+    certainty: str | None = None  # 0.1.0 stored none
     points: list[PointResult]
 
 
@@ -99,7 +102,7 @@ def read_sweep(path: str | PathLike[str]) -> SweepDocument:
         if file != Path(path) and os.path.exists(Path(path, JOURNAL_NAME)):
             raise InputError(f"The sweep in {path} has not finished.", "Run its command again.")
         raise InputError(f"{file} {'is no file' if os.path.exists(file) else 'is missing'}.", _FIX)
-    document = _parse(file)
+    document = parse_json(file)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{file} is {name_of_data(document) or 'JSON'}, but not a sweep.", _FIX)
     if type(version := document.get("format_version")) is int and version > FORMAT_VERSION:
@@ -117,7 +120,7 @@ def read_sweep(path: str | PathLike[str]) -> SweepDocument:
     return sweep
 
 
-def _parse(file: Path) -> Any:
+def parse_json(file: Path) -> Any:
     try:
         with file.open("rb") as stream:
             head = stream.read(512)

@@ -5,8 +5,8 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 
-from simcore import report
-from simcore.report.theme import THEME
+from simcore import reports
+from simcore.reports.theme import THEME
 from simcore.service.http_errors import not_found
 from simcore.service.store.store import flags
 
@@ -17,7 +17,7 @@ _STATIC = _FOLDER / "static"
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {
     **{f.relative_to(_STATIC).as_posix(): f for f in _STATIC.rglob("*") if f.suffix in _TYPES},
-    "report.css": Path(report.__file__).with_name("page.css"),
+    "report.css": Path(reports.__file__).with_name("page.css"),
 }
 _POLICY = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "

@@ -124,7 +124,8 @@ class Supervisor:
                 queue.emit_event(
                     connection, run, "simulation_started", f"Attempt {run.attempt} started.",
                     pod_id=request["pod_id"], gpu_total=run.job["gpu_total"], seed=request["seed"],
-                    mapping="custom" if isinstance(request["mapping"], list) else "linear",
+                    mapping="custom" if isinstance(request["mapping"], list)
+                    else request["mapping"] or "linear",
                 )  # fmt: skip
 
     def _after_death(self, run: Row, launcher: Launcher) -> dict[str, Any] | None:

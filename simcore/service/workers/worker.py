@@ -276,9 +276,9 @@ def _compare(worker: _Worker) -> dict[str, Any]:
 
 
 def _report(worker: _Worker) -> None:
-    from simcore.report.comparison import comparison_page
-    from simcore.report.run import run_page
-    from simcore.report.scenario import scenario_page
+    from simcore.reports.comparison import comparison_page
+    from simcore.reports.run import run_page
+    from simcore.reports.scenario import scenario_page
     from simcore.scenario.saved_scenario import read_saved
 
     if results := _results(worker):

@@ -15,7 +15,8 @@ from simcore.workloads.llm.yaml_writer import Shared
 class Degrees(NamedTuple):
     """Ranks count through tp first, then ep, cp, the rest of dp, and pp.
 
-    ep is a part of dp or, given `etp`, etp × ep is one of tp × cp × dp.
+    ep is a part of dp or, given `etp`, etp × ep is one of tp × cp × dp. With `pipeline_first`, pp
+    comes before the rest of dp.
     """
 
     tp: int
@@ -25,6 +26,7 @@ class Degrees(NamedTuple):
     cp: int
     etp: int | None = None
     redundant: bool = False  # GPUs with room to spare hold copies of experts
+    pipeline_first: bool = False
 
     @property
     def named(self) -> dict[str, int]:
@@ -43,20 +45,32 @@ class Degrees(NamedTuple):
     def gpus(self) -> int:
         return self.stage_gpus * self.pp
 
+    @property
+    def stage_stride(self) -> int:
+        """From a rank to its peer in the next stage."""
+        if not self.pipeline_first or self.pp == 1:
+            return self.stage_gpus
+        return math.lcm(self.tp * self.cp * (1 if self.etp else self.ep), self.expert_tp * self.ep)
+
+    def shift(self, stage: int, other: int) -> int:
+        """To the peer in another stage. Stages count round."""
+        return (other % self.pp - stage % self.pp) * self.stage_stride
+
     def size(self, group: str) -> int:
-        return self._shape(group)[0]
+        return self.shape(group)[0]
 
     def groups(self, group: str) -> Shared:
         """The `groups` of an operation. All but `pipeline` lie inside one stage."""
-        size, stride = self._shape(group)
+        size, stride = self.shape(group)
         return Shared(group, f"{{size: {size}, stride: {stride}}}")
 
-    def _shape(self, group: str) -> tuple[int, int]:
+    def shape(self, group: str) -> tuple[int, int]:
+        """Its size and its stride: among all ranks for `pipeline`, else among a stage's."""
         tp, _, dp, ep, cp, *_ = self
         etp = self.expert_tp
         return {
             "tensor": (tp, 1),
-            "pipeline": (self.pp, self.stage_gpus),
+            "pipeline": (self.pp, self.stage_stride),
             "expert": (ep, etp),
             "expert_tensor": (etp, 1),
             "context": (cp, tp if self.etp else tp * ep),
@@ -99,14 +113,14 @@ def resolve_degrees(
             CodedWarning("DP_COUNTS_EXPERT_GROUPS", text, asked=asked.dp, ep=asked.ep, dp=dp)
         )
         asked = asked._replace(dp=dp)
-    if faults := list(_faults(model, asked, seq_len, gpus)):
+    if found := list(faults(model, asked, seq_len, gpus)):
         best = _nearest(model, asked, seq_len, gpus)
         named = [option(key, n) for key, n in best.named.items() if max(n, asked.named[key]) > 1]
         fix = f"The nearest degrees that work are {' '.join(named)}, on {best.gpus} GPUs."
         whole = asked._replace(etp=1)
-        if asked.ep > 1 and not any(_faults(model, whole, seq_len, gpus)):
+        if asked.ep > 1 and not any(faults(model, whole, seq_len, gpus)):
             fix += _whole_experts_hint()
-        raise InputError(f"{'; '.join(faults)}.", fix)
+        raise InputError(f"{'; '.join(found)}.", fix)
     return asked, warnings
 
 
@@ -114,8 +128,8 @@ def _whole_experts_hint() -> str:
     return f" With {option('whole_experts', True)}, the experts are spread over the tp GPUs too."
 
 
-def _faults(model: Transformer, degrees: Degrees, seq_len: int, gpus: int | None) -> Iterator[str]:
-    tp, pp, dp, ep, cp, etp, redundant = degrees
+def faults(model: Transformer, degrees: Degrees, seq_len: int, gpus: int | None) -> Iterator[str]:
+    tp, pp, dp, ep, cp, etp, redundant, _ = degrees
     if uneven := next((each for each in model.attentions if not each.splits(tp)), None):
         kv = f" and {uneven.kv_heads} key-value heads" if uneven.kv_heads != uneven.heads else ""
         yield f"{option('tp', tp)} does not divide the {uneven.heads} heads{kv} of {model.name}"
@@ -164,7 +178,7 @@ def _nearest(model: Transformer, asked: Degrees, seq_len: int, gpus: int | None)
         least = _least_dp(degrees)
         dp = most if gpus else max(min(asked.dp, most) // least, 1) * least
         degrees = degrees._replace(dp=dp)
-        if dp and not any(_faults(model, degrees, seq_len, gpus)):
+        if dp and not any(faults(model, degrees, seq_len, gpus)):
             candidates.append(degrees)
 
     def distance(degrees: Degrees) -> Fraction:

@@ -12,7 +12,7 @@ from simcore.model.pod import Pod
 from simcore.model.transformer import Transformer
 from simcore.units import format_size
 from simcore.workloads.llm.job import LlmJob, resolve_job
-from simcore.workloads.llm.memory import memory_bytes
+from simcore.workloads.llm.memory import fullest
 from simcore.workloads.llm.options import Options, changed
 from simcore.workloads.llm.software import Profile
 from simcore.workloads.llm.step import Step
@@ -62,13 +62,11 @@ def generate(
     `command` makes the file again, and is its first line. Without one, that line lists the options.
     """
     job = resolve_job(model, gpu, options, profiles)
-    for precision, _ in (job.dense_format, job.expert_format):
-        speedup_of(precision, gpu.node.gpu, curves_of(gpu.node.gpu, gpu.node.kernels))
+    refuse_missing_precision(job)
     _refuse_excess(job, job.microbatches * len(model.layers))
     items, stages = Step(job).items()
     _refuse_excess(job, sum(item.size for item in items))
-    by_stage = (memory_bytes(job, stage) for stage in range(job.degrees.pp))
-    memory = max(by_stage, key=lambda parts: sum(parts.values()))
+    memory = fullest(job)
     warnings = (*job.warnings, *_overfull(job, memory))
     header = {
         "name": _plain(f"{model.name}-{options.phase}"),
@@ -81,10 +79,13 @@ def generate(
         "hbm_GiB": gpu.node.hbm_GiB,
     }
     comments = _comments(job, warnings, command or _origin(job, options))
-    pace = dict(job.profile.pace)
-    if options.efficiency:
-        pace |= {"products": 1, "experts": 1, "block_experts": 1}
-    return Generated(job, yaml_text(comments, header, items, pace), stages, memory, warnings)
+    return Generated(job, yaml_text(comments, header, items, job.pace), stages, memory, warnings)
+
+
+def refuse_missing_precision(job: LlmJob) -> None:
+    node = job.gpu.node
+    for precision, _ in (job.dense_format, job.expert_format):
+        speedup_of(precision, node.gpu, curves_of(node.gpu, node.kernels))
 
 
 def _refuse_excess(job: LlmJob, ops: int) -> None:

@@ -46,6 +46,12 @@ class LlmJob:
         return self.options.phase == "decode"
 
     @property
+    def pace(self) -> dict[str, float]:
+        """The profile's, less what `efficiency` replaces."""
+        replaced = ("products", "experts", "block_experts") if self.options.efficiency else ()
+        return dict(self.profile.pace) | dict.fromkeys(replaced, 1)
+
+    @property
     def dense_format(self) -> Format:
         """Checkpoints in mxfp4 have only their experts so."""
         only_experts = self.options.precision == "mxfp4" and self.model.experts
@@ -112,9 +118,7 @@ def resolve_job(
             f"Nothing is trained in {options.precision}.", f"Use one of {', '.join(_TRAINED)}."
         )
     seq_len = options.seq_len or min(model.context, LONGEST_DEFAULT)
-    asked = Degrees(
-        options.tp, options.pp, options.dp or 0, options.ep, options.cp, options.etp, not training
-    )
+    asked = degrees_of(options)
     degrees, warnings = resolve_degrees(model, asked, seq_len, options.gpus, gpu.gpu_total)
     micro_batch = options.micro_batch or (32 if options.phase == "decode" else 1)
     split = training if options.sequence_parallel is None else options.sequence_parallel
@@ -135,12 +139,18 @@ def resolve_job(
         seq_len,
         micro_batch,
         microbatches,
-        _chunks(model, options),
+        chunks_of(model, options),
         sequence_parallel=split and degrees.tp > 1,
         recompute=read_recompute(options.recompute),
         graphs=_graphs(options.cuda_graphs),
         warnings=(*model.warnings, *said, *warnings),
     )
+
+
+def degrees_of(options: Options) -> Degrees:
+    """With a `dp` of 0 where that is left open."""
+    counts = options.tp, options.pp, options.dp or 0, options.ep, options.cp
+    return Degrees(*counts, options.etp, options.phase != "train", options.order == "tp-pp-dp")
 
 
 def _settled(given: Options, profile: Profile) -> Options:
@@ -185,7 +195,7 @@ def _microbatches(options: Options, degrees: Degrees, micro_batch: int) -> int:
     return count // unit
 
 
-def _chunks(model: Transformer, options: Options) -> tuple[tuple[Layer, ...], ...]:
+def chunks_of(model: Transformer, options: Options) -> tuple[tuple[Layer, ...], ...]:
     layers, count = len(model.layers), options.pp * options.interleave
     if count > layers + 2:
         raise InputError(

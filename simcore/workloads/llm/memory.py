@@ -1,11 +1,22 @@
 """The HBM that a GPU of one stage needs at its fullest, buffers and fragmentation aside."""
 
+from itertools import islice
+
 from simcore.model import kernels
 from simcore.model.transformer import Layer
 from simcore.workloads.llm.costs import BYTES
+from simcore.workloads.llm.degrees import Degrees
 from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.layers import Unit
-from simcore.workloads.llm.stages import passes, recomputed, shard, stage_units, units, weights
+from simcore.workloads.llm.stages import (
+    Weights,
+    passes,
+    recomputed,
+    shard,
+    stage_units,
+    units,
+    weights,
+)
 
 # For each parameter, in mixed precision with Adam: a 32-bit copy and two moments.
 _OPTIMISER_BYTES = 12
@@ -20,14 +31,25 @@ def memory_bytes(job: LlmJob, stage: int) -> dict[str, int]:
         chunk: _kept_bytes(job, chunk) for chunk in range(stage, len(job.chunks), job.degrees.pp)
     }
     now = most = 0
-    for backward, chunk, _ in passes(job, stage):
+    steady = 6 * (len(job.chunks) + job.degrees.pp)  # by then the passes only repeat
+    for backward, chunk, _ in islice(passes(job, stage), steady):
         now += -kept[chunk] if backward else kept[chunk]
         most = max(most, now)
+    state = state_bytes(job.degrees, job.options.zero or 0, held)
+    return {name: round(size) for name, size in state.items()} | {"activations": most}
+
+
+def fullest(job: LlmJob) -> dict[str, int]:
+    """`memory_bytes` of the stage that needs the most."""
+    by_stage = (memory_bytes(job, stage) for stage in range(job.degrees.pp))
+    return max(by_stage, key=lambda parts: sum(parts.values()))
+
+
+def state_bytes(degrees: Degrees, zero: int, held: Weights) -> dict[str, float]:
+    """Of training, with what that level of ZeRO shards."""
     parts = ("weights", BYTES, 3), ("gradients", BYTES, 2), ("optimiser", _OPTIMISER_BYTES, 1)
-    return {
-        name: round(size * (shard(job, held) if (job.options.zero or 0) >= level else sum(held)))
-        for name, size, level in parts
-    } | {"activations": most}
+    sharded, whole = shard(degrees, held), sum(held)
+    return {name: size * (sharded if zero >= level else whole) for name, size, level in parts}
 
 
 def _serving(job: LlmJob, stage: int) -> dict[str, int]:
@@ -49,10 +71,10 @@ def _serving(job: LlmJob, stage: int) -> dict[str, int]:
 def _kept_bytes(job: LlmJob, chunk: int) -> int:
     """From a forward pass for its backward one (Korthikanti et al., 2022)."""
     held = zip(units(job, chunk), recomputed(job, chunk), strict=True)
-    return round(BYTES * job.pass_tokens * sum(_kept_width(job, *each) for each in held))
+    return round(BYTES * job.pass_tokens * sum(kept_width(job, *each) for each in held))
 
 
-def _kept_width(job: LlmJob, unit: Unit, whole: bool) -> float:
+def kept_width(job: LlmJob, unit: Unit, whole: bool) -> float:
     """In 16-bit numbers a token. What is recomputed need not be kept."""
     model, tp, parts = job.model, job.degrees.tp, job.recompute.parts
     if not isinstance(unit, Layer):

@@ -1,13 +1,18 @@
 """What a user asks of the generator."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Any, Literal, get_type_hints
 
 from simcore.errors import InputError, option
+from simcore.io.record_errors import nearest, shown
 from simcore.limits import MAX_RANKS
 from simcore.model.kernels import Precision
 from simcore.model.transformer import Transformer
+from simcore.units import parse_size
 from simcore.workloads.llm.software import Dispatcher
+
+Order = Literal["tp-dp-pp", "tp-pp-dp"]  # through which the ranks count
 
 _RANGES = {
     **dict.fromkeys(("tp", "pp", "dp", "ep", "etp", "cp", "gpus"), (1, MAX_RANKS)),
@@ -22,7 +27,7 @@ _RANGES = {
     "bucket_bytes": (0, 2**50),
     "efficiency": (0.01, 1),
 }
-_OF_EXPERT_GROUPS = ("imbalance", "whole_experts", "dispatcher", "ep_overlap")
+OF_EXPERT_GROUPS = ("imbalance", "whole_experts", "dispatcher", "ep_overlap")
 _TRAINING_ONLY = (
     "zero",
     "recompute",
@@ -50,6 +55,7 @@ class Options:
     cp: int = 1
     whole_experts: bool = False
     etp: int | None = None
+    order: Order = "tp-dp-pp"
     gpus: int | None = None
     seq_len: int | None = None
     micro_batch: int | None = None
@@ -75,6 +81,45 @@ class Options:
     steps: int = 1
 
 
+def read_options(given: Mapping[str, object], also: Sequence[str] = ()) -> dict[str, Any]:
+    """Options from Python or a file, as `Options` takes them. None leaves one out.
+
+    Raises `ValueError` with a cause and a fix. `also` are other keys that may have been meant.
+    """
+    import msgspec
+
+    types, options = get_type_hints(Options), {}
+    for written, value in given.items():
+        name = str(written).strip().lower().replace("-", "_")
+        name = "bucket_bytes" if name == "bucket" else name
+        if name not in types:
+            guess = nearest(name, (*types, *also))
+            fix = f"Did you mean {guess!r}?" if guess else f"Use {', '.join((*also, *types))}."
+            raise ValueError(f"{shown(written)} is an unknown key\n{fix}")
+        if value is None:
+            continue
+        if name == "bucket_bytes":
+            value = parse_size(value)
+        elif name in ("release", "recompute") and type(value) in (int, float):
+            value = str(value)
+        elif isinstance(value, str):
+            value = value.strip().lower()
+        try:
+            options[name] = msgspec.convert(value, types[name], strict=False)
+        except msgspec.ValidationError as error:
+            raise ValueError(f"{name} cannot be {shown(value)}\n{error}.") from None
+    return options
+
+
+def given_options(given: Mapping[str, object], also: Sequence[str] = ()) -> dict[str, Any]:
+    """`read_options`, with `InputError`."""
+    try:
+        return read_options(given, also)
+    except ValueError as error:
+        cause, _, fix = str(error).partition("\n")
+        raise InputError(f"{cause}.", fix) from None
+
+
 def changed(options: Options) -> dict[str, object]:
     """The options that are not at their defaults."""
     values = (
@@ -93,7 +138,7 @@ def refuse_misuse(model: Transformer, options: Options) -> None:
         (["new_tokens"], options.phase == "decode", f"to {option('phase', 'decode')}"),
         (["cp"], options.phase != "decode", f"to {option('phase', 'train')} and prefill"),
         (["interleave"], options.pp > 1, f"with {option('pp', 2)} or more"),
-        (_OF_EXPERT_GROUPS, options.ep > 1, f"with {option('ep', 2)} or more"),
+        (OF_EXPERT_GROUPS, options.ep > 1, f"with {option('ep', 2)} or more"),
         (["etp"], not options.whole_experts, f"without {option('whole_experts', True)}"),
         (["kv_precision", "expert_precision"], options.phase != "train", "to inference"),
         (["bucket_bytes"], options.zero != 3, f"below {option('zero', 3)}"),

@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from simcore.model.transformer import Layer
+from simcore.workloads.llm.degrees import Degrees
 from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.layers import Unit
 
@@ -59,16 +60,22 @@ def weights(job: LlmJob, held: list[Unit]) -> Weights:
     return Weights(tables * table + shared, sum(layer.sparse for layer in layers) * routed)
 
 
-def shard(job: LlmJob, held: Weights) -> float:
+def shard(degrees: Degrees, held: Weights) -> float:
     """A GPU's share of the weights, if they are sharded over the GPUs that replicate them."""
-    return sum(count / job.degrees.size(group) for group, count in held._asdict().items())
+    return sum(count / degrees.size(group) for group, count in held._asdict().items())
+
+
+def passes_ahead(stages: int, depth: int, stage: int) -> int:
+    """The forward passes with which a stage warms up."""
+    later = stages - 1 - stage
+    return later if depth == 1 else 2 * later + (depth - 1) * stages
 
 
 def passes(job: LlmJob, stage: int) -> Iterator[Pass]:
     """One forward, one backward (1F1B), interleaved as in Narayanan et al., 2021."""
     stages, depth = job.degrees.pp, job.options.interleave
-    total, ahead = job.microbatches * depth, stages - 1 - stage
-    warm_up = min(ahead if depth == 1 else 2 * ahead + (depth - 1) * stages, total)
+    total = job.microbatches * depth
+    warm_up = min(passes_ahead(stages, depth, stage), total)
 
     def nth(index: int, *, backward: bool) -> Pass:
         lap, place = divmod(index, stages * depth)

@@ -15,6 +15,14 @@ _UPDATE_BYTES = 2 * BYTES + 2 * 12 + BYTES
 _FORWARD, _BACKWARD, _TIED = 0, 1, 2  # tags
 
 
+def optimiser_work(job: LlmJob, updated: float, held: float) -> Work:
+    """On a GPU that updates so many of the weights that it holds."""
+    work = moving(_UPDATE_BYTES * updated)
+    if job.options.precision in CASTS:
+        work |= moving(CAST_BYTES * held, CASTS[job.options.precision])
+    return work | Work(overhead=(("step_us", 1),))
+
+
 class Step:
     def __init__(self, job: LlmJob) -> None:
         self.job, self.degrees, self.layers = job, job.degrees, Layers(job)
@@ -32,24 +40,27 @@ class Step:
         # Summed over one kind of group after another, which keeps alike ranks so.
         for group in ("tensor", "data", "pipeline"):
             if self.degrees.size(group) > 1:
-                groups = self.degrees.groups(group)
-                items.append(op("gradient norm", "all_reduce", bytes=4, groups=groups))
+                norm = op("gradient norm", "all_reduce", bytes=4, groups=self.degrees.groups(group))
+                if group == "data" and self.degrees.stage_stride < self.degrees.stage_gpus:
+                    items += [Block((norm,), ranks=stage.ranks) for stage in stages]
+                else:
+                    items.append(norm)
         updates = [self._update(stage) for stage in range(pp)]
         for update, stage in zip(updates, stages, strict=True):
             items.append(update | {"ranks": stage.ranks} if pp > 1 else update)
         return items, [Block(both) for both in zip(stages, updates, strict=True)]
 
     def _update(self, stage: int) -> Op:
-        job, precision = self.job, self.job.options.precision
+        job = self.job
         held = weights(job, stage_units(job, stage))
-        work = moving(_UPDATE_BYTES * (shard(job, held) if job.options.zero else sum(held)))
-        if precision in CASTS:
-            work |= moving(CAST_BYTES * sum(held), CASTS[precision])
-        return self.layers.compute("optimiser", work | Work(overhead=(("step_us", 1),)))
+        updated = shard(job.degrees, held) if job.options.zero else sum(held)
+        return self.layers.compute("optimiser", optimiser_work(job, updated, sum(held)))
 
     def _ranks(self, stage: int) -> str:
-        size = self.degrees.stage_gpus
-        return f"{stage * size}-{(stage + 1) * size - 1}"
+        size = self.degrees.stage_stride
+        firsts = range(stage * size, self.degrees.gpus, size * self.degrees.pp)
+        ranges = [f"{first}-{first + size - 1}" for first in firsts]
+        return ranges[0] if len(ranges) == 1 else f"[{', '.join(ranges)}]"
 
     def _training(self, stage: int) -> Iterator[Item]:
         """ZeRO gathers weights, and sums gradients, in every pass or in the first and the last."""
@@ -65,7 +76,7 @@ class Step:
             yield wait(summing)
         if job.model.tied and pp > 1 and stage in (0, pp - 1):
             size = BYTES * -(-job.model.vocabulary // tp) * job.model.hidden
-            shift = (pp - 1) * self.degrees.stage_gpus * (-1 if stage else 1)
+            shift = self.degrees.shift(stage, pp - 1 - stage)
             yield op("tied embedding", "send", shift=shift, bytes=size, tag=_TIED, background=True)
             yield op("tied embedding", "receive", shift=shift, bytes=size, tag=_TIED)
 
@@ -74,7 +85,7 @@ class Step:
         job, pp = self.job, self.degrees.pp
         forward = self._pass(stage, False, False, False)
         loops = job.decoding and pp > 1
-        size, shift = 4 * job.micro_batch, self.degrees.stage_gpus
+        size, shift = 4 * job.micro_batch, self.degrees.shift(pp - 1, 0)
         back = op("new token", "send", shift=shift, bytes=size, tag=_BACKWARD, background=True)
         arrives = op("new token", "receive", shift=-shift, bytes=size, tag=_BACKWARD)
         count = job.microbatches * (job.options.new_tokens if job.decoding else 1)
@@ -123,10 +134,11 @@ class Step:
         """The receive before a pass and the send after it. Plain 1F1B waits for its sends."""
         job, way = self.job, -1 if backward else 1
         name, tag = ("activation gradients", _BACKWARD) if backward else ("activations", _FORWARD)
-        shift, size = way * self.degrees.stage_gpus, self.layers.costs.held_bytes
+        before, after = (self.degrees.shift(chunk, chunk + step) for step in (-way, way))
+        size = self.layers.costs.held_bytes
         overlapped = job.options.interleave > 1 or not job.training
-        receive = op(name, "receive", shift=-shift, bytes=size, tag=tag)
-        send = op(name, "send", shift=shift, bytes=size, tag=tag, background=overlapped)
+        receive = op(name, "receive", shift=before, bytes=size, tag=tag)
+        send = op(name, "send", shift=after, bytes=size, tag=tag, background=overlapped)
         chunks = range(len(job.chunks))
         return [receive] if chunk - way in chunks else [], [send] if chunk + way in chunks else []
 

@@ -1,0 +1,1 @@
+"""Several pods against several jobs, each run in its best way, and the pod to buy."""

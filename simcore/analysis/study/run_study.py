@@ -1,0 +1,211 @@
+"""A study from end to end: check everything, run what is not done yet, and rank the pods."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from simcore import __version__
+from simcore.analysis.study import study_json
+from simcore.analysis.study.inputs import Inputs, StudyJob, StudyJobs, Variant, as_key, sized
+from simcore.analysis.study.study_file import StudyFile
+from simcore.analysis.study.study_json import Candidate, Cell, Job, StudyDocument
+from simcore.analysis.study.verdict import judge
+from simcore.analysis.sweep.grid import Point
+from simcore.analysis.sweep.job import Runner, failed
+from simcore.analysis.sweep.journal import open_journal
+from simcore.analysis.sweep.run_points import run_points
+from simcore.analysis.sweep.sweep_json import Outcome, coded_warnings
+from simcore.errors import CodedWarning, InputError, SimcoreError, spelling_options, warnings_json
+from simcore.io.atomic import check_folder
+from simcore.io.documents import Document
+from simcore.io.overwrite import Guard
+from simcore.io.records import parse_record
+from simcore.model.pod import Pod
+from simcore.results.figures import MODEL_VERSION
+
+_FILES = (
+    study_json.JSON_NAME,
+    study_json.CSV_NAME,
+    study_json.JOURNAL_NAME,
+    study_json.REPORT_NAME,
+)
+_SAID_ANYWAY = ("IDLE_GPUS",)
+_GENERAL = {"OUTSIDE_CALIBRATION": "Some groups or sizes lie outside what was calibrated."}
+
+
+class Study:
+    """The constructor checks all that can be checked without running."""
+
+    @spelling_options(as_key)
+    def __init__(self, document: Document, folder: Path) -> None:
+        self._source, self._file = document.source, parse_record(StudyFile, document)
+        self.inputs = inputs = Inputs(self._file, document, folder)
+        self._points: dict[int, Point] = {}
+        self._refused: dict[int, Outcome] = {}
+        for at, variant in enumerate(inputs.variants):
+            for index, job in enumerate(inputs.jobs):
+                try:
+                    point = sized(job, variant.point, index)
+                except SimcoreError as error:
+                    self._refused[at * len(inputs.jobs) + index] = failed(error.violations)
+                    continue
+                self._points[at * len(inputs.jobs) + index] = point
+                (
+                    variant.prices.cost(point.pod),
+                    variant.watts.cost(point.pod),
+                )  # a rate may be missing
+        self._rank_by = self._ranking()
+        varied = [variant.point.values.keys() for variant in inputs.variants]
+        if (fields := self._file.heatmap) and not any(set(fields) <= each for each in varied):
+            raise InputError(
+                f"{document.place(('heatmap',))}: no pod varies both {' and '.join(fields)}.",
+                "Name two fields of one pod's `vary`.",
+            )
+
+    def _ranking(self) -> str:
+        """A pod whose GPUs were free would win for nothing."""
+        variants, jobs, known = self.inputs.variants, self.inputs.jobs, ["gpu"]
+        for rank_by, key in (("power", "watts"), ("price", "prices")):
+            lacking = [each.family for each in variants if not getattr(each, key).has("gpu")]
+            if not lacking:
+                known.append(rank_by)
+            elif self._file.rank_by == rank_by or any(
+                getattr(each, key).by_part for each in variants
+            ):
+                raise InputError(
+                    f"{self._source}: {lacking[0]} has no `gpu` in its `{key}`.",
+                    f"Add it to the study's `{key}`, or to that pod's.",
+                )
+        has_targets = any(job.target for job in jobs)
+        if self._file.rank_by == "target" and not has_targets:
+            raise InputError(f"{self._source}: no job has a `target`.", "Add one, as in 1Mtok/s.")
+        return self._file.rank_by or ("target" if has_targets else known[-1])
+
+    def run(
+        self, runner: Runner, output: str | None, guard: Guard, progress: Callable[[int, int], None]
+    ) -> StudyDocument:
+        jobs, keys, journal = self.inputs.jobs, {}, None
+        with ExitStack() as stack:
+            if output is not None:
+                check_destination(output, guard)
+                (place := Path(output)).mkdir(parents=True, exist_ok=True)
+                same = {"model version": str(MODEL_VERSION), "version of simcore": __version__}
+                path = place / study_json.JOURNAL_NAME
+                journal = stack.enter_context(open_journal(path, same, guard.force))
+                keys = {i: jobs[point.job].key_on(point) for i, point in self._points.items()}
+            done = run_points(StudyJobs(jobs), self._points, runner, journal, keys, progress)
+            document = self._document(done.outcomes | self._refused)
+            if journal:
+                study_json.save(place, document, guard)
+        return document
+
+    def _document(self, outcomes: dict[int, Outcome]) -> StudyDocument:
+        file, jobs, pods = self._file, self.inputs.jobs, []
+        for at, variant in enumerate(self.inputs.variants):
+            indices = range(at * len(jobs), (at + 1) * len(jobs))
+            cells = [
+                _cell(variant, job, self._points.get(index), outcomes[index])
+                for job, index in zip(jobs, indices, strict=True)
+            ]
+            taken = [self._points[index].pod for index in indices if index in self._points]
+            pods.append(_candidate(variant, cells, taken))
+        said = warnings_json(self._warnings(outcomes))
+        document = StudyDocument(
+            title=file.title or Path(self._source).stem,
+            model_version=MODEL_VERSION,
+            currency=file.currency,
+            rank_by=self._rank_by,
+            heatmap=file.heatmap,
+            warnings=said["warnings"],
+            warning_codes=said["warning_codes"],
+            jobs=[
+                Job(
+                    label=job.label,
+                    unit=job.unit,
+                    target=job.target.asked if job.target else None,
+                    weight=job.weight,
+                    model_error=job.error._asdict(),
+                )
+                for job in jobs
+            ],
+            pods=pods,
+        )
+        judge(document)
+        return document
+
+    def _warnings(self, outcomes: dict[int, Outcome]) -> list[CodedWarning]:
+        """The first of each kind, with the pods that have one of it."""
+        variants, found = self.inputs.variants, dict[str, tuple[CodedWarning, dict[str, None]]]()
+        for index in sorted(outcomes):
+            for warning in coded_warnings(outcomes[index]):
+                families = found.setdefault(warning.code, (warning, {}))[1]
+                families[variants[index // len(self.inputs.jobs)].family] = None
+        warnings = []
+        for code, (first, families) in found.items():
+            text = _GENERAL.get(code, first)
+            if code not in _SAID_ANYWAY:
+                warnings.append(
+                    CodedWarning(code, f"{', '.join(families)}: {text}", pods=[*families])
+                )
+        kinds: dict[object, set[str | None]] = {}
+        for variant in variants:
+            if variant.prices.by_part:
+                price = variant.prices.by_part.get(("gpu", None))
+                kinds.setdefault(price, set()).add(variant.point.pod.node.gpu)
+        if alike := next((gpus for gpus in kinds.values() if len(gpus) > 1), None):
+            text = f"The GPUs {' and '.join(sorted(map(str, alike)))} have the same price here."
+            warnings.append(CodedWarning("UNPRICED_DIFFERENCE", text, field="node.gpu"))
+        return warnings
+
+
+def check_destination(output: str, guard: Guard) -> None:
+    check_folder(output)
+    for name in _FILES if Path(output).exists() else ():
+        guard.check(Path(output, name))
+
+
+def _cell(variant: Variant, job: StudyJob, point: Point | None, outcome: Outcome) -> Cell:
+    """A job that leaves GPUs of its pods idle is charged its share of them."""
+    if point is None or outcome.errors or not isinstance(details := outcome.details, dict):
+        return Cell(errors=outcome.errors)
+    pod, step_us = point.pod, outcome.iteration_us or 1e-6
+    gpus, rate = job.gpus_on(pod), outcome.tokens_per_sec or 1e6 / step_us
+    time_us = 1e3 * outcome.tpot_ms if outcome.tpot_ms else step_us
+    cost, watts = (each.cost(pod) if each.by_part else None for each in variant[-2:])
+    whole_rate, meets = rate * pod.gpu_total / gpus, None
+    if target := job.target:
+        meets = time_us <= target.amount if target.kind == "time" else rate >= target.amount
+    return Cell(
+        gpus=gpus,
+        rate=rate,
+        time_us=time_us,
+        limit=outcome.limit,
+        layout=details.get("layout"),
+        prefill=details.get("prefill"),
+        hbm_GiB=details.get("hbm_GiB"),
+        inside_share=details["inside_share"],
+        fabric_score=min((details["unlimited_us"] or 0) / step_us, 1),
+        cost=cost,
+        watts=watts,
+        rate_per_gpu=rate / gpus,
+        rate_per_cost=whole_rate / cost if cost else None,
+        rate_per_watt=whole_rate / watts if watts else None,
+        meets_target=meets,
+    )
+
+
+def _candidate(variant: Variant, cells: list[Cell], pods: list[Pod]) -> Candidate:
+    cost = share = None
+    if pods and variant.prices.by_part:
+        parts = max(map(variant.prices.of_parts, pods), key=lambda parts: sum(parts.values()))
+        if cost := float(sum(parts.values())):
+            share = float(parts["gpu"]) / cost
+    return Candidate(
+        label=variant.label,
+        family=variant.family,
+        values=variant.point.values,
+        software=variant.point.pod.software,
+        gpu_cost_share=share,
+        cost=cost,
+        cells=cells,
+    )
