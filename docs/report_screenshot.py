@@ -1,4 +1,4 @@
-"""Makes report.png and flows.png beside this file: ./dev python docs/report_screenshot.py"""
+"""Makes the pictures of reports beside this file: ./dev python docs/report_screenshot.py"""
 
 import io
 import sys
@@ -8,18 +8,17 @@ from pathlib import Path
 from PIL import Image
 
 import simcore
-from simcore.report.run import run_page
 
 DOCS = Path(__file__).parent
 sys.path.insert(0, str(DOCS.parent / "tests"))
 
 
-def shoot(name: str, result: simcore.Result, first: str, last: str) -> None:
-    """The run's report, from the top of the element `first` to the bottom of `last`."""
+def shoot(name: str, html: str, first: str, last: str) -> None:
+    """A report, from the top of the element `first` to the bottom of `last`."""
     from support.browser import chromium, opened
 
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        (path := Path(folder, "report.html")).write_text(run_page("run.h5", result).html(), "utf-8")
+        (path := Path(folder, "report.html")).write_text(html, "utf-8")
         with opened(browser, path, viewport={"width": 1200, "height": 800}) as (page, _):
             top, box = page.locator(first).bounding_box()["y"], page.locator(last).bounding_box()
             clip = {"x": 0, "y": top, "width": 1200, "height": box["y"] + box["height"] + 14 - top}
@@ -30,11 +29,19 @@ def shoot(name: str, result: simcore.Result, first: str, last: str) -> None:
 
 def main() -> None:
     pod, workload = simcore.load_pod("ualink-144"), simcore.load_workload("llm-144")
-    shoot("report.png", simcore.simulate(pod, workload, until="500ms"), "html", "#s3")
+    result = simcore.simulate(pod, workload, until="500ms")
+    shoot("report.png", simcore.report(result).html, "html", "#s3")
     pod = simcore.load_pod("ualink-144-fabric")
     workload = simcore.load_workload(DOCS.parent / "examples" / "experts-144.yaml")
     viewer = "section:has(.viewer)"
-    shoot("flows.png", simcore.simulate(pod, workload, flows=True), viewer, viewer)
+    shoot(
+        "flows.png",
+        simcore.report(simcore.simulate(pod, workload, flows=True)).html,
+        viewer,
+        viewer,
+    )
+    study = simcore.study(DOCS.parent / "examples" / "study.yaml")
+    shoot("study.png", simcore.report(study).html, "html", ".changes")
 
 
 if __name__ == "__main__":
