@@ -63,7 +63,9 @@ def test_a_study_of_3_models_on_12_pods(figure):
 
 def test_the_example_study_gives_the_table_of_the_guide(figure):
     started, guide = time.perf_counter(), (ROOT / "docs" / "planning.md").read_text()
-    for pod in simcore.study(ROOT / "examples" / "study.yaml", processes=2).document.pods:
+    for pod in simcore.study(
+        ROOT / "examples" / "studies" / "which-pod.yaml", processes=2
+    ).document.pods:
         rates = " | ".join(f"{cell.rate:,.0f}" for cell in pod.cells)
         assert f"| {pod.label} | {rates} | {pod.scores['price']:.1%} |" in guide
     figure("study, the example, 2 cores", f"{time.perf_counter() - started:.0f} s", "")

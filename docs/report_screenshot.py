@@ -40,7 +40,7 @@ def main() -> None:
         viewer,
         viewer,
     )
-    study = simcore.study(DOCS.parent / "examples" / "study.yaml")
+    study = simcore.study(DOCS.parent / "examples" / "studies" / "which-pod.yaml")
     shoot("study.png", simcore.report(study).html, "html", ".changes")
 
 

@@ -1,35 +1,21 @@
-# Which pod should train DeepSeek-V3 and Llama 405B? Run it with: simrun study examples/study.yaml -o which-pod
-# The prices and watts are made up: put in your own quotes.
-title: Which pod should train DeepSeek-V3 and Llama 405B?
-currency: USD
-prices: {switch: 20000, lane: 100, cable: 80, nic: 3000}  # a NIC with its share of the network
-watts: {switch: 800, lane: 4, nic: 60}
-
-pods:
-  - label: H100 nodes
-    pod: h100-sxm
-    prices: {gpu: 27000, switch: 0, lane: 0, cable: 0}    # the board's switches are in the GPU's price
-    watts: {gpu: 1000, switch: 0, lane: 0}
-  - label: GB200 NVL72
-    pod: gb200-nvl72
-    prices: {gpu: 40000}
-    watts: {gpu: 1500}
-  - label: UALink 144
-    pod: ualink-144
-    set: {node.gpu: gb200, scale_out.nic_gbps: 400}       # the same GPU and NICs as in NVL72
-    vary: {link.lanes: [2, 4]}
-    prices: {gpu: 40000}
-    watts: {gpu: 1500}
-
-jobs:
-  - label: DeepSeek-V3
-    model: deepseek-v3
-    gpus: 1024
-    global_batch: 8192
-    seq_len: 4096
-    framework: megatron-bridge
-  - label: Llama 405B
-    model: llama3-405b
-    gpus: 1024
-    global_batch: 1024
-    framework: megatron-bridge
+# yaml-language-server: $schema=../schemas/pod.schema.json
+# 72 GPUs with two lanes to each link.
+name: study
+nodes: 9
+node:
+  gpu_count: 8
+  gpu_ports: 4
+  cache_line_B: 256
+  hbm_bw_gbps: 512      # GB/s
+  read_latency_us: 1.0
+  tflops: 400           # sustained; times compute that a trace gives as FLOPs
+switches: 4             # rails: each GPU has one link to each
+switch:
+  radix: 72
+  per_port_lanes: 4
+  lane_rate_gbps: 400   # the fastest it takes
+  fwd_delay_ns: 100
+link:
+  lanes: 2
+  lane_rate_gbps: 200   # Gb/s, so 50 GB/s a link and 200 GB/s a GPU
+  delay_ns: 10

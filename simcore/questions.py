@@ -15,7 +15,7 @@ from simcore import api
 from simcore.errors import InputError, ValidationError
 from simcore.io.documents import Document, read_document
 from simcore.io.overwrite import Guard, Output
-from simcore.io.tables import Tabular, evened
+from simcore.io.tables import Tabular, evened, native
 from simcore.model.pod import Pod
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def generate(
 def collective(
     pod: PodLike,
     kind: str,
-    sizes: Iterable[int | str],
+    sizes: Iterable[int | str] | int,
     *,
     gpus: int | None = None,
     algorithm: str = "auto",
@@ -74,9 +74,8 @@ def collective(
 
     pod = _valid(pod)
     try:
-        counts = [
-            parse_size(size, nccl=True) for size in ([sizes] if isinstance(sizes, str) else sizes)
-        ]
+        listed = [sizes] if isinstance(sizes, str | int) else sizes
+        counts = [parse_size(native(size), nccl=True) for size in listed]
     except ValueError as error:
         raise InputError(f"sizes: {error}.", "Write sizes such as 512, '64K' or '8GiB'.") from None
     return measure(
@@ -258,5 +257,5 @@ def report(
     given = [
         each.document if isinstance(each, SweepResult | StudyResult) else each for each in subjects
     ]
-    page = page_of(given, labels)
+    page = page_of(given, [labels] if isinstance(labels, str) else [str(label) for label in labels])
     return Report(replace(page, title=title or page.title).html())

@@ -25,6 +25,8 @@ def test_sweep_agrees_with_its_command_and_its_records_are_flat(simrun):
     found = simcore.sweep("ualink-8", "all-reduce", {"link.lanes": [1, 2]}, prices={"lane": 2})
     assert found.to_dict() == simrun("sweep", *words).json
     assert [(row["link.lanes"], row["cost"]) for row in found.records] == [(1, 64), (2, 128)]
+    with pytest.raises(simcore.InputError, match="Nothing is varied"):
+        simcore.sweep("ualink-8", "all-reduce")
     assert found.verdict in simcore.report(found, title="Lanes?").html
 
 
@@ -66,5 +68,5 @@ def test_a_comparison_leads_with_the_best_two_under_names_of_their_own():
     page = simcore.report(*runs[:2], title="Old <or> new", labels=["Old", "New"]).html
     assert "B (New) is the fastest" in page
     assert "Old &lt;or&gt; new" in page
-    with pytest.raises(simcore.InputError, match="3 results and 1 different labels"):
+    with pytest.raises(simcore.InputError, match="3 results cannot be labelled a, a, a"):
         simcore.report(*runs, labels=["a"] * 3)

@@ -36,7 +36,7 @@ def study(
 ) -> None:
     """Hold several pods against several jobs, each run in its best way, and name the one to buy.
 
-    FILE lists the pods, the jobs and the prices, as examples/study.yaml does.
+    FILE lists the pods, the jobs and the prices, as examples/studies/which-pod.yaml does.
     """
     from simcore import questions
     from simcore.errors import ProcessError

@@ -26,6 +26,11 @@ class Tabular:
         return f"<{type(self).__name__}: {self.verdict}>"
 
 
+def native(value: Any) -> Any:
+    """A NumPy or pandas value, or a column of them, as Python's own."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def flattened(record: Mapping[str, Any]) -> dict[str, Any]:
     """With `a: {b: 1}` as `a.b: 1`."""
     flat: dict[str, Any] = {}

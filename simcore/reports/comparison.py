@@ -62,7 +62,8 @@ def comparison_page(files: Sequence[tuple[str, Result]], *, labelled: bool = Fal
     figures = changes.figures(documents[best], best) if is_ranked else []
     if is_ranked and (labelled or len(runs) > 2) and (lead := _lead(runs, names, by_tokens)):
         headline, evidence, figures = lead
-        summary, details[0] = f"{headline}. {evidence}", evidence
+        details[:1] = evidence, summary
+        summary = f"{headline}. {evidence}"
     if len(runs) > len(drawn):
         details.append(f"The charts show A and the {len(drawn) - 1} fastest others.")
     paths = {label: run.bottlenecks.critical_path_us for label, run in drawn.items()}
@@ -119,8 +120,8 @@ def _names(named: dict[str, tuple[str, Result]]) -> dict[str, str]:
         others = [r for k, (_, r) in named.items() if k != key and r.pod.name == run.pod.name]
         apart = [pod_differences(run, other) for other in others]
         traits = {each[0]["field"]: setting_text(each[0]["a"]) for each in apart if each}
-        text = ", ".join(f"{field}={value}" for field, value in traits.items())
-        names[key] = f"{run.pod.name}, {text if all(apart) else file}" if others else run.pod.name
+        settings = [f"{field}={value}" for field, value in sorted(traits.items())]
+        names[key] = ", ".join(filter(None, [run.pod.name, *(settings if all(apart) else [file])]))
     return names
 
 

@@ -16,6 +16,7 @@ from simcore.reports.study import study_page
 from simcore.reports.sweep import sweep_page
 from simcore.results.result import Result
 from simcore.scenario.saved_scenario import is_scenario, read_saved
+from simcore.units import counted
 
 Subject = Result | SweepDocument | StudyDocument | api.StrPath
 
@@ -27,7 +28,7 @@ def page_of(subjects: Sequence[Subject], labels: Sequence[str] = ()) -> Page:
         named = others[0] if others and isinstance(others[0], str | os.PathLike) else "That"
         raise InputError(
             f"{named} is no result file, and only those can be compared or labelled.",
-            "Give one sweep, study or scenario alone, or only files that `simrun run -o` wrote.",
+            "Give one sweep alone, one study or scenario, or only the files of `simrun run -o`.",
         )
     if others:
         return _of_folder(others[0])
@@ -38,8 +39,8 @@ def page_of(subjects: Sequence[Subject], labels: Sequence[str] = ()) -> Page:
         )
     if labels and not len(subjects) == len(labels) == len(set(labels)):
         raise InputError(
-            f"There are {len(subjects)} results and {len(set(labels))} different labels.",
-            f"Give one {option('label')} for each, in order.",
+            f"{counted(len(subjects), 'result')} cannot be labelled {', '.join(labels)}.",
+            f"Give each a {option('label')} of its own, in order.",
         )
     results = [
         each if isinstance(each, Result) else api.load_result(str(each)) for each in subjects

@@ -174,5 +174,5 @@ def test_a_longer_step_that_does_more_tokens_is_the_better_one():
         "B gives 50.0 % more tokens/s than A on <python>: 15,000,000 tokens/s against 10,000,000,"
     )
     assert comparison_page([("", run) for run in (small, slow, large)]).verdict.startswith(
-        "C gives"
+        "C (pod) is the fastest. It gives 50.0% more tokens/s"
     )

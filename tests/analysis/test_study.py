@@ -183,3 +183,30 @@ def test_a_study_past_the_limit_is_refused_before_anything_is_read():
     vary = {field: list(range(1, 30)) for field in ("link.lanes", "switches", "nodes")}
     with pytest.raises(simcore.LimitError, match="24,389 points"):
         study(pods=[{"pod": "missing.yaml", "vary": vary}])
+
+
+def test_a_time_target_in_serving_limits_the_batch():
+    job = {"model": "llama3-8b", "phase": "decode", "gpus": 2, "seq_len": 1024, "effort": 0.02}
+    (row,) = study(pods=["h100-sxm"], jobs=[job | {"target": "10ms"}]).records
+    assert (row["meets_target"], row["rank"]) == (True, 1)
+    assert 9_000 < row["time_us"] <= 10_000
+
+
+def test_a_workload_that_grows_with_the_pod_does_not_favour_the_small_one():
+    Path("any.json").write_text(json.dumps({"ops": [compute(1000)]}))
+    changes = {"pods": ["ualink-8", "ualink-72"], "jobs": [{"workload": "any.json"}]}
+    found = study(prices={"gpu": 1}, watts={}, **changes).document
+    assert [pod.scores["price"] for pod in found.pods] == [1, 1]
+    assert found.what_would_change == []
+    with pytest.raises(simcore.InputError, match="comes to 0 USD"):
+        study(prices={"gpu": 0}, **changes)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [('"rank_by": "price"', '"rank_by": "x"'), ('"p90_pct"', '"p"'), ('"power"', '"p"')],
+)
+def test_a_damaged_document_is_called_corrupt(old, new):
+    Path("damaged.json").write_text(json.dumps(study().to_dict()).replace(old, new))
+    with pytest.raises(simcore.InputError, match="is corrupt"):
+        simcore.report("damaged.json")

@@ -77,7 +77,7 @@ def test_a_comparison_does_not_call_it_the_faster():
     assert document["summary"].endswith("the workload does not fit in HBM in B.")
     assert "faster" not in document["summary"]
     page = comparison_page([("", slow), ("", overfull), ("", middling)])
-    assert page.verdict.startswith("C (link.lanes=2) is ")
+    assert page.verdict.startswith("C (pod, link.lanes=2, node.hbm_GiB=128) is the fastest")
     assert "does not fit in HBM: B." in page.html()
 
 

@@ -139,8 +139,9 @@ def test_a_huge_pod_is_drawn_in_part_and_with_its_fault(nodes):
 
 def test_a_comparison_leads_with_the_fastest_and_names_each_run_by_its_letter():
     page = PAGES["comparison"]()
-    assert re.match(r"C \(link.lanes=4\) is [\d.]+ % faster than A \(link.lanes=2\)", page.verdict)
-    assert "95 % confidence" in page.details[0]
+    assert page.headline == "C (pod, link.lanes=4) is the fastest"
+    assert "than the runner-up, A (pod, link.lanes=2)." in page.verdict
+    assert "95 % confidence" in page.details[1]
     assert sections(page)["Runs"].tables[1].rows == [
         ("B", "link.lanes 2 → 1"),
         ("C", "link.lanes 2 → 4"),
@@ -189,7 +190,8 @@ def test_a_sweep_leads_with_its_choice_or_else_with_its_stored_sentence():
     assert f"{page.headline}: {page.details[0]}" == page.verdict == document.verdict
     document.verdict = "Another version chose: this."
     page = sweep_page(document)
-    assert (page.headline, page.details, page.verdict) == (document.verdict, [], document.verdict)
+    assert (page.headline, page.verdict) == (document.verdict, document.verdict)
+    assert page.details == [document.certainty]
 
 
 def test_a_sweep_of_thousands_is_bounded_and_gridded_by_its_most_telling_fields():

@@ -1,11 +1,14 @@
 """What a search finds."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeVar
 
 from simcore.analysis.planning.runs import Runs
 from simcore.analysis.planning.space import Space, layout_of
 from simcore.workloads.llm.memory import fullest
 from simcore.workloads.llm.options import Options
+
+_T = TypeVar("_T")
 
 
 class Candidate(NamedTuple):
@@ -16,6 +19,16 @@ class Candidate(NamedTuple):
 class Found(NamedTuple):
     considered: int
     candidates: list[Candidate]  # simulated
+
+
+def front_of(entries: Iterable[tuple[tuple[float, float], _T]]) -> list[_T]:
+    """Those that no other beats on both figures, by the first figure downwards."""
+    front, fastest = [], 0.0
+    for (_, speed), item in sorted(entries, key=lambda entry: entry[0], reverse=True):
+        if speed > fastest:
+            front.append(item)
+            fastest = speed
+    return front
 
 
 def candidate(space: Space, runs: Runs, options: Options, **more: Any) -> Candidate:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 from simcore import api
+from simcore.analysis.planning.candidates import front_of
 from simcore.analysis.planning.serving_estimates import Pool, Pools
 from simcore.analysis.planning.space import Space
 from simcore.analysis.prediction.closed_loop import closed_loop_us
@@ -14,6 +16,7 @@ from simcore.workloads.llm.memory import memory_bytes
 from simcore.workloads.llm.options import Options
 
 _DEEPEST = 16  # pipeline
+_PREFILLS = 3
 _SHARES = 8  # into which the GPUs are cut, for prefill and decode apart
 _OF_LAYOUT = ("dp", "micro_batch", "microbatches", "new_tokens", "ep_overlap")
 
@@ -81,10 +84,9 @@ def deployments(pools: Pools, service: Service, mode: str) -> Iterator[Deploymen
     for gpus in _shares(space):
         given = {key: value for key, value in space.given.items() if key not in _OF_LAYOUT}
         rest = replace(space, gpus=space.gpus - gpus, given=given | {"phase": "prefill"})
-        if not (prefill := _best_prefill(pools, rest, service)):
-            continue
-        senders = prefill.job.degrees.gpus // prefill.job.degrees.dp
-        for main in _pools(pools, replace(space, gpus=gpus), service):
+        prefills = _best_prefills(pools, rest, service)
+        for main, prefill in product(_pools(pools, replace(space, gpus=gpus), service), prefills):
+            senders = prefill.job.degrees.gpus // prefill.job.degrees.dp
             job = replace(main.job, seq_len=prefill.job.seq_len, microbatches=1)
             size = memory_bytes(job, 0)["KV cache"]
             time_us = send_us(senders, job.degrees.tp * job.degrees.pp, size)
@@ -118,15 +120,17 @@ def _shares(space: Space) -> list[int]:
     return sorted(gpus for gpus in cuts if space.gpus <= gpus * _SHARES < space.gpus * _SHARES)
 
 
-def _best_prefill(pools: Pools, space: Space, service: Service) -> Pool | None:
-    """The one that takes the most requests, of those with time to spare for sending the cache."""
+def _best_prefills(pools: Pools, space: Space, service: Service) -> list[Pool]:
+    """That which takes the most requests; under a limit, a few that are ever quicker."""
     alone = replace(space, given={**space.given, "microbatches": 1})
-    every = [pool for pool in _pools(pools, alone, Service()) if pool.options.cp == 1]
-    most_us = 0.9 * (service.max_ttft_us or float("inf"))
-    quick = [pool for pool in every if pool.pass_us(1) + pool.job.pace["front_end_us"] <= most_us]
-    if not quick:
-        return min(every, key=lambda pool: pool.pass_us(1), default=None)
-    return min(quick, key=lambda pool: pool.pass_us(1) / (pool.options.pp * pool.job.degrees.dp))
+    front = front_of(
+        ((pool.options.pp * pool.job.degrees.dp / pool.pass_us(1), 1 / pool.pass_us(1)), pool)
+        for pool in _pools(pools, alone, Service())
+    )
+    if not (most_us := service.max_ttft_us):
+        return front[:1]
+    quick = [pool for pool in front if pool.pass_us(1) + pool.job.pace["front_end_us"] <= most_us]
+    return quick[:_PREFILLS] or front[-1:]
 
 
 def _send_us(space: Space, mode: str, senders: int, receivers: int, size: int) -> float:

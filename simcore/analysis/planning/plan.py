@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from simcore.analysis.planning.candidates import Candidate
+from simcore.analysis.planning.candidates import Candidate, front_of
 from simcore.analysis.planning.request import Request
 from simcore.analysis.planning.runs import Runs, workload_of
-from simcore.analysis.planning.serving_search import front_of, search_serving
+from simcore.analysis.planning.serving_search import search_serving
 from simcore.analysis.planning.shortfall import refuse_overfull
 from simcore.analysis.planning.space import Space
 from simcore.analysis.planning.training_search import search_training
@@ -35,6 +35,13 @@ def make_plan(
         considered, found = search_training(space, runs, effort_s)
     else:
         considered, found = search_serving(space, runs, effort_s, request.service, mode)
+    if not found and request.service.disaggregate:
+        raise NoLayoutError(
+            f"{counted(space.gpus, 'GPU')} cannot be split with these options so that "
+            f"{space.model.name} fits twice, and prefill keeps up with decoding.",
+            f"Leave out {option('disaggregate', True)}, fix fewer options, or raise "
+            f"{option('gpus')}.",
+        )
     if not found:
         raise NoLayoutError(
             f"No layout of {space.model.name} on {counted(space.gpus, 'GPU')} has these options "

@@ -8,6 +8,7 @@ from simcore.analysis.planning.cluster import holding
 from simcore.analysis.planning.deployments import Service
 from simcore.analysis.planning.space import Space
 from simcore.errors import InputError, option
+from simcore.io.tables import native
 from simcore.limits import MAX_RANKS
 from simcore.model.pod import Pod
 from simcore.model.transformer import Transformer
@@ -35,7 +36,9 @@ class Request(NamedTuple):
         cls, model: Transformer, profiles: Sequence[Profile], options: Mapping[str, Any]
     ) -> "Request":
         """`options` are the generator's and `OWN_OPTIONS`; the phase may be `serve` too."""
-        rest = {str(key).lower(): value for key, value in options.items() if value is not None}
+        rest = {
+            str(key).lower(): native(value) for key, value in options.items() if value is not None
+        }
         own = {name: rest.pop(name) for name in OWN_OPTIONS if name in rest}
         phase = str(rest.get("phase", "train")).strip().lower()
         if phase not in (phases := ("train", "serve", "prefill", "decode")):

@@ -31,11 +31,13 @@ class Pool:
 
     @cached_property
     def largest_batch(self) -> int:
-        """That fits in HBM; 0 if none does."""
+        """That fits in HBM, with one answer at its end; 0 if none does."""
         batch, room = LARGEST_BATCH, self._pools.space.hbm_bytes
+        more_tokens = self._pools.output_len / 2 * self.job.decoding
         for stage in range(self.options.pp):
             weights, each = memory_bytes(self.job, stage).values()
-            batch = min(batch, int((room - weights) // (each + 1)))
+            spare = each * more_tokens / (self.job.seq_len * self.job.microbatches)
+            batch = min(batch, int((room - weights - spare) // (each + 1)))
         return max(batch, 0)
 
     def pass_us(self, batch: int) -> float:
@@ -74,7 +76,8 @@ class Pool:
 
 
 class Pools:
-    def __init__(self, space: Space, runs: Runs) -> None:
+    def __init__(self, space: Space, runs: Runs, output_len: int) -> None:
+        self.output_len = output_len
         self.space, self.runs, self.times = space, runs, UnitTimes(space.pod)
         self.of = cache(lambda options: Pool(options, self))
         self._known: dict[object, tuple[dict[Unit, float], int]] = {}

@@ -1,16 +1,14 @@
 """Simulates the front of throughput against speed, and the best point under the limits."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from simcore.analysis.planning.candidates import Candidate, Found, candidate
+from simcore.analysis.planning.candidates import Candidate, Found, candidate, front_of
 from simcore.analysis.planning.deployments import Deployment, Figures, Service, deployments
 from simcore.analysis.planning.runs import Runs
 from simcore.analysis.planning.serving_estimates import Pools
 from simcore.analysis.planning.space import Space, layout_of
-
-_T = TypeVar("_T")
 
 _FRONT_POINTS = 12  # that are simulated in one round
 _DOUBT = 1.15  # a deployment whose estimates come this near the front stays in the search
@@ -36,7 +34,7 @@ class _Point(NamedTuple):
 
 def search_serving(space: Space, runs: Runs, effort_s: float, service: Service, mode: str) -> Found:
     """Each round simulates what the estimates, as corrected so far, put first."""
-    every = list(deployments(Pools(space, runs), service, mode))
+    every = list(deployments(Pools(space, runs, service.output_len or 0), service, mode))
     points = [point for each in every for point in _points(each, space, service)]
     considered, every = len(points), _promising(points, service)
     done: dict[tuple[Deployment, int], None] = {}
@@ -76,16 +74,6 @@ def _points(deployment: Deployment, space: Space, service: Service) -> Iterator[
     for batch in space.open("micro_batch", sorted(batches - {0})):
         if (figures := deployment.figures(batch)).keeps_up:
             yield _Point(deployment, batch, figures)
-
-
-def front_of(entries: Iterable[tuple[tuple[float, float], _T]]) -> list[_T]:
-    """Those that no other beats on both figures, by the first figure downwards."""
-    front, fastest = [], 0.0
-    for (_, speed), item in sorted(entries, key=lambda entry: entry[0], reverse=True):
-        if speed > fastest:
-            front.append(item)
-            fastest = speed
-    return front
 
 
 def _promising(points: list[_Point], service: Service) -> list[Deployment]:

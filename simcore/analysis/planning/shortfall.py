@@ -37,11 +37,10 @@ def _fits(space: Space) -> bool:
 
 def _fewest_gpus(space: Space) -> int | None:
     """A part of a node, or whole ones. Doubling first shows how far it is worth counting."""
-    given = {name: value for name, value in space.given.items() if name != "dp"}
 
     def does(gpus: int) -> bool:
         with suppress(InputError):
-            return _fits(replace(space, gpus=gpus, given=given))
+            return _fits(replace(space, gpus=gpus))
         return False
 
     powers = range(MAX_RANKS.bit_length())

@@ -73,6 +73,11 @@ class StudyJob(NamedTuple):
         work = self.work
         return "tokens" if isinstance(work, Request) or work.workload.tokens else "iterations"
 
+    @property
+    def grows(self) -> bool:
+        """Whether a larger pod gets more ranks of it, each with the same work."""
+        return isinstance(self.work, SweepJob) and bool(self.work.workload.resize)
+
     def gpus_on(self, pod: Pod) -> int:
         if isinstance(self.work, Request):
             return int(self.work.given.get("gpus", pod.gpu_total))
@@ -181,7 +186,7 @@ class Inputs:
             if entry.model:
                 model = api.load_model(self._named(entry.model))
                 profiles = read_profiles(entry.profiles and self._named(entry.profiles))
-                work = Request.of(model, profiles, entry.options)
+                work = _aiming(Request.of(model, profiles, entry.options), target)
                 name = model.name if work.phase == "train" else f"{model.name}, {work.phase}"
             else:
                 workload = api.load_workload(self._named(entry.workload or ""))
@@ -203,6 +208,15 @@ def sized(job: StudyJob, point: Point, index: int) -> Point:
             raise InputError("A plan takes no algorithm.", "Vary it in a study of workloads.")
         return replace(point, pod=job.work.space_on(point.pod)[0].pod, job=index)
     return replace(point, pod=holding(point.pod, job.gpus_on(point.pod))[0], job=index)
+
+
+def _aiming(request: Request, target: Target | None) -> Request:
+    """In serving, a time as the target is a limit of the search: a smaller batch may meet it."""
+    if not target or target.kind != "time" or request.phase == "train":
+        return request
+    key = "max_ttft_us" if request.phase == "prefill" else "max_tpot_us"
+    limit: dict[str, Any] = {key: min(getattr(request.service, key) or math.inf, target.amount)}
+    return request._replace(service=request.service._replace(**limit))
 
 
 def _in_words(values: dict[str, Any]) -> str:

@@ -50,10 +50,12 @@ class Study:
                     self._refused[at * len(inputs.jobs) + index] = failed(error.violations)
                     continue
                 self._points[at * len(inputs.jobs) + index] = point
-                (
-                    variant.prices.cost(point.pod),
-                    variant.watts.cost(point.pod),
-                )  # a rate may be missing
+                for prices in (variant.prices, variant.watts):
+                    if prices.by_part and not prices.cost(point.pod):
+                        raise InputError(
+                            f"{document.source}: {variant.label} comes to 0 {prices.unit}.",
+                            "Give its parts more than nothing.",
+                        )
         self._rank_by = self._ranking()
         varied = [variant.point.values.keys() for variant in inputs.variants]
         if (fields := self._file.heatmap) and not any(set(fields) <= each for each in varied):
@@ -172,7 +174,8 @@ def _cell(variant: Variant, job: StudyJob, point: Point | None, outcome: Outcome
     gpus, rate = job.gpus_on(pod), outcome.tokens_per_sec or 1e6 / step_us
     time_us = 1e3 * outcome.tpot_ms if outcome.tpot_ms else step_us
     cost, watts = (each.cost(pod) if each.by_part else None for each in variant[-2:])
-    whole_rate, meets = rate * pod.gpu_total / gpus, None
+    per_gpu, meets = rate if job.grows else rate / gpus, None
+    whole_rate = per_gpu * pod.gpu_total
     if target := job.target:
         meets = time_us <= target.amount if target.kind == "time" else rate >= target.amount
     return Cell(
@@ -187,7 +190,7 @@ def _cell(variant: Variant, job: StudyJob, point: Point | None, outcome: Outcome
         fabric_score=min((details["unlimited_us"] or 0) / step_us, 1),
         cost=cost,
         watts=watts,
-        rate_per_gpu=rate / gpus,
+        rate_per_gpu=per_gpu,
         rate_per_cost=whole_rate / cost if cost else None,
         rate_per_watt=whole_rate / watts if watts else None,
         meets_target=meets,

@@ -3,12 +3,12 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 
 from simcore.analysis.sweep.sweep_json import parse_json
-from simcore.errors import InputError, Violation
+from simcore.errors import InputError, Violation, read_warnings
 from simcore.io.csv_files import csv_text
 from simcore.io.markers import written_by
 from simcore.io.overwrite import Guard, Output
@@ -17,6 +17,21 @@ from simcore.io.tables import evened
 FORMAT, FORMAT_VERSION = "simcore-study", 1
 JSON_NAME, CSV_NAME, JOURNAL_NAME = "study.json", "study.csv", "study.journal"
 REPORT_NAME = "report.html"
+
+
+_SCORES = {"price", "power", "gpu"}
+
+
+class _Prefill(TypedDict):
+    gpus: int
+    layout: dict[str, Any]
+    cache_transfer_ms: float
+
+
+class _ModelError(msgspec.Struct, forbid_unknown_fields=True):
+    kind: str
+    median_pct: float
+    p90_pct: float
 
 
 class Cell(msgspec.Struct, kw_only=True):
@@ -28,7 +43,7 @@ class Cell(msgspec.Struct, kw_only=True):
     time_us: float | None = None  # of a step, or of each token in decoding
     limit: str | None = None
     layout: dict[str, Any] | None = None
-    prefill: dict[str, Any] | None = None
+    prefill: _Prefill | None = None
     hbm_GiB: float | None = None
     inside_share: float | None = None
     fabric_score: float | None = None
@@ -59,7 +74,7 @@ class Job(msgspec.Struct, kw_only=True):
     label: str
     unit: str  # of its rate: tokens or iterations
     target: str | None
-    weight: float
+    weight: Annotated[float, msgspec.Meta(gt=0)]
     model_error: dict[str, Any]
 
 
@@ -135,8 +150,15 @@ def read_study(path: str) -> StudyDocument:
         ranked = [index for index, pod in enumerate(study.pods) if pod.rank]
         if {study.recommended, study.runner_up} - {None, *ranked}:
             raise ValueError("it recommends a pod that has no rank")
+        read_warnings(data)
+        for job in study.jobs:
+            msgspec.convert(job.model_error, _ModelError)
+        if study.rank_by not in (*_SCORES, "target") or any(
+            pod.scores.keys() != _SCORES for pod in study.pods
+        ):
+            raise ValueError("its pods are not ranked by price, power or gpu")
         if not study.jobs or any(len(pod.cells) != len(study.jobs) for pod in study.pods):
             raise ValueError("a pod does not have a cell for each job")
-    except (msgspec.ValidationError, ValueError) as error:
+    except (ValueError, LookupError, TypeError, msgspec.ValidationError) as error:
         raise InputError(f"{file} is corrupt: {error}.", "Run the study again.") from None
     return study

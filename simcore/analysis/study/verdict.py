@@ -11,6 +11,7 @@ from simcore.units import counted
 FIGURES = {"price": "rate_per_cost", "power": "rate_per_watt", "gpu": "rate_per_gpu"}
 MEASURES = {"price": "for the money", "power": "for each watt", "gpu": "for each GPU"}
 
+_NOTABLE = 0.0005  # a smaller change would show as none
 _DIGITS = 9  # of a score: machines differ in the last ones of a logarithm
 
 
@@ -45,10 +46,9 @@ def judge(study: StudyDocument) -> None:
 def error_of(study: StudyDocument) -> ModelError:
     """The jobs' errors, by their weights."""
     total = math.fsum(job.weight for job in study.jobs)
-    median, p90 = (
-        round(math.fsum(job.weight * job.model_error[key] for job in study.jobs) / total, 1)
-        for key in ("median_pct", "p90_pct")
-    )
+    errors = [(job.weight, ModelError(**job.model_error)) for job in study.jobs]
+    median = round(math.fsum(weight * each.median_pct for weight, each in errors) / total, 1)
+    p90 = round(math.fsum(weight * each.p90_pct for weight, each in errors) / total, 1)
     return ModelError("jobs of these kinds", median, p90)
 
 
@@ -84,7 +84,10 @@ def _why_none(study: StudyDocument) -> tuple[str, str]:
         cells = [(pod.cells[index], pod) for pod in study.pods]
         if not (ran := [pair for pair in cells if pair[0].rate]):
             error = cells[0][0].errors[0]
-            return f"{job.label} runs on no pod.", f"{error.message} {error.remediation}".strip()
+            return (
+                f"{job.label} runs on no pod as asked.",
+                f"{error.message} {error.remediation}".strip(),
+            )
         if all(cell.meets_target is False for cell, _ in ran):
             cell, pod = max(ran, key=lambda pair: pair[0].rate or 0)
             nearest = f"The fastest is {pod.label}, with {cell.rate:,.0f} {job.unit}/s."
@@ -193,7 +196,8 @@ def _changes(
             text = f"{pod.label} wins if it costs {cut:.1%} less"
             if pod is rival and cut < (pod.gpu_cost_share or 0):
                 text += f", as with GPUs that cost {cut / (pod.gpu_cost_share or 1):.0%} less"
-            yield f"{text}."
+            if cut >= _NOTABLE:
+                yield f"{text}."
     if study.rank_by == "target":
         for pod in study.pods:
             if pod.scores["gpu"] and not pod.rank and _outlay(pod) < _outlay(first):

@@ -8,6 +8,7 @@ from simcore.errors import InputError, option
 from simcore.io.documents import parse_document
 from simcore.io.record_errors import nearest, shown
 from simcore.io.records import fields_of
+from simcore.io.tables import native
 from simcore.model.fabric import Fabric
 from simcore.model.operations import GENERAL
 from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
@@ -59,7 +60,8 @@ def choice(place: str, items: Iterable[tuple[str, object]]) -> Choice:
 
 def axis(place: str, name: str, values: object) -> list[Choice]:
     """Of a field and its list of values, or its one value."""
-    listed = list(values) if isinstance(values, list | tuple | range) else [values]
+    values = native(values)
+    listed = list(map(native, values)) if isinstance(values, list | tuple | range) else [values]
     if not listed:
         raise InputError(f"{place}: {name} has no values.", "List some, as in [2, 4].")
     return [choice(place, [(name, value)]) for value in listed]

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_type_hints
 
 from simcore.errors import InputError, option
 from simcore.io.record_errors import nearest, shown
+from simcore.io.tables import native
 from simcore.limits import MAX_RANKS
 from simcore.model.kernels import Precision
 from simcore.model.transformer import Transformer
@@ -96,7 +97,7 @@ def read_options(given: Mapping[str, object], also: Sequence[str] = ()) -> dict[
             guess = nearest(name, (*types, *also))
             fix = f"Did you mean {guess!r}?" if guess else f"Use {', '.join((*also, *types))}."
             raise ValueError(f"{shown(written)} is an unknown key\n{fix}")
-        if value is None:
+        if (value := native(value)) is None:
             continue
         if name == "bucket_bytes":
             value = parse_size(value)

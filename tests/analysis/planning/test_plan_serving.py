@@ -66,3 +66,15 @@ def test_prefills_on_the_same_gpus_slow_each_token():
     assert together["tpot_ms"] > 1.1 * decoding(micro_batch=32).tpot_ms
     latency_ms = together["ttft_ms"] + 255 * together["tpot_ms"]
     assert together["tokens_per_sec"] == pytest.approx(8 * 32 * 256 / latency_ms * 1e3)
+
+
+def test_a_narrower_search_finds_nothing_better_near_the_limit_on_the_first_token():
+    asked = {"phase": "serve", "seq_len": 4096, "output_len": 256, "effort": 0.2}
+    asked |= {"max_ttft": "100ms", "max_tpot": "10ms"}
+    free, fixed = (simcore.plan(POD, "llama3-8b", **asked, tp=tp).best for tp in (None, 2))
+    assert free["tokens_per_sec"] >= 0.99 * fixed["tokens_per_sec"]
+
+
+def test_an_answer_must_fit_at_its_end():
+    with pytest.raises(simcore.NoLayoutError):  # 128 KiB a token, beside 15 GiB of weights
+        simcore.plan(POD, "llama3-8b", phase="serve", gpus=1, output_len=600_000)

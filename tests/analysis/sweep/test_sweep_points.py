@@ -58,7 +58,6 @@ def test_a_part_of_a_list_is_set_after_the_list():
 @pytest.mark.parametrize(
     ("vary", "said"),
     [
-        ([], "Nothing is varied"),
         (["link.lanes"], "needs a field and values"),
         (["link.lnes=1"], "Did you mean 'lanes'?"),
         (["lanes=1"], "It belongs under `link`"),

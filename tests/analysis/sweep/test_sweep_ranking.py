@@ -36,7 +36,14 @@ def rows(*pairs):
 )
 def test_lanes_and_ports_of_72_gpus_on_4_rails(fields, lanes, ports):
     pod = simcore.load_pod(POD_72, {"switches": 4, "switch.per_port_lanes": 4} | fields)
-    assert parts_of(pod) == {"lane": lanes, "port": ports, "switch": 4, "gpu": 72}
+    assert parts_of(pod) == {
+        "lane": lanes,
+        "port": ports,
+        "switch": 4,
+        "gpu": 72,
+        "cable": 288,
+        "nic": 0,
+    }
     assert Prices.parse(["lane=1,port=1"], None).cost(pod) == lanes + ports
 
 
@@ -79,7 +86,7 @@ def test_a_lane_costs_by_its_rate_and_what_has_no_price_is_free():
 
 @pytest.mark.parametrize(
     "text",
-    ["lane", "cable=1", "lane=-1", "lane=5W", "lane=1e99", "gpu@4=1", "gpu=1,000", "gpu=1,gpu=2"],
+    ["lane", "rack=1", "lane=-1", "lane=5W", "lane=1e99", "gpu@4=1", "gpu=1,000", "gpu=1,gpu=2"],
 )
 def test_a_bad_price_is_refused(text):
     with spelling_options(as_flag), pytest.raises(InputError, match=f"--price {text}: "):
