@@ -82,8 +82,7 @@ def _ranking(study: StudyDocument, pods: list[Candidate], measure: str) -> Secti
             axes.barh(row, pod.scores[measure] or 0, 0.3, color=colour)
             name = short(pod.label, 36 if is_narrow(figure) else 80)
             axes.text(0, row - 0.2, f"{name}: {_percent(pod.scores[measure])}", va="bottom")
-        top = drawn[0].scores[measure] or 1
-        axes.axvspan(top / (1 + error), top, color=TINT, zorder=0, label="within the model's error")
+        axes.axvspan(1 / (1 + error), 1, color=TINT, zorder=0, label="within the model's error")
         axes.set(yticks=[], ylim=(len(drawn) - 0.6, -0.8), xlim=(0, 1.02))
         axes.spines["left"].set_visible(False)
         axes.grid(False)
@@ -103,8 +102,8 @@ def _ranking(study: StudyDocument, pods: list[Candidate], measure: str) -> Secti
         for pod in pods
     ]
     titles = [*[study.currency] * priced, *(f"By {name}".replace("gpu", "GPU") for name in shown)]
-    last = drawn[-1]
-    finding = f"The pods give from {_percent(last.scores[measure])} to 100% of the best"
+    least = min(pod.scores[measure] or 1 for pod in pods)
+    finding = f"The pods give from {share(least)} to 100% of the best"
     note = (
         "Throughput is a geometric mean over the jobs, and the best pod has 100 %. A pod on which "
         "a job does not run or misses its target has no rank."

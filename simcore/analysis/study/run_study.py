@@ -103,10 +103,11 @@ class Study:
 
     def _document(self, outcomes: dict[int, Outcome]) -> StudyDocument:
         file, jobs, pods = self._file, self.inputs.jobs, []
+        smallest = min((point.pod.gpu_total for point in self._points.values()), default=1)
         for at, variant in enumerate(self.inputs.variants):
             indices = range(at * len(jobs), (at + 1) * len(jobs))
             cells = [
-                _cell(variant, job, self._points.get(index), outcomes[index])
+                _cell(variant, job, self._points.get(index), outcomes[index], smallest)
                 for job, index in zip(jobs, indices, strict=True)
             ]
             taken = [self._points[index].pod for index in indices if index in self._points]
@@ -166,15 +167,20 @@ def check_destination(output: str, guard: Guard) -> None:
         guard.check(Path(output, name))
 
 
-def _cell(variant: Variant, job: StudyJob, point: Point | None, outcome: Outcome) -> Cell:
-    """A job that leaves GPUs of its pods idle is charged its share of them."""
+def _cell(
+    variant: Variant, job: StudyJob, point: Point | None, outcome: Outcome, smallest: int
+) -> Cell:
+    """A job that leaves GPUs of its pods idle is charged its share of them.
+
+    One that grows with its pod counts in iterations of the `smallest` pod's GPUs.
+    """
     if point is None or outcome.errors or not isinstance(details := outcome.details, dict):
         return Cell(errors=outcome.errors)
     pod, step_us = point.pod, outcome.iteration_us or 1e-6
     gpus, rate = job.gpus_on(pod), outcome.tokens_per_sec or 1e6 / step_us
     time_us = 1e3 * outcome.tpot_ms if outcome.tpot_ms else step_us
     cost, watts = (each.cost(pod) if each.by_part else None for each in variant[-2:])
-    per_gpu, meets = rate if job.grows else rate / gpus, None
+    per_gpu, meets = rate / (smallest if job.grows else gpus), None
     whole_rate = per_gpu * pod.gpu_total
     if target := job.target:
         meets = time_us <= target.amount if target.kind == "time" else rate >= target.amount

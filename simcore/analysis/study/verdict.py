@@ -204,12 +204,13 @@ def _changes(
                 margin = min(_margins(study, pod))
                 if margin * (1 + error.p90_pct / 100) >= 1:
                     yield f"{pod.label} costs less, and meets targets {1 - margin:.1%} lower."
-        return
     for measure in ("price", "power"):
         leader = max((first, *others), key=lambda pod: pod.scores[measure] or 0)
-        if leader is not first and measure != rank_by:
+        if leader is not first and measure != study.rank_by:
             more = (leader.scores[measure] or 0) / (first.scores[measure] or 1) - 1
-            yield f"If {measure} counts instead, {leader.label} wins, by {more:.1%}."
+            yield f"{leader.label} gives {more:.1%} more {MEASURES[measure]}."
+    if study.rank_by == "target":
+        return
     for index, leader in enumerate(_leaders(study, figure := FIGURES[rank_by])):
         theirs, ours = (getattr(pod.cells[index], figure) for pod in (leader, first))
         if not error.blurs(theirs, ours):
