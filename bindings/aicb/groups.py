@@ -1,5 +1,6 @@
 """Divides the ranks into the groups of each scope."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,6 +18,7 @@ class Degrees:
     tp: int
     ep: int
     pp: int
+    serving: bool = False  # an expert group is consecutive ranks, and so spans tensor groups
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -33,20 +35,23 @@ class Degrees:
                 f"Add it to that line, as in `{lack[1]}: 4`.",
             )
         ep = table.setting("ep") if used & {Scope.EP, Scope.DP_EP} else 1
-        return cls(table.setting(key), ep, table.setting("pp"))
+        return cls(table.setting(key), ep, table.setting("pp"), table.setting("mode", 0) == 1)
 
     @property
     def fewest(self) -> int:
-        return self.tp * self.ep * self.pp
+        return (math.lcm(self.tp, self.ep) if self.serving else self.tp * self.ep) * self.pp
 
     def refuse_misfit(self, table: Table, ranks: int) -> None:
         if ranks % self.fewest:
             below = ranks - ranks % self.fewest
             nearest = " or ".join(str(n) for n in (below, below + self.fewest) if n)
             stated = "all_gpus" in table.settings
+            product = f"tp {self.tp} × ep {self.ep}"
+            if self.serving:
+                product = f"the least common multiple of tp {self.tp} and ep {self.ep}"
             raise WorkloadError(
                 f"{table.place}: {'all_gpus is' if stated else 'the pod has'} {ranks} GPUs, which "
-                f"is no multiple of tp {self.tp} × ep {self.ep} × pp {self.pp} = {self.fewest}.",
+                f"is no multiple of {product} × pp {self.pp} = {self.fewest}.",
                 f"Set all_gpus to {nearest}."
                 if stated
                 else f"Use a pod of {nearest} GPUs, or add `all_gpus: {below or self.fewest}` to "
@@ -55,7 +60,10 @@ class Degrees:
 
     def groups(self, scope: Scope, ranks: int) -> NDArray[np.int32]:
         """One group a row."""
-        grid = np.arange(ranks, dtype=np.int32).reshape(self.pp, -1, self.ep, self.tp)
+        ep, tp = self.ep, self.tp
+        if self.serving:
+            ep, tp = (ep, 1) if scope in (Scope.EP, Scope.DP_EP) else (1, tp)
+        grid = np.arange(ranks, dtype=np.int32).reshape(self.pp, -1, ep, tp)
         axes = _AXES[scope]
         grid = np.moveaxis(grid, axes, range(-len(axes), 0))
         return grid.reshape(-1, np.prod(grid.shape[grid.ndim - len(axes) :], dtype=int))

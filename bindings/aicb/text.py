@@ -44,7 +44,7 @@ _SUFFIXES = {"": None, "EP": Scope.EP, "DPEP": Scope.DP_EP}
 _COLLECTIVES = {a + b: (_KINDS[a], _SUFFIXES[b]) for a in _KINDS for b in _SUFFIXES}
 _KEYS = {"model_parallel_npu_group": "tp", "expert_parallel_npu_group": "ep"}
 _DEGREES = ("tp", "ep", "pp", "all_gpus", "first_dimension")
-_SINGLE = (*_DEGREES, "vpp", "ga", "pp_comm", "dlrm_last_bottom_layer")
+_SINGLE = (*_DEGREES, "mode", "vpp", "ga", "pp_comm", "dlrm_last_bottom_layer")
 _LISTS = ("checkpoints", "checkpoint_initiates")
 KEYS = (*_SINGLE, *_LISTS)
 

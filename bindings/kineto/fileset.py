@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from simcore.bindings.files import files_in
+from simcore.bindings.files import GZIP_ERRORS, MAX_FILE_BYTES, files_in, open_content
 from simcore.bindings.formats import KINETO, identify
 from simcore.bindings.kineto.events import Profile, read_events
 from simcore.bindings.kineto.json_decoding import DistributedInfo, read_document
@@ -14,6 +15,13 @@ from simcore.errors import InputError, WorkloadError, option
 
 _CLOCKS_AGREE_NS = 10 * 10**9  # the hosts of one job are never further apart
 _ONE_RUN = "Keep one run's profiles in the folder, or name one file of the run that you want."
+# A rank says which it is, so one without GPU work is not taken for a front end.
+_MARKS = re.compile(rb'"cat"\s*:\s*"([Kk]ernel|gpu_mem|Mem)|"distributedInfo"')
+_FRONT_END = WarningKind(
+    "PROFILE_FRONT_END",
+    "Profiles with no rank and no GPU work, such as a server's front end's, are left out "
+    "({count:,} in all).",
+)
 _BY_NAME = WarningKind(
     "PROFILE_RANK_FROM_NAME", "The profiles state no rank, so it is taken from the files' names."
 )
@@ -61,6 +69,9 @@ def _is_profile(neighbour: Path) -> bool:
 def read_members(found: ProfileSet, warnings: WarningCounts, *, whole: bool) -> Iterator[Member]:
     """Each profile of the run in turn. With `whole`, a run that lacks a rank is refused."""
     named = found.path == found.files[0]
+    if not named and (workers := [path for path in found.files if _has_gpu_work(path)]):
+        warnings[_FRONT_END] += len(found.files) - len(workers)
+        found = replace(found, files=workers)
     seen: dict[int, Path] = {}
     first = None
     for path in found.files:
@@ -93,6 +104,19 @@ def read_members(found: ProfileSet, warnings: WarningCounts, *, whole: bool) -> 
     assert first
     if whole and len(seen) < first.ranks:
         raise _lacking(found, seen, first.ranks)
+
+
+def _has_gpu_work(path: Path) -> bool:
+    """Without decoding it, and reading no further than its first kernel. Damage shows later."""
+    tail = b""
+    with suppress(*GZIP_ERRORS), open_content(path) as stream:
+        while stream.tell() <= MAX_FILE_BYTES:
+            if not (block := stream.read(2**20).replace(b"\0", b"")):  # as UTF-16 has them
+                return False
+            if _MARKS.search(tail + block):
+                return True
+            tail = block[-64:]
+    return True
 
 
 def _read_member(path: Path, found: ProfileSet, warnings: WarningCounts) -> Member:
