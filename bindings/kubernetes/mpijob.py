@@ -5,7 +5,7 @@ from dataclasses import replace
 from simcore.bindings.kubernetes.mpirun import with_ranks
 from simcore.bindings.kubernetes.names import DNS_LABEL
 from simcore.bindings.kubernetes.object_index import ObjectIndex, labels_of, name_of, namespace_of
-from simcore.bindings.kubernetes.pods import PodTemplate, command_of, read_pods
+from simcore.bindings.kubernetes.pods import PodTemplate, read_pods
 from simcore.cluster.jobs import Gang, Job, PodSet
 from simcore.io.cursor import Cursor
 from simcore.limits import MAX_NODE_PARTS
@@ -112,7 +112,7 @@ def _pods(
 
 def _ranked(job: Job, launcher: Cursor) -> Job:
     for container in launcher["template"]["spec"]["containers"].elements():
-        ranked = with_ranks(job, command_of(container))
+        ranked = with_ranks(job, container)
         if ranks := ranked.stated_ranks:
             if ranks > job.ranks:
                 container.warn(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
+from simcore.bindings.kubernetes.pods import command_of, line_of
 from simcore.cluster.jobs import Job
 from simcore.io.cursor import Cursor
 from simcore.io.record_errors import shown
@@ -24,19 +25,22 @@ _TAKES = dict.fromkeys(("mca", "gmca", "prtemca", "pmixmca", "genv", "env"), 2) 
 )
 
 
-def with_ranks(job: Job, command: Sequence[Cursor]) -> Job:
+def with_ranks(job: Job, *sections: Cursor) -> Job:
     """The job with the command's ranks dealt to its hosts. Unchanged if no number is stated."""
     slots = [pods.ranks for pods in job.pods if pods.ranks for _ in range(pods.count)]
-    for total, per_host, in_turn in launches(command):
+    for total, per_host, in_turn in launches(command_of(*sections), line_of(*sections).words):
         if ranks := total or per_host * len(slots):
             dealt = _deal(ranks, [per_host or count for count in slots], in_turn)
             return replace(job, stated_ranks=ranks, dealt_ranks=dealt)
     return job
 
 
-def launches(command: Sequence[Cursor]) -> Iterator[tuple[int, int, bool]]:
-    """For each launcher that states ranks: the total, ranks per host, and mapping by node."""
-    words = list(_words(command))
+def launches(command: Sequence[Cursor], texts: Sequence[str]) -> Iterator[tuple[int, int, bool]]:
+    """For each launcher that states ranks: the total, ranks per host, and mapping by node.
+
+    `texts` are the command's words with their variables filled in.
+    """
+    words = list(_words(command, texts))
     at = 0
     while at < len(words):
         at += 1
@@ -59,10 +63,9 @@ def _deal(ranks: int, slots: list[int], in_turn: bool) -> tuple[int, ...]:
     )
 
 
-def _words(command: Sequence[Cursor]) -> Iterator[tuple[str, Cursor]]:
+def _words(command: Sequence[Cursor], texts: Sequence[str]) -> Iterator[tuple[str, Cursor]]:
     """A word that holds a script is split as a shell would, less its comments."""
-    for item in command:
-        text = item.raw()
+    for item, text in zip(command, texts, strict=True):
         if not _LAUNCHERS.search(text):
             yield from ((word, item) for word in (text.split() if text[:1] == "-" else [text]))
             continue

@@ -13,6 +13,7 @@ from simcore.bindings.kubernetes.gpus import (
     resource_of,
 )
 from simcore.bindings.kubernetes.object_index import ObjectIndex
+from simcore.bindings.kubernetes.variables import Expanded, expanded
 from simcore.cluster.jobs import GPU, PodSet
 from simcore.io.cursor import RENDER, Cursor
 from simcore.io.record_errors import shown
@@ -45,7 +46,7 @@ def read_pods(
 ) -> PodSet:
     """`count` pods, of which the job has `copies` such sets."""
     spec = template.spec
-    gpus, commands, resource = 0, [], None
+    gpus, commands, nccl, resource = 0, [], dict[str, str](), None
     for container in spec["containers"].required("Give the pod a container.").elements():
         resources, sections = [container["resources"]], [container]
         if (template.resources or template.commands) and is_trainer(container):
@@ -53,7 +54,9 @@ def read_pods(
             sections += template.commands
         gpus += container_gpus(resources, template.needs_limit)
         resource = resource or resource_of(resources)
-        commands.append(tuple(map(_argument, command_of(*sections))))
+        line = line_of(*sections)
+        commands.append(line.words)
+        nccl |= line.nccl
     gpus = pod_gpus(spec, gpus, template.needs_limit)
     known = gpus > 0 or template.is_helper
     claims = read_claims(spec, objects, namespace, known=known, many=count * copies > 1)
@@ -70,6 +73,7 @@ def read_pods(
         one_per_node=placement.one_per_node,
         compute_domain=claims.compute_domain,
         commands=tuple(filter(None, commands)),
+        nccl=tuple(nccl.items()),
     )
 
 
@@ -81,6 +85,13 @@ def command_of(*sections: Cursor) -> list[Cursor]:
     """The words of `command` and `args`; a later section replaces either."""
     parts = (last_set([section[key] for section in sections]) for key in ("command", "args"))
     return [word for part in parts for word in part.elements()]
+
+
+def line_of(*sections: Cursor) -> Expanded:
+    """Those words with the variables of `env` filled in, where a later section's come last."""
+    entries = (entry for section in sections for entry in section["env"].elements())
+    env = [(entry["name"].raw(), entry["value"].raw()) for entry in entries if entry["value"]]
+    return expanded([_argument(word) for word in command_of(*sections)], env)
 
 
 def _argument(word: Cursor) -> str:

@@ -11,7 +11,6 @@ from simcore.bindings.kubernetes.object_index import ObjectIndex, labels_of, nam
 from simcore.bindings.kubernetes.pods import (
     TRAINER_CONTAINER,
     PodTemplate,
-    command_of,
     is_trainer,
     read_pods,
 )
@@ -59,7 +58,7 @@ def read_trainjob(root: Cursor, objects: ObjectIndex) -> Job:
     classes = [_pod(jobs[made.role])["spec"]["priorityClassName"] for made in pods]
     job = objects.job("TrainJob", root, [Gang(tuple(pods))], *classes)
     return replace(
-        with_ranks(job, command_of(container, trainer)) if policy["mpi"] else job,
+        with_ranks(job, container, trainer) if policy["mpi"] else job,
         suspend=spec["suspend"].flag(),
         deadline_s=spec["activeDeadlineSeconds"].whole() or None,
         backoff_limit=job_set["failurePolicy"]["maxRestarts"].whole(),

@@ -2,15 +2,24 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from simcore.cluster.nccl import VARIABLES
 
 _REFERENCE = re.compile(r"\$(?:\((\w++)\)|\{(\w++)(?::?[-=]([^{}$]*+))?\}|(\w++))")
 _ASSIGNMENT = r"""(?<![^\s;&|("'])(?P<name>\w++)=(?P<value>"[^"]*+"|'[^']*+'|[^\s;&|"']*+)"""
 _TOKEN = re.compile(rf"{_REFERENCE.pattern}|{_ASSIGNMENT}|(?<!\S)#[^\n]*+")
+_GENV = re.compile(r"""(?<!\S)-g?env +(\w+) +["']?([^\s"']+)""")  # of MPICH's mpiexec
 _LONGEST_VALUE = 1000
 
 
-def expanded(words: Sequence[str], env: Iterable[tuple[str, str]]) -> tuple[str, ...]:
-    """The words, with `$(NAME)`, `${NAME}` and `$NAME` filled in where they are known."""
+class Expanded(NamedTuple):
+    words: tuple[str, ...]
+    nccl: tuple[tuple[str, str], ...]  # those of NCCL's variables that are read, as last set
+
+
+def expanded(words: Sequence[str], env: Iterable[tuple[str, str]]) -> Expanded:
+    """With `$(NAME)`, `${NAME}` and `$NAME` filled in where they are known."""
     known: dict[str, str] = {}
 
     def value_of(reference: re.Match[str]) -> str:
@@ -25,4 +34,7 @@ def expanded(words: Sequence[str], env: Iterable[tuple[str, str]]) -> tuple[str,
 
     for name, value in env:
         known[name] = _REFERENCE.sub(value_of, value)[:_LONGEST_VALUE]
-    return tuple(_TOKEN.sub(fill, word) for word in words)
+    filled = tuple(_TOKEN.sub(fill, word) for word in words)
+    for name, value in _GENV.findall(" ".join(filled)):
+        known[name] = value
+    return Expanded(filled, tuple((name, known[name]) for name in VARIABLES if name in known))

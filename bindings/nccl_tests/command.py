@@ -15,12 +15,20 @@ _OPTIONS = {  # by letter: the long name and the default
     "i": ("stepbytes", 2**20),
     "f": ("stepfactor", 1),
     "n": ("iters", 20),
-    "w": ("warmup_iters", 5),
+    "w": ("warmup_iters", 1),
     "m": ("agg_iters", 1),
     "N": ("run_cycles", 1),
+    "G": ("cudagraph", 0),
+    "d": ("datatype", 1),  # this and the next two: how many it runs through
+    "o": ("op", 1),
+    "r": ("root", 1),
     "g": ("ngpus", 1),
     "t": ("nthreads", 1),
 }
+_ALL = {"d": 12, "o": 6}  # the types and the reductions of a current NCCL
+_EVERY_ROOT = -1
+_REDUCING = ("all_reduce", "reduce", "reduce_scatter", "sendrecv")  # which take -o
+_ROOTED = ("broadcast", "reduce", "gather", "scatter")
 _LETTERS = {f"--{name}": letter for letter, (name, _) in _OPTIONS.items()}
 _PROGRAM = re.compile(r"(?:[^\s=]*/)?[a-z_]+_perf(?:_mpi)?")
 _TOKEN = re.compile(
@@ -52,6 +60,7 @@ class SizeSweep:
     sizes: Sequence[int]
     runs: int  # of each size
     gpus_per_process: int
+    every_root: bool = False  # it all runs once for each rank
 
 
 def find_sweeps(command: Sequence[str]) -> tuple[list[SizeSweep], list[CodedWarning]]:
@@ -175,11 +184,18 @@ def _sweep(program: str, words: list[str], warnings: list[CodedWarning]) -> Size
         while (larger := sizes[-1] * value["f"] or 1) <= last:
             sizes = [*sizes, larger]
     # Each size is timed out of place, then in place.
-    runs = value["w"] + 2 * value["n"] * value["m"] * (value["N"] or 1)
-    return SizeSweep(label(program), sizes, runs, value["g"] * value["t"])
+    runs = value["w"] + 2 * value["n"] * value["m"] * (value["G"] or 1) * (value["N"] or 1)
+    kind = label(program)
+    runs *= value["d"] * (value["o"] if kind in _REDUCING else 1)
+    every_root = kind in _ROOTED and value["r"] == _EVERY_ROOT
+    return SizeSweep(kind, sizes, runs, value["g"] * value["t"], every_root)
 
 
 def _value(program: str, flag: str, letter: str, text: str) -> int:
+    if letter in _ALL:
+        return _ALL[letter] if text == "all" else 1
+    if letter == "r":
+        return _EVERY_ROOT if text == "-1" else 1
     if letter in "bei":
         try:
             # nccl-tests reads one letter of the unit, so 1GB is 1G.

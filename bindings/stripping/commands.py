@@ -17,6 +17,7 @@ from simcore.bindings.kubernetes.variables import expanded
 from simcore.bindings.nccl_tests.command import find_sweeps, mentions_nccl_tests
 from simcore.bindings.stripping.masking import masked
 from simcore.bindings.stripping.values import MASK
+from simcore.cluster.nccl import NcclSettings
 from simcore.errors import CodedWarning, InputError, LimitError
 from simcore.io.cursor import Cursor, peek
 from simcore.io.documents import Document, find_key
@@ -87,20 +88,20 @@ def mask_commands(documents: Sequence[Document]) -> None:
 
 
 def _reading(words: tuple[str, ...], variables: tuple[tuple[str, str], ...]) -> Iterator[object]:
-    """All that counts of one command line, as written and with its variables filled in."""
+    """All that counts of one command line, with its variables filled in."""
     yield [found[0] for word in words if (found := HELM.search(word))]
-    filled = expanded(words, variables)
-    for command in dict.fromkeys((words, filled)):
-        warnings: list[CodedWarning] = []
-        try:
-            yield from launches(Cursor(Document(command), list(command), warnings).elements())
-        except InputError as error:
-            yield error.message
-        try:
-            yield find_sweeps(command)
-        except ValueError as error:
-            yield str(error)
-        yield warnings, mentions_nccl_tests(command)
+    filled, nccl = expanded(words, variables)
+    yield [(name, NcclSettings.of({name: value})) for name, value in nccl if value != MASK]
+    warnings: list[CodedWarning] = []
+    try:
+        yield from launches(Cursor(Document(words), list(words), warnings).elements(), filled)
+    except InputError as error:
+        yield error.message
+    try:
+        yield find_sweeps(filled)
+    except ValueError as error:
+        yield str(error)
+    yield warnings, mentions_nccl_tests(filled)
 
 
 def _masked(part: _Part) -> list[str]:

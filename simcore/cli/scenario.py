@@ -112,18 +112,19 @@ def show(saved: "Saved") -> None:
 
 
 def _print_jobs(headers: Sequence[str], cells: Sequence[Sequence[str]], width: int) -> None:
-    """Too wide a table loses the start of domains' names, then GPUs, then part of jobs' names."""
+    """Too wide a table loses its empty columns, the start of domains' names, then part of jobs'."""
     columns = {header.upper(): column for header, *column in zip(headers, *cells, strict=True)}
 
     def excess() -> int:
         return sum(max(map(len, (key, *column))) + 2 for key, column in columns.items()) - 2 - width
 
-    room = max(max(map(len, columns["DOMAIN"])) - excess(), len("DOMAIN"))
-    columns["DOMAIN"] = [
-        name if len(name) <= room else f"..{name[2 - room :]}" for name in columns["DOMAIN"]
-    ]
+    figures = list(columns)[-2:]
     if excess() > 0:
-        del columns["GPUS"]
-    if excess() > 0:
+        columns = {key: column for key, column in columns.items() if set(column) - {"", "-"}}
+    if domains := columns.get("DOMAIN"):
+        room = max(max(map(len, domains)) - excess(), len("DOMAIN"))
+        columns["DOMAIN"] = [n if len(n) <= room else f"..{n[2 - room :]}" for n in domains]
+    if excess() > 0 and "REASON" in columns:
         columns["REASON"] = [reason.removeprefix("Compute") for reason in columns["REASON"]]
-    print_table(list(columns), zip(*columns.values(), strict=True), text_columns=len(columns) - 2)
+    texts = len(columns.keys() - figures)
+    print_table(list(columns), zip(*columns.values(), strict=True), text_columns=texts)

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from simcore.cluster.nccl import NcclSettings
 from simcore.io.cursor import Origin
 
 GPU, AMD_GPU = "nvidia.com/gpu", "amd.com/gpu"
@@ -93,6 +94,7 @@ class PodSet:
     startup_ps: int | None = None  # from its start until it is ready; None if nothing says
     restarts: bool = False  # a failed container is started again in its pod
     commands: tuple[tuple[str, ...], ...] = ()  # each container's command and arguments
+    nccl: tuple[tuple[str, str], ...] = ()  # NCCL's variables, of its containers and their commands
 
     @property
     def name(self) -> str:
@@ -188,6 +190,11 @@ class Job:
     def ranks(self) -> int:
         """Of one replica: as stated, or else all that its pods have room for."""
         return self.stated_ranks or sum(pods.count * pods.ranks for pods in self.pods)
+
+    @property
+    def nccl(self) -> NcclSettings:
+        """A launcher's variables win, since `mpirun -x` sets them last."""
+        return NcclSettings.of({k: v for pods in reversed(self.pods) for k, v in pods.nccl})
 
     @property
     def commands(self) -> tuple[tuple[str, ...], ...]:

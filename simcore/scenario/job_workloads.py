@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -45,6 +46,7 @@ class JobTraffic:
     workload: Workload
     place: str = ""
     runs: tuple[int, ...] = ()  # of a sweep: how many runs each operation stands for
+    every_root: tuple[bool, ...] = ()  # and whether those are made once for each rank
     gpus_per_process: int = 1
     iterations: int | None = None
     duration_us: float | None = None
@@ -87,7 +89,8 @@ class JobTraffic:
         if self.runs:
             ends = [result.timings_ps(rank)[0, :, 1] for rank in range(result.workload.ranks)]
             op_ps = np.diff(np.maximum.accumulate(np.max(ends, axis=0)), prepend=0).tolist()
-            once = sum(ps * runs for ps, runs in zip(op_ps, self.runs, strict=True)) / 1e6
+            roots = [result.workload.ranks if every else 1 for every in self.every_root]
+            once = sum(map(math.prod, zip(op_ps, self.runs, roots, strict=True))) / 1e6
         if self.duration_us is not None:
             return once, self.duration_us
         return once, once * (self.iterations or result.iterations)
@@ -213,7 +216,7 @@ class WorkloadResolver:
                 f"command: it runs nccl-tests more than {_MOST_SWEEPS} times.", "Split the job."
             )
         ops: list[dict[str, Any]] = []
-        runs = []
+        runs, every_root = [], []
         for sweep in sweeps:
             sizes = sweep.sizes
             share = -(-len(sizes) // _MOST_SIZES)
@@ -222,6 +225,7 @@ class WorkloadResolver:
                 added = _ops(sweep.collective, (alike[0] + alike[-1]) // 2)
                 ops += added
                 runs += [sweep.runs * len(alike)] * len(added)
+                every_root += [sweep.every_root] * len(added)
             simulated = f"one in {share:,} is" if share > 1 else "each is"
             text = (
                 f"nccl-tests runs {counted(len(sizes), 'size')} of {sweep.collective} "
@@ -240,6 +244,7 @@ class WorkloadResolver:
             "command",
             self._load({"name": "nccl-tests", "ops": ops}),
             runs=tuple(runs),
+            every_root=tuple(every_root),
             gpus_per_process=max(sweep.gpus_per_process for sweep in sweeps),
             warnings=tuple(dict.fromkeys(warnings)),
         )

@@ -7,6 +7,7 @@ from simcore.cluster.jobs import Job
 from simcore.scenario.clock import TimerOrder, cancel, format_span
 from simcore.scenario.job_workloads import JobTraffic
 from simcore.scenario.operator_rules import OperatorRules, back_off
+from simcore.scenario.replica_cost import MORE_GPUS
 from simcore.scenario.state import JobRun, Replica, Status, Worker
 
 # For each kind and transition: the condition, whether it then holds, and the reason.
@@ -163,6 +164,10 @@ class Kubeflow(OperatorRules):
         if self.initializes(replica, lambda: self._work(replica)):
             return
         run = replica.run
+        if failure := replica.cost.failure:
+            reason = "MPIJobFailed" if run.job.kind == "MPIJob" else "FailedJobs"
+            self._fail(run, reason, f"{failure}. {MORE_GPUS}")
+            return
         reason = self._mark(
             run, "running", f"it runs {run.traffic.label}" if replica.cost.result else "it runs"
         )

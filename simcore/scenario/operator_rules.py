@@ -109,7 +109,7 @@ class OperatorRules(ABC):
             if worker.host:
                 node, held = worker.host.node, worker.gpus
                 pods.append(PlacedPod(node, len(held), ranks, worker.domain, held))
-        cost, replica.slowdown = self._costs.cost(pods, traffic), 1.0
+        cost, replica.slowdown = self._costs.cost(pods, traffic, job.nccl), 1.0
         for warning in (*(traffic.warnings if cost.result else ()), *cost.warnings):
             self.scheduler.warnings.add(warning, title(job))
         return cost

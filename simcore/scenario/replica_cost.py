@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from simcore.api import simulate, validate
+from simcore.cluster.nccl import NcclSettings
 from simcore.cluster.nodes import Node
 from simcore.errors import CodedWarning, LimitError, ValidationError
 from simcore.limits import MAX_RANKS
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from simcore.results.result import Result
     from simcore.scenario.job_workloads import JobTraffic
 
+MORE_GPUS = "Start fewer processes, lower nccl-tests' -g, or give the pods more GPUs."
+
+_USUAL = NcclSettings()
 _MOST_PASSES = 100  # of a short workload, beside one pass of a long one
 
 
@@ -41,6 +45,7 @@ class Cost:
     warnings: tuple[CodedWarning, ...]
     result: Result | None  # None without GPUs
     links: frozenset[object] = frozenset()  # those of the user's own fabric that it uses
+    failure: str | None = None  # why it stops as it starts
 
 
 class ReplicaCosts:
@@ -60,22 +65,34 @@ class ReplicaCosts:
         self._slowdowns: dict[object, list[float]] = {}
         self.has_fabric = bool(pod and pod.fabric)
 
-    def cost(self, pods: Sequence[PlacedPod], traffic: JobTraffic) -> Cost:
+    def cost(
+        self, pods: Sequence[PlacedPod], traffic: JobTraffic, nccl: NcclSettings = _USUAL
+    ) -> Cost:
         """Raises `SimcoreError`, as for a workload with another number of ranks."""
+        for pod in pods if traffic.origin == "command" else ():
+            if 0 < pod.gpus < (needed := pod.ranks * traffic.gpus_per_process):
+                failure = (
+                    f"a pod has more processes than GPUs: {pod.ranks} × {traffic.gpus_per_process} "
+                    f"(-g) ranks need {needed}, and it has {pod.gpus}"
+                )
+                return Cost("none", 0, 0, None, (), None, failure=failure)
         used = [min(pod.gpus, pod.ranks * traffic.gpus_per_process) for pod in pods]
         warnings = _uneven(pods, used)
         if not any(used):
             once_us, whole_us = traffic.times_us(None)
             return Cost("none", whole_us, once_us, None, tuple(warnings), None)
-        domains, homes = _domains(pods, used)
-        warnings += _split(pods, homes, domains)
+        if nccl.unheeded:
+            text = f"Collectives choose as usual, without {' or '.join(nccl.unheeded)}."
+            warnings.append(CodedWarning("NCCL_VARIABLE_IGNORED", text, names=[*nccl.unheeded]))
+        domains, homes = _domains(pods, used, nccl)
+        warnings += _split(pods, homes, domains) if nccl.mnnvl and nccl.p2p else []
         if (size := sum(map(len, domains)) * max(home.used for home in homes if home)) > MAX_RANKS:
             raise LimitError(
                 f"{traffic.place or 'A job'}: a replica's nodes have {size:,} GPUs, and at most "
                 f"{MAX_RANKS:,} can be simulated.",
                 "Use fewer workers.",
             )
-        if in_place := pod_in_place(domains, self._pod):
+        if in_place := pod_in_place(domains, self._pod, nccl):
             stand_in, size = in_place, in_place.pod.node.gpu_count
             mapping = tuple(
                 (pod.node.index or 0) * size + device
@@ -83,7 +100,7 @@ class ReplicaCosts:
                 for device in pod.devices[:count]
             )
         else:
-            stand_in = replica_pod(domains, self._pod)
+            stand_in = replica_pod(domains, self._pod, nccl)
             mapping = _mapping(domains, homes, used, stand_in.pod.node.gpu_count)
         key = stand_in.pod, mapping, traffic.workload
         if key not in self._results:
@@ -139,16 +156,17 @@ def _links_used(result: Result) -> frozenset[object]:
 
 
 def _domains(
-    pods: Sequence[PlacedPod], used: Sequence[int]
+    pods: Sequence[PlacedPod], used: Sequence[int], nccl: NcclSettings
 ) -> tuple[list[list[Share]], list[Share | None]]:
     """The nodes of each scale-up domain, and each pod's among them."""
     on_nvlink = all(pod.node.nvlink for pod, gpus in zip(pods, used, strict=True) if gpus)
+    on_nvlink &= nccl.mnnvl and nccl.p2p
     domains: dict[object, dict[str, Share]] = {}
     homes: list[Share | None] = []
     for pod, gpus in zip(pods, used, strict=True):
         node, share = pod.node, None
         if gpus:
-            joined = on_nvlink and pod.domain and node.clique
+            joined = on_nvlink and (pod.domain or nccl.imex) and node.clique
             domain = domains.setdefault((pod.domain, node.clique) if joined else node.name, {})
             share = domain.setdefault(node.name, Share(node))
             share.held += pod.gpus

@@ -9,6 +9,7 @@ from typing import Any
 
 from simcore import presets
 from simcore.cluster import gpu_models as models
+from simcore.cluster.nccl import NcclSettings
 from simcore.cluster.nodes import TRANSPORTS, Node
 from simcore.errors import CodedWarning, option
 from simcore.model.fabric import WITH_RAILS
@@ -16,6 +17,7 @@ from simcore.model.pod import Pod, read_pod, with_fields
 from simcore.model.scale_out import ScaleOut
 
 _STAND_IN = "A100"  # for a GPU that has no preset
+_SOCKETS: dict[str, Any] = {"transport": "tcp", "efficiency": None, "latency_us": None}
 _PCIE_GBps = {3: 15.75, 4: 31.5, 5: 63.0}  # 16 lanes, each way, after encoding
 _PCIE_HEADER_B = 24  # a packet's framing, header and checksum
 
@@ -36,13 +38,15 @@ class ReplicaPod:
     warnings: tuple[CodedWarning, ...]
 
 
-def replica_pod(domains: Sequence[Sequence[Share]], given: Pod | None) -> ReplicaPod:
+def replica_pod(
+    domains: Sequence[Sequence[Share]], given: Pod | None, nccl: NcclSettings
+) -> ReplicaPod:
     """`domains` lists the nodes of each scale-up domain. `given` is the user's own pod."""
     shares = [share for domain in domains for share in domain]
     nodes = [share.node for share in shares]
     slowest = min(nodes, key=lambda node: models.speed_order(node.gpu_model))
     base = given or _preset(slowest.gpu_model)
-    cards = [node for node in nodes if not node.nvlink]
+    cards = [node for node in nodes if not nccl.p2p or not (node.nvlink or given)]
     gpus = max(share.used for share in shares)
     most_nodes = max(map(len, domains))
     alone = gpus == len(shares) == 1
@@ -55,14 +59,18 @@ def replica_pod(domains: Sequence[Sequence[Share]], given: Pod | None) -> Replic
     }
     warnings = _differences(nodes, slowest, given)
     transport = "nvlink"
-    if cards and not given:
+    if cards:
         transport = "pcie"
         fields["name"] = f"{base.name}-on-pcie"
         fields |= _pcie_fabric(min(_pcie_GBps(node) for node in cards))
+    if not nccl.nvls:
+        fields["switch.reduction"] = False
     ports_per_link = -(-base.link.lanes // base.switch.per_port_lanes)
     fields["switch.radix"] = max(base.switch.radix, (most_nodes * gpus + alone) * ports_per_link)
     if len(domains) > 1:
         network = _network(shares, gpus, given)
+        if not nccl.takes(network.transport):
+            network = ScaleOut(**dict(network) | _SOCKETS)
         fields["scale_out"] = dict(network) | {"pods": [len(domain) for domain in domains]}
         transport = network.transport
         if base.scale_out is None and not all(node.nic_gbps for node in nodes):
@@ -76,7 +84,7 @@ def replica_pod(domains: Sequence[Sequence[Share]], given: Pod | None) -> Replic
         fields |= _stand_in_fabric(base, most_nodes * gpus + alone)
     if given and given.fabric:
         text = (
-            f"Its nodes or their NVLink domains are not those of {given.name}, so it is simulated "
+            f"Its nodes or the paths open to it are not those of {given.name}, so it is simulated "
             "alone, on one switch a rail or on a mesh."
         )
         warnings.append(CodedWarning("FABRIC_NOT_SHARED", text, pod=given.name))
@@ -84,7 +92,9 @@ def replica_pod(domains: Sequence[Sequence[Share]], given: Pod | None) -> Replic
     return ReplicaPod(pod, "none" if alone else transport, tuple(warnings))
 
 
-def pod_in_place(domains: Sequence[Sequence[Share]], given: Pod | None) -> ReplicaPod | None:
+def pod_in_place(
+    domains: Sequence[Sequence[Share]], given: Pod | None, nccl: NcclSettings
+) -> ReplicaPod | None:
     """The user's own pod, if it has a fabric and these are its nodes, grouped as it groups them.
 
     A replica whose nodes are all apart goes by the network, as if each node were a pod.
@@ -93,6 +103,9 @@ def pod_in_place(domains: Sequence[Sequence[Share]], given: Pod | None) -> Repli
     if not (given and given.fabric) or any(node.index is None for node in nodes):
         return None
     network = given.scale_out or ScaleOut()
+    refused = len(domains) > 1 and not nccl.takes(network.transport)
+    if refused or not nccl.p2p or (given.switch.reduction and not nccl.nvls):
+        return None
     transport: str = "nvlink" if len(domains) == 1 else network.transport
     if sum(share.used for domain in domains for share in domain) == 1:
         transport = "none"

@@ -14,7 +14,7 @@ from simcore.scenario.inputs import Inputs
 from simcore.scenario.kubeflow import Kubeflow
 from simcore.scenario.operator_rules import OperatorRules
 from simcore.scenario.pending_reasons import never_fits
-from simcore.scenario.replica_cost import ReplicaCosts
+from simcore.scenario.replica_cost import MORE_GPUS, ReplicaCosts
 from simcore.scenario.scheduler import Scheduler
 from simcore.scenario.shared_links import SharedLinks
 from simcore.scenario.state import Host, JobRun, Replica, Worker, title
@@ -62,7 +62,12 @@ class TimelinePlayer:
             self._shared.settle(replica for run in self.runs for replica in run.replicas)
 
     def _conclude(self, run: JobRun) -> None:
-        """Update the pending reasons, and check whether the job could ever be placed."""
+        """Update the pending reasons, and check whether the job could ever be placed or run."""
+        job = run.job
+        if failure := next((r.cost.failure for r in run.replicas if r.cost), None):
+            message = f"{job.origin}: {job.kind} {title(job)}: {failure}."
+            details = {"file": job.origin.source, "job": job.name, "namespace": job.namespace}
+            self.errors.append(Violation("TOO_FEW_GPUS", message, details, MORE_GPUS))
         unplaced = [
             replica
             for replica in run.replicas

@@ -57,13 +57,13 @@ def test_a_path_is_relative_to_the_manifest_and_can_be_forbidden(tmp_path):
     ],
 )
 def test_spellings_of_one_command(command):
-    # By default 5 warm-ups, then 20 runs out of place and 20 in place.
-    assert sweeps(command) == [("all_reduce", [MIB, 2 * MIB, 4 * MIB], 45, 1)]
+    # By default one warm-up, then 20 runs out of place and 20 in place.
+    assert sweeps(command) == [("all_reduce", [MIB, 2 * MIB, 4 * MIB], 41, 1)]
 
 
 def test_options_and_defaults():
     assert sweeps("alltoall_perf; sendrecv_perf -b 8 -e 30 -i 8 -n 100 -w 1 -g 4 -t 2") == [
-        ("all_to_all", [32 * MIB], 45, 1),
+        ("all_to_all", [32 * MIB], 41, 1),
         ("sendrecv", [8, 16, 24], 201, 8),
     ]
     assert sweeps("python measure_perf.py; kernel_perf -b 8; ls /opt/all_reduce_perf") == []
