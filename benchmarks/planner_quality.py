@@ -1,7 +1,7 @@
 """How good the planner's best is: ./dev python benchmarks/planner_quality.py [small|published]
 
 `small` holds it against every layout of some small jobs, each simulated. `published` holds it
-against each tuned layout of steps/training.csv in the measurements. Each takes minutes.
+against each tuned layout of steps/training.csv in the measurements. Allow half an hour.
 """
 
 import sys
