@@ -7,11 +7,11 @@ from typing import Annotated, Any, TypedDict
 
 import msgspec
 
+from simcore.analysis.sweep.sweep_files import write_both
 from simcore.analysis.sweep.sweep_json import parse_json
 from simcore.errors import InputError, Violation, read_warnings
-from simcore.io.csv_files import csv_text
 from simcore.io.markers import written_by
-from simcore.io.overwrite import Guard, Output
+from simcore.io.overwrite import Guard
 from simcore.io.tables import evened
 
 FORMAT, FORMAT_VERSION = "simcore-study", 1
@@ -124,11 +124,7 @@ def _scalar(value: object) -> object:
 
 
 def save(folder: Path, document: StudyDocument, guard: Guard) -> None:
-    rows = records_of(document)
-    table = csv_text(list(rows[0]), [list(row.values()) for row in rows])
-    text = json.dumps(msgspec.to_builtins(document), indent=2)
-    Output(folder / CSV_NAME, guard).write(table.encode())
-    Output(folder / JSON_NAME, guard).write(f"{text}\n".encode())
+    write_both(folder / CSV_NAME, records_of(document), folder / JSON_NAME, document, guard)
 
 
 def is_study(path: str) -> bool:

@@ -50,8 +50,14 @@ def records_of(document: SweepDocument) -> list[dict[str, Any]]:
 
 
 def save(folder: Path, document: SweepDocument, guard: Guard) -> None:
-    rows = records_of(document)
+    write_both(folder / CSV_NAME, records_of(document), folder / JSON_NAME, document, guard)
+
+
+def write_both(
+    csv_path: Path, rows: list[dict[str, Any]], json_path: Path, document: object, guard: Guard
+) -> None:
+    """Neither file is written until both texts are made."""
     table = csv_text(list(rows[0]), [list(row.values()) for row in rows])
     text = json.dumps(msgspec.to_builtins(document), indent=2)
-    Output(folder / CSV_NAME, guard).write(table.encode())
-    Output(folder / JSON_NAME, guard).write(f"{text}\n".encode())
+    Output(csv_path, guard).write(table.encode())
+    Output(json_path, guard).write(f"{text}\n".encode())
