@@ -10,13 +10,14 @@ from simcore.io.cursor import Cursor
 from simcore.limits import MAX_NODE_PARTS
 
 GPU_CLASS = "gpu.nvidia.com"
-_AMD_CLASS = "gpu.amd.com"
+_RESOURCES = {GPU_CLASS: GPU, "gpu.amd.com": AMD_GPU}  # by device class
 
 
 class Claims(NamedTuple):
     gpus: int = 0
     whole_node: bool = False
     compute_domain: str | None = None
+    resource: str | None = None  # the name that its vendor has for GPUs outside DRA
 
 
 def last_set(fields: Sequence[Cursor]) -> Cursor:
@@ -75,7 +76,7 @@ def read_claims(
     """`known`: the pod's GPUs are plain without its claims. `many`: there are several such pods."""
     claims = spec["resourceClaims"].elements()
     _check_uses(spec, claims)
-    gpus, whole_node, domain = 0, False, None
+    gpus, whole_node, domain, resource = 0, False, None, None
     missing: list[tuple[str, str]] = []
     for claim in claims:
         source = claim["source"] or claim  # as up to Kubernetes 1.30
@@ -100,42 +101,59 @@ def read_claims(
         if not (found := objects.all(kind, namespace).get(name)):
             missing.append((kind, name))
             continue
-        count, takes_all = claimed_gpus(found, kind)
-        if count and shared:
+        claimed = claimed_gpus(found["spec"]["spec"] if template else found["spec"])
+        if claimed.gpus and shared:
             if many:
                 shared.refuse(
                     "several pods would share this claim's GPUs, which is not simulated",
                     "Use a ResourceClaimTemplate, which gives each pod its own.",
                 )
             shared.warn("SHARED_CLAIM", "this claim's GPUs count as this pod's alone")
-        gpus, whole_node = gpus + count, whole_node or takes_all
+        gpus, whole_node = gpus + claimed.gpus, whole_node or claimed.whole_node
+        resource = resource or claimed.resource
     if missing:
-        names = [f"{kind} {name}" for kind, name in missing]
-        names[0] += objects.hint(missing[0][0], namespace, missing[0][1])
-        cause = f"not given for the namespace {namespace}: {', and '.join(names)}"
-        if not (known or gpus):
-            spec["resourceClaims"].refuse(
-                f"the pod's GPU count is unknown, since this was {cause}",
-                "Give the file with each template too; that of a channel is its ComputeDomain.",
-            )
-        spec["resourceClaims"].warn(
-            "CLAIM_NOT_GIVEN",
-            f"{cause}; it brings no GPUs and no ComputeDomain",
-            namespace=namespace,
-            claims=[name for _, name in missing],
+        report_missing(spec["resourceClaims"], missing, objects, namespace, known=known or gpus > 0)
+    return Claims(gpus, whole_node, domain, resource)
+
+
+def report_missing(
+    field: Cursor,
+    missing: Sequence[tuple[str, str]],
+    objects: ObjectIndex,
+    namespace: str,
+    *,
+    known: bool,
+) -> None:
+    """`missing` has the kind and name of each claim or template that was not given."""
+    names = [f"{kind} {name}" for kind, name in missing]
+    names[0] += objects.hint(missing[0][0], namespace, missing[0][1])
+    cause = f"not given for the namespace {namespace}: {', and '.join(names)}"
+    if not known:
+        field.refuse(
+            f"the pod's GPU count is unknown, since this was {cause}",
+            "Give the file with each template too; that of a channel is its ComputeDomain.",
         )
-    return Claims(gpus, whole_node, domain)
+    field.warn(
+        "CLAIM_NOT_GIVEN",
+        f"{cause}; it brings no GPUs and no ComputeDomain",
+        namespace=namespace,
+        claims=[name for _, name in missing],
+    )
 
 
-def claimed_gpus(root: Cursor, kind: str) -> tuple[int, bool]:
-    """The GPUs of a claim or template, and whether it takes all that the node has."""
-    spec = root["spec"]["spec"] if kind.endswith("Template") else root["spec"]
-    gpus, takes_all = 0, False
+def claimed_gpus(spec: Cursor) -> Claims:
+    """What the specification of a claim asks for."""
+    gpus, takes_all, resource = 0, False, None
     for request in spec["devices"]["requests"].required().elements():
         choices = request["firstAvailable"].elements()
         wanted = choices[0] if choices else request["exactly"] or request
-        if wanted["deviceClassName"].required().text().lower() not in (GPU_CLASS, _AMD_CLASS):
+        device_class = wanted["deviceClassName"].required()
+        if (name := device_class.text().lower()) not in _RESOURCES:
+            if "gpu" in name or name.startswith("mig."):
+                remark = f"only {' and '.join(_RESOURCES)} count as GPUs, so this is left out"
+                device_class.warn("RESOURCE_NOT_COUNTED", remark)
             continue
+        resource = resource or _RESOURCES[name]
         if len(choices) > 1:
             request["firstAvailable"].warn("FIRST_DEVICE_TAKEN", "the first choice is taken")
         if wanted["allocationMode"].word("ExactCount", "All") == "All":
@@ -145,7 +163,7 @@ def claimed_gpus(root: Cursor, kind: str) -> tuple[int, bool]:
                     "NOT_SIMULATED", "these are not evaluated, so every GPU matches"
                 )
         gpus += _count(wanted["count"], default=1)
-    return gpus, takes_all
+    return Claims(gpus, takes_all, resource=resource)
 
 
 def _count(field: Cursor, default: int = 0) -> int:

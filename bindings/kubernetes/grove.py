@@ -13,6 +13,7 @@ from simcore.bindings.kubernetes.object_index import (
     namespace_of,
 )
 from simcore.bindings.kubernetes.pods import PodTemplate, read_pods
+from simcore.bindings.kubernetes.resource_sharing import SharedClaims
 from simcore.cluster.durations import SECOND, read_span
 from simcore.cluster.jobs import (
     CLIQUE_LABEL,
@@ -45,6 +46,7 @@ def read_set(root: Cursor, objects: ObjectIndex, kind: JobKind) -> Job:
     grouped = {clique: group for group, listed in members.items() for clique in listed}
     order = _start_order(template, cliques)
     _check_roles(cliques)
+    shared = SharedClaims(root, objects, _named(template["resourceClaimTemplates"], "template"))
 
     sets: dict[str, PodSet] = {}
     total = 0
@@ -56,7 +58,8 @@ def read_set(root: Cursor, objects: ObjectIndex, kind: JobKind) -> Job:
                 "Shorten one of them.",
             )
         copies = (groups[group]["replicas"].whole(1, least=1) if group else 1) * max(replicas, 1)
-        pods = _clique(clique, objects, namespace_of(root), name, copies)
+        shares = shared.read(name, clique, groups[group] if group else None)
+        pods = _clique(clique, objects, namespace_of(root), name, copies, shares_gpus=shares)
         total += pods.count * copies
         check_size(clique["spec"]["replicas"], total)
         around = [_head(clique), *([groups[group]] if group else []), root["metadata"]]
@@ -79,7 +82,8 @@ def read_set(root: Cursor, objects: ObjectIndex, kind: JobKind) -> Job:
                 base += copy
             else:
                 scaled.append(Gang(copy, f"{name}-{index - needed}"))
-    job = objects.job(kind, root, [Gang(tuple(base)), *scaled], template["priorityClassName"])
+    gangs = [shared.given_to(gang) for gang in (Gang(tuple(base)), *scaled)]
+    job = objects.job(kind, root, gangs, template["priorityClassName"])
     delay = template["terminationDelay"]
     if not (delay_s := read_span(delay) / SECOND if delay else 4 * 3600):
         delay.refuse("it must be a time above 0", "Write one such as 30s, 5m or 1h30m.")
@@ -160,12 +164,22 @@ def _start_order(template: Cursor, cliques: dict[str, Cursor]) -> dict[str, tupl
     return order
 
 
-def _clique(clique: Cursor, objects: ObjectIndex, namespace: str, name: str, copies: int) -> PodSet:
+def _clique(
+    clique: Cursor,
+    objects: ObjectIndex,
+    namespace: str,
+    name: str,
+    copies: int,
+    *,
+    shares_gpus: bool,
+) -> PodSet:
     spec = clique["spec"]
     count = spec["replicas"].whole(1) or 1
     if spec["replicas"] and not spec["replicas"].whole():
         spec["replicas"].warn("ZERO_REPLICAS_RAISED", "Grove turns 0 into 1")
-    template = PodTemplate(spec["podSpec"], labels_of(_head(clique)["labels"]))
+    template = PodTemplate(
+        spec["podSpec"], labels_of(_head(clique)["labels"]), is_helper=shares_gpus
+    )
     pods = read_pods(template, objects, namespace, name, count, copies)
     needed = spec["minAvailable"].whole(count, least=1, most=count)
     return replace(pods, ranks=pods.gpus, min_available=needed, restarts=True)

@@ -6,7 +6,7 @@ from simcore.bindings.kubernetes.mpirun import with_ranks
 from simcore.bindings.kubernetes.names import DNS_LABEL
 from simcore.bindings.kubernetes.object_index import ObjectIndex, labels_of, name_of, namespace_of
 from simcore.bindings.kubernetes.pods import PodTemplate, read_pods
-from simcore.cluster.jobs import Gang, Job, PodSet
+from simcore.cluster.jobs import Gang, Job, PodSet, Retries
 from simcore.io.cursor import Cursor
 from simcore.limits import MAX_NODE_PARTS
 
@@ -72,12 +72,14 @@ def read_mpijob(root: Cursor, objects: ObjectIndex) -> Job:
             f"the gang here is all {job.pods_per_replica} pods",
             pods=job.pods_per_replica,
         )
-    ttl = policy(_TTL)
+    ttl, retries = policy(_TTL), Retries(policy("backoffLimit").whole(Retries().limit))
+    if version == "v1" and not launcher.restarts:  # a bare pod there, with no Job to replace it
+        retries = Retries(0, reason="MPIJobFailed")
     job = replace(
         _ranked(job, launcher_spec),
         suspend=policy("suspend").flag(),
         deadline_s=policy("activeDeadlineSeconds").optional_whole(),
-        backoff_limit=policy("backoffLimit").whole(6),
+        retries=retries,
         clean_up=policy("cleanPodPolicy").word("None", "Running", "All"),
         ttl_s=ttl.optional_whole() if version == "v1" else None,
         launcher_waits=creation == "WaitForWorkersReady",
@@ -103,7 +105,8 @@ def _pods(
     template = PodTemplate(
         replicas["template"]["spec"], labels, needs_limit=True, is_helper=is_helper
     )
-    policies = ["OnFailure", "Never"] if role == "launcher" else ["Never", "OnFailure"]
+    restarts = role == "launcher" and version != "v1"
+    policies = ["OnFailure", "Never"] if restarts else ["Never", "OnFailure"]
     if version != "v2beta1":
         policies += ["Always", "ExitCode"]
     pods = read_pods(template, objects, namespace_of(root), role, count)

@@ -31,9 +31,9 @@ class PodTemplate:
     labels: Mapping[str, str] = field(default_factory=dict)
     patches: Sequence[Cursor] = ()  # further specifications, of which only placement counts
     resources: Sequence[Cursor] = ()  # merged over those of `TRAINER_CONTAINER`
-    commands: Sequence[Cursor] = ()  # sections whose `command` and `args` replace its own
+    commands: Sequence[Cursor] = ()  # whose `command`, `args` and `env` go over its own
     needs_limit: bool = False  # a GPU request alone is refused
-    is_helper: bool = False  # it runs no rank, so a claim that is unknown is hardly for GPUs
+    is_helper: bool = False  # it needs no GPUs of its own, so a claim that is unknown is no error
 
 
 def read_pods(
@@ -66,7 +66,7 @@ def read_pods(
         count,
         gpus=gpus + claims.gpus,
         claimed_gpus=claims.gpus,
-        resource=(resource or GPU) if gpus else None,
+        resource=(resource or GPU) if gpus else claims.resource,
         whole_node=claims.whole_node,
         node_terms=placement.node_terms,
         packing=placement.packing,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from simcore.bindings.kubernetes.gpus import last_set
+from simcore.bindings.kubernetes.jobset_retries import read_retries
 from simcore.bindings.kubernetes.mpirun import with_ranks
 from simcore.bindings.kubernetes.names import DNS_LABEL, read_name
 from simcore.bindings.kubernetes.object_index import ObjectIndex, labels_of, namespace_of
@@ -28,58 +29,76 @@ def read_trainjob(root: Cursor, objects: ObjectIndex) -> Job:
         )
     trainer, policy, job_set = spec["trainer"], runtime["mlPolicy"], runtime["template"]["spec"]
     jobs = _replicated_jobs(job_set["replicatedJobs"])
+    if policy["mpi"] and not {"launcher", "node"} <= jobs.keys():
+        policy["mpi"].refuse("MPI needs jobs named launcher and node", "Add or rename them.")
     leader = _leader(job_set["replicatedJobs"], jobs)
-    counts = _node_counts(spec, runtime, jobs, leader)
-    container = _container(jobs[leader])
-    resources = [container["resources"], trainer["resourcesPerNode"]]
+    # `resourcesPerNode` and `env` reach the leader, and MPI's nodes only if the launcher is one.
+    as_node = policy["mpi"]["runLauncherAsNode"].flag()
+    reached = {leader, "node"} if as_node else {leader}
+    hosts = {"node", *["launcher"] * as_node} if policy["mpi"] else {leader} if leader else {*jobs}
+    first = "launcher" if policy["mpi"] else leader
+    per_node = trainer["resourcesPerNode"]
+    if policy["mpi"] and per_node and "node" not in reached:
+        per_node.warn(
+            "RESOURCES_MISS_NODES",
+            "without `runLauncherAsNode` Trainer does not give these to the nodes; set it, or put "
+            "them in the runtime's job `node`",
+        )
 
-    pods = []
-    for name in sorted(jobs, key=lambda name: name != leader):
-        replicated = jobs[name]
+    pods, overrides = [], {}
+    for name in sorted(jobs, key=lambda name: name != first):
+        replicated, patches = jobs[name], list(_patches(spec, name))
+        overrides[name] = [c for p in patches for c in p["containers"].elements() if is_trainer(c)]
+        overrides[name] += [trainer] * (name == leader)
         template = PodTemplate(
             _pod(replicated)["spec"],
             labels_of(_pod(replicated)["metadata"]["labels"]),
-            patches=list(_patches(spec, name)),
-            resources=resources if name in counts else (),
-            commands=[trainer] if name == leader else (),
-            is_helper=name not in counts,
+            patches=patches,
+            resources=[per_node] * (name in reached),
+            commands=overrides[name],
+            is_helper=name not in hosts,
         )
-        parallel = replicated["template"]["spec"]["parallelism"]
-        count = counts.get(name) or replicated["replicas"].whole(1, least=1) * parallel.whole(1, 1)
+        count = _count(name, replicated, name == leader, trainer, policy)
         made = read_pods(template, objects, namespace_of(root), name, count)
         after = tuple(read_name(other["name"]) for other in replicated["dependsOn"].elements())
         ranks = 0
-        if name in counts:
-            ranks = _processes(
-                trainer, policy, made, [_container(replicated)["resources"], *resources]
-            )
+        if name in hosts:
+            ranks = made.gpus
+            if first:
+                resources = [_container(replicated)["resources"], per_node]
+                ranks = _processes(trainer, policy, made, resources)
         pods.append(replace(made, ranks=ranks, starts_after=after))
 
     classes = [_pod(jobs[made.role])["spec"]["priorityClassName"] for made in pods]
     job = objects.job("TrainJob", root, [Gang(tuple(pods))], *classes)
+    if policy["mpi"]:
+        job = with_ranks(job, _container(jobs["launcher"]), *overrides["launcher"])
+    working = {name: jobs[name] for name in jobs if name in hosts or name == first}
     return replace(
-        with_ranks(job, container, trainer) if policy["mpi"] else job,
+        job,
         suspend=spec["suspend"].flag(),
         deadline_s=spec["activeDeadlineSeconds"].whole() or None,
-        backoff_limit=job_set["failurePolicy"]["maxRestarts"].whole(),
+        retries=read_retries(job_set["failurePolicy"], working),
     )
 
 
-def _node_counts(
-    spec: Cursor, runtime: Cursor, jobs: dict[str, Cursor], leader: str
-) -> dict[str, int]:
-    """How many pods each job that runs ranks has."""
-    given, policy = spec["trainer"]["numNodes"], runtime["mlPolicy"]
-    nodes = (given or policy["numNodes"]).whole(1, least=1)
-    if not policy["mpi"]:
-        return {leader: nodes}
-    if not {"launcher", "node"} <= jobs.keys():
-        policy["mpi"].refuse("MPI needs jobs named launcher and node", "Add or rename them.")
-    if not policy["mpi"]["runLauncherAsNode"].flag():
-        return {"node": nodes}
-    if nodes == 1:
-        given.warn("ONE_NODE_TWO_PODS", "one node makes two pods here, a launcher and a worker")
-    return {"launcher": 1, "node": max(nodes - 1, 1)}
+def _count(name: str, replicated: Cursor, is_leader: bool, trainer: Cursor, policy: Cursor) -> int:
+    """The pods of one job. A runtime's `numNodes` is the leader's, even if that is a launcher."""
+    given, replicas = trainer["numNodes"], replicated["replicas"].whole(1, least=1)
+    if given and (name == "node" if policy["mpi"] else is_leader):
+        nodes = given.whole(least=1)
+        if policy["mpi"]["runLauncherAsNode"].flag():
+            if nodes == 1:
+                text = "one node makes two pods here, a launcher and a worker"
+                given.warn("ONE_NODE_TWO_PODS", text)
+            nodes = max(nodes - 1, 1)
+        return nodes if is_leader else nodes * replicas
+    if not (is_leader and policy):
+        return replicas * replicated["template"]["spec"]["parallelism"].whole(1, least=1)
+    if (count := policy["numNodes"].whole(1, least=1)) > 1 and name == "launcher":
+        text = f"Trainer makes {count} launchers of this; give `numNodes` in the TrainJob instead"
+        policy["numNodes"].warn("SEVERAL_LAUNCHERS", text)
+    return count
 
 
 def _replicated_jobs(listed: Cursor) -> dict[str, Cursor]:
@@ -94,14 +113,17 @@ def _replicated_jobs(listed: Cursor) -> dict[str, Cursor]:
     return jobs
 
 
-def _leader(listed: Cursor, jobs: dict[str, Cursor]) -> str:
+def _leader(listed: Cursor, jobs: dict[str, Cursor]) -> str | None:
     """The job that `spec.trainer` applies to."""
     for name, job in jobs.items():
         if job["template"]["metadata"]["labels"][STEP_LABEL].text() == "trainer":
             return name
-    raise listed.error(
-        "no job is the trainer", f"Put `{STEP_LABEL}: trainer` in one's `template.metadata.labels`."
+    listed.warn(
+        "NO_TRAINER_JOB",
+        f"no job has `{STEP_LABEL}: trainer` in its `template.metadata.labels`, so a TrainJob's "
+        "`trainer` sets nothing but the nodes and slots of MPI",
     )
+    return None
 
 
 def _pod(replicated: Cursor) -> Cursor:

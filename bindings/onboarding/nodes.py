@@ -40,9 +40,7 @@ def read_node(section: Cursor, warnings: GroupedWarnings) -> Node:
         for warning in unknown_keys(part, known):
             warnings.add(warning, name)
     count, names = _gpus(gpus, name, warnings)
-    model = min(
-        names, key=lambda model: (models.has_nvlink(model), models.speed_order(model)), default=""
-    )
+    model = min(names, key=_slowest_first, default="")
     tags = read_texts(section["tags"])
     words = {word.lower() for word in (*read_texts(gpus["features"]), *tags)}
     labels = dict.fromkeys(tags, "true") | _labels(metadata, name, warnings)
@@ -67,6 +65,11 @@ def read_node(section: Cursor, warnings: GroupedWarnings) -> Node:
     return labelled(
         Node(name, count, model, clique, nvlink, nics, gbps, transport, labels, fields, place)
     )
+
+
+def _slowest_first(model: str) -> tuple[bool, bool, int]:
+    """One without a preset comes before all, so that another never stands for it."""
+    return bool(models.family(model)), models.has_nvlink(model), models.speed_order(model)
 
 
 def _gpus(gpus: Cursor, name: str, warnings: GroupedWarnings) -> tuple[int, list[str]]:

@@ -28,7 +28,8 @@ __all__ = ["strip_scenario", "workload_paths"]
 _CODE = "class Policy:\n    def eval(self): ...\n"  # still recognised as code, and named as not run
 _STEP_KEYS = (
     *("at", "submit", "scale", "replicas", "update", "suspend", "resume", "delete", "add_node"),
-    *("auto_mnnvl", "fail_worker", "pod", "replica", "fail_node", "for", "fail_compute_domain"),
+    *("auto_mnnvl", "fail_worker", "pod", "replica", "cause", "fail_node", "for"),
+    "fail_compute_domain",
 )
 
 

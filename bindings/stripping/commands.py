@@ -159,15 +159,22 @@ def _trainer_lines(documents: Sequence[Document], sections: dict[int, _Parts]) -
     for versions in specs.values():
         versions = [spec for spec in versions if peek(spec, "trainer") or peek(spec, "runtimeRef")]
         overrides = [sections.get(id(peek(spec, "trainer")), {}) for spec in versions]
+        patches = [
+            sections[id(container)]
+            for container in _sections(versions)
+            if peek(container, "name") == TRAINER_CONTAINER
+        ]
         names = dict.fromkeys(str(peek(spec, "runtimeRef", "name")).strip() for spec in versions)
         for runtime in [parts for name in names for parts in runtimes[name]] or [{}]:
             commands, args = (
                 dict.fromkeys(parts.get(key) or runtime.get(key) for parts in overrides)
                 for key in _KEYS[:2]
             )
-            variables = [parts["env"] for parts in (runtime, *overrides) if "env" in parts]
-            for pair in product(commands, args):
-                yield (*(part or _Part() for part in pair), *variables)
+            # Which job a patch is for is not known here, so each may be the only one.
+            for command, words, patched in product(commands, args, [patches, *zip(patches)]):
+                layers = (runtime, *patched, *overrides)
+                variables = [parts["env"] for parts in layers if "env" in parts]
+                yield command or _Part(), words or _Part(), *variables
 
 
 def _keep_distinct(parts: list[_Part]) -> None:

@@ -29,9 +29,10 @@ _SECTIONS = _keys("""
     matchExpressions matchFields labelSelector
     mpiReplicaSpecs Launcher Worker runPolicy schedulingPolicy
     runtimeRef trainer resourcesPerNode mlPolicy torch mpi flux replicatedJobs dependsOn
-    failurePolicy podSpecOverrides podTemplateOverrides targetJobs runtimePatches
+    failurePolicy rules podSpecOverrides podTemplateOverrides targetJobs runtimePatches
     trainingRuntimeSpec
     cliques podSpec podCliqueScalingGroups topologyConstraint pack
+    resourceSharing resourceClaimTemplates templateSpec filter
     channel resourceClaimTemplate devices exactly firstAvailable scopeSelector network
 """)
 _VALUES = _keys("""
@@ -39,12 +40,19 @@ _VALUES = _keys("""
     resourceClaimName resourceClaimTemplateName key operator topologyKey
     mpiImplementation slotsPerWorker runLauncherAsWorker launcherCreationPolicy priorityClass
     minAvailable suspend activeDeadlineSeconds backoffLimit cleanPodPolicy ttlSecondsAfterFinished
-    apiGroup numNodes numProcPerNode runLauncherAsNode parallelism maxRestarts
-    roleName cliqueStartupType terminationDelay packDomain required preferred
+    apiGroup numNodes numProcPerNode runLauncherAsNode parallelism maxRestarts action
+    roleName cliqueStartupType terminationDelay packDomain required preferred scope
     deviceClassName allocationMode count scopeName value globalDefault autoMNNVLEnabled
 """) | {GPU}
-_LISTS = _keys("values scopes cliqueNames startsAfter")
-_NOTED = _keys("selectors topologySpreadConstraints")  # a warning says that they are there
+_LISTS = _keys("""
+    values scopes cliqueNames startsAfter childCliqueNames childScalingGroupNames
+    targetReplicatedJobs onJobFailureReasons
+""")
+# A warning says that these are there.
+_NOTED = _keys("""
+    selectors topologySpreadConstraints podFailurePolicy backoffLimitPerIndex
+    onJobFailureMessagePatterns
+""")
 _OTHER_KEYS = _keys("labels annotations nodeSelector matchLabels limits requests command args hard")
 ALLOWED = _SECTIONS | _VALUES | _LISTS | _NOTED | _OTHER_KEYS
 

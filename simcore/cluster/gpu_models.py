@@ -14,16 +14,20 @@ PRESETS = {  # slowest first
 }
 _PCIE_3 = {"K80", "P4", "P40", "P100", "V100", "V100S", "T4"}
 _PCIE_5 = {"MI300X", "H20", "H100", "H200", "H800", "GH200", "B200", "B300", "GB200", "GB300"}
+_PRESET = re.compile(
+    rf"(?:(?<![A-Z])|(?<=\dX))({'|'.join(PRESETS)})(?=SXM|PCIE|NVL|X\d|[^A-Z\d]|$)"
+)
+_OTHER = re.compile(r"(?<![A-Z])(?:MIG|GRID|GH200)(?![A-Z])")  # a slice of one, or another product
 
 
 def _words(model: str) -> set[str]:
-    return set(re.findall(r"SXM|PCIE|NVL(?!\w)|MI\d+X|[A-Z]+\d+(?:S(?!XM))?", model.upper()))
+    return set(re.findall(r"SXM|PCIE|NVL(?![A-Z\d])|MI\d+X|[A-Z]+\d+(?:S(?!XM))?", model.upper()))
 
 
 def family(model: str) -> str | None:
     """Its key in `PRESETS`, if it has one."""
-    words = _words(model)
-    return next((name for name in PRESETS if name in words), None)
+    found = [] if _OTHER.search(model.upper()) else _PRESET.findall(model.upper())
+    return next((name for name in PRESETS if name in found and f"G{name}" not in found), None)
 
 
 def is_amd(model: str) -> bool:
@@ -45,7 +49,7 @@ def has_nvlink(model: str) -> bool:
 
 def rack_nodes(model: str) -> int:
     """The nodes that one NVLink domain usually has."""
-    return 18 if _words(model) & {"GB200", "GB300"} else 1
+    return 18 if family(model) in ("GB200", "GB300") else 1
 
 
 def pcie_generation(model: str) -> int:

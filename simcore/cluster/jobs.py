@@ -5,20 +5,27 @@ Kubernetes's: a few containers on one node. Readers fill in the operators' defau
 every reference, so nothing here needs a manifest to be understood.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from simcore.cluster.nccl import NcclSettings
 from simcore.io.cursor import Origin
 
 GPU, AMD_GPU = "nvidia.com/gpu", "amd.com/gpu"
 VENDOR_LABEL = "simcore.io/gpu-vendor"  # of a node whose GPU is known: the resource that it offers
+ANY_TYPE_LABEL = "simcore.io/any-machine-type"  # of the nodes of a pod that the user chose
 HOST_LABEL = "kubernetes.io/hostname"
 CLIQUE_LABEL = "nvidia.com/gpu.clique"  # its value names a node's physical NVLink domain
 WORKLOAD, STARTUP = "simcore.io/workload", "simcore.io/startup"
 ITERATIONS, DURATION = "simcore.io/iterations", "simcore.io/duration"
 OPT_OUT = "none"  # as the name of an MNNVL group
+
+_MACHINE_TYPE = re.compile(
+    r"instance-(?:type|family|gpu-name)|machine-(?:type|family)|accelerator(?:-type)?$|/type$"
+    r"|gpu[./-](?:product|family|machine|model|class|type)|gpu\.nvidia\.com/(?:model|class)"
+)
 
 JobKind = Literal["MPIJob", "TrainJob", "PodCliqueSet", "PodGangSet"]
 
@@ -31,7 +38,14 @@ class Requirement:
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"] = "In"
     values: tuple[str, ...] = ()
 
+    @property
+    def is_machine_type(self) -> bool:
+        """Whether it asks for a cloud's instance type, or for a GPU by its name."""
+        return bool(_MACHINE_TYPE.search(self.key))
+
     def holds(self, labels: Mapping[str, str]) -> bool:
+        if ANY_TYPE_LABEL in labels and self.is_machine_type:
+            return True
         value = labels.get(self.key)
         if self.operator in ("In", "NotIn"):
             return (value in self.values) == (self.operator == "In")
@@ -89,16 +103,22 @@ class PodSet:
     compute_domain: str | None = None  # one that the user wrote, in the job's namespace
     mnnvl_group: str | None = None  # the nearest `grove.io/mnnvl-group`: a name or `OPT_OUT`
     auto_mnnvl: bool | None = None  # the nearest `grove.io/auto-mnnvl`; False opts out
-    resource: str | None = None  # GPU or AMD_GPU, if it asks for either
+    resource: str | None = None  # GPU or AMD_GPU, if it asks for either or claims such GPUs
     starts_after: tuple[str, ...] = ()  # roles; it delays the start and not the placement
     startup_ps: int | None = None  # from its start until it is ready; None if nothing says
     restarts: bool = False  # a failed container is started again in its pod
     commands: tuple[tuple[str, ...], ...] = ()  # each container's command and arguments
     nccl: tuple[tuple[str, str], ...] = ()  # NCCL's variables, of its containers and their commands
+    first: int = 0  # the number of its first pod, where those before it are a set of their own
 
     @property
     def name(self) -> str:
-        """Unique within a replica, as `worker` or `GROUP-2-CLIQUE`."""
+        """Unique within a replica."""
+        return f"{self.stem} from {self.first}" if self.first else self.stem
+
+    @property
+    def stem(self) -> str:
+        """Of its pods' names, as `worker` or `GROUP-2-CLIQUE`."""
         group = f"{self.scaling_group}-{self.group_replica}-" if self.scaling_group else ""
         return group + self.role
 
@@ -139,6 +159,14 @@ class Gang:
         return sum(pods.count for pods in self.pods)
 
 
+class Retries(NamedTuple):
+    """What an operator does about failures."""
+
+    limit: int = 6  # `backoffLimit`
+    restarts: int | None = 0  # how often all then begins anew; None is without end
+    reason: str = "BackoffLimitExceeded"  # with which the job fails after that
+
+
 @dataclass(frozen=True)
 class Job:
     """One MPIJob, TrainJob or set. Two that differ only in `origin` are equal."""
@@ -155,7 +183,7 @@ class Job:
     priority_class: str | None = None
     suspend: bool = False
     deadline_s: int | None = None  # from creation or the last resume
-    backoff_limit: int = 0  # how often it is tried again after a failure
+    retries: Retries = field(default=Retries())
     clean_up: Literal["None", "Running", "All"] = "All"  # None: workers keep their GPUs at the end
     ttl_s: int | None = None  # so long after its end, it is deleted if its workers outlive it
     launcher_waits: bool = False  # the launcher, and its deadline, start once the workers are ready

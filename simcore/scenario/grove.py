@@ -124,12 +124,12 @@ class Grove(OperatorRules):
         replica.enter(self.clock.now, Status("Restarting", "InsufficientReadyPods", message))
         replica.timer = self.clock.after(delay, lambda: self._serve(replica))
 
-    def evicted(self, replica: Replica, workers: Sequence[Worker]) -> None:
+    def pods_lost(self, replica: Replica, workers: Sequence[Worker], how: str) -> None:
         """Requeue the workers' gangs, and with the base gang all others. The domains stay."""
         for worker in workers:
             worker.phase = "Failed"
         replica.run.restarts += 1
-        self.record_event(replica.run.job, "Evicted", f"{workers[0].name} lost its node", bad=True)
+        self.record_event(replica.run.job, "Evicted", f"{workers[0].name} {how}", bad=True)
         gangs = sorted({worker.gang for worker in workers})
         if gangs[0] == 0:
             self.scheduler.stop(replica)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from simcore import presets
@@ -10,7 +10,7 @@ from simcore.api import StrPath
 from simcore.bindings import onboarding
 from simcore.bindings.kubernetes import Manifests, load_documents, parse_documents
 from simcore.bindings.kubernetes.loading import SUFFIXES, too_many_documents
-from simcore.cluster.jobs import AMD_GPU, ComputeDomain, Job, Operator, Quota
+from simcore.cluster.jobs import AMD_GPU, ANY_TYPE_LABEL, ComputeDomain, Job, Operator, Quota
 from simcore.cluster.nodes import Cluster
 from simcore.cluster.words import listed
 from simcore.errors import CodedWarning, InputError, LimitError, option
@@ -57,6 +57,7 @@ def read_inputs(
             hardware.append(document)
         else:
             skipped.append((os.path.normpath(document.source), _skipped(document)))
+    is_chosen = pod is not None
     if pod is None:
         asked = {pods.resource for job in manifests.jobs for pods in job.pods} - {None}
         pod = _default_pod(amd=asked == {AMD_GPU})
@@ -64,6 +65,8 @@ def read_inputs(
             text = f"Jobs ask for two vendors' GPUs, and all run on {pod.name}. Give a cluster."
             warnings.append(CodedWarning("VENDORS_MIXED", text, pod=pod.name))
     cluster = onboarding.read_cluster(hardware, pod)
+    if is_chosen:
+        cluster = _of_any_type(cluster)
     plan = timeline_reader.TimelineReader(
         timelines, JobIndex(manifests, documents, resolver), cluster, pod
     )
@@ -72,6 +75,8 @@ def read_inputs(
     warnings += (warning for source, warning in skipped if source not in resolver.named)
     warnings += (*cluster.warnings, *manifests.warnings, *plan.warnings)
     jobs = [step.job for step in plan.steps if isinstance(step, Submit)]
+    if any(ANY_TYPE_LABEL in node.labels for node in cluster.nodes):
+        warnings += _type_warnings(jobs, pod)
     if not jobs:
         warnings.append(
             CodedWarning("NO_JOBS", "The files hold no MPIJob, TrainJob or PodCliqueSet.")
@@ -103,6 +108,24 @@ def _default_pod(*, amd: bool) -> Pod:
     if amd:
         return read_pod(presets.pod_path("mi300x"), ["scale_out.pods=9"])
     return read_pod(presets.pod_path(DEFAULT_POD))
+
+
+def _of_any_type(cluster: Cluster) -> Cluster:
+    """The nodes of the user's pod stand for whatever machines a job selects."""
+    nodes = (
+        node if node.index is None else replace(node, labels={**node.labels, ANY_TYPE_LABEL: ""})
+        for node in cluster.nodes
+    )
+    return replace(cluster, nodes=tuple(nodes))
+
+
+def _type_warnings(jobs: Iterable[Job], pod: Pod) -> Iterator[CodedWarning]:
+    terms = (term for job in jobs for pods in job.pods for term in pods.node_terms)
+    if tests := list(
+        dict.fromkeys(str(t)[:100] for term in terms for t in term if t.is_machine_type)
+    ):
+        text = f"The nodes of {pod.name} are taken to match {listed(tests)}."
+        yield CodedWarning("MACHINE_TYPE_ASSUMED", text, pod=pod.name, selectors=tests)
 
 
 def _namespaces(objects: Iterable[Job | Quota]) -> list[str]:

@@ -7,8 +7,8 @@ from simcore.cluster.jobs import Job
 from simcore.scenario.clock import TimerOrder, cancel, format_span
 from simcore.scenario.job_workloads import JobTraffic
 from simcore.scenario.operator_rules import OperatorRules, back_off
-from simcore.scenario.replica_cost import MORE_GPUS
 from simcore.scenario.state import JobRun, Replica, Status, Worker
+from simcore.units import counted
 
 # For each kind and transition: the condition, whether it then holds, and the reason.
 _CONDITIONS = {
@@ -25,6 +25,7 @@ _CONDITIONS = {
         "succeeded": ("Complete", True, "AllJobsCompleted"),
     },
 }
+_MOST_FUTILE_RETRIES = 100  # whatever the limits, since none of them can succeed
 
 
 class Kubeflow(OperatorRules):
@@ -85,59 +86,52 @@ class Kubeflow(OperatorRules):
 
     def worker_died(self, replica: Replica, worker: Worker) -> None:
         """One dead rank stops all ranks at once, and the work so far is lost."""
-        run, job = replica.run, replica.run.job
-        cause = f"{worker.name} died"
-        if job.kind == "TrainJob":
-            self._restart_all(replica, [worker], cause)
-        elif run.restarts >= job.backoff_limit:
-            worker.phase = "Failed"
-            self._fail(
-                run, "BackoffLimitExceeded", f"{cause}, and backoffLimit is {job.backoff_limit}"
-            )
-        elif not (worker.pods.restarts or worker.pods.role == "launcher"):
-            worker.phase = "Failed"
-            fix = "Set the workers' restartPolicy to OnFailure to have it retried."
-            self._fail(run, "MPIJobFailed", f"{cause}, and does not restart. {fix}")
+        is_worker = replica.run.job.kind == "MPIJob" and worker.pods.role == "worker"
+        if is_worker and not worker.pods.restarts:
+            worker.phase = "Failed"  # the operator replaces only a pod that is gone
         else:
-            run.restarts += 1
             worker.restarts += 1
-            delay = back_off(run.restarts)
-            retry = f"retry {run.restarts} of {job.backoff_limit}"
-            message = f"{cause}; {retry} in {format_span(delay / 1e6)}"
-            self.record_event(job, "BackOff", message, bad=True)
-            cancel(replica.timer)
-            replica.enter(self.clock.now, Status("Restarting", "BackOff", message))
-            replica.timer = self.clock.after(delay, lambda: self._work(replica))
+        self._retry(replica, f"{worker.name} died")
 
-    def evicted(self, replica: Replica, workers: Sequence[Worker]) -> None:
-        run, cause = replica.run, f"{workers[0].name} was evicted from its failed node"
+    def pods_lost(self, replica: Replica, workers: Sequence[Worker], how: str) -> None:
+        run, cause = replica.run, f"{workers[0].name} {how}"
         for worker in workers:
             worker.phase = "Failed"
         if run.verdict:  # its workers had outlived it
             self._clean_up(replica, run.verdict)
-        elif run.job.kind == "MPIJob" and any(
-            worker.pods.role != "launcher" or worker.pods.ranks for worker in workers
-        ):
+        elif (run.job.kind, workers[0].pods.role, how) == ("MPIJob", "worker", "was evicted"):
             self._fail(run, "MPIJobEvicted", cause)
         else:
-            self._restart_all(replica, workers, cause)
+            self._retry(replica, cause, anew=True)
 
-    def _restart_all(self, replica: Replica, dead: Sequence[Worker], cause: str) -> None:
-        """As a JobSet does: every pod is made anew, and waits for a node."""
-        run, limit = replica.run, replica.run.job.backoff_limit
-        for worker in dead:
-            worker.phase = "Failed"
-        if run.restarts >= limit:
-            reason = "ReachedMaxRestarts" if limit else "FailedJobs"
-            reason = reason if run.job.kind == "TrainJob" else "BackoffLimitExceeded"
-            self._fail(run, reason, f"{cause}, after {run.restarts} of {limit} restarts")
+    def _retry(self, replica: Replica, cause: str, *, anew: bool = False) -> None:
+        """With `anew` the pods are made again, and wait for nodes. Otherwise they keep theirs."""
+        run, (limit, restarts, reason) = replica.run, replica.run.job.retries
+        if run.retries < limit:
+            run.retries += 1
+            delay = back_off(run.retries)
+            message = f"{cause}; retry {run.retries} of {limit} in {format_span(delay / 1e6)}"
+            self.record_event(run.job, "BackOff", message, bad=True)
+        elif restarts is None or run.rounds < restarts:
+            run.retries, run.rounds, delay, anew = 0, run.rounds + 1, 0, True
+            message = f"{cause}, past backoffLimit; the JobSet's restart {run.rounds}"
+            self.record_event(run.job, "Restarting", message, bad=True)
+        else:
+            self._fail(run, reason, f"{cause}; {counted(run.restarts, 'restart')} in all")
             return
         run.restarts += 1
-        self.record_event(
-            run.job, "Restarting", f"{cause}; restart {run.restarts} of {limit}", bad=True
-        )
-        self.scheduler.stop(replica)
-        self.queue(replica)
+        run.retry_at = self.clock.now + delay
+        if anew:
+            self.scheduler.stop(replica)
+            self.queue(replica)
+        else:
+            self._back_off(replica, message)
+
+    def _back_off(self, replica: Replica, message: str) -> None:
+        cancel(replica.timer)
+        replica.enter(self.clock.now, Status("Restarting", "BackOff", message))
+        left = replica.run.retry_at - self.clock.now
+        replica.timer = self.clock.after(left, lambda: self._work(replica))
 
     def _begin(self, run: JobRun) -> None:
         self._time(run, False)
@@ -164,9 +158,14 @@ class Kubeflow(OperatorRules):
         if self.initializes(replica, lambda: self._work(replica)):
             return
         run = replica.run
-        if failure := replica.cost.failure:
-            reason = "MPIJobFailed" if run.job.kind == "MPIJob" else "FailedJobs"
-            self._fail(run, reason, f"{failure}. {MORE_GPUS}")
+        if run.retry_at > self.clock.now:
+            self._back_off(replica, "its new pods wait for the end of its back-off")
+            return
+        if obstacle := _obstacle(replica):
+            if run.restarts < _MOST_FUTILE_RETRIES:
+                self._retry(replica, obstacle)
+            else:
+                self._fail(run, run.job.retries.reason, obstacle)
             return
         reason = self._mark(
             run, "running", f"it runs {run.traffic.label}" if replica.cost.result else "it runs"
@@ -216,3 +215,12 @@ class Kubeflow(OperatorRules):
     def _not_running(self, run: JobRun, reason: str) -> None:
         if "Running" in run.conditions and run.conditions["Running"].holds:
             run.set_condition(self.clock.now, "Running", False, reason, "")
+
+
+def _obstacle(replica: Replica) -> str | None:
+    """Why the placed replica fails again as soon as it starts."""
+    if replica.cost and replica.cost.failure:
+        return replica.cost.failure.cause
+    if dead := next((worker for worker in replica.workers if worker.phase == "Failed"), None):
+        return f"{dead.name} is still dead, since its restartPolicy is Never"
+    return None

@@ -24,9 +24,13 @@ def missing_crd(place: object, needed_by: str) -> OperatorError:
     )
 
 
+def _may_join(pods: PodSet) -> bool:
+    return pods.resource == GPU and pods.extended_gpus > 0
+
+
 def group_of(pods: PodSet, operator: Operator) -> str | None:
     """The pods' named group, the empty name for the replica's own domain, or None to stay out."""
-    if pods.resource != GPU or pods.compute_domain or pods.mnnvl_group == OPT_OUT:
+    if not _may_join(pods) or pods.compute_domain or pods.mnnvl_group == OPT_OUT:
         return None
     if pods.mnnvl_group:
         return pods.mnnvl_group
@@ -45,7 +49,7 @@ def domain_names(job: Job, replica: int, operator: Operator) -> dict[str, str]:
 
 def why_none(job: Job, operator: Operator, enabled: bool) -> tuple[str, str] | None:
     """The reason and message for a set that gets no domains."""
-    with_gpus = [pods for pods in job.pods if pods.resource == GPU]
+    with_gpus = [pods for pods in job.pods if _may_join(pods)]
     if not with_gpus:
         return "NoGPUPods", "no pod asks for nvidia.com/gpu; GPUs claimed by DRA do not count"
     if any(group_of(pods, operator) is not None for pods in with_gpus):

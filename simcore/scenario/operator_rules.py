@@ -52,8 +52,8 @@ class OperatorRules(ABC):
     def worker_died(self, replica: Replica, worker: Worker) -> None: ...
 
     @abstractmethod
-    def evicted(self, replica: Replica, workers: Sequence[Worker]) -> None:
-        """The workers' node failed. Each worker must be released."""
+    def pods_lost(self, replica: Replica, workers: Sequence[Worker], how: str) -> None:
+        """Release each worker, which `was evicted`, `was deleted` or `lost its node`."""
 
     def status(self, run: JobRun) -> Status:
         return run.verdict or run.replicas[0].status

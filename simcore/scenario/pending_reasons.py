@@ -71,6 +71,11 @@ def _unsuited(pods: PodSet, hosts: Sequence[Host]) -> PendingReason | None:
         terms = " or ".join(",".join(map(str, term)) for term in pods.node_terms)
         cause = f"no ready node matches {terms[:200]}"
         fix = "Correct the selector, or set those nodeMetadata.labels in a cluster file."
+        if any(test.is_machine_type for term in pods.node_terms for test in term):
+            fix = (
+                f"Say what those machines are: with {option('pod')} and no cluster file, or with "
+                "those nodeMetadata.labels in one."
+            )
         return PendingReason("NoMatchingNode", cause, fix, pods, "selector")
     if (most := max(node.gpus for node in nodes)) < pods.gpus:
         cause = (

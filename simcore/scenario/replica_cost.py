@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from simcore.api import simulate, validate
 from simcore.cluster.nccl import NcclSettings
@@ -12,6 +12,7 @@ from simcore.cluster.nodes import Node
 from simcore.errors import CodedWarning, LimitError, ValidationError
 from simcore.limits import MAX_RANKS
 from simcore.model.pod import Pod
+from simcore.scenario.nccl_choices import NoAlgorithmError, narrowed, protocol_warnings
 from simcore.scenario.replica_pod import Share, pod_in_place, replica_pod
 from simcore.validation import hbm_violation
 
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
     from simcore.results.result import Result
     from simcore.scenario.job_workloads import JobTraffic
 
-MORE_GPUS = "Start fewer processes, lower nccl-tests' -g, or give the pods more GPUs."
+_MORE_GPUS = "Start fewer processes, lower nccl-tests' -g, or give the pods more GPUs."
+_OTHER_LIST = "Correct or unset the variable; from 2.24 on, NCCL does not fall back to its ring."
 
 _USUAL = NcclSettings()
 _MOST_PASSES = 100  # of a short workload, beside one pass of a long one
@@ -36,6 +38,14 @@ class PlacedPod:
     devices: tuple[int, ...] = ()  # which of the node's GPUs it holds
 
 
+class Failure(NamedTuple):
+    """Why a replica stops as it starts."""
+
+    code: str
+    cause: str
+    fix: str
+
+
 @dataclass(frozen=True, eq=False)
 class Cost:
     transport: str  # nvlink, pcie or a network's; `none` with fewer than two GPUs
@@ -45,7 +55,11 @@ class Cost:
     warnings: tuple[CodedWarning, ...]
     result: Result | None  # None without GPUs
     links: frozenset[object] = frozenset()  # those of the user's own fabric that it uses
-    failure: str | None = None  # why it stops as it starts
+    failure: Failure | None = None
+
+    @classmethod
+    def failing(cls, code: str, cause: str, fix: str) -> Cost:
+        return cls("none", 0, 0, None, (), None, failure=Failure(code, cause, fix))
 
 
 class ReplicaCosts:
@@ -71,19 +85,21 @@ class ReplicaCosts:
         """Raises `SimcoreError`, as for a workload with another number of ranks."""
         for pod in pods if traffic.origin == "command" else ():
             if 0 < pod.gpus < (needed := pod.ranks * traffic.gpus_per_process):
-                failure = (
+                cause = (
                     f"a pod has more processes than GPUs: {pod.ranks} × {traffic.gpus_per_process} "
                     f"(-g) ranks need {needed}, and it has {pod.gpus}"
                 )
-                return Cost("none", 0, 0, None, (), None, failure=failure)
+                return Cost.failing("TOO_FEW_GPUS", cause, _MORE_GPUS)
         used = [min(pod.gpus, pod.ranks * traffic.gpus_per_process) for pod in pods]
         warnings = _uneven(pods, used)
         if not any(used):
             once_us, whole_us = traffic.times_us(None)
             return Cost("none", whole_us, once_us, None, tuple(warnings), None)
-        if nccl.unheeded:
-            text = f"Collectives choose as usual, without {' or '.join(nccl.unheeded)}."
-            warnings.append(CodedWarning("NCCL_VARIABLE_IGNORED", text, names=[*nccl.unheeded]))
+        if nccl.refusal:
+            return Cost.failing("NCCL_INVALID_USAGE", nccl.refusal, _OTHER_LIST)
+        for name in nccl.unknown:
+            text = f"The value of {name} is not known, so it counts as not set."
+            warnings.append(CodedWarning("NCCL_VARIABLE_UNKNOWN", text, name=name))
         domains, homes = _domains(pods, used, nccl)
         warnings += _split(pods, homes, domains) if nccl.mnnvl and nccl.p2p else []
         if (size := sum(map(len, domains)) * max(home.used for home in homes if home)) > MAX_RANKS:
@@ -102,29 +118,37 @@ class ReplicaCosts:
         else:
             stand_in = replica_pod(domains, self._pod, nccl)
             mapping = _mapping(domains, homes, used, stand_in.pod.node.gpu_count)
-        key = stand_in.pod, mapping, traffic.workload
+        key = stand_in.pod, mapping, traffic.workload, nccl
         if key not in self._results:
-            workload = traffic.for_ranks(len(mapping))
-            if overfull := hbm_violation(stand_in.pod, workload.memory_need):
-                message = f"{traffic.place or 'A job'}: {overfull.message}"
-                raise ValidationError([replace(overfull, message=message)])
-            result = simulate(
-                stand_in.pod,
-                workload,
-                mapping=mapping,
-                engine=self._engine,
-                mode=self._mode,
-                seed=self._seed,
-            )
-            # The pod only stands for the nodes, so its idle GPUs are not the job's.
-            kept = tuple(warning for warning in result.warnings if warning.code != "IDLE_GPUS")
-            self._results[key] = replace(result, warnings=kept)
+            try:
+                self._results[key] = self._simulate(stand_in.pod, mapping, traffic, nccl)
+            except NoAlgorithmError as error:
+                return Cost.failing("NCCL_INVALID_USAGE", str(error), _OTHER_LIST)
         result = self._results[key]
         once_us, whole_us = traffic.times_us(result)
         every = (*warnings, *stand_in.warnings, *result.warnings)
         links = _links_used(result) if in_place else frozenset()
         rate = result.tokens_per_sec
         return Cost(stand_in.transport, whole_us, once_us, rate, every, result, links)
+
+    def _simulate(
+        self, pod: Pod, mapping: tuple[int, ...], traffic: JobTraffic, nccl: NcclSettings
+    ) -> Result:
+        workload = traffic.for_ranks(len(mapping))
+        if overfull := hbm_violation(pod, workload.memory_need):
+            message = f"{traffic.place or 'A job'}: {overfull.message}"
+            raise ValidationError([replace(overfull, message=message)])
+        domain_of = [domain for domain, nodes in enumerate(pod.pod_nodes) for _ in range(nodes)]
+        domains = [domain_of[gpu // pod.node.gpu_count] for gpu in mapping]
+        pod, workloads, warnings = narrowed(pod, workload, domains, nccl)
+        options: dict[str, Any] = {"engine": self._engine, "mode": self._mode, "seed": self._seed}
+        results = (simulate(pod, each, mapping=mapping, **options) for each in workloads)
+        result: Result = min(results, key=lambda result: result.sim_time_ps)
+        if nccl.protocols != _USUAL.protocols:
+            warnings += tuple(protocol_warnings(result.ops, nccl))
+        # The pod only stands for the nodes, so its idle GPUs are not the job's.
+        kept = (warning for warning in result.warnings if warning.code != "IDLE_GPUS")
+        return replace(result, warnings=(*kept, *warnings))
 
     def slowdowns(self, costs: Sequence[Cost]) -> list[float]:
         """Of replicas that run at once on one pod, each against running alone."""

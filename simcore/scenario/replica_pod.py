@@ -11,12 +11,12 @@ from simcore import presets
 from simcore.cluster import gpu_models as models
 from simcore.cluster.nccl import NcclSettings
 from simcore.cluster.nodes import TRANSPORTS, Node
-from simcore.errors import CodedWarning, option
+from simcore.errors import CodedWarning, InputError, option
+from simcore.io.record_errors import shown
 from simcore.model.fabric import WITH_RAILS
 from simcore.model.pod import Pod, read_pod, with_fields
 from simcore.model.scale_out import ScaleOut
 
-_STAND_IN = "A100"  # for a GPU that has no preset
 _SOCKETS: dict[str, Any] = {"transport": "tcp", "efficiency": None, "latency_us": None}
 _PCIE_GBps = {3: 15.75, 4: 31.5, 5: 63.0}  # 16 lanes, each way, after encoding
 _PCIE_HEADER_B = 24  # a packet's framing, header and checksum
@@ -45,7 +45,7 @@ def replica_pod(
     shares = [share for domain in domains for share in domain]
     nodes = [share.node for share in shares]
     slowest = min(nodes, key=lambda node: models.speed_order(node.gpu_model))
-    base = given or _preset(slowest.gpu_model)
+    base = given or _preset(slowest)
     cards = [node for node in nodes if not nccl.p2p or not (node.nvlink or given)]
     gpus = max(share.used for share in shares)
     most_nodes = max(map(len, domains))
@@ -130,8 +130,15 @@ def _stand_in_fabric(pod: Pod, gpus: int) -> dict[str, object]:
     return {"fabric.topology": "rails", "switches": pod.gpu_links}
 
 
-def _preset(model: str) -> Pod:
-    return _read_preset(models.PRESETS[models.family(model) or _STAND_IN])
+def _preset(node: Node) -> Pod:
+    if (family := models.family(node.gpu_model)) is None:
+        raise InputError(
+            f"{node.place or 'The cluster'}: the node {node.name} has the GPU "
+            f"{shown(node.gpu_model)}, for which there is no preset.",
+            f"Give a pod with its figures with {option('pod')}, or keep jobs off the node with a "
+            f"nodeSelector. The presets are for {', '.join(models.PRESETS)}.",
+        )
+    return _read_preset(models.PRESETS[family])
 
 
 @cache
@@ -150,12 +157,6 @@ def _differences(nodes: Sequence[Node], slowest: Node, given: Pod | None) -> lis
         if any(fault.gpu is not None for fault in given.faults):
             text = f"The faults of single GPUs in {given.name} are left out."
             warnings.append(CodedWarning("GPU_FAULTS_LEFT_OUT", text, pod=given.name))
-    elif not models.family(model):
-        text = (
-            f"{model} has no preset, so it has the figures of an {_STAND_IN}. Give your own with "
-            f"{option('pod')}."
-        )
-        warnings.append(CodedWarning("GPU_WITHOUT_PRESET", text, model=model, stand_in=_STAND_IN))
     kinds = {(models.family(node.gpu_model), node.nvlink) for node in nodes}
     if len(kinds) > 1 and not given:
         pcie = "" if all(node.nvlink for node in nodes) else ", on PCIe"
@@ -208,7 +209,7 @@ def _network(shares: Sequence[Share], gpus: int, given: Pod | None) -> ScaleOut:
 def _network_of(share: Share, given: Pod | None) -> tuple[Fraction, ScaleOut]:
     """The replica's part of a node's NICs, and their figures."""
     node = share.node
-    pod = given or _preset(node.gpu_model)
+    pod = given or _preset(node)
     usual = pod.scale_out or ScaleOut()
     figures: dict[str, Any] = {"nic_gbps": node.nic_gbps or usual.nic_gbps}
     if node.transport not in (None, usual.transport):

@@ -137,6 +137,9 @@ class JobRun:
     deleted: int | None = None
     suspended: bool = False
     restarts: int = 0
+    retries: int = 0  # those of `restarts` that count against its backoffLimit now
+    rounds: int = 0  # how often its JobSet began anew
+    retry_at: int = 0  # the end of its back-off
     deadline: Timer | None = None
     mnnvl: bool = False  # whether the operator had the feature on when the set was made
 
@@ -154,11 +157,11 @@ def title(job: Job) -> str:
 def pod_names(job: Job, replica: int, pods: PodSet) -> list[str]:
     """The operators' names, with a number in the place of a random suffix."""
     if job.is_service:
-        stem = f"{job.name}-{replica}-{pods.name}"
+        stem = f"{job.name}-{replica}-{pods.stem}"
     elif job.kind == "TrainJob":
         stem = f"{job.name}-{pods.name}-0"
     elif pods.role == "launcher":
         return [f"{job.name}-launcher"]
     else:
         stem = f"{job.name}-{pods.name}"
-    return [f"{stem}-{index}" for index in range(pods.count)]
+    return [f"{stem}-{pods.first + index}" for index in range(pods.count)]

@@ -48,6 +48,7 @@ class Delete(JobStep):
 class FailWorker(JobStep):
     replica: int
     pod: str
+    cause: str  # crashed, evicted or deleted
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from simcore.scenario.inputs import Inputs
 from simcore.scenario.kubeflow import Kubeflow
 from simcore.scenario.operator_rules import OperatorRules
 from simcore.scenario.pending_reasons import never_fits
-from simcore.scenario.replica_cost import MORE_GPUS, ReplicaCosts
+from simcore.scenario.replica_cost import ReplicaCosts
 from simcore.scenario.scheduler import Scheduler
 from simcore.scenario.shared_links import SharedLinks
 from simcore.scenario.state import Host, JobRun, Replica, Worker, title
@@ -65,9 +65,9 @@ class TimelinePlayer:
         """Update the pending reasons, and check whether the job could ever be placed or run."""
         job = run.job
         if failure := next((r.cost.failure for r in run.replicas if r.cost), None):
-            message = f"{job.origin}: {job.kind} {title(job)}: {failure}."
+            message = f"{job.origin}: {job.kind} {title(job)}: {failure.cause}."
             details = {"file": job.origin.source, "job": job.name, "namespace": job.namespace}
-            self.errors.append(Violation("TOO_FEW_GPUS", message, details, MORE_GPUS))
+            self.errors.append(Violation(failure.code, message, details, failure.fix))
         unplaced = [
             replica
             for replica in run.replicas
@@ -137,7 +137,10 @@ class TimelinePlayer:
             worker = replica.latest.get(step.pod)
             if not worker or worker.end is not None:
                 return f"has no running pod {step.pod}"
-            rules.worker_died(replica, worker)
+            if step.cause == "crashed":
+                rules.worker_died(replica, worker)
+            else:
+                rules.pods_lost(replica, [worker], f"was {step.cause}")
         return None
 
     def _reject(self, node: Node, refusal: str) -> None:
@@ -162,7 +165,7 @@ class TimelinePlayer:
         for worker, replica in host.workers.items():
             victims[replica].append(worker)
         for replica, workers in victims.items():
-            self.rules(replica.run.job).evicted(replica, workers)
+            self.rules(replica.run.job).pods_lost(replica, workers, "lost its node")
 
     def _check_homogeneous(self) -> None:
         if self.grove.operator.auto_mnnvl and not self.grove.operator.opt_in:

@@ -30,7 +30,7 @@ _ACTIONS = {
     "delete": (),
     "add_node": (),
     "auto_mnnvl": (),
-    "fail_worker": ("pod", "replica"),
+    "fail_worker": ("pod", "replica", "cause"),
     "fail_node": ("for",),
     "fail_compute_domain": ("replica", "for"),
 }
@@ -166,7 +166,8 @@ class TimelineReader:
                 subject.refuse(f"a {job.kind} cannot be suspended", "Scale it to 0 instead.")
             return steps.Suspend(*when, job.key, action == "suspend")
         if action == "fail_worker":
-            return steps.FailWorker(*when, job.key, *_victim(entry, step))
+            cause = step["cause"].word("crashed", "evicted", "deleted")
+            return steps.FailWorker(*when, job.key, *_victim(entry, step), cause)
         return self._update(when, action, step, entry)
 
     def _update(

@@ -27,7 +27,7 @@ def workers(spec, *others):
 def test_an_mpijob_s_defaults():
     found = job(k.mpijob())
     assert shape(k.mpijob()) == [("launcher", 1, 0, 0), ("worker", 2, 4, 1)]
-    assert (found.backoff_limit, found.clean_up, found.deadline_s) == (6, "None", None)
+    assert (found.retries.limit, found.clean_up, found.deadline_s) == (6, "None", None)
     assert (found.suspend, found.launcher_waits, found.namespace) == (False, False, "default")
     assert [pods.restarts for pods in found.pods] == [True, False]
 
@@ -35,7 +35,7 @@ def test_an_mpijob_s_defaults():
 def test_the_run_policy_in_each_version():
     policy = {"backoffLimit": 0, "activeDeadlineSeconds": 60, "cleanPodPolicy": "All"}
     for found in (job(k.mpijob(runPolicy=policy)), job(k.mpijob(version="v1alpha2", **policy))):
-        assert (found.backoff_limit, found.deadline_s, found.clean_up) == (0, 60, "All")
+        assert (found.retries.limit, found.deadline_s, found.clean_up) == (0, 60, "All")
     assert job(k.mpijob(runPolicy={"suspend": True})).suspend
 
 
@@ -178,16 +178,28 @@ def test_a_runtime_of_one_s_own():
     train = k.trainjob("own", trainer, suspend=True, activeDeadlineSeconds=9)
     assert shape(train, custom) == [("node", 5, 8, 1), ("dataset-initializer", 1, 0, 0)]
     found = job(train, custom)
-    assert (found.backoff_limit, found.deadline_s, found.suspend) == (2, 9, True)
+    assert (found.retries.restarts, found.deadline_s, found.suspend) == (2, 9, True)
     assert (found.commands, found.pods[0].starts_after) == ((("train",),), ("dataset-initializer",))
     assert shape(k.trainjob("own", nodes(2, {k.GPU: 2})), custom)[0] == ("node", 2, 2, 1)
 
 
-def test_an_mpi_launcher_that_is_no_node_is_extra():
-    jobs = k.replicated("launcher", step="trainer"), k.replicated("node")
-    custom = k.runtime({"mpi": {"numProcPerNode": 2}}, *jobs, kind="TrainingRuntime")
-    train = k.trainjob("own", nodes(3, {k.GPU: 4}), "TrainingRuntime")
-    assert shape(custom, train) == [("launcher", 1, 0, 0), ("node", 3, 4, 2)]
+@pytest.mark.parametrize(
+    ("step", "as_node", "pods"),
+    [
+        ("trainer", False, [("launcher", 1, 4, 0), ("node", 3, 8, 2)]),
+        ("trainer", True, [("launcher", 1, 4, 2), ("node", 2, 4, 2)]),
+        (None, False, [("launcher", 1, 0, 0), ("node", 3, 8, 2)]),
+    ],
+)
+def test_resources_per_node_reach_mpi_s_nodes_only_if_the_launcher_is_one(step, as_node, pods):
+    jobs = k.replicated("node", k.pod(8)), k.replicated("launcher", step=step)
+    policy = {"mpi": {"numProcPerNode": 2, "runLauncherAsNode": as_node}}
+    assert shape(k.runtime(policy, *jobs), k.trainjob("own", nodes(3, {k.GPU: 4}))) == pods
+
+
+def test_without_the_trainer_s_label_a_runtime_runs_as_it_is_written():
+    custom = k.runtime({"torch": {}}, k.replicated("node", k.pod(8), replicas=2))
+    assert shape(custom, k.trainjob("own", nodes(3, {k.GPU: 4}))) == [("node", 2, 8, 8)]
 
 
 SELECTOR, TARGET = {"nodeSelector": {"pool": "a"}}, {"targetJobs": [{"name": "node"}]}

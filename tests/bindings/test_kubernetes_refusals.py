@@ -76,7 +76,6 @@ CASES = {
     ],
     "runtimeRef.kind: 'Slurm'": k.trainjob(kind="Slurm"),
     "runPolicy: a TrainJob has none": k.trainjob(runPolicy={}),
-    "no job is the trainer": [k.trainjob("own"), k.runtime({}, k.replicated("node"))],
     "cliques: this is missing or empty": k.clique_set(),
     "another clique is named a": k.clique_set(A, A),
     "the clique a has this role too": k.clique_set(*(k.clique(n, roleName="r") for n in "ab")),

@@ -74,7 +74,7 @@ def test_ranks_and_domains(name, ranks, stated, domain):
 
 def test_the_notes_on_mpijobs():
     rack = job("computedomain/gb200-nvl72-nccl-tests.yaml")
-    assert (rack.backoff_limit, rack.pods[1].in_one_clique) == (20, True)
+    assert (rack.retries.limit, rack.pods[1].in_one_clique) == (20, True)
     assert "all_reduce_perf -b 8 -e 16G -f 2 -g 1" in " ".join(rack.commands[0])
     assert job("computedomain/nvbandwidth-test-job.yaml").launcher_waits
     assert job("mpijob/v1-tensorflow-benchmarks.yaml").clean_up == "Running"

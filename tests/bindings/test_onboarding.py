@@ -179,6 +179,18 @@ def test_a_late_node_can_make_the_cluster_heterogeneous():
         ("NVIDIA RTX A1000", None, False),
         ("Tesla V100-SXM2-32GB", None, True),
         ("Tesla T4", None, False),
+        *((name, None, False) for name in ("L40S", "A10", "A10G", "NVIDIA H20", "H800", "B30")),
+        ("NVIDIA RTX PRO 6000 Blackwell Server Edition", None, False),
+        ("NVIDIA GH200 (H100 96GB)", None, False),
+        ("NVIDIA-A100-PCIE-40GB-MIG-1g.5gb", None, False),
+        ("GRID A100-4C", None, False),
+        ("AMD Instinct MI300A", None, False),
+        ("AMD Instinct MI325X", None, False),
+        ("AMD_Instinct_MI300X_OAM", "MI300X", True),
+        ("NVIDIA_H100_NVL_94GB", "H100", False),
+        ("8xH100", "H100", True),
+        ("NVIDIA B300 SXM6 AC", "B300", True),
+        ("GB300 (B300)", "GB300", True),
     ],
 )
 def test_names_of_gpus(model, family, nvlink):

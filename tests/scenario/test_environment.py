@@ -4,7 +4,16 @@ import pytest
 
 import simcore
 from simcore.bindings.stripping import strip_scenario
-from support.scenario_files import cluster, manifest, pod_spec, scenario, text_of
+from support.scenario_files import (
+    cluster,
+    manifest,
+    node,
+    pod_spec,
+    runtime,
+    scenario,
+    text_of,
+    trainjob,
+)
 
 BENCH = "all_reduce_perf -b 64M -e 64M"
 
@@ -32,7 +41,16 @@ def test_variables_give_what_their_values_written_out_do():
     listed = ["mpirun", "-np", "$(RANKS)", "-N", "2", "all_reduce_perf", "-b", "$(B)", "-e", "$(B)"]
     assert outcome(bench(listed, {"RANKS": "4", "B": "64M"})) == plain
     assert outcome(bench(f"EACH=2\nmpirun -npernode $EACH {BENCH}")) == plain
+    sums = "HOSTS=2; NP=$(( HOSTS * ($EACH + 1) )); mpirun -np $NP -N $((NP / 2))"
+    assert outcome(bench(f"{sums} {BENCH}", {"EACH": "1"})) == plain
     assert outcome(bench(f"mpirun {BENCH}")) != plain
+
+
+def test_a_number_that_a_command_would_give_is_named_as_unknown():
+    script = f"N=$(wc -l < hosts)\nNP=$(( N * 4 ))\nmpirun -np $NP -N 2 {BENCH}"
+    document = scenario(cluster(4, 4), bench(script))
+    assert any("-np is '${NP}', not a number" in warning for warning in document["warnings"])
+    assert outcome(bench(script)) == outcome(bench(f"mpirun -N 2 {BENCH}"))
 
 
 PATHS = [
@@ -46,6 +64,10 @@ PATHS = [
         "infiniband",
     ),
     ("export NCCL_IB_DISABLE=1; mpirun", None, None, "tcp"),
+    ("mpirun $MORE", {"MORE": "-x NCCL_IB_DISABLE=1"}, None, "tcp"),
+    ("# or -x NCCL_IB_DISABLE=1\nmpirun", None, None, "infiniband"),
+    ("mpirun -x NCCL_IB_HCA=eth0", None, None, "tcp"),
+    ("mpirun -x NCCL_IB_HCA==mlx5_0,mlx5_1", None, None, "infiniband"),
     ("mpiexec -genv NCCL_NET Socket", None, None, "tcp"),
     ("mpirun", None, {"NCCL_IB_DISABLE": "1"}, "tcp"),
     ("mpirun -x NCCL_IB_DISABLE=0", None, {"NCCL_IB_DISABLE": "1"}, "infiniband"),
@@ -65,6 +87,91 @@ def test_nccls_variables_choose_the_path_also_once_secrets_are_stripped(
         simcore.run_scenario(texts=stripped).to_dict()["jobs"]
         == scenario(cluster(4, 4), job)["jobs"]
     )
+
+
+def chosen(flags, program="all_reduce", size="64M", workers=2):
+    """On H100 nodes: the job, and the algorithms and protocols of its collective."""
+    nodes = cluster(*(node(name, 8, name, "H100") for name in "abcd"))
+    job = bench(f"mpirun {flags} {program}_perf -b {size} -e {size}", workers=workers)
+    worker = job["spec"]["mpiReplicaSpecs"]["Worker"]["template"]["spec"]
+    worker["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] = 8
+    job["spec"]["slotsPerWorker"] = 8
+    texts = {"all.yaml": text_of(nodes, job)}
+    played = simcore.run_scenario(texts=texts)
+    assert simcore.run_scenario(texts=strip_scenario(texts)).to_dict() == played.to_dict()
+    rows = [row for result in played.results.values() for row in result.ops]
+    return played.to_dict(), [(*row["algorithms"], *row["protocols"]) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("flags", "size", "workers", "algorithm", "protocol"),
+    [
+        ("-x NCCL_ALGO=Ring -x NCCL_PROTO=simple", "1K", 4, "ring", "Simple"),
+        ("-x NCCL_ALGO=TREE -x NCCL_PROTO=^LL,Simple", "1K", 4, "tree", "LL128"),
+        ("-x NCCL_ALGO=ring,tree -x NCCL_PROTO=LL", "1K", 4, "tree", "LL"),
+        ("-x 'NCCL_ALGO=ring;allreduce:NVLSTree'", "1K", 4, "switch", "Simple"),
+        ('-x NCCL_ALGO="allgather:ring;AllReduce:^tree,nvlstree"', "1K", 4, "ring", "LL"),
+        ("-x NCCL_ALGO=^Ring -x NCCL_PROTO=LL128", "8G", 2, "tree", "LL128"),
+        ("-x NCCL_ALGO=CollnetChain -x NCCL_COLLNET_ENABLE=1", "1K", 2, "tree", "LL"),
+        ("-x NCCL_ALGO=NVLS", "1K", 1, "switch", "Simple"),
+        ("-x NCCL_ALGO=^NVLS", "8G", 1, "ring", "Simple"),
+        ("-x NCCL_PROTO=LL128", "8G", 1, "ring", "LL128"),
+        ("-x NCCL_ALGO=$UNSET", "8G", 1, "switch", "Simple"),
+    ],
+)
+def test_nccl_chooses_among_what_its_lists_allow(flags, size, workers, algorithm, protocol):
+    assert chosen(flags, size=size, workers=workers)[1] == [(algorithm, protocol)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "program", "cause"),
+    [
+        ("-x NCCL_ALGO=Tree", "all_gather", "no algorithm for all_gather"),
+        ("-x NCCL_ALGO=NVLSTree -x NCCL_PROTO=LL", "all_reduce", "no algorithm for all_reduce"),
+        ("-x NCCL_ALGO=CollnetChain", "all_reduce", "no algorithm for all_reduce"),
+        ("-x NCCL_ALGO=Rings", "alltoall", "'rings' is none of"),
+        ("-x NCCL_PROTO=gather:LL", "all_reduce", "'gather' is none of"),
+    ],
+)
+def test_lists_that_nccl_refuses_fail_the_job(flags, program, cause):
+    document, _ = chosen(flags, program)
+    assert document["jobs"][0]["phase"] == "Failed"
+    assert cause in document["errors"][0]["message"]
+
+
+def test_sends_and_receives_take_no_notice_of_the_lists():
+    assert chosen("-x NCCL_ALGO=Tree -x NCCL_PROTO=LL", "alltoall")[1] == [("direct", "P2P")]
+
+
+def test_an_excluded_protocol_is_never_taken_in_silence():
+    document, [(_, protocol)] = chosen("-x NCCL_PROTO=LL", size="8G", workers=1)
+    assert (protocol != "LL") == any("lower bound" in text for text in document["warnings"])
+
+
+def test_every_kind_of_variable_together_survives_stripping():
+    script = f"N=$((HOSTS * $(EACH)))\nexport NCCL_PROTO=$HOW\nmpirun -np $N -N $EACH {BENCH}"
+    env = {"HOSTS": "2", "EACH": "2", "HOW": "Simple", "A": "Tree", "NCCL_ALGO": "$(A)"}
+    job = bench(script, env | {"TOKEN": "hunter2"}, {"NCCL_IB_DISABLE": "1"})
+    stripped = strip_scenario({"all.yaml": text_of(cluster(4, 4), job)})
+    assert "hunter2" not in str(stripped)
+    assert simcore.run_scenario(texts=stripped).to_dict() == scenario(cluster(4, 4), job)
+    flags = "-x NCCL_PROTO=Simple -x NCCL_ALGO=Tree -x NCCL_IB_DISABLE=1"
+    assert outcome(job) == outcome(bench(f"mpirun -np 4 -N 2 {flags} {BENCH}"))
+
+
+def test_the_variables_of_a_trainjob_s_patch_count_and_survive_stripping():
+    env = [{"name": "SIZE", "value": "1M"}, {"name": "NCCL_IB_DISABLE", "value": "1"}]
+    pod = {"template": {"spec": {"containers": [{"name": "node", "env": env}]}}}
+    jobs = {"replicatedJobs": [{"name": "node", "template": {"spec": pod}}]}
+    patches = [{"trainingRuntimeSpec": {"template": {"spec": jobs}}}]
+    job = trainjob("a", 2, runtime="r", runtimePatches=patches)
+    job["metadata"]["annotations"] = {}
+    job["spec"]["trainer"]["command"] = ["all_reduce_perf", "-b", "$(SIZE)", "-e", "$(SIZE)"]
+    documents = cluster(4, 4), runtime("r", 0), job
+    stripped = strip_scenario({"all.yaml": text_of(*documents)})
+    assert simcore.run_scenario(texts=stripped).to_dict() == (document := scenario(*documents))
+    assert document["jobs"][0]["replicas"][0]["transport"] == "tcp"
+    assert "all_reduce 1 MiB" in str(document["jobs"][0]["traffic"])
 
 
 def test_without_nvls_or_p2p_one_node_is_slower():

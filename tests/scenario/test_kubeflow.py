@@ -3,6 +3,7 @@
 import pytest
 
 import simcore
+from simcore.bindings.stripping import strip_scenario
 from support.scenario_files import (
     HOUR,
     MINUTE,
@@ -16,6 +17,7 @@ from support.scenario_files import (
     runtime,
     scenario,
     spans,
+    text_of,
     timeline,
     trainjob,
 )
@@ -105,16 +107,31 @@ def test_a_deadline_that_is_met_does_not_lengthen_the_scenario():
     assert scenario(cluster(4), mpijob("a", 1, activeDeadlineSeconds=9999))["end_us"] == HOUR
 
 
-def test_a_worker_that_does_not_restart_fails_the_job_at_once():
-    death = timeline({"at": "90s", "fail_worker": "a", "pod": "worker-1"})
+@pytest.mark.parametrize(
+    ("cause", "reason", "end_s"),
+    [
+        ("crashed", "BackoffLimitExceeded", 90 + 10 + 20 + 40 + 80 + 160 + 300),
+        ("evicted", "MPIJobEvicted", 90),
+        ("deleted", "MPIJobSucceeded", 90 + 10 + 3600),
+    ],
+)
+def test_only_an_evicted_worker_fails_an_mpijob_at_once(cause, reason, end_s):
+    death = timeline({"at": "90s", "fail_worker": "a", "pod": "worker-1", "cause": cause})
     outcome = scenario(cluster(4, 4), mpijob("a", 2), mpijob("b", 2), death)
-    assert conditions(outcome, "a")["Failed"] == ("True", "MPIJobFailed")
-    assert [worker["phase"] for worker in replica(outcome, "a")["workers"]] == [
-        "Deleted",
-        "Deleted",
-        "Failed",
-    ]
-    assert job(outcome, "a")["finished_us"] == job(outcome, "b")["started_us"] == 90 * S
+    assert job(outcome, "a")["reason"] == reason
+    assert job(outcome, "a")["finished_us"] == job(outcome, "b")["started_us"] == end_s * S
+
+
+def test_the_launcher_of_v1_is_a_pod_that_is_not_retried():
+    old = mpijob("a", 1, restart="OnFailure") | {"apiVersion": "kubeflow.org/v1"}
+    found = job(scenario(old, timeline({"at": "1m", "fail_worker": "a"})), "a")
+    assert (found["reason"], found["finished_us"]) == ("MPIJobFailed", MINUTE)
+
+
+def test_retries_that_cannot_succeed_end_whatever_the_limit():
+    death = timeline({"at": "1m", "fail_worker": "a"})
+    found = job(scenario(mpijob("a", 1, backoffLimit=2**31 - 1), death), "a")
+    assert (found["phase"], found["restarts"]) == ("Failed", 100)
 
 
 def test_retries_back_off_until_the_limit():
@@ -132,27 +149,54 @@ def test_retries_back_off_until_the_limit():
     )
 
 
+@pytest.mark.parametrize(("deaths", "reason"), [(6, "AllJobsCompleted"), (7, "FailedJobs")])
+def test_a_trainjob_s_pods_restart_six_times(deaths, reason):
+    trouble = timeline(*({"at": f"{10 * n + 1}m", "fail_worker": "a"} for n in range(deaths)))
+    found = job(scenario(cluster(4), trainjob("a", 1), trouble), "a")
+    assert (found["reason"], found["restarts"]) == (reason, 6)
+
+
+FAIL = {"action": "FailJobSet"}
+
+
 @pytest.mark.parametrize(
-    ("restarts", "reason"), [(0, "FailedJobs"), (1, "ReachedMaxRestarts"), (2, "AllJobsCompleted")]
+    ("limit", "restarts", "rules", "reason"),
+    [
+        (2, 0, [], "AllJobsCompleted"),
+        (1, 0, [], "ReachedMaxRestarts"),
+        (1, 1, [], "AllJobsCompleted"),
+        (0, 1, [], "ReachedMaxRestarts"),
+        (0, 0, [{"action": "RestartJobSetAndIgnoreMaxRestarts"}], "AllJobsCompleted"),
+        (0, 2, [FAIL | {"targetReplicatedJobs": ["node"]}], "FailJobSetFailurePolicyAction"),
+        (0, 2, [FAIL | {"onJobFailureReasons": ["PodFailurePolicy"]}], "AllJobsCompleted"),
+    ],
 )
-def test_a_trainjob_restarts_as_often_as_its_runtime_allows(restarts, reason):
-    trouble = timeline({"at": "1m", "fail_worker": "a"}, {"at": "2m", "fail_node": "n1"})
-    outcome = scenario(
-        cluster(4, 4), runtime("r", restarts), trainjob("a", 1, runtime="r"), trouble
+def test_past_its_backoff_limit_a_trainjob_follows_the_failure_policy(
+    limit, restarts, rules, reason
+):
+    own = runtime("r", restarts)
+    job_set = own["spec"]["template"]["spec"]
+    job_set["failurePolicy"]["rules"] = rules
+    job_set["replicatedJobs"][0]["template"]["spec"]["backoffLimit"] = limit
+    trouble = timeline(
+        {"at": "1m", "fail_worker": "a", "cause": "evicted"}, {"at": "2m", "fail_node": "n1"}
     )
+    documents = cluster(4, 4), own, trainjob("a", 1, runtime="r"), trouble
+    stripped = strip_scenario({"all.yaml": text_of(*documents)})
+    assert simcore.run_scenario(texts=stripped).to_dict() == (outcome := scenario(*documents))
     assert job(outcome, "a")["reason"] == reason
-    assert replica(outcome, "a")["node_names"] == ["n2" if restarts == 2 else "n1"]
 
 
-def test_a_failed_node_evicts_an_mpijob_and_serves_again_when_it_is_back():
+def test_the_worker_of_a_failed_node_is_made_again_when_there_is_room():
     outage = timeline(
         {"at": "10m", "fail_node": "n2", "for": "1h"}, {"at": "20m", "fail_node": "n2", "for": "5m"}
     )
-    outcome = scenario(cluster(4, 4), mpijob("a", 2, restart="OnFailure"), mpijob("b", 2), outage)
-    assert (job(outcome, "a")["reason"], job(outcome, "b")["started_us"]) == (
-        "MPIJobEvicted",
-        70 * MINUTE,
-    )
+    outcome = scenario(cluster(4, 4), mpijob("a", 2), outage)
+    assert spans(outcome, "a") == [
+        ("Running", 0, 10 * MINUTE),
+        ("Pending", 10 * MINUTE, 70 * MINUTE),
+        ("Running", 70 * MINUTE, 130 * MINUTE),
+    ]
     assert len(events(outcome, "NodeReady")) == 1
 
 

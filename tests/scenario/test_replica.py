@@ -98,13 +98,12 @@ def test_a_replica_has_its_share_of_the_nics(nics, gpus, gbps):
     assert bound_us <= cost.sim_time_us <= 1.1 * bound_us
 
 
-@pytest.mark.parametrize(("model", "GBps"), [("T4", 15.75), ("L40S", 31.5), ("H100 PCIe", 63)])
+@pytest.mark.parametrize(("model", "GBps"), [("A100 PCIe", 31.5), ("H100 PCIe", 63)])
 def test_a_node_without_nvlink_uses_pcie(model, GBps):
     cost = ReplicaCosts().cost(placed([Node("n", 4, model, nvlink=False)]), DEFAULT)
     bound_us = 2 * 3 / 4 * GIB / GBps / 1e3
     assert cost.transport == "pcie"
     assert bound_us < cost.sim_time_us < 1.45 * bound_us  # headers, and NCCL's efficiency
-    assert says(cost, "has no preset") == ("H100" not in model)
 
 
 def test_a_job_on_unlike_nodes_has_the_slowest_figures():
