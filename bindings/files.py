@@ -1,22 +1,28 @@
-"""Reads trace files, of which any may be gzip under any name."""
+"""Reads trace files, of which any may be gzip or zstd under any name."""
 
 import gzip
 import io
+import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 from simcore.errors import InputError, LimitError
 from simcore.io.text import text_stream
 from simcore.units import format_size
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 MAX_FILE_BYTES = 2**31  # after decompression
 HEAD_BYTES = 2**16
-GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
+DECOMPRESSION_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError)
 
-_GZIP = b"\x1f\x8b"
+_OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\x28\xb5\x2f\xfd": zstd.open}
 _BLOCK_BYTES = 2**18  # stays in the cache
 
 
@@ -27,16 +33,16 @@ def files_in(folder: Path) -> list[Path]:
 
 @contextmanager
 def open_content(path: Path) -> Iterator[io.BufferedReader]:
-    """The file's bytes, decompressed if it is gzip."""
+    """The file's bytes, decompressed if need be."""
     with path.open("rb") as file:
-        is_gzip = file.peek().startswith(_GZIP)
-        yield cast(io.BufferedReader, gzip.GzipFile(fileobj=file)) if is_gzip else file
+        openers = (opener for magic, opener in _OPENERS.items() if file.peek().startswith(magic))
+        yield next((opener(file) for opener in openers), file)
 
 
 def read_head(path: Path) -> bytes:
     """The first bytes of the content, or as many of them as are undamaged."""
     head = b""
-    with suppress(*GZIP_ERRORS), open_content(path) as stream:
+    with suppress(*DECOMPRESSION_ERRORS), open_content(path) as stream:
         while block := stream.read1(HEAD_BYTES - len(head)):
             head += block
     return head
@@ -59,9 +65,9 @@ def read_content(path: Path, subject: str, *, as_utf8: bool = False) -> bytearra
                         f"{format_size(MAX_FILE_BYTES)}.",
                         "Trace fewer steps.",
                     )
-    except GZIP_ERRORS as error:
+    except DECOMPRESSION_ERRORS as error:
         state = "truncated" if isinstance(error, EOFError) else "corrupt"
         raise InputError(
-            f"{path}: {subject} is {state} gzip data.", "Copy or generate it again."
+            f"{path}: {subject} is {state} gzip or zstd data.", "Copy or generate it again."
         ) from None
     return content

@@ -63,7 +63,7 @@ class Op:
     first_follower: int32  # counted from its process's; they end where the next row's begin
     waits: int32  # how many operations it follows
     stream: int32  # or -1
-    computes: int32  # 0 for an exchange, and for a host's work
+    work: int32  # a `Work` of stats/activity.pxd, unless it has a participant
 
 
 class DurationShares:

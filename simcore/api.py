@@ -7,7 +7,7 @@ import operator
 import os
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
@@ -18,6 +18,7 @@ from simcore.io.documents import Document, read_document
 from simcore.limits import MAX_REAL_TIME_S, MAX_SEEDS, MAX_TIME_PS
 from simcore.model.mapping import Mapping, Placement
 from simcore.model.pod import Pod, read_pod, with_fields, with_graph_file
+from simcore.model.reading import Reading
 from simcore.units import parse_time
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 StrPath = str | PathLike[str]
 MappingLike = Iterable[int] | StrPath | None
 AlgorithmLike = StrPath | dict[str, Any]
+
+_FORMATS_OF_OPTION = {"element_bytes": ("chakra",), "host_pace": ("kineto", "chakra")}
 
 
 def load_pod(path: StrPath, overrides: dict[str, object] | None = None) -> Pod:
@@ -63,6 +66,9 @@ def load_workload(
     element_bytes: int | None = None,
     host_pace: bool = True,
     replicate: bool = False,
+    groups: Sequence[str] = (),
+    widen: int | None = None,
+    gradient_bytes: int | str | None = None,
     pod: Pod | None = None,
     paths: bool = True,
 ) -> Workload:
@@ -70,7 +76,9 @@ def load_workload(
 
     `element_bytes` is the width of an element, for traces whose sizes count elements: by default 2.
     For PyTorch profiles, `host_pace=False` drops the time that the hosts took to launch the work,
-    and `replicate` lets one rank's profile stand for every rank.
+    and `replicate` lets one rank's profile stand for every rank. `groups`, such as ["0-7"], gives
+    those that a profile lacks. `widen` is a rank count to reach by more data parallelism, with an
+    all-reduce of `gradient_bytes` if the profiled job had none.
     A workload that leaves its rank count open is built for `pod`, or else when it is simulated.
     With `paths=False` it may name no other file, for a job or for an algorithm.
     """
@@ -78,14 +86,15 @@ def load_workload(
 
     started = time.perf_counter()
     gpus = pod.gpu_total if pod and not validation.validate(pod) else None
-    workload = _read_workload(source, gpus, element_bytes, host_pace, replicate, paths)
-    for name, given, its_format, cause in (
-        (option("element_bytes"), element_bytes is not None, "chakra", "gives its sizes in bytes"),
-        (option("host_pace", False), not host_pace, "kineto", "is no PyTorch profile"),
-        (option("replicate", True), replicate, "kineto", "is no PyTorch profile"),
-    ):
-        if given and workload.format != its_format:
+    given = Reading(element_bytes, host_pace, replicate, groups, widen, gradient_bytes).given
+    workload = _read_workload(source, gpus, given, paths)
+    for key, value in given.items():
+        if workload.format not in _FORMATS_OF_OPTION.get(key, ("kineto",)):
             subject = workload.name if isinstance(source, dict) else source
+            name = option(key, value if isinstance(value, bool) else None)
+            cause = (
+                "gives its sizes in bytes" if key == "element_bytes" else "is no PyTorch profile"
+            )
             raise InputError(f"{subject} {cause}, so {name} does not apply.", "Leave it out.")
     return checked(workload).changed(reading_s=time.perf_counter() - started)
 
@@ -93,9 +102,7 @@ def load_workload(
 def _read_workload(
     source: StrPath | dict[str, Any],
     gpus: int | None,
-    element_bytes: int | None,
-    host_pace: bool,
-    replicate: bool,
+    reading: dict[str, Any],
     paths: bool,
     of_job: bool = False,
 ) -> Workload:
@@ -110,7 +117,7 @@ def _read_workload(
             return build_workload(read_document(presets.workload_path(name)), gpus)
         if not paths:
             raise cannot_read(str(source), name, "workload")
-        return _read_workload(folder / name, gpus, None, True, False, paths, of_job=True)
+        return _read_workload(folder / name, gpus, {}, paths, of_job=True)
 
     if isinstance(source, dict):
         return build_workload(Document(source), gpus, named, folder if paths else None)
@@ -118,9 +125,7 @@ def _read_workload(
         return build_workload(read_document(presets.workload_path(str(source))), gpus)
     from simcore.bindings import read_trace
 
-    if trace := read_trace(
-        source, gpus=gpus, element_bytes=element_bytes, host_pace=host_pace, replicate=replicate
-    ):
+    if trace := read_trace(source, gpus=gpus, **reading):
         return trace
     if not Path(source).exists():
         raise InputError(

@@ -1,5 +1,6 @@
-"""Turns a table into a `Workload`, in which all ranks share one graph."""
+"""Turns a table into a `Workload`, in which the ranks of a stage share one graph."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from simcore.bindings.aicb.caveats import caveats, gathers_shards
 from simcore.bindings.aicb.groups import Degrees
-from simcore.bindings.aicb.loops import Action, steps
+from simcore.bindings.aicb.loops import Action, Steps, steps
+from simcore.bindings.aicb.pipeline import Handover, Pipeline
 from simcore.bindings.aicb.table import PHASES, WEIGHT, Row, Scope, Table
 from simcore.errors import CodedWarning, LimitError
 from simcore.limits import MAX_BYTES, MAX_OPS, MAX_RANKS
@@ -17,7 +19,8 @@ from simcore.model.workload import Workload
 
 MAX_GPUS = 2**18  # to inspect; MAX_RANKS to run
 
-_FIELDS = ("type", "name", "stream", "partner", "bytes")
+_FIELDS = ("type", "name", "stream", "partner", "bytes", "tag")
+_MOST_BUILT = 5_000_000  # operations, over one rank of each stage
 
 
 def build_workload(table: Table, gpus: int | None) -> Workload:
@@ -39,8 +42,16 @@ def _for_ranks(table: Table, degrees: Degrees, ranks: int, *, settled: bool = Tr
         )
     degrees.refuse_misfit(table, ranks)
     tilings = [degrees.groups(scope, ranks) for scope in Scope]
-    program = _Program(table, [tiling.shape[1] for tiling in tilings])
-    graph, duration_ps = program.graph()
+    members, pipeline = [tiling.shape[1] for tiling in tilings], Pipeline.of(table)
+    program = _Program(table, members)
+    graph, duration_ps = program.stage(pipeline.steps(0) if pipeline else [steps(table)])
+    lonely = program.lonely
+    if pipeline and pipeline.stages * (len(duration_ps) + pipeline.handovers) > _MOST_BUILT:
+        raise LimitError(
+            f"{table.path}: {pipeline.stages:,} stages of {len(duration_ps):,} operations are past "
+            f"the limit of {_MOST_BUILT:,} in all.",
+            "Generate it with fewer micro-batches.",
+        )
     if ranks <= MAX_RANKS and ranks * len(duration_ps) > MAX_OPS:
         raise LimitError(
             f"{table.path}: {len(duration_ps):,} operations on each of {ranks:,} ranks are past "
@@ -48,20 +59,30 @@ def _for_ranks(table: Table, degrees: Degrees, ranks: int, *, settled: bool = Tr
             "Generate it with fewer micro-batches or GPUs.",
         )
 
+    stages = [(graph, duration_ps)]
+    if pipeline:
+        stages += [program.stage(pipeline.steps(stage)) for stage in range(1, pipeline.stages)]
     groups: list[np.ndarray] = []
-    partners = np.empty((len(program.scopes), ranks), np.int32)
-    for scope, partner_of_rank in zip(program.scopes, partners, strict=True):
-        partner_of_rank[tilings[scope]] = len(groups) + np.arange(len(tilings[scope]))[:, None]
-        groups += list(tilings[scope])
+    partners = np.empty((len(program.partners), ranks), np.int32)
+    for partner, partner_of_rank in zip(program.partners, partners, strict=True):
+        if isinstance(partner, Scope):
+            tiling = tilings[partner]
+            partner_of_rank[tiling] = len(groups) + np.arange(len(tiling))[:, None]
+            groups += list(tiling)
+        else:
+            partner_of_rank[:] = (np.arange(ranks) + partner[0] * ranks // len(stages)) % ranks
 
-    warnings = list(caveats(table, program.done))
-    if program.lonely and settled:
-        text = f"Collectives on a group of one rank move nothing: {program.lonely:,} a rank."
-        warnings.append(CodedWarning("AICB_GROUP_OF_ONE", text, count=program.lonely))
+    warnings = list(caveats(table, program.done, pipeline))
+    if lonely and settled:
+        text = f"Collectives on a group of one rank move nothing: {lonely:,} a rank."
+        warnings.append(CodedWarning("AICB_GROUP_OF_ONE", text, count=lonely))
     return Workload(
         name=table.path.name.removesuffix(".gz").removesuffix(".txt"),
         format="aicb",
-        per_rank=tuple(Rank(graph, duration_ps, row) for row in partners.T.copy()),
+        per_rank=tuple(
+            Rank(*stages[rank * len(stages) // ranks], row)
+            for rank, row in enumerate(partners.T.copy())
+        ),
         names=tuple(program.names),
         streams=tuple(program.streams),
         groups=tuple(groups),
@@ -70,23 +91,38 @@ def _for_ranks(table: Table, degrees: Degrees, ranks: int, *, settled: bool = Tr
 
 
 class _Program:
-    """The operations of one rank."""
+    """The operations of one rank of each stage, and the tables that they share."""
 
     def __init__(self, table: Table, members: list[int]) -> None:
         self.names: dict[str, int] = {}
         self.streams = {"compute": 0}
-        self.scopes: dict[Scope, int] = {}
+        self.partners: dict[Scope | tuple[int], int] = {}  # a group, or the way to another stage
         self.done: set[tuple[Action, int, int]] = set()
         self.lonely = 0
         self._table, self._members = table, members
+
+    def stage(self, parts: Iterable[Steps | Handover]) -> tuple[Graph, Ints]:
         self._ops: list[tuple[int, ...]] = []
         self._after: list[int] = []
         self._after_start = [0]
+        self._front: list[int] = []  # what the next operation waits for
+        self._started: dict[tuple[int, int], int] = {}
+        for part in parts:
+            if isinstance(part, Handover):
+                self._hand_over(part)
+            else:
+                self._take(part)
+        *columns, duration_ps = np.array(self._ops, np.int64).reshape(-1, len(_FIELDS) + 1).T
+        ops = blank_ops(len(duration_ps))
+        for field, column in zip(_FIELDS, columns, strict=True):
+            ops[field] = column
+        graph = Graph(ops, np.array(self._after_start), np.array(self._after, np.int32))
+        return graph, duration_ps.copy()
 
-        front: list[int] = []  # what the next operation waits for
-        started: dict[tuple[int, int], int] = {}
-        for action, index, phase in steps(table):
-            row = table.rows[index]
+    def _take(self, steps: Steps) -> None:
+        started, front = self._started, self._front
+        for action, index, phase in steps:
+            row = self._table.rows[index]
             entry, name = row.entries[phase], f"{row.name} {PHASES[phase]}"
             if action == Action.COMPUTE and entry.compute_ps:
                 front = [self._add(OpType.COMPUTE, name, front, entry.compute_ps, stream=0)]
@@ -100,14 +136,17 @@ class _Program:
             else:
                 continue
             self.done.add((action, index, phase))
+        self._front = front
 
-    def graph(self) -> tuple[Graph, Ints]:
-        *columns, duration_ps = np.array(self._ops, np.int64).reshape(-1, len(_FIELDS) + 1).T
-        ops = blank_ops(len(duration_ps))
-        for field, column in zip(_FIELDS, columns, strict=True):
-            ops[field] = column
-        graph = Graph(ops, np.array(self._after_start), np.array(self._after, np.int32))
-        return graph, duration_ps.copy()
+    def _hand_over(self, handover: Handover) -> None:
+        """A send goes on beside the next pass."""
+        kind, way, tag, backward = handover
+        name = "activation gradients" if backward else "activations"
+        partner = self.partners.setdefault((way,), len(self.partners))
+        size = self._table.setting("pp_comm", 0)
+        op = self._add(kind, name, self._front, 0, NONE, partner, size, tag)
+        if kind == OpType.RECEIVE:
+            self._front = [op]
 
     def _start(self, row: Row, phase: int, kind: OpType, scope: Scope, after: list[int]) -> int:
         """Add a collective, and return the operation with which it ends."""
@@ -123,7 +162,7 @@ class _Program:
             )
         if phase == WEIGHT and members > 1:
             stream = self.streams.setdefault(scope.name.lower(), len(self.streams))
-        partner = self.scopes.setdefault(scope, len(self.scopes))
+        partner = self.partners.setdefault(scope, len(self.partners))
         last = self._add(kind, name, after, 0, stream, partner, size)
         if members > 1 and row.update_ps:
             return self._add(OpType.HOST, f"{row.name} update", [last], row.update_ps)
@@ -138,9 +177,10 @@ class _Program:
         stream: int = NONE,
         partner: int = NONE,
         size: int = 0,
+        tag: int = 0,
     ) -> int:
         label = self.names.setdefault(name, len(self.names))
-        self._ops.append((kind, label, stream, partner, size, duration_ps))
+        self._ops.append((kind, label, stream, partner, size, tag, duration_ps))
         self._after += after
         self._after_start.append(len(self._after))
         return len(self._ops) - 1

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterator
 
 from simcore.bindings.aicb.loops import Action, recomputed
+from simcore.bindings.aicb.pipeline import Pipeline
 from simcore.bindings.aicb.table import PHASES, RECOMPUTING, Table
 from simcore.bindings.aicb.text import KEYS
 from simcore.errors import CodedWarning
 from simcore.model.operations import OpType
-from simcore.units import format_size
+from simcore.units import counted, format_size
 
 _PLACEHOLDER_PS = 1000
 
@@ -17,7 +18,9 @@ def gathers_shards(table: Table) -> bool:
     return table.policy not in (RECOMPUTING, "MICRO") and "all_gpus" not in table.settings
 
 
-def caveats(table: Table, done: Collection[tuple[Action, int, int]]) -> Iterator[CodedWarning]:
+def caveats(
+    table: Table, done: Collection[tuple[Action, int, int]], pipeline: Pipeline | None
+) -> Iterator[CodedWarning]:
     """`done` holds the steps that became operations."""
     entries = [entry for row in table.rows for entry in row.entries]
     if unknown := [key[:40] for key in table.settings if key not in KEYS]:
@@ -27,13 +30,23 @@ def caveats(table: Table, done: Collection[tuple[Action, int, int]]) -> Iterator
             keys=unknown[:8],
         )
     pp, between = table.setting("pp"), table.setting("pp_comm", 0)
-    if pp > 1:
+    if pipeline:
+        chunks = counted(pipeline.depth, "chunk")
+        yield CodedWarning(
+            "AICB_PIPELINE",
+            f"The rows describe one stage. All {pp} run them, by 1F1B with {chunks} a stage, and "
+            f"send {format_size(between)} from one to the next.",
+            pp=pp,
+            pp_comm=between,
+            chunks=pipeline.depth,
+        )
+    elif pp > 1:
         sends = f" (pp_comm, {format_size(between)} a send)" if between else ""
         yield (
             CodedWarning(
                 "AICB_ONE_STAGE",
-                f"pp is {pp}, but the rows describe one stage and hold no sends. All stages run "
-                "them at once, so the time has no pipeline bubble and no traffic between "
+                f"pp is {pp}, but {table.policy} has no pipeline. All stages run the rows "
+                "at once, so the time has no pipeline bubble and no traffic between "
                 f"stages{sends}.",
                 pp=pp,
                 pp_comm=between,

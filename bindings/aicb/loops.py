@@ -1,7 +1,7 @@
 """The order in which each policy goes through the rows, as ASTRA-sim 1 and SimAI do."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 
 from simcore.bindings.aicb.table import FORWARD, INPUT, MAX_ROWS, RECOMPUTING, WEIGHT, Table
@@ -31,8 +31,20 @@ def _do(actions: tuple[Action, ...], phase: int, *rows: int) -> Steps:
     return ((action, row, phase) for row in rows for action in actions)
 
 
+def forward_of(rows: Sequence[int]) -> Steps:
+    return _do(_BLOCKING, FORWARD, *rows)
+
+
+def backward_of(rows: Sequence[int], again: dict[int, range]) -> Steps:
+    """As a transformer's. `again` is what `recomputed` gives."""
+    for row in reversed(rows):
+        yield from forward_of(again.get(row, ()))
+        yield from _do(_BLOCKING, INPUT, row)
+        yield from _do(_OVERLAPPED, WEIGHT, row)
+
+
 def _forward(table: Table) -> Steps:
-    return _do(_BLOCKING, FORWARD, *range(len(table.rows)))
+    return forward_of(range(len(table.rows)))
 
 
 def _micro(table: Table) -> Steps:
@@ -42,12 +54,8 @@ def _micro(table: Table) -> Steps:
 
 
 def _transformer(table: Table) -> Steps:
-    again = recomputed(table)
     yield from _forward(table)
-    for row in reversed(range(len(table.rows))):
-        yield from _do(_BLOCKING, FORWARD, *again.get(row, ()))
-        yield from _do(_BLOCKING, INPUT, row)
-        yield from _do(_OVERLAPPED, WEIGHT, row)
+    yield from backward_of(range(len(table.rows)), recomputed(table))
 
 
 def _hybrid(table: Table) -> Steps:

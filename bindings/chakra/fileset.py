@@ -12,7 +12,7 @@ from simcore.errors import InputError, LimitError
 from simcore.limits import MAX_RANKS
 
 _NAME = re.compile(
-    r"(?P<prefix>.*?)(?:(?:^|[._-]|(?<=rank))(?P<rank>[0-9]+))?(?:\.[a-z]+)?(?:\.gz)?",
+    r"(?P<prefix>.*?)(?:(?:^|[._-]|(?<=rank))(?P<rank>[0-9]+))?(?:\.[a-z]+)?(?:\.gz|\.zst)?",
     re.IGNORECASE | re.DOTALL,
 )
 _SHOWN = 6
@@ -62,7 +62,9 @@ def _only_set(folder: Path) -> FileSet | None:
 
 def is_trace(file: Path) -> bool:
     """A file named as a trace counts whatever it holds, so that a damaged one is reported."""
-    return file.name.lower().endswith((".et", ".et.gz", ".eg")) or identify(file) is CHAKRA
+    return (
+        file.name.lower().endswith((".et", ".et.gz", ".et.zst", ".eg")) or identify(file) is CHAKRA
+    )
 
 
 def _split(file: Path) -> tuple[str, int]:

@@ -20,7 +20,8 @@ from simcore.io.documents import read_document
 
 _EVERYONE = "0"
 _METADATA = b"## process_group:init ##"
-_RECORDED_SIZE = re.compile(rb"\], (?:-?\d+, -?\d+, )?(\d{1,9})\]\Z")  # the call's last argument
+# The call's last argument, or that before isAsyncOp.
+_RECORDED_SIZE = re.compile(rb"\], (?:-?\d+, -?\d+, )?(\d{1,9})(?:, (?i:true|false))?\]\Z")
 _EXAMPLE = 'Write each group with its distinct ranks, as in {"1": [0, 1], "2": [2, 3]}.'
 _INFERRED = WarningKind(
     "TRACE_GROUPS_INFERRED",

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from simcore.bindings.chakra.trace import Mask, NodeType, Producer, Trace
 from simcore.bindings.chakra.wire import ABSENT, ATTRIBUTES, UNREADABLE
+from simcore.bindings.kernel_names import NOT_NCCL, UNEXPLAINED, communicates
 from simcore.bindings.warning_counts import WarningKind
 from simcore.errors import LimitError
 from simcore.limits import MAX_BYTES, MAX_TIME_PS
@@ -39,8 +40,8 @@ def operations(trace: Trace, element_bytes: int) -> NDArray[np.void]:
     ops = blank_ops(len(trace))
     ops["name"] = nodes["name"]
     ops["type"] = types = _types(trace)
-    communicates = types >= OpType.SEND
-    moves_data = communicates & (types != OpType.BARRIER)
+    simulated = types >= OpType.SEND
+    moves_data = simulated & (types != OpType.BARRIER)
     trace.refuse(moves_data & (nodes["comm_size"] == ABSENT), "has no comm_size", _STATE_IT)
 
     exported = trace.producer is Producer.SIMCORE
@@ -49,18 +50,16 @@ def operations(trace: Trace, element_bytes: int) -> NDArray[np.void]:
     elements = _amounts(trace, "comm_size", moves_data, most)
     ops["bytes"] = (elements + _amounts(trace, "tensor_size", untimed, most)) * element_bytes
     ops["flops"] = _amounts(trace, "num_ops", untimed, MAX_NUM_OPS)
-    tagged = communicates & (types <= OpType.RECEIVE) & (nodes["comm_tag"] != ABSENT)
+    tagged = simulated & (types <= OpType.RECEIVE) & (nodes["comm_tag"] != ABSENT)
     ops["tag"] = np.where(tagged, nodes["comm_tag"], 0)
     if not exported:
         ops["stream"] = _streams(trace, types)
     return ops
 
 
-def durations(trace: Trace, ops: NDArray[np.void]) -> Ints:
-    """Picoseconds. The time recorded for communication, mostly waiting, is simulated anew."""
-    timed = ops["type"] == OpType.COMPUTE
-    if trace.producer is not Producer.PYTORCH:
-        timed |= ops["type"] == OpType.HOST
+def durations(trace: Trace, ops: NDArray[np.void], *, host_pace: bool) -> Ints:
+    """Picoseconds. The time recorded for simulated communication, mostly waiting, is dropped."""
+    timed = ops["type"] <= (OpType.HOST if host_pace else OpType.COMPUTE)
     stated = _amounts(trace, "duration_micros", timed, MAX_TIME_PS // PS_PER_US) * PS_PER_US
     return np.where(timed & (stated == 0) & ((ops["flops"] > 0) | (ops["bytes"] > 0)), NONE, stated)
 
@@ -76,6 +75,8 @@ def _types(trace: Trace) -> NDArray[np.int8]:
     stated, comm_type, on_gpu = nodes["type"], nodes["comm_type"], ~_on_cpu(trace)
     types = np.full(len(trace), OpType.HOST, np.int8)
     types[on_gpu & (stated == NodeType.COMPUTE)] = OpType.COMPUTE
+    types[unsimulated := on_gpu & _unsimulated(trace, on_gpu)] = OpType.UNSIMULATED
+    on_gpu &= ~unsimulated
 
     for node_type, kind, there, here in (
         (NodeType.SEND, OpType.SEND, "comm_dst", "comm_src"),
@@ -99,11 +100,32 @@ def _types(trace: Trace) -> NDArray[np.int8]:
         f"Use one of Chakra's collective types, 0 to {len(BY_COMM_TYPE) - 1}.",
     )
     types[collective] = BY_COMM_TYPE[comm_type[collective]]
-    _count_unsimulated(trace)
+    _count_motionless(trace)
     return types
 
 
-def _count_unsimulated(trace: Trace) -> None:
+def _unsimulated(trace: Trace, on_gpu: Mask) -> Mask:
+    """A capture's communication without NCCL, or of which the converter has no size or peer."""
+    nodes, stated = trace.nodes, trace.nodes["type"]
+    if trace.producer is not Producer.PYTORCH:
+        marked: Mask = (stated == NodeType.COMPUTE) & (nodes["simcore.unsimulated"] == 1)
+        return marked
+    names = np.unique(nodes["name"][kernels := on_gpu & (stated == NodeType.COMPUTE)]).tolist()
+    own = [n for n in names if communicates(trace.tables.names.texts[n].decode(errors="replace"))]
+    kernels &= np.isin(nodes["name"], own)
+    may_be_empty = np.flatnonzero(np.isin(BY_COMM_TYPE, (OpType.ALL_TO_ALL, OpType.BARRIER)))
+    sizeless = np.isin(nodes["comm_size"], (0, ABSENT)) & ~np.isin(nodes["comm_type"], may_be_empty)
+    unexplained = on_gpu & (
+        (stated == NodeType.COLLECTIVE) & sizeless
+        | (stated == NodeType.SEND) & (nodes["comm_dst"] < 0)
+        | (stated == NodeType.RECEIVE) & (nodes["comm_src"] < 0)
+    )
+    trace.tables.warnings[NOT_NCCL] += int(kernels.sum())
+    trace.tables.warnings[UNEXPLAINED] += int(unexplained.sum())
+    return np.asarray(kernels | unexplained)
+
+
+def _count_motionless(trace: Trace) -> None:
     stated = trace.nodes["type"]
     moves = (stated >= NodeType.SEND) & (trace.nodes["comm_size"] > 0)
     memory = (stated == NodeType.MEMORY_LOAD) | (stated == NodeType.MEMORY_STORE)
@@ -143,11 +165,9 @@ def _streams(trace: Trace, types: NDArray[np.int8]) -> Ints:
     """Communication gets a stream only where one is stated: one at a time, it could deadlock."""
     table, stated = trace.tables.streams, trace.nodes["stream"]
     streams = np.full(len(types), NONE)
-    defaults = {"compute": types == OpType.COMPUTE}
+    defaults = {"compute": types <= OpType.COMPUTE, "host": _on_cpu(trace)}
     if trace.producer is Producer.PYTORCH:
         stated = np.where(stated == ABSENT, trace.nodes["tid"], stated)  # as schema 1.0.1 has it
-    else:
-        defaults["host"] = _on_cpu(trace)
     on_stream = (types != OpType.HOST) & (stated != ABSENT)
     numbers, which = np.unique(stated[on_stream], return_inverse=True)
     indexes = [table.setdefault(f"stream {number}", len(table)) for number in numbers.tolist()]

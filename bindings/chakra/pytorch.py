@@ -15,7 +15,7 @@ _INFERRED = WarningKind(
     "TRACE_WAITS_INFERRED",
     "A PyTorch capture has no waits between streams, so they are inferred: a collective waits for "
     "the kernel launched before it, and the kernel after a recorded wait() for the collective. "
-    "Host time is left out, so the real step may take longer.",
+    "The host's time between operators is not recorded, so the real step may take longer.",
 )
 _NO_WAITS = WarningKind(
     "TRACE_NO_WAITS",
@@ -39,7 +39,7 @@ def inferred_edges(trace: Trace, ops: NDArray[np.void]) -> Ints:
     in_stream_order = np.column_stack([queued[1:], queued[:-1]])[np.diff(streams[queued]) == 0]
 
     kernels = np.flatnonzero(types == OpType.COMPUTE)
-    calls = np.flatnonzero(types >= OpType.SEND)
+    calls = np.flatnonzero((types >= OpType.SEND) | (types == OpType.UNSIMULATED))
     calls = calls[~np.isin(streams[calls], streams[kernels])]  # the others are in order already
     waits = [place for place in trace.named(COMMS_RECORD) if b"'wait'" in trace.inputs(place)]
     waits_at = np.flatnonzero(np.isin(by_id, waits))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from simcore.bindings.chakra.dependencies import link, stated_edges
 from simcore.bindings.chakra.fileset import FileSet
 from simcore.bindings.chakra.groups import Groups
+from simcore.bindings.chakra.host_pace import paced
 from simcore.bindings.chakra.operations import durations, operations, peers
 from simcore.bindings.chakra.origin import TracedWorkload, difference
 from simcore.bindings.chakra.pytorch import inferred_edges
@@ -21,6 +22,7 @@ from simcore.errors import InputError, LimitError, option
 from simcore.limits import MAX_BYTES, MAX_DISTINCT_OPS
 from simcore.model.arrays import Ints
 from simcore.model.operations import Graph, OpType, Rank, share_rows
+from simcore.model.reading import Reading
 from simcore.model.workload import Workload
 
 MAX_ELEMENT_BYTES = 16
@@ -49,7 +51,8 @@ _IDLE = WarningKind(
 )
 
 
-def read_set(files: FileSet, element_bytes: int | None) -> Workload:
+def read_set(files: FileSet, reading: Reading) -> Workload:
+    element_bytes = reading.element_bytes
     if element_bytes is not None and element_bytes not in range(1, MAX_ELEMENT_BYTES + 1):
         raise InputError(
             f"{option('element_bytes')} is {element_bytes!r}, not a whole number from 1 to "
@@ -63,7 +66,7 @@ def read_set(files: FileSet, element_bytes: int | None) -> Workload:
     groups = Groups(files, tables, exported=bool(restorer))
     traces = chain(iter([first]), traces)
     del first  # one file at a time
-    per_rank = share_rows(_rank(trace, files, groups, restorer, element_bytes) for trace in traces)
+    per_rank = share_rows(_rank(trace, files, groups, restorer, reading) for trace in traces)
     members = groups.members()  # so the size of an all_gather is known only after the last file
     if not restorer:
         per_rank = _gathered(per_rank, np.array([len(group) for group in members]), files)
@@ -124,9 +127,9 @@ def _rank(
     files: FileSet,
     groups: Groups,
     restorer: Restorer | None,
-    element_bytes: int | None,
+    reading: Reading,
 ) -> Rank:
-    warnings = trace.tables.warnings
+    warnings, element_bytes = trace.tables.warnings, reading.element_bytes
     counts_elements = trace.producer is Producer.STG
     if counts_elements != bool(element_bytes):
         kind = _ELEMENTS if counts_elements else _NOT_ELEMENTS
@@ -135,12 +138,17 @@ def _rank(
 
     width = int(element_bytes or DEFAULT_ELEMENT_BYTES) if counts_elements else 1
     ops = operations(trace, width)
-    edges = stated_edges(trace)
+    edges, duration_ps = stated_edges(trace), durations(trace, ops, host_pace=reading.host_pace)
     if trace.producer is Producer.PYTORCH:
-        edges = np.concatenate([edges, inferred_edges(trace, ops)])
+        inferred = inferred_edges(trace, ops)
+        duration_ps, blocking = paced(trace, ops["type"], duration_ps)
+        edges = np.concatenate([edges, inferred, blocking])
+    elif not reading.host_pace:
+        message = f"{files.name} is no PyTorch capture, so {option('host_pace', False)} does not"
+        raise InputError(f"{message} apply.", "Leave it out.")
     collectives = ops["type"] >= OpType.ALL_REDUCE
     partners = _number_partners(trace, files, ops)
-    rank = Rank(link(ops, edges, trace.tables), durations(trace, ops), partners)
+    rank = Rank(link(ops, edges, trace.tables), duration_ps, partners)
     if restorer:
         return restorer.rank(trace, rank, groups.listed(trace, collectives))
     groups.observe(trace, collectives)

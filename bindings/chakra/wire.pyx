@@ -16,7 +16,7 @@ ATTRIBUTES = (
     "is_cpu_op", "comm_type", "comm_size", "comm_src", "comm_dst", "comm_tag",
     "num_ops", "tensor_size", "stream", "tid",
     "simcore.extra_ps", "simcore.extra_bytes", "simcore.extra_tag",
-    "simcore.algorithm", "simcore.root", "simcore.matrix",
+    "simcore.algorithm", "simcore.root", "simcore.matrix", "simcore.unsimulated",
 )
 REALS = ("simcore.extra_flops", "simcore.jitter")  # their columns hold the bits of a double
 
@@ -25,8 +25,8 @@ cdef enum:  # columns
     NAME, GROUP  # indexes into the decoder's tables
     INPUTS_START, INPUTS_END  # where the `inputs` message lies in the file
     FIRST_ATTRIBUTE
-    FIRST_REAL = 23
-    COLUMN_COUNT = 25
+    FIRST_REAL = 24
+    COLUMN_COUNT = 26
 
 cdef tuple COLUMNS = (
     "id", "type", "duration_micros", "name", "group", "inputs_start", "inputs_end",

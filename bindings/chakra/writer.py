@@ -22,7 +22,16 @@ from simcore.bindings.files import MAX_FILE_BYTES
 from simcore.errors import InputError, LimitError
 from simcore.limits import MAX_BYTES, MAX_DISTINCT_OPS, MAX_OPS_PER_RANK, MAX_TIME_PS
 from simcore.model.arrays import Ints, unique_objects
-from simcore.model.operations import DISPATCHERS, GENERAL, NONE, Graph, OpType, Rank, blank_ops
+from simcore.model.operations import (
+    COLLECTIVES,
+    DISPATCHERS,
+    GENERAL,
+    NONE,
+    OpType,
+    Rank,
+    blank_ops,
+    followed_by,
+)
 from simcore.model.workload import Workload
 from simcore.units import format_size
 
@@ -32,9 +41,10 @@ _NODE_BYTES, _EDGE_BYTES = 250, 4  # at most, without the name
 _END = b"(end of iteration)"
 _NAMED = (*GENERAL[1:], *DISPATCHERS)  # a trace has no room for the steps of a user's own
 
-_NODE_TYPE = np.array(
+_NODE_TYPE = np.array(  # by `OpType`, so the last is UNSIMULATED's
     [NodeType.COMPUTE, NodeType.COMPUTE, NodeType.SEND, NodeType.RECEIVE]
-    + [NodeType.COLLECTIVE] * (len(OpType) - OpType.ALL_REDUCE)
+    + [NodeType.COLLECTIVE] * len(COLLECTIVES)
+    + [NodeType.COMPUTE]
 )
 _COMM_TYPE = np.array([np.argmax(kind == BY_COMM_TYPE) for kind in OpType])
 
@@ -198,7 +208,7 @@ class Export:
         extra_bytes = size - comm_size * shards
 
         attributes = [
-            ("is_cpu_op", _BOOL, kind >= 0, kind == OpType.HOST),
+            ("is_cpu_op", _BOOL, np.ones(len(kind), bool), kind == OpType.HOST),
             ("stream", _INT64, ops["stream"] != NONE, ops["stream"]),
             ("num_ops", _INT64, roofline, num_ops),
             ("tensor_size", _UINT64, roofline, size),
@@ -221,6 +231,7 @@ class Export:
             ("simcore.jitter", _DOUBLE, ops["jitter"] != 0, ops["jitter"].view(np.int64)),
             ("simcore.algorithm", _INT64, np.isin(ops["algorithm"], _NAMED), ops["algorithm"]),
             ("simcore.root", _INT64, ops["root"] != 0, ops["root"]),
+            ("simcore.unsimulated", _BOOL, kind == OpType.UNSIMULATED, kind < 0),
             ("simcore.matrix", _INT64, ops["matrix"] != NONE, ops["matrix"]),
         ]
         columns = ops["name"], _NODE_TYPE[kind], micros, graph.after_start, graph.after
@@ -264,9 +275,7 @@ def _with_end(rank: Rank, name: int, wanted: bool) -> Rank:
     """The rank with one more operation, which takes no time and waits for all the others."""
     if not wanted:
         return rank
-    graph, end = rank.graph, blank_ops(1)
+    end = blank_ops(1)
     end["type"], end["name"] = OpType.HOST, name
-    last = np.flatnonzero(np.bincount(graph.after, minlength=len(graph.ops)) == 0)
-    after = np.concatenate([graph.after, last], dtype=np.int32)
-    graph = Graph(np.append(graph.ops, end), np.append(graph.after_start, len(after)), after)
+    graph = followed_by(rank.graph, end)
     return replace(rank, graph=graph, duration_ps=np.append(rank.duration_ps, 0))

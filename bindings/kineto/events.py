@@ -1,11 +1,12 @@
 """Keeps the events of one profile that a replay needs. Times are nanoseconds since 1970."""
 
 import re
+from array import array
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from operator import attrgetter
 from pathlib import Path
 from sys import intern
@@ -14,6 +15,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from simcore.bindings.kernel_names import communicates
 from simcore.bindings.kineto.json_decoding import EXPORT_AGAIN, ProfileJson
 from simcore.bindings.warning_counts import WarningCounts, WarningKind
 from simcore.errors import InputError
@@ -24,7 +26,11 @@ Id = int | float | str | None  # of a process or a thread
 _MAX_US = 2.0**53
 _CORRELATION = attrgetter("correlation")
 _NCCL = re.compile(r"(void )?(nccl|rccl|msccl)")
-_OWN_COLLECTIVE = re.compile(r"cross_device_reduce|[_:]ep::|nvshmem|multimem_|_shot_all_reduce")
+# Not those fused with a product, whose inputs are not what they exchange.
+_CUSTOM_OPERATOR = re.compile(
+    r"(?i)\w+::(?!\w*(matmul|gemm|linear|moe|_mm))\w*(all_?reduce|all_?gather|reduce_?scatter)\w*"
+)
+_DATA_PARALLEL = ("DistributedDataParallel", "FullyShardedDataParallel", "FSDP::")
 _SPANS = ("nccl:", "c10d::", "record_param_comms", "ProfilerStep#", "gloo:")
 
 _UNTIMED = WarningKind(
@@ -41,11 +47,6 @@ _CATEGORIES = WarningKind(
 )
 _GLOO = WarningKind(
     "PROFILE_GLOO", "Gloo's collectives run on the hosts and are not simulated ({count:,} in all)."
-)
-_NOT_NCCL = WarningKind(
-    "PROFILE_NOT_NCCL",
-    "Kernels that seem to communicate without NCCL count as compute and keep their recorded time "
-    "({count:,} in all).",
 )
 
 
@@ -82,7 +83,10 @@ class Details(Struct, gc=False):
     elements_out: int | None = msgspec.field(name="Out msg nelems", default=None)
     dtype: str | None = None
     splits: str | list[int] | None = msgspec.field(name="In split size", default=None)
+    splits_out: str | list[int] | None = msgspec.field(name="Out split size", default=None)
+    rank: int | None = msgspec.field(name="Rank", default=None)  # its own, a peer's or a root's
     group: str | int | None = msgspec.field(name="Process Group Name", default=None)
+    description: str | None = msgspec.field(name="Process Group Description", default=None)
     group_id: str | int | None = msgspec.field(name="Process Group ID", default=None)
     group_size: int | None = msgspec.field(name="Group size", default=None)
     members: str | list[int] | None = msgspec.field(name="Process Group Ranks", default=None)
@@ -98,6 +102,7 @@ class Links(Struct, gc=False):
 
     correlation: int = NONE
     stream: int | str | None = None  # HIP's calls state an address
+    original_stream: int | None = None  # where an export has moved a graph's work to other lanes
     wait_on_stream: int = NONE
     record: int = msgspec.field(name="wait_on_cuda_event_record_corr_id", default=NONE)
 
@@ -126,6 +131,7 @@ class Work(Struct, gc=False):
     launch: Call | None = None
     issued: int = 0  # when it joined its stream's queue
     op: int = NONE  # the operation that ends with it
+    communicates: bool = False  # through NCCL, or by itself
 
 
 # Orders work by its issue. Correlations count a process's calls, and so settle ties.
@@ -138,6 +144,11 @@ class Profile:
     work: list[Work] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     operators: list[Call] = field(default_factory=list)  # those of communication
+    custom_operators: list[Call] = field(default_factory=list)  # likewise, but not of c10d
+    operator_starts: dict[Id, "array[int]"] = field(  # of all, by thread
+        default_factory=lambda: defaultdict(partial(array, "q"))
+    )
+    is_data_parallel: bool = False  # its model is wrapped in DDP or FSDP
     steps: list[Call] = field(default_factory=list)
     syncs: dict[int, Links] = field(default_factory=dict)  # by the correlation of their call
     devices: set[Id] = field(default_factory=set)
@@ -186,7 +197,9 @@ def read_events(path: Path, document: ProfileJson) -> Profile:
                 if category in _WORK:
                     profile.warnings[_UNTIMED] += 1
             elif category in _OPERATORS:
-                if event.name and event.name.startswith(_SPANS):
+                if event.ts is not None and abs(event.ts) < _MAX_US:
+                    profile.operator_starts[event.tid].append(base_ns + int(event.ts * 1000))
+                if event.name and _is_kept(event.name):
                     _keep_operator(profile, _call(event, base_ns), raw)
             elif category in _CALLS:
                 profile.calls.append(_call(event, base_ns))
@@ -197,7 +210,7 @@ def read_events(path: Path, document: ProfileJson) -> Profile:
                     profile.syncs[event.args.correlation] = event.args
             elif category not in _NO_WORK:
                 unknown[category] += 1
-        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        except (ValueError, OverflowError, msgspec.DecodeError, RecursionError) as error:
             raise InputError(
                 f"{path}: event {number:,} of traceEvents is malformed: {error}.", EXPORT_AGAIN
             ) from None
@@ -216,19 +229,30 @@ def _call(event: _Event, base_ns: int) -> Call:
     return Call(intern(event.name or ""), event.tid, start, end, correlation)
 
 
+@lru_cache(4096)
+def _is_kept(operator: str) -> bool:
+    return operator.startswith(_SPANS + _DATA_PARALLEL) or bool(
+        _CUSTOM_OPERATOR.fullmatch(operator)
+    )
+
+
 def _keep_operator(profile: Profile, operator: Call, raw: msgspec.Raw) -> None:
     if operator.name.startswith("gloo:"):
         profile.warnings[_GLOO] += 1
     elif operator.name.startswith("ProfilerStep#"):
         profile.steps.append(operator)
+    elif operator.name.startswith(_DATA_PARALLEL):
+        profile.is_data_parallel = True
     else:
         operator.details = _decode_detailed(raw).args
-        profile.operators.append(operator)
+        of_c10d = operator.name.startswith(_SPANS)
+        (profile.operators if of_c10d else profile.custom_operators).append(operator)
 
 
 def _keep_work(profile: Profile, event: _Event, raw: msgspec.Raw, base_ns: int) -> None:
     links, name, kind = event.args or _NO_LINKS, intern(event.name or ""), _WORK[event.cat]
-    stream = intern(str(event.tid if links.stream is None else links.stream))
+    stated = links.stream if links.original_stream is None else links.original_stream
+    stream = intern(str(event.tid if stated is None else stated))
     start, end = _span(event, base_ns)
     if end < start:
         raise ValueError(f"its dur is {event.dur}")
@@ -239,14 +263,8 @@ def _keep_work(profile: Profile, event: _Event, raw: msgspec.Raw, base_ns: int) 
         work.kind, work.details = NCCL, _decode_detailed(raw).args
     else:
         profile.devices.add(event.pid)
-        if _seems_to_communicate(name):
-            profile.warnings[_NOT_NCCL] += 1
+    work.communicates = work.kind is NCCL or communicates(work.name)
     profile.work.append(work)
-
-
-@lru_cache(4096)
-def _seems_to_communicate(kernel: str) -> bool:
-    return bool(_OWN_COLLECTIVE.search(kernel))
 
 
 def _span(event: _Event, base_ns: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from simcore.bindings.files import GZIP_ERRORS, MAX_FILE_BYTES, files_in, open_content
+from simcore.bindings.files import DECOMPRESSION_ERRORS, MAX_FILE_BYTES, files_in, open_content
 from simcore.bindings.formats import KINETO, identify
 from simcore.bindings.kineto.events import Profile, read_events
 from simcore.bindings.kineto.json_decoding import DistributedInfo, read_document
@@ -109,7 +109,7 @@ def read_members(found: ProfileSet, warnings: WarningCounts, *, whole: bool) -> 
 def _has_gpu_work(path: Path) -> bool:
     """Without decoding it, and reading no further than its first kernel. Damage shows later."""
     tail = b""
-    with suppress(*GZIP_ERRORS), open_content(path) as stream:
+    with suppress(*DECOMPRESSION_ERRORS), open_content(path) as stream:
         while stream.tell() <= MAX_FILE_BYTES:
             if not (block := stream.read(2**20).replace(b"\0", b"")):  # as UTF-16 has them
                 return False
@@ -174,7 +174,7 @@ def _lacking(found: ProfileSet, seen: dict[int, Path], ranks: int) -> InputError
     unread = [
         f" {file.name} {'is of another run' if file in found.files else 'holds no profile'}."
         for file in files_in(path.parent)
-        if file.name.endswith((".json", ".gz")) and file not in seen.values()
+        if file.name.endswith((".json", ".gz", ".zst")) and file not in seen.values()
     ]
     return InputError(
         f"{found.path}: the profile is missing for {missing}: {path.name} is rank {rank} of "

@@ -29,6 +29,7 @@ _CONTROLS = bytes(byte if byte >= 32 or byte == 10 else 32 for byte in range(256
 
 class GroupConfig(msgspec.Struct):
     pg_name: str | int | None = None
+    pg_desc: str | None = None
     ranks: list[int] | str | None = None
 
 

@@ -4,24 +4,27 @@ import gc
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from itertools import zip_longest
-from pathlib import Path
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from simcore.bindings.kernel_names import UNEXPLAINED
+from simcore.bindings.kineto.agreement import reconcile
 from simcore.bindings.kineto.clocks import ClockSample, clock_errors
-from simcore.bindings.kineto.collectives import Collectives, Transfer
-from simcore.bindings.kineto.events import NCCL
+from simcore.bindings.kineto.collectives import Collectives
+from simcore.bindings.kineto.events import NCCL, Profile
 from simcore.bindings.kineto.fileset import Member, ProfileSet, read_members
-from simcore.bindings.kineto.groups import Group, shifted
+from simcore.bindings.kineto.given_groups import GivenGroup, given_groups
+from simcore.bindings.kineto.groups import Group, GroupResolver
 from simcore.bindings.kineto.operations import Operations
+from simcore.bindings.kineto.recording import Recording
 from simcore.bindings.kineto.replay import Replay
+from simcore.bindings.kineto.scaling import Role, replicas, role_of, widened
 from simcore.bindings.warning_counts import WarningCounts, WarningKind, counted_warnings
-from simcore.errors import LimitError, WorkloadError, option
+from simcore.errors import InputError, LimitError, option
 from simcore.limits import MAX_DISTINCT_OPS, MAX_OPS_PER_RANK, MAX_TIME_PS
-from simcore.model.arrays import Ints
-from simcore.model.operations import Graph, OpType, Rank
+from simcore.model.operations import OpType, Rank
+from simcore.model.reading import Reading
 from simcore.model.workload import Workload
 from simcore.units import format_time
 
@@ -33,10 +36,8 @@ _DEVICES = WarningKind(
 _STEPS = WarningKind(
     "PROFILE_SEVERAL_STEPS", "The profile's {steps} steps, of {step_time} each, are one iteration."
 )
-_REPLICATED = WarningKind(
-    "PROFILE_REPLICATED",
-    "Rank {rank}'s profile stands for all {ranks} ranks. No rank is late, and "
-    "all-to-alls are even, so the real step may take longer.",
+_UNUSED = WarningKind(
+    "PROFILE_GROUP_UNUSED", "{group} is not used: no call of its size or name lacks a group."
 )
 _CLOCKS = WarningKind(
     "PROFILE_CLOCKS_ALIGNED",
@@ -51,51 +52,46 @@ class _Tables:
     names: dict[str, int] = field(default_factory=dict)
     streams: dict[str, int] = field(default_factory=dict)
     groups: dict[Group, int] = field(default_factory=dict)
-    tags: dict[str, int] = field(default_factory=dict)  # a group's sends are a queue of their own
+    tags: dict[str, int] = field(default_factory=dict)
     warnings: WarningCounts = field(default_factory=Counter)
 
 
-@dataclass
-class _Recording:
-    """What is kept of one rank's profile."""
-
-    path: Path
-    rank: int
-    graph: Graph
-    duration_ps: Ints
-    transfers: dict[int, Transfer]  # by operation
-    partners: list[Group | int]
-    clock_samples: dict[Group, ClockSample]
-    start: int
-    end: int
-
-
-def read_set(found: ProfileSet, *, host_pace: bool, replicate: bool) -> Workload:
-    tables = _Tables()
-    recordings: list[_Recording] = []
+def read_set(found: ProfileSet, reading: Reading) -> Workload:
+    tables, given, replicate = _Tables(), given_groups(reading.groups), reading.replicate
+    if reading.gradient_bytes is not None and reading.widen is None:
+        raise InputError(f"{option('gradient_bytes')} goes with {option('widen')}.", "Give both.")
+    recordings: list[Recording] = []
+    used: set[GivenGroup] = set()
     for member in read_members(found, tables.warnings, whole=not replicate):
         ranks, steps = member.ranks, len(member.profile.steps)
         if not (replicate and recordings):
-            recordings.append(_record(member, tables, host_pace, 1 if replicate else ranks))
+            _refuse_too_large(member.profile, 1 if replicate else ranks)
+            groups = GroupResolver(member, given, used)
+            recordings.append(_record(member, groups, tables, paced=reading.host_pace))
         del member
+    for unused in (each for each in given if each not in used):
+        tables.warnings[_UNUSED.with_params(group=option("groups", unused.text))] = 1
     recordings.sort(key=lambda recording: recording.rank)
-    if not replicate:
-        _refuse_mismatch(recordings)
-    recorded_ps = _align(recordings, tables, host_pace)
-    matrices = () if replicate else _matrices(recordings)
-    per_rank = _replicas(recordings[0], ranks, tables) if replicate else recordings
+    matrices = () if replicate else reconcile(recordings, tables.warnings)
+    recorded_ps = _align(recordings, tables, reading.host_pace)
+    widening = reading.widen is not None
+    roles = [role_of(recording, tables.tags, widening=widening) for recording in recordings]
+    if replicate:
+        roles = replicas(recordings[0], roles[0], ranks, tables.warnings)
+    if widening:
+        roles = widened(roles, reading, tables.names, tables.warnings)
     if steps > 1:
         step_time = format_time(recorded_ps / steps / 10**6)
         tables.warnings[_STEPS.with_params(steps=steps, step_time=step_time)] = 1
     return Workload(
         name=found.name,
         format="kineto",
-        per_rank=tuple(_rank(recording, tables) for recording in per_rank),
+        per_rank=tuple(_rank(role, tables) for role in roles),
         names=tuple(name.replace("\0", " ") for name in tables.names),
         streams=tuple(f"stream {name}".replace("\0", " ") for name in tables.streams),
         groups=tuple(np.array(group.members, np.int32) for group in tables.groups),
         matrices=matrices,
-        recorded_ps=recorded_ps,
+        recorded_ps=recorded_ps if len(roles) == ranks else None,
         warnings=counted_warnings(tables.warnings),
     )
 
@@ -112,9 +108,7 @@ def _uncollected() -> Iterator[None]:
             gc.enable()
 
 
-@_uncollected()
-def _record(member: Member, tables: _Tables, paced: bool, profiles: int) -> _Recording:
-    profile, operations = member.profile, Operations(tables.names)
+def _refuse_too_large(profile: Profile, profiles: int) -> None:
     if len(profile.work) > MAX_OPS_PER_RANK // 2:
         limit = f"{MAX_OPS_PER_RANK // 2:,} kernels and copies"
     elif len(profile.work) * profiles > MAX_DISTINCT_OPS // 2:
@@ -126,72 +120,46 @@ def _record(member: Member, tables: _Tables, paced: bool, profiles: int) -> _Rec
         raise LimitError(
             f"{profile.path}: the profile is past the limit of {limit}.", "Profile fewer steps."
         )
-    collectives = Collectives(member)
+
+
+@_uncollected()
+def _record(member: Member, groups: GroupResolver, tables: _Tables, *, paced: bool) -> Recording:
+    profile, operations = member.profile, Operations(tables.names)
+    collectives = Collectives(member, groups)
     Replay(profile, collectives, operations, tables.streams, paced=paced).run()
     tables.warnings.update(profile.warnings)
     tables.warnings[_DEVICES] += len(profile.devices) > 1
 
-    graph, partners = operations.graph(), dict[Group | int, int]()
-    for op, transfer in operations.transfers.items():
-        paired = transfer.type <= OpType.RECEIVE
-        partner = transfer.peer if paired else transfer.group
-        graph.ops["partner"][op] = partners.setdefault(partner, len(partners))
-        if paired:
-            graph.ops["tag"][op] = tables.tags.setdefault(transfer.group.name, len(tables.tags))
     clock_samples: dict[Group, ClockSample] = {}
     for work in (work for work in profile.work if work.kind is NCCL):
-        for transfer in collectives.carried_by(work):
+        for transfer in collectives.carried_by(work) or ():
             if transfer.type in _MEET_AT_THE_END:
                 clock_samples.setdefault(transfer.group, ClockSample(work.start, work.end))
-    return _Recording(
+    in_use = {transfer.group for transfer in operations.transfers.values()}
+    return Recording(
         profile.path,
         member.rank,
-        graph,
+        operations.graph(),
         np.array(operations.duration_ns, np.int64) * 1000,
         operations.transfers,
-        list(partners),
+        operations.recorded_ns,
+        bool(profile.warnings[UNEXPLAINED]),
+        groups.data_parallel(in_use, wrapped=profile.is_data_parallel),
         clock_samples,
         profile.start,
         profile.end,
     )
 
 
-def _rank(recording: _Recording, tables: _Tables) -> Rank:
+def _rank(role: Role, tables: _Tables) -> Rank:
     partners = [
-        tables.groups.setdefault(partner, len(tables.groups))
-        if isinstance(partner, Group)
-        else partner
-        for partner in recording.partners
+        tables.groups.setdefault(among, len(tables.groups)) if isinstance(among, Group) else among
+        for among, _ in role.partners
     ]
-    return Rank(recording.graph, recording.duration_ps, np.array(partners, np.int32))
+    return Rank(role.graph, role.duration_ps, np.array(partners, np.int32))
 
 
-def _refuse_mismatch(recordings: list[_Recording]) -> None:
-    """The members of a group run the same collectives. Unlike later checks, this names files."""
-    sequences: dict[Group, dict[int, list[str]]] = {}
-    for recording in recordings:
-        for kind, size, group, *_ in recording.transfers.values():
-            if kind > OpType.RECEIVE:
-                shown = (
-                    kind.label if kind is OpType.ALL_TO_ALL else f"{kind.label} of {size:,} bytes"
-                )
-                sequences.setdefault(group, {}).setdefault(recording.rank, []).append(shown)
-    for group, by_rank in sequences.items():
-        lead, expected = next(iter(by_rank.items()))
-        for rank in group.members:
-            if (sequence := by_rank.get(rank, [])) != expected:
-                pairs = enumerate(zip_longest(sequence, expected, fillvalue="missing"), 1)
-                number, (this, that) = next(pair for pair in pairs if len(set(pair[1])) > 1)
-                raise WorkloadError(
-                    f"{recordings[rank].path}: collective number {number} of "
-                    f"{f'the group {group.name[:40]!r}' if group.name else 'all ranks'} is {this} "
-                    f"on rank {rank}, but {that} in {recordings[lead].path.name}.",
-                    "Check that the profiles are of one run, and begin and end between steps."
-                    + ("" if group.name else " PyTorch 2.3 and later tell groups apart."),
-                )
-
-
-def _align(recordings: list[_Recording], tables: _Tables, paced: bool) -> int:
+def _align(recordings: list[Recording], tables: _Tables, paced: bool) -> int:
     """Start each rank as late as it really did, and return the time that the run took."""
     errors = clock_errors([recording.clock_samples for recording in recordings])
     tables.warnings[_CLOCKS] += any(errors)
@@ -207,50 +175,3 @@ def _align(recordings: list[_Recording], tables: _Tables, paced: bool) -> int:
         late_ps = min((recording.start - error - start) * 1000, recorded_ps)
         recording.duration_ps[0] = late_ps if paced else 0
     return recorded_ps
-
-
-def _matrices(recordings: list[_Recording]) -> tuple[Ints, ...]:
-    """Put together the rows of each all-to-all that any member splits unevenly."""
-    exchanges: dict[tuple[Group, int], dict[int, int]] = {}
-    for recording in recordings:
-        turns: Counter[Group] = Counter()
-        for op, transfer in recording.transfers.items():
-            if transfer.type is OpType.ALL_TO_ALL:
-                turns[group := transfer.group] += 1
-                exchanges.setdefault((group, turns[group]), {})[recording.rank] = op
-    matrices: list[Ints] = []
-    for (group, _), ops in exchanges.items():
-        parts = [recordings[rank].transfers[ops[rank]] for rank in group.members]
-        if any(part.row for part in parts):
-            matrix = np.array([p.row or [p.size // len(parts)] * len(parts) for p in parts])
-            np.fill_diagonal(matrix, 0)
-            for rank, row in zip(group.members, matrix, strict=True):
-                graph_ops = recordings[rank].graph.ops
-                graph_ops["matrix"][ops[rank]], graph_ops["bytes"][ops[rank]] = (
-                    len(matrices),
-                    row.sum(),
-                )
-            matrices.append(matrix)
-    return tuple(matrices)
-
-
-def _replicas(model: _Recording, ranks: int, tables: _Tables) -> list[_Recording]:
-    """Every rank does what one did, in the groups that correspond to that one's."""
-    replicas = []
-    for rank in range(ranks):
-        partners: list[Group | int] = []
-        for partner in model.partners:
-            if not isinstance(partner, Group):
-                cause = "sends or receives, so its peers do other work"
-            elif like := shifted(partner, rank, ranks):
-                partners.append(like)
-                continue
-            else:
-                cause = f"is in the group {partner.name[:40]!r}, whose like not every rank can have"
-            raise WorkloadError(
-                f"{model.path}: rank {model.rank} cannot stand for all ranks: it {cause}.",
-                f"Export a profile on every rank, and leave out {option('replicate', True)}.",
-            )
-        replicas.append(replace(model, rank=rank, partners=partners))
-    tables.warnings[_REPLICATED.with_params(rank=model.rank, ranks=ranks)] = ranks > 1
-    return replicas

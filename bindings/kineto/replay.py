@@ -4,11 +4,14 @@ import re
 from collections import Counter
 from enum import Enum
 from functools import lru_cache
+from operator import attrgetter
 
+from simcore.bindings.kernel_names import NOT_NCCL, UNEXPLAINED
 from simcore.bindings.kineto.collectives import Collectives
 from simcore.bindings.kineto.events import COPY, KERNEL, NCCL, Call, Profile, Work, place
 from simcore.bindings.kineto.host import Host
 from simcore.bindings.kineto.operations import Operations
+from simcore.bindings.kineto.polling import hidden_waits
 from simcore.bindings.kineto.streams import Streams
 from simcore.bindings.warning_counts import WarningKind
 from simcore.model.operations import NONE, OpType
@@ -55,6 +58,7 @@ class Replay:
         self._host = Host(profile, operations, paced=paced)
         self._streams = Streams(profile, operations)
         self._idle_ns: Counter[str] = Counter()  # by stream: how long work was ready and not run
+        self._polled: dict[int, Work] = {}  # by the call that stands for the wait
 
     def run(self) -> None:
         profile = self._profile
@@ -65,6 +69,10 @@ class Replay:
             if (_role(call.name) or call.end - call.start > _SLOW_CALL_NS)
             and id(call) not in copies
         ]
+        for call, work in hidden_waits(profile):
+            self._polled[id(call)] = work
+            calls.append(call)
+        calls.sort(key=attrgetter("start", "correlation"))
         calls.reverse()
         for work in sorted(profile.work, key=place):
             while calls and (calls[-1].start, calls[-1].correlation) <= place(work):
@@ -79,7 +87,9 @@ class Replay:
 
     def _call(self, call: Call) -> None:
         host, streams, role = self._host, self._streams, _role(call.name)
-        if role is _Role.DEVICE_SYNC:
+        if polled := self._polled.get(id(call)):
+            host.block(call, [polled] * (polled.op != NONE))
+        elif role is _Role.DEVICE_SYNC:
             host.block(call, streams.everything())
         elif role is _Role.STREAM_SYNC or role is _Role.EVENT_SYNC:
             host.block(call, streams.synchronised(call, event=role is _Role.EVENT_SYNC))
@@ -113,14 +123,16 @@ class Replay:
 
     def _add(self, work: Work, after: list[int]) -> int:
         operations, names = self._operations, self._stream_names
-        stream = names.setdefault(work.stream, len(names))
-        if work.kind is not NCCL:
+        stream, ns = names.setdefault(work.stream, len(names)), work.end - work.start
+        if not work.communicates:
             kind = _COMPUTE if work.kind is KERNEL else _HOST
-            return operations.add(work.name, after, work.end - work.start, kind, stream)
-        transfers = self._collectives.carried_by(work)
+            return operations.add(work.name, after, ns, kind, stream)
+        if (transfers := self._collectives.carried_by(work)) is None:
+            self._profile.warnings[UNEXPLAINED if work.kind is NCCL else NOT_NCCL] += 1
+            return operations.add(work.name, after, ns, OpType.UNSIMULATED, stream)
         if len(transfers) == 1:
-            return operations.add_transfer(transfers[0], after, stream)
-        together = [operations.add_transfer(transfer, after, NONE) for transfer in transfers]
+            return operations.add_transfer(transfers[0], after, stream, ns)
+        together = [operations.add_transfer(transfer, after, NONE, ns) for transfer in transfers]
         return operations.add(work.name, together or after)
 
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Generator
 from pathlib import Path
 
-from simcore.bindings.files import GZIP_ERRORS, open_content, read_head
+from simcore.bindings.files import DECOMPRESSION_ERRORS, open_content, read_head
 from simcore.bindings.nccl_tests.runs import FIX, UnreadableError
 from simcore.io.file_types import name_of_magic
 from simcore.io.text import text_stream
@@ -50,7 +50,7 @@ def read_lines(path: Path) -> Generator[str]:
             yield from _bounded(text)
     except FileNotFoundError:
         raise UnreadableError("does not exist", FIX) from None
-    except GZIP_ERRORS:
+    except DECOMPRESSION_ERRORS:
         raise UnreadableError("is truncated or corrupt gzip data", "Copy it again.") from None
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error

@@ -1,7 +1,8 @@
 # What a logical process's operations have been doing, and the critical path through them.
 
 cdef enum Work:
-    HOST_WORK, COMPUTE_WORK, EXCHANGE_WORK
+    HOST_WORK, COMPUTE_WORK
+    UNSIMULATED_WORK, EXCHANGE_WORK  # communication: a bare duration, or one with transfers
 
 cdef struct Activity:       # all zero is empty
     int32_t computing       # operations under way

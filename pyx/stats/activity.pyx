@@ -10,6 +10,9 @@ cdef inline void account_start(
     if work == EXCHANGE_WORK:
         path.software += duration_ps
         activity.exchanging += 1
+    elif work == UNSIMULATED_WORK:
+        path.unsimulated += duration_ps
+        activity.exchanging += 1
     else:
         if duration_ps < nominal_ps and (memory_ps or host_ps):
             memory_ps = <int64_t>(<int128>memory_ps * duration_ps // nominal_ps)
@@ -24,7 +27,7 @@ cdef inline void account_start(
 cdef inline void account_end(Activity* activity, Work work, int64_t now_ps) noexcept nogil:
     if work != HOST_WORK:
         account_until(activity, now_ps)
-        activity.exchanging -= work == EXCHANGE_WORK
+        activity.exchanging -= work != COMPUTE_WORK
         activity.computing -= work == COMPUTE_WORK
 
 

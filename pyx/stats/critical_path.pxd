@@ -12,6 +12,7 @@ cdef struct CriticalPath:
     int64_t network     # at a NIC
     int64_t backpressure  # these two: see links/passage.pxd
     int64_t window
+    int64_t unsimulated  # communication that keeps a recorded time
 
 cdef void copy_path(CriticalPath* path, const CriticalPath* cause) noexcept nogil
 cdef void add_path(CriticalPath* path, const CriticalPath* more, int64_t times) noexcept nogil

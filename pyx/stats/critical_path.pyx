@@ -4,6 +4,7 @@ cdef inline void copy_path(CriticalPath* path, const CriticalPath* cause) noexce
     path.software, path.link, path.memory = cause.software, cause.link, cause.memory
     path.queueing, path.network = cause.queueing, cause.network
     path.backpressure, path.window = cause.backpressure, cause.window
+    path.unsimulated = cause.unsimulated
 
 
 cdef inline void add_path(

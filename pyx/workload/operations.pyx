@@ -158,7 +158,7 @@ cdef int on_dispatch(State* state, Event* event) except -1 nogil:
 cdef inline Work work_of_op(const Op* op, int64_t participant) noexcept nogil:
     if participant >= 0:
         return EXCHANGE_WORK
-    return COMPUTE_WORK if op.computes else HOST_WORK
+    return <Work>op.work
 
 
 cdef int start_op(State* state, LogicalProcess* process, int32_t op) except -1 nogil:
@@ -175,7 +175,7 @@ cdef int start_op(State* state, LogicalProcess* process, int32_t op) except -1 n
     if jitter:
         z = draw_normal(state.workload.seed, spec.rank, op, process.workload.iteration)
         duration_ps = larger(0, duration_ps + (duration_ps * jitter * z >> 48))
-    if row.computes:
+    if row.work == COMPUTE_WORK:
         duration_ps = duration_ps * process.workload.slowdown >> FRACTION
     check_clock(duration_ps)
     if participant >= 0:

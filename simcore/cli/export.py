@@ -111,7 +111,7 @@ def _load_result(source: str, reading: dict[str, Any]) -> "Result":
             f"If it is a workload, run it first: simrun run POD {source} -o run.h5",
         )
     _refuse(
-        bool(reading["element_bytes"] or reading["replicate"] or not reading["host_pace"]),
+        bool(reading),
         f"{source} is a result, so an option for reading traces does not apply.",
     )
     return api.load_result(source)

@@ -37,6 +37,7 @@ def inspect(source: str, reading: dict[str, Any], as_json: bool) -> None:
         "GPU copies": totals["memcpy_memset_us"] and format_time(totals["memcpy_memset_us"]),
         "FLOPs": totals["flops"] and f"{totals['flops']:.4g}",
         "Host time": totals["host_us"] and format_time(totals["host_us"]),
+        "Not simulated": (us := totals["unsimulated_us"]) and f"{format_time(us)} of communication",
         "Recorded time": totals["recorded_us"] and format_time(totals["recorded_us"]),
         "Tokens": totals["tokens"] and f"{totals['tokens']:,}",
         "HBM a rank": totals["memory_bytes"] and format_size(totals["memory_bytes"]),

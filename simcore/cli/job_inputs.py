@@ -18,7 +18,6 @@ from simcore.model.pod import Pod, with_graph_file, with_overrides
 
 _HEAD_BYTES = 2**16
 _MANIFEST = re.compile(r"""(?im)^[^#\n]*\bapiVersion["']?\s*:|^[{\s"']{0,9}timeline["']?\s*:""")
-_USUAL_READING = {"element_bytes": None, "host_pace": True, "replicate": False}
 _JOB_KINDS = ("mpijob", "trainjob", "podcliqueset")
 
 
@@ -63,13 +62,12 @@ def sent(
             pod = temporary("pod", made.id, client.delete_pod)
         elif pod:
             pod = _known(client.get_pod, pod.lower(), pod, "pod")
-        if workload and (files := _files(workload, reading["replicate"])):
+        if workload and (files := _files(workload, "replicate" in reading)):
             uploaded = client.upload_workload(files, **reading)
             warn(read_warnings(uploaded.summary))
             workload = temporary("workload", uploaded.id, client.delete_workload)
-        elif reading != _USUAL_READING:
-            message = "--element-bytes, --no-host-pace and --replicate apply to a local trace."
-            raise InputError(message, "Leave them out.")
+        elif reading:
+            raise InputError("Options for reading apply to a local trace.", "Leave them out.")
         elif workload:
             workload = _known(client.get_workload, workload.lower(), workload, "workload")
         yield request | {"pod": pod, "workload": workload}

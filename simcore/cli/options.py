@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 ALGORITHMS = ("auto", "ring", "direct", "halving_doubling", "tree", "switch")
 
 
-_FLAGS = {"bucket_bytes": "--bucket", "processes": "-n"}  # not named as their arguments are
+# Not named as their arguments are.
+_FLAGS = {"bucket_bytes": "--bucket", "processes": "-n", "groups": "--group"}
 
 
 def as_flag(name: str, value: object) -> str:
@@ -110,25 +111,48 @@ host_pace = click.option(
     is_flag=True,
     flag_value=False,
     default=True,
-    help="For PyTorch profiles: drop the time that the hosts took to launch the work.",
+    help="For PyTorch traces: drop the time that the hosts took to launch the work.",
 )
 replicate = click.option(
     "--replicate",
     is_flag=True,
     help="For PyTorch profiles: let one rank's profile stand for every rank.",
 )
+groups = click.option(
+    "--group",
+    "groups",
+    metavar="[WHAT=]RANKS",
+    multiple=True,
+    help="For PyTorch profiles: a group that they lack, such as 0-7, all_reduce=0,8 or dp=0-56:8.",
+)
+widen = click.option(
+    "--widen",
+    metavar="RANKS",
+    type=click.IntRange(1),
+    help="For PyTorch profiles: reach this many ranks by more data parallelism.",
+)
+gradient_bytes = click.option(
+    "--gradient-bytes",
+    metavar="SIZE",
+    help="With --widen, if the job had no data parallelism: one GPU's gradients.",
+)
 
 
 def reading(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options of `load_workload`, which the command gets as the dict `reading`."""
+    """Add the options of `load_workload`. The command gets those given, as the dict `reading`."""
 
     @element_bytes
     @host_pace
     @replicate
+    @groups
+    @widen
+    @gradient_bytes
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        chosen = {key: arguments.pop(key) for key in ("element_bytes", "host_pace", "replicate")}
-        command(reading=chosen, **arguments)
+        from simcore.model.reading import Reading
+
+        chosen = Reading(*map(arguments.pop, Reading._fields))
+        command(reading=chosen.given, **arguments)
 
     return wrapper
 

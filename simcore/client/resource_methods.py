@@ -1,12 +1,13 @@
 """The client's methods for pods, models, workloads and keys."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack
 from typing import Any, Literal
 
 from simcore.client import files
 from simcore.client.connection import Connection
 from simcore.client.requests import MODELS, Limits, ModelKind, Spec, at, plain
+from simcore.model.reading import Reading
 from simcore.protocol import (
     Design,
     Key,
@@ -91,6 +92,9 @@ class ResourceMethods:
         element_bytes: int | None = None,
         host_pace: bool = True,
         replicate: bool = False,
+        groups: Sequence[str] = (),
+        widen: int | None = None,
+        gradient_bytes: int | str | None = None,
         idempotency_key: str | None = None,
     ) -> WorkloadInfo:
         """A workload file, an archive, a trace's folder or list of files, or a binary stream.
@@ -98,7 +102,7 @@ class ResourceMethods:
         Of a folder or a list, only the trace's files are sent. The options are those of
         `simcore.load_workload`.
         """
-        query = {"element_bytes": element_bytes, "host_pace": host_pace, "replicate": replicate}
+        query = Reading(element_bytes, host_pace, replicate, groups, widen, gradient_bytes).given
         with ExitStack() as stack:
             file = await self._api.transport.run_blocking(lambda: files.opened(stack, source))
             given = {"files": {"file": file}, "query": query | {"name": name}, "slow": True}

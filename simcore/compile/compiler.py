@@ -55,7 +55,13 @@ def compile_program(
     """
     workload, hardware = fold.workload, Hardware.of(pod)
     software = (
-        Software(hardware, dict(pod.runtime), pull=pull, first_model=model_version == 1)
+        Software(
+            hardware,
+            dict(pod.runtime),
+            pull=pull,
+            first_model=model_version == 1,
+            protocols=workload.protocols,
+        )
         if pod.runtime
         else None
     )
@@ -205,7 +211,8 @@ def _lower(graphs: list[Graph]) -> tuple[NDArray[np.void], Ints, Indices, Ints, 
         count, waits = len(graph.ops), np.diff(graph.after_start)
         rows = ops[first : first + count + 1]
         rows["stream"][:-1], rows["waits"][:-1] = graph.ops["stream"], waits
-        rows["computes"][:-1] = graph.ops["type"] == OpType.COMPUTE.value
+        kind = graph.ops["type"]
+        rows["work"][:-1] = (kind == OpType.COMPUTE.value) + 2 * (kind == OpType.UNSIMULATED.value)
         rows["first_follower"][1:] = np.cumsum(np.bincount(graph.after, minlength=count))
         if graph.ops["jitter"].any():  # zeros that are never written take no memory
             jitters[first : first + count] = np.rint(graph.ops["jitter"] * JITTER_ONE)

@@ -4,7 +4,7 @@ Only single IEEE operations, each correctly rounded, so that every machine makes
 Parameters and sizes may be arrays, which broadcast: a fit tries many at once.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from simcore.collectives.algorithms import ALGORITHMS, STREAMED, Builder, one_shot_all_reduce
 from simcore.collectives.summary import summarize
 from simcore.compile.hardware import Hardware
-from simcore.model.operations import DISPATCHERS, Algorithm, OpType, Protocol
+from simcore.model.operations import DISPATCHERS, NCCL_PROTOCOLS, Algorithm, OpType, Protocol
 
 Floats = NDArray[np.float64]
 Real = float | Floats
@@ -83,9 +83,10 @@ class Software:
         *,
         pull: bool,
         first_model: bool = False,
+        protocols: Sequence[str] = NCCL_PROTOCOLS,
     ) -> None:
         self.hardware, self.values, self.pull = hardware, values, pull
-        self.first_model = first_model
+        self.first_model, self._protocols = first_model, protocols
         self._wire_ps, self._memory_ps = float(hardware.wire_ps), float(hardware.memory_ps)
 
     def methods(
@@ -152,7 +153,7 @@ class Software:
                 fill_us = fill_us * (ranks - 2)  # the GPUs that forward, in each of its rings
             protocols = {
                 Protocol[name.upper()]: (values[f"{name}_efficiency"], values[f"{name}_step_us"])
-                for name in ("ll", "ll128", "simple")
+                for name in self._protocols
             }
         copies = algorithm != Algorithm.SWITCH and kind not in _NO_OWN_SHARE
         copy_ps = 1e3 / np.minimum(copy_GBps, self.hardware.memory_Bps / 1e9) / ranks * copies

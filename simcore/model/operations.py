@@ -36,6 +36,8 @@ class OpType(_Labelled):
     GATHER = 10
     SCATTER = 11
     BARRIER = 12
+    # Communication that takes its recorded duration. It comes last, so its value indexes lists too.
+    UNSIMULATED = -1
 
 
 COLLECTIVES = tuple(kind for kind in OpType if kind >= OpType.ALL_REDUCE)
@@ -93,6 +95,8 @@ class Protocol(IntEnum):
         return "Simple" if self == Protocol.SIMPLE else self.name
 
 
+NCCL_PROTOCOLS = ("ll", "ll128", "simple")
+
 NONE = -1  # no stream, no partner, no matrix, no stated duration
 
 OP = np.dtype(
@@ -145,7 +149,7 @@ class Rank:
     """A graph, which ranks that do the same thing share, and what is this rank's own."""
 
     graph: Graph
-    duration_ps: Ints  # for each operation; 0 for communication
+    duration_ps: Ints  # for each operation; 0 for simulated communication
     partners: NDArray[np.int32]  # a collective's index into Workload.groups, or a peer's rank
 
 
@@ -205,6 +209,13 @@ class Operations:
         """An operation as messages name it."""
         row = self.per_rank[rank].graph.ops[op]
         return f"{OpType(row['type']).label} {self.names[row['name']][:80]!r} (operation {op})"
+
+
+def followed_by(graph: Graph, last: NDArray[np.void]) -> Graph:
+    """The graph with one more operation, which waits for all the others."""
+    ends = np.flatnonzero(np.bincount(graph.after, minlength=len(graph.ops)) == 0)
+    after = np.concatenate([graph.after, ends], dtype=np.int32)
+    return Graph(np.append(graph.ops, last), np.append(graph.after_start, len(after)), after)
 
 
 def work_of(rank: Rank) -> tuple[Ints, Ints]:

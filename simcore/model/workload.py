@@ -15,6 +15,7 @@ from simcore.model.matching import Matching, match
 from simcore.model.memory import MemoryNeed
 from simcore.model.operations import (
     COLLECTIVES,
+    NCCL_PROTOCOLS,
     NONE,
     WORK,
     Algorithm,
@@ -62,6 +63,7 @@ class Workload(Operations):
     memory_bytes: int | None = None  # the HBM that its fullest rank needs
     hbm_GiB: float | None = None  # of the GPU that it was written for
     recorded_ps: int | None = None  # of a profile: how long one iteration of it really took
+    protocols: tuple[str, ...] = NCCL_PROTOCOLS  # those that its library may choose from
     warnings: tuple[CodedWarning, ...] = ()
     reading_s: float = 0.0  # the real time that loading it took
     # Set where the source leaves the rank count to the pod; `per_rank` is then the fewest that fit.
@@ -91,6 +93,10 @@ class Workload(Operations):
             by_pod |= bool((durations_ps == NONE).any())
             fixed |= bool((durations_ps > 0).any())
         return (None, "pod", "fixed", "mixed")[by_pod + 2 * fixed]
+
+    @cached_property
+    def has_unsimulated(self) -> bool:
+        return any((graph.ops["type"] == OpType.UNSIMULATED.value).any() for graph in self.users)
 
     @property
     def leaves_algorithm_open(self) -> bool:

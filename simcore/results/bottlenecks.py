@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
@@ -34,10 +35,14 @@ LIMITS = {
     "network": ("the network between pods", "Network-bound"),
     "backpressure": ("waiting for credit", "Backpressure-bound"),
     "window": ("waiting for loads in flight", "Window-bound"),
+    "unsimulated": ("communication that was not simulated", "Communication-bound"),
 }
 UNFINISHED, START = "unfinished", "start"
 _OF_FABRICS = ("backpressure", "window")
+_RARE = ("unsimulated", START)  # listed only where they take time
+_OF_TRANSFERS = ("link", "queueing", "software", "latency", "network", *_OF_FABRICS)
 
+_NEGLIGIBLE = 0.005
 _NOTABLE = 0.03  # of the critical path: from here on a verdict names a buffer or a window
 
 
@@ -51,6 +56,8 @@ class Bottlenecks:
     _sim_time_ps: int
     _pull: bool
     _overfull: Violation | None  # if the workload does not fit in HBM
+    _unsimulated: bool  # the workload has such communication
+    _rerun_saving: Callable[[], float | None]  # of a second run with twice the lanes, if any
 
     @cached_property
     def critical_path_ps(self) -> dict[str, int]:
@@ -62,7 +69,7 @@ class Bottlenecks:
         parts = dict(zip_longest(PARTS.values(), carried, fillvalue=0))
         parts["latency"] = length_ps - sum(carried)
         shown = [part for part in LIMITS if self._pod.fabric or part not in _OF_FABRICS]
-        shown += [START] * bool(parts[START])
+        shown = [part for part in (*shown, START) if parts[part] or part not in _RARE]
         return {part: parts[part] for part in shown} | {UNFINISHED: self._sim_time_ps - length_ps}
 
     @property
@@ -107,7 +114,7 @@ class Bottlenecks:
             part = self.remedy["limit"]
             share = f"{LIMITS[part][0]} is {path[part] / self._path_ps:.0%}: "
             return ("" if part == self.limit else share) + remedy_text(self.remedy)
-        advice = self._lanes_advice((path["link"] + path["queueing"]) / self._path_ps)
+        advice = self._lanes_advice()
         if self.links and self.limit in ("link", "queueing", "network"):
             link = self.links.busiest(remote=self.limit == "network")
             busiest = f"{self.links.name_of(link)} is the busiest link"
@@ -146,21 +153,44 @@ class Bottlenecks:
         path = self.critical_path_ps
         return self._sim_time_ps - path[UNFINISHED] - path.get(START, 0)
 
-    def _lanes_advice(self, on_links: float) -> str:
-        if on_links >= 0.01 and any(map(self._slowed_links, self._pod.faults)):
+    @cached_property
+    def twice_the_lanes(self) -> float | None:
+        """The share of the time that a second run saved with them; None if there was none."""
+        if self.limit is None or self._degraded or self._overfull or self.remedy:
+            return None
+        return self._rerun_saving() if self._share(*_OF_TRANSFERS) >= _NEGLIGIBLE else None
+
+    def _share(self, *parts: str) -> float:
+        return sum(self.critical_path_ps.get(part, 0) for part in parts) / self._path_ps
+
+    @property
+    def _degraded(self) -> bool:
+        slowed = any(map(self._slowed_links, self._pod.faults))
+        return slowed and self._share("link", "queueing") >= 0.01
+
+    def _lanes_advice(self) -> str:
+        if self._degraded:
             return "links are degraded, so compare with a run without the faults"
+        left, rerun = self._pace_with_twice_the_lanes(), self.twice_the_lanes
+        saving = self._share("link", "queueing") * (1 - left) if rerun is None else rerun
+        if saving < _NEGLIGIBLE:
+            unknown = "what more lanes would save is unknown, as not all communication is simulated"
+            return unknown if self._unsimulated else "more lanes will not help"
+        advice = f"twice the lanes would save about {saving:.0%}"
+        if self._unsimulated:
+            return f"{advice}, and perhaps more in the communication that was not simulated"
+        if self.network and rerun is None:  # what overlaps with the links is on no path
+            return f"twice the lanes would save up to {saving:.0%}, less if the NICs then limit it"
+        return f"{advice}, and then HBM is the limit" if left > 0.5 else advice
+
+    def _pace_with_twice_the_lanes(self) -> float:
+        """The time between a GPU's lines, as a share of today's."""
         hardware, runtime = Hardware.of(self._pod), self._pod.runtime
         port_Bps = hardware.port_Bps * (runtime.simple_efficiency if runtime else 1)
         if self._pull:  # the requests for each line take their turns too
             hardware = replace(hardware, header_bytes=2 * hardware.header_bytes)
         now, then = (replace(hardware, port_Bps=int(port_Bps * k) + 1).pace_ps for k in (1, 2))
-        left = round(float(then / now), 3)
-        if (saving := on_links * (1 - left)) < 0.005:
-            return "more lanes will not help"
-        if self.network:  # what overlaps with the links is on no path
-            return f"twice the lanes would save up to {saving:.0%}, less if the NICs then limit it"
-        hbm = ", and then HBM is the limit" if left > 0.5 else ""
-        return f"twice the lanes would save about {saving:.0%}{hbm}"
+        return round(float(then / now), 3)
 
     def _slowed_links(self, fault: Fault) -> bool:
         """Not if it comes after the end, leaves every lane, or is of a GPU without a rank."""
@@ -240,5 +270,5 @@ class Bottlenecks:
 
 _SHORT = (
     *("verdict", "limit", "remedy", "critical_path_us", "communication_us", "deepest_queue"),
-    "network",
+    *("network", "twice_the_lanes"),
 )

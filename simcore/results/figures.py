@@ -1,9 +1,9 @@
 """The figures of one run, which follow from its inputs and its timings."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,17 @@ MODEL_VERSION = 2
 _MOST_POINTS = 200
 
 
+class Rerun(Protocol):
+    """The same run with twice the lanes."""
+
+    @property
+    def saving(self) -> float | None: ...
+
+
+class SavedRerun(NamedTuple):
+    saving: float | None
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RunFigures:
     """All of a `Result` but its file."""
@@ -48,6 +59,7 @@ class RunFigures:
     alone_ps: Ints | None = None  # job × (iterations, their time), had each the pod to itself
     model_version: int = MODEL_VERSION
     later_seeds: tuple[Self, ...] = ()
+    rerun: Rerun | None = None  # of the first seed
 
     @property
     def seeds(self) -> tuple[Self, ...]:
@@ -62,7 +74,9 @@ class RunFigures:
     def bottlenecks(self) -> Bottlenecks:
         """Why it took that long."""
         pull, overfull = self.mode == "pull", hbm_violation(self.pod, self.workload.memory_need)
-        return Bottlenecks(self.recording, self.pod, self.mapping, self.sim_time_ps, pull, overfull)
+        run = self.recording, self.pod, self.mapping, self.sim_time_ps, pull, overfull
+        saving = partial(getattr, self.rerun, "saving", None)
+        return Bottlenecks(*run, self.workload.has_unsimulated, saving)
 
     @property
     def links(self) -> list[dict[str, Any]] | None:

@@ -24,9 +24,10 @@ PARTS = {
     "software": "software",
     "host": "host",
     "network": "network",
-    "backpressure": "backpressure",  # a file of 0.1.0 lacks these three
+    "backpressure": "backpressure",  # a file of 0.1.0 lacks these four
     "window": "window",
     "start": "start",  # of the job that ends last; the engine does not know this one
+    "unsimulated": "unsimulated",
 }
 
 _CHUNK = 1 << 18  # pairs of real ranks at a time

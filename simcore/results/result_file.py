@@ -18,7 +18,7 @@ from simcore.model.arrays import pieces_of
 from simcore.model.mapping import Mapping
 from simcore.model.pod import Pod
 from simcore.results.datasets import get_json, get_text, put, put_attributes, put_json
-from simcore.results.figures import RunFigures
+from simcore.results.figures import RunFigures, SavedRerun
 from simcore.results.link_recording import LinkRecording
 from simcore.results.rank_timings import Timeline
 from simcore.results.recording import Recording
@@ -155,6 +155,7 @@ def _read_seed(run: h5py.Group, kind: type[_Result], shared: dict[str, Any]) -> 
         ),
         alone_ps=run["alone_ps"][()] if "alone_ps" in run else None,
         wall_s=summary["wall_s"],
+        rerun=SavedRerun(summary.get("twice_the_lanes")),
     )
     if result.digest != get_text(run, "digest"):
         raise ValueError("its timings do not match its digest")

@@ -75,10 +75,10 @@ class _Totals:
         np.minimum.at(self.earliest, group, op.astype(np.int64))
 
 
-def _add_compute(totals: _Totals, first: int, fold: Fold, timeline: Timeline) -> None:
-    """Compute of the name n is the group `first + n`."""
+def _add_kernels(totals: _Totals, first: int, kind: OpType, fold: Fold, timeline: Timeline) -> None:
+    """Those of the name n are the group `first + n`."""
     for graph, ranks in fold.workload.users.items():
-        op = np.flatnonzero(graph.ops["type"] == OpType.COMPUTE.value)
+        op = np.flatnonzero(graph.ops["type"] == kind.value)
         group = first + graph.ops["name"][op]
         stride = _CHUNK // (len(op) * len(timeline.iteration_end_ps) + 1) + 1
         for low in range(0, len(ranks), stride):
@@ -110,10 +110,12 @@ def by_name(
     workload, matching = fold.workload, fold.matching
     rank, op = matching.first_participants
     keys, group = distinct(workload.column("name", rank, op), matching.type)
-    totals = _Totals(len(keys) + len(workload.names))
+    kinds = [OpType.COMPUTE] + [OpType.UNSIMULATED] * workload.has_unsimulated
+    totals = _Totals(len(keys) + len(kinds) * len(workload.names))
     totals.add(group, op, completions_ps, fold.weights)
-    _add_compute(totals, len(keys), fold, timeline)
-    keys += [(name, OpType.COMPUTE) for name in range(len(workload.names))]
+    for kind in kinds:
+        _add_kernels(totals, len(keys), kind, fold, timeline)
+        keys += [(name, kind) for name in range(len(workload.names))]
     counts, total_ps = totals.count, totals.high * 2.0**32 + totals.low
     earliest = totals.earliest.tolist()
     algorithms_used = defaultdict(list)
@@ -143,17 +145,16 @@ def percentiles_by_name(
     """For each name and type of `by_name`. Unlike that, it holds every sample at once."""
     matching = workload.matching
     names = [workload.column("name", *matching.first_participants)]
-    durations = [completions_ps]
+    kinds, durations = [matching.type], [completions_ps]
     for rank, spans in zip(workload.per_rank, timeline.spans_ps, strict=True):
-        op = np.flatnonzero(rank.graph.ops["type"] == OpType.COMPUTE.value)
+        op = np.flatnonzero(rank.graph.ops["type"] <= OpType.COMPUTE.value)
+        kinds.append(rank.graph.ops["type"][op])
         start, end = spans.take(op, axis=1).transpose(2, 0, 1)
         names.append(rank.graph.ops["name"][op])
         durations.append(np.where(end < 0, -1, end - start))
     name, durations_ps = np.concatenate(names), np.hstack(durations)
     del names, durations
-    kind = np.full(len(name), OpType.COMPUTE, np.int8)
-    kind[: len(matching.type)] = matching.type
-    keys, group = distinct(name, kind)
+    keys, group = distinct(name, np.concatenate(kinds))
     samples = (durations_ps[:, columns] for columns in members(group))
     return {
         (workload.names[key[0]], OpType(key[1]).label): percentiles(sample[sample >= 0])

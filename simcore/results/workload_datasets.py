@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from simcore.errors import read_warnings, warnings_json
 from simcore.model.arrays import joined, pieces_of, unique_objects
-from simcore.model.operations import OP, CustomAlgorithm, Graph, OpType, Rank
+from simcore.model.operations import NCCL_PROTOCOLS, OP, CustomAlgorithm, Graph, OpType, Rank
 from simcore.model.workload import Job, Workload
 from simcore.results.datasets import get_json, put, put_json
 
@@ -28,6 +28,7 @@ def write_workload(group: h5py.Group, workload: Workload) -> None:
     graphs, graph_of = unique_objects([rank.graph for rank in workload.per_rank])
     durations, durations_of = unique_objects([rank.duration_ps for rank in workload.per_rank])
     about = {key: getattr(workload, key) for key in _ABOUT}
+    about["protocols"] = workload.protocols
     put_json(group, "about", about | warnings_json(workload.warnings))
     put(group, "graph_of", graph_of)
     put(group, "durations_of", durations_of)
@@ -76,6 +77,7 @@ def read_workload(group: h5py.Group) -> Workload:
         groups=tuple(get_list("groups")),
         matrices=tuple(flat.reshape(int(np.sqrt(len(flat))), -1) for flat in get_list("matrices")),
         warnings=read_warnings(about),
+        protocols=tuple(about.get("protocols", NCCL_PROTOCOLS)),
         names=tuple(about.pop("names")),
         streams=tuple(about.pop("streams")),
         **{key: about[key] for key in _ABOUT if key in about},

@@ -29,6 +29,7 @@ from simcore.run.collect import collect
 from simcore.run.executor import Executor, Progress
 from simcore.run.forecast import Forecast
 from simcore.run.sharing import share
+from simcore.run.twice_the_lanes import TwiceTheLanes
 from simcore.run.windows import AmbiguousFold, run_windows
 from simcore.validation import hbm_warnings, validate
 
@@ -62,11 +63,13 @@ class Simulation:
         model_version: int = MODEL_VERSION,
         shortcuts: bool = True,
         flows: bool = False,
+        validated: bool = False,
     ) -> None:
         started, reading_s = time.perf_counter(), workload.reading_s
         mapping = workload.placed(mapping)
         jobs = [job[:2] for job in workload.jobs]
-        if violations := validate(pod, workload.ranks_on(pod.gpu_total), mapping, jobs=jobs):
+        ranks = workload.ranks_on(pod.gpu_total)
+        if not validated and (violations := validate(pod, ranks, mapping, jobs=jobs)):
             raise ValidationError(violations)
         if workload.resize:
             workload = checked(workload.for_gpus(pod.gpu_total))
@@ -211,9 +214,12 @@ class Simulation:
             preprocessing_s=self._preprocessing_s,
             progress=progress,
         )
-        if len(runs) < 2:
-            return runs[0] if runs else None
-        first, *later = runs
+        if not runs:
+            return None
+        rerun = TwiceTheLanes.of(runs[0], self.forecast("rate"), Simulation)
+        first, *later = (replace(run, rerun=rerun) for run in runs)
+        if not later:
+            return first
         wall_s = first.wall_s | {"engine": time.perf_counter() - started}
         warnings = first.warnings
         if not self.compiled.program.jitters.any():

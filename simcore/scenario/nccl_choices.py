@@ -1,9 +1,9 @@
 """Holds a replica's collectives to the algorithms and protocols that its environment allows."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from simcore.cluster.nccl import FUNCTIONS, PROTOCOLS, NcclSettings
 from simcore.errors import CodedWarning
 from simcore.model.operations import Algorithm, Graph, OpType, Rank
 from simcore.model.pod import Pod, with_fields
-from simcore.model.runtime import BOUNDS
 from simcore.model.workload import Workload
 
 # NCCL carries out the other collectives as sends and receives, which neither variable affects.
@@ -56,39 +55,15 @@ def narrowed(pod: Pod, workload: Workload, domains: Sequence[int], nccl: NcclSet
         # Without the switch, `auto` chooses between those two for each size.
         pod = with_fields(pod, {"switch.reduction": False})
         left = {call: _left(call, pod, nccl) for call in distinct}
+    if used := {name for call in left for name in nccl.protocols[_FUNCTION[call.kind]]}:
+        workload = workload.changed(protocols=tuple(name for name in PROTOCOLS if name in used))
     workloads = [
         _requesting(workload, calls, {call: some[turn % len(some)] for call, some in left.items()})
         for turn in range(max(map(len, left.values()), default=1))
     ]
-    used = {name for call in left for name in nccl.protocols[_FUNCTION[call.kind]]}
-    if pod.runtime and used:
-        pod = with_fields(pod, _at_their_worst(name for name in PROTOCOLS if name not in used))
     text = "The network's reduction (CollNet) is not simulated; NCCL's tree or ring stands for it."
     stands_in = any(not _allowed(call, pod, nccl) for call in left)
     return Narrowed(pod, workloads, (CodedWarning("COLLNET_NOT_SIMULATED", text),) * stands_in)
-
-
-def protocol_warnings(
-    operations: Iterable[dict[str, Any]], nccl: NcclSettings
-) -> list[CodedWarning]:
-    """For the operations of a result that took a protocol which is excluded."""
-    taken = dict.fromkeys(
-        (operation["type"], protocol)
-        for operation in operations
-        if (function := _FUNCTION.get(OpType[operation["type"].upper()])) is not None
-        for protocol in operation["protocols"]
-        if protocol.lower() in set(PROTOCOLS) - nccl.protocols[function]
-    )
-    return [
-        CodedWarning(
-            "PROTOCOL_NOT_EXCLUDED",
-            f"NCCL_PROTO excludes {protocol}, but some {kind} is simulated with it, so the time "
-            "is only a lower bound.",
-            collective=kind,
-            protocol=protocol,
-        )
-        for kind, protocol in taken
-    ]
 
 
 def _open_calls(rank: Rank, spreads: Sequence[tuple[int, ...]]) -> dict[_Call, list[int]]:
@@ -160,12 +135,3 @@ def _requesting(
         key = rank.graph, ops["algorithm"].tobytes()
         per_rank.append(replace(rank, graph=graphs.setdefault(key, replace(rank.graph, ops=ops))))
     return workload.changed(per_rank=tuple(per_rank))
-
-
-def _at_their_worst(protocols: Iterable[str]) -> dict[str, object]:
-    """A pod cannot lack a protocol, so one that is excluded is made as slow as a pod allows."""
-    fields: dict[str, object] = {}
-    for name in protocols:
-        fields[f"runtime.{name}_step_us"] = BOUNDS[f"{name}_step_us"].high
-        fields[f"runtime.{name}_efficiency"] = BOUNDS[f"{name}_efficiency"].low
-    return fields

@@ -12,7 +12,7 @@ from simcore.cluster.nodes import Node
 from simcore.errors import CodedWarning, LimitError, ValidationError
 from simcore.limits import MAX_RANKS
 from simcore.model.pod import Pod
-from simcore.scenario.nccl_choices import NoAlgorithmError, narrowed, protocol_warnings
+from simcore.scenario.nccl_choices import NoAlgorithmError, narrowed
 from simcore.scenario.replica_pod import Share, pod_in_place, replica_pod
 from simcore.validation import hbm_violation
 
@@ -144,8 +144,6 @@ class ReplicaCosts:
         options: dict[str, Any] = {"engine": self._engine, "mode": self._mode, "seed": self._seed}
         results = (simulate(pod, each, mapping=mapping, **options) for each in workloads)
         result: Result = min(results, key=lambda result: result.sim_time_ps)
-        if nccl.protocols != _USUAL.protocols:
-            warnings += tuple(protocol_warnings(result.ops, nccl))
         # The pod only stands for the nodes, so its idle GPUs are not the job's.
         kept = (warning for warning in result.warnings if warning.code != "IDLE_GPUS")
         return replace(result, warnings=(*kept, *warnings))

@@ -42,7 +42,7 @@ def inventory(workload: Workload) -> dict[str, Any]:
     for first, times in of_rank.items():
         rank = workload.per_rank[first]
         types, stated = rank.graph.ops["type"].copy(), rank.duration_ps != NONE
-        for kind in (OpType.COMPUTE, OpType.HOST):
+        for kind in (OpType.COMPUTE, OpType.HOST, OpType.UNSIMULATED):
             time_ps[kind] += times * _total(rank.duration_ps[stated & (types == kind)])
         copies = stated & (types == OpType.HOST) & is_copy[rank.graph.ops["name"]]
         copies_ps += times * _total(rank.duration_ps[copies])
@@ -75,6 +75,7 @@ def inventory(workload: Workload) -> dict[str, Any]:
         else time_ps[OpType.COMPUTE] / 10**6,
         "memcpy_memset_us": copies_ps / 10**6,
         "host_us": (time_ps[OpType.HOST] - copies_ps) / 10**6,
+        "unsimulated_us": time_ps[OpType.UNSIMULATED] / 10**6,
         "recorded_us": workload.recorded_ps and workload.recorded_ps * workload.repeat / 10**6,
         "flops": flops,
         "kernels": dict(kernels),

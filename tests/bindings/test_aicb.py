@@ -111,6 +111,25 @@ def test_hybrid_policies_split_at_the_first_dimension_and_gather_shards(load, po
         assert collectives(workload, 3) == [(model, 10 * len(model)), (data, 7)]
 
 
+@pytest.mark.parametrize(
+    ("pp", "vpp", "ga", "chunks"),
+    [(2, 1, 1, 1), (4, 1, 8, 1), (4, 4, 8, 4), (2, 2, 2, 2), (4, 4, 6, 1), (4, 4, 1, 1)],
+)
+def test_a_pipelines_bubble_is_that_of_simais_formula(load, pp, vpp, ga, chunks):
+    layers = [row(BUSY, BUSY, BUSY, name=name) for _ in range(4) for name in ("attention", "mlp")]
+    rows = [row(inputs=BUSY, name="grad"), *[row(name="embedding_layer"), *layers] * ga]
+    header = f"{TRAINING} 1 pp: {pp} vpp: {vpp} ga: {ga} all_gpus: {pp} pp_comm: 0"
+    time_us = simcore.simulate(pod(pp), load(table(header, *rows))).sim_time_us
+    expected_us = 100 + ga * 8 * 300 * (1 + (pp - 1) / (ga * chunks))
+    assert expected_us <= time_us <= expected_us + 2 * (pp * chunks + ga) * 2  # and each latency
+
+
+def test_serving_passes_through_its_stages_in_turn(load):
+    header = f"{TRAINING} 1 mode: 1 pp: 4 all_gpus: 4 pp_comm: {MIB}"
+    result = simcore.simulate(pod(4), load(table(header, row(BUSY))), mode="pull")
+    assert result.sim_time_ps == pytest.approx(4 * 100 * US + 3 * SWAP_PS, rel=1e-3)
+
+
 def test_a_pod_that_the_groups_do_not_tile_is_told_the_nearest_that_do(load):
     workload = load(table(f"{TRAINING} 8", row("1 ALLREDUCE 8")))
     with pytest.raises(WorkloadError, match=r"(?s)the pod has 12 GPUs.*8 or 16"):
@@ -120,7 +139,8 @@ def test_a_pod_that_the_groups_do_not_tile_is_told_the_nearest_that_do(load):
 @pytest.mark.parametrize(
     ("header", "line", "warning"),
     [
-        (f"{TRAINING} 2 pp: 2 pp_comm 1024.0", row(BUSY), "no pipeline bubble.*1 KiB"),
+        (f"{TRAINING} 2 pp: 2 pp_comm 1024.0", row(BUSY), "1F1B with 1 chunk a stage.*1 KiB"),
+        ("MODEL pp: 2 pp_comm 1024.0", row("9 ALLREDUCE 8"), "no pipeline bubble.*1 KiB"),
         (f"{TRAINING} 2 pp_comm: 5", row(BUSY), "pp_comm is ignored"),
         (f"{TRAINING} 2 cp: 2", row(BUSY), "Unknown.*: cp"),
         (f"{TRAINING} 2 checkpoints: 1 0", row(BUSY), "no recomputation"),

@@ -14,6 +14,9 @@ if not TRACES.is_dir():
 FACTS = json.loads((TRACES / "facts.json").read_text())
 RUNNABLE = [name for name, facts in FACTS.items() if name.startswith("aicb") and facts["runnable"]]
 HUGE = "aicb/workload_analytical.txt"
+# The files hold none. Each micro-batch crosses every cut between chunks, forth and back, on each
+# GPU of a stage.
+SENDS = {"aicb/gpt13b-tp4-pp2-32.txt": 2 * (2 * 4 - 1) * 2 * 16, HUGE: 24 * (12 * 8 - 1) * 2 * 768}
 
 
 @pytest.mark.parametrize("name", [*RUNNABLE, HUGE])
@@ -25,7 +28,7 @@ def test_a_sample_matches_its_facts(simrun, name):
         assert f"totals are for {times} rank" in totals["warnings"][-1]
     assert (totals["format"], totals["ranks"]) == ("aicb", facts["ranks"])
     assert totals["compute_us"] == pytest.approx(times * facts["compute_us"], rel=1e-12)
-    assert totals["sends"]["count"] == facts["sends"]
+    assert totals["sends"]["count"] == SENDS.get(name, facts["sends"])
     assert totals["collectives"] == {
         kind: {key: times * value for key, value in stated.items()}
         for kind, stated in facts["collectives"].items()

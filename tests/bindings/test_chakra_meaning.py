@@ -223,6 +223,7 @@ def wait(id):
         metadata(a=([], 4)),
         host(0, "record_param_comms", inputs="[[], 3, 9, 0, 'allreduce', [], [], 4]"),
         host(0, "record_param_comms", inputs="[[1, False], 0, 'allreduce', [], [], 0, 1, 4]"),
+        host(0, "record_param_comms", inputs="[[1, False], 0, 'x', [], [], 0, 1, 4, False]"),
     ],
 )
 def test_a_recorded_group_size_shows_that_the_last_rank_is_missing(read, witness):
@@ -235,8 +236,45 @@ def test_pytorch_streams_run_in_id_order_and_the_call_tree_is_ignored(read, key)
     nodes = [node(id, us=1, ctrl=[id], **{key: s}) for id, s in [(4, 7), (2, 7), (3, 8), (5, 8)]]
     workload = read([host(1), *nodes], header=et.PYTORCH)
     assert waits(workload) == {"n4": {"n2"}, "n5": {"n3"}}
-    assert streams(workload) == [None, "stream 7", "stream 7", "stream 8", "stream 8"]
-    assert workload.per_rank[0].duration_ps.tolist() == [0, US, US, US, US]
+    assert streams(workload) == ["host", "stream 7", "stream 7", "stream 8", "stream 8"]
+    assert workload.per_rank[0].duration_ps.tolist() == [100 * US, US, US, US, US]
+
+
+@pytest.mark.parametrize(
+    ("operator", "copy", "blocks"),
+    [
+        ("aten::copy_", "Memcpy DtoH (Device -> Pageable)", True),
+        ("aten::_local_scalar_dense", "Memcpy DtoH (Device -> Pinned)", True),
+        ("aten::copy_", "Memcpy DtoH (Device -> Pinned)", False),
+        ("aten::_local_scalar_dense", "gemm", False),
+    ],
+)
+def test_a_host_that_was_blocked_on_a_copy_waits_for_it(read, operator, copy, blocks):
+    nodes = [host(1, operator), node(2, name=copy, us=1, stream=7), host(3)]
+    workload = read(nodes, header=et.PYTORCH)
+    assert workload.per_rank[0].duration_ps[0] == (0 if blocks else 100 * US)
+    assert waits(workload) == ({"n3": {copy}} if blocks else {})
+    assert read(nodes, header=et.PYTORCH, host_pace=False).per_rank[0].duration_ps.sum() == US
+
+
+def test_a_host_that_a_full_queue_held_up_is_not_the_limit(read):
+    def launch(index):  # from the thousandth on, each launch takes as long as a kernel
+        operator = node(2 * index, name="mm", is_cpu_op=True, us=5 if index < 1000 else 100)
+        return operator, node(2 * index + 1, name="gemm", us=100, stream=7)
+
+    rank = read([n for i in range(3000) for n in launch(i)], header=et.PYTORCH).per_rank[0]
+    assert rank.duration_ps[::2].sum() == 3000 * 5 * US
+
+
+def test_a_captures_communication_with_no_size_or_peer_keeps_its_time(read):
+    nodes = [
+        node(1, name="void vllm::cross_device_reduce_1stage<half, 8>()", us=5, stream=7),
+        node(2, type=7, comm_type=0, comm_size=0, us=6, stream=7),
+        node(3, type=5, comm_size=64, us=7, stream=7),
+    ]
+    workload = read(nodes, header=et.PYTORCH)
+    assert types(workload) == ["unsimulated"] * 3
+    assert workload.per_rank[0].duration_ps.tolist() == [5 * US, 6 * US, 7 * US]
 
 
 def test_a_pytorch_collective_follows_the_kernel_before_it_and_overlaps_until_its_wait(read):

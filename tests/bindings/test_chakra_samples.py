@@ -111,5 +111,13 @@ def test_blocking_all_reduces_of_a_capture_add_to_its_compute(name):
     ranks = facts["ranks"]
     sent_by_each = 2 * (ranks - 1) / ranks * facts["collectives"]["all_reduce"]["bytes"] / ranks
     least_us = facts["compute_us"] / ranks + sent_by_each / 400_000  # 400 GB/s
-    time_us = sim_time_us(simcore.load_workload(TRACES / name), "push", {"runtime": None})
-    assert least_us <= time_us <= 1.05 * least_us
+    unpaced = simcore.load_workload(TRACES / name, host_pace=False)
+    assert least_us <= sim_time_us(unpaced, "push", {"runtime": None}) <= 1.05 * least_us
+
+
+def test_a_capture_replays_as_long_as_its_profile_says_and_as_the_docs_say():
+    recorded_us = simcore.load_workload(TRACES / "kineto/megatron-tp8-8").recorded_ps / 10**6
+    workload = simcore.load_workload(TRACES / "chakra/pytorch-megatron-tp8-8")
+    time_us = simcore.simulate(simcore.load_pod("a100-sxm"), workload).sim_time_us
+    assert time_us == pytest.approx(recorded_us, rel=0.1)
+    assert f"{time_us / 1000:.1f} ms" in (ROOT / "docs" / "accuracy.md").read_text()

@@ -46,6 +46,7 @@ def shuffled(text):
 
 SAVED = {
     "gzip": lambda text: gzip.compress(text.encode()),
+    "zstd": lambda text: files.zstd.compress(text.encode()),
     "pretty, CRLF": lambda text: json.dumps(json.loads(text), indent=2).replace("\n", "\r\n"),
     "another order": shuffled,
     "quoted numbers": lambda text: re.sub(r'": (-?[\d.]+)', r'": "\1"', text),
@@ -142,6 +143,7 @@ def test_two_files_of_one_rank_are_named(tmp_path):
     [
         (lambda text: text[:900], InputError, "is truncated"),
         (lambda text: gzip.compress(text.encode())[:-30], InputError, "is truncated gzip"),
+        (lambda text: files.zstd.compress(text.encode())[:-9], InputError, "holds no profile"),
         (replacing('"traceEvents": [', '"traceEvents":\n\n[?'), InputError, "line 3: JSON is mal"),
         (replacing("traceEvents", "events"), InputError, "has no traceEvents"),
         (replacing('"rank": 1', '"rank": [1]'), InputError, "distributedInfo.rank"),

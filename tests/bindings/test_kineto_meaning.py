@@ -6,7 +6,7 @@ import simcore
 from simcore.model.operations import OpType
 from simcore.workloads.inventory import inventory
 from support import pod
-from support.kineto_files import COMPUTE, NCCL, write_profiles
+from support.kineto_files import COMPUTE, NCCL, communication, warned, write_profiles
 
 
 @pytest.fixture
@@ -19,20 +19,6 @@ def load(tmp_path):
         return workload
 
     return read
-
-
-def communication(workload, rank=0):
-    """Type, size and the group's members or the peer, for each operation."""
-    own, found = workload.per_rank[rank], []
-    for op in own.graph.ops[own.graph.ops["type"] >= OpType.SEND]:
-        partner = int(own.partners[op["partner"]])
-        among = partner if op["type"] <= OpType.RECEIVE else workload.groups[partner].tolist()
-        found.append((OpType(op["type"]).label, int(op["bytes"]), among))
-    return found
-
-
-def warned(workload, text):
-    return any(text in warning for warning in workload.warnings)
 
 
 @pytest.mark.parametrize(
@@ -214,13 +200,7 @@ def test_inspect_reports_copies_and_the_recorded_time(simrun, tmp_path):
 @pytest.mark.parametrize(
     ("layout", "stated", "message"),
     [
-        (
-            "bare",
-            {},
-            r"rank0.json: 'nccl:all_reduce'.* no recorded size.\nPyTorch 2.3.*shapes=True",
-        ),
         ("new", {"dtype": "Trit"}, "unknown type 'Trit'"),
-        ("new", {"name": "send"}, r"no recorded peer.*\nPyTorch 2.5"),
         ("new", {"members": [0, 9]}, "needs 10 ranks, but the run has 4"),
         ("new", {"members": [0, 1], "Process Group Ranks": "[]"}, "2 of the 4 ranks whose members"),
         ("new", {"elements": 2**60}, "more than the limit"),
@@ -231,9 +211,19 @@ def test_a_collective_that_cannot_be_replayed_says_why(load, layout, stated, mes
         load(lambda host: host.collective(5, **stated), layout=layout)
 
 
-def test_kernels_with_no_call_at_all_say_which_version_records_sizes(load):
-    with pytest.raises(simcore.WorkloadError, match=r"no recorded size.\nPyTorch 2.3"):
-        load(lambda host: host.kernel(5, NCCL, "ncclKernel_AllReduce"))
+@pytest.mark.parametrize(
+    ("layout", "program"),
+    [
+        ("bare", lambda host: host.collective(5)),
+        ("new", lambda host: host.collective(5, "send")),
+        ("new", lambda host: host.kernel(5, NCCL, "ncclKernel_AllReduce")),
+    ],
+    ids=["no size", "no peer", "no call"],
+)
+def test_a_kernel_of_which_too_little_is_known_keeps_its_time(load, layout, program):
+    workload = load(program, layout=layout)
+    assert (inventory(workload)["unsimulated_us"], communication(workload)) == (4 * 5, [])
+    assert warned(workload, "record_shapes=True")
 
 
 def test_ranks_whose_collectives_differ_are_named_by_their_files(load):

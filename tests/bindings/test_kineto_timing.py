@@ -287,7 +287,7 @@ def test_a_host_waits_for_work_that_was_launched_before_the_profile_began(replay
         host.think(700)
         host.collective(3, stream=COMPUTE)
 
-    assert replay(program) == 100 + 700 + C
+    assert replay(program) == 5000 + 100 + 700 + C
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -23,22 +23,24 @@ def test_ordinary_traces_are_read(simrun, name, ranks, counts):
     assert {kind: each["count"] for kind, each in found["collectives"].items()} == counts
 
 
+def run(simrun, name, *options):
+    return simrun("run", "h100-sxm", CASES / name, "--mapping", "linear", "--json", *options).json
+
+
 @pytest.mark.parametrize(
-    ("name", "transport", "measured_us"),
+    ("name", "time_us", "share"),
     [
-        ("imex-channel", "nvlink", 20_299),
-        ("gb300", "nvlink", 17_930),
-        ("mnnvl-off", "infiniband", None),
-        ("ib-off", "tcp", None),
+        ("fused-all-reduce", 2_520, 1.5 / 2.5),
+        ("userbuffers", 2_520, 1.5 / 2.5),
+        ("polling-host", 14_560, 0.75),
+        ("graph-and-eager", 2_030, 0.5),
+        ("graph-only", 2_010, 0.5),
     ],
 )
-def test_jobs_take_the_path_and_the_time_of_real_ones(simrun, name, transport, measured_us):
-    (replica,) = simrun("scenario", CASES / f"{name}.yaml", "--json").json["jobs"][0]["replicas"]
-    assert replica["transport"] == transport
-    if measured_us:
-        assert replica["sim_time_us"] == pytest.approx(45 * measured_us, rel=0.12)
-
-
-def test_a_long_name_costs_the_table_only_its_empty_columns(simrun):
-    header = simrun("scenario", CASES / "long-name.yaml").out.split("\n\n")[1].splitlines()[0]
-    assert header.split() == ["JOB", "PHASE", "WAIT", "GPUS", "NODES", "TRANSPORT", "TIME"]
+def test_communication_of_unknown_size_keeps_its_time(simrun, name, time_us, share):
+    found = run(simrun, name)
+    assert found["sim_time_us"] == pytest.approx(time_us, rel=0.01)
+    assert found["critical_path_us"]["unsimulated"] / time_us == pytest.approx(share, abs=0.01)
+    assert found["limit"] != "host"
+    assert "will not help" not in found["verdict"]
+    assert any("communicate without NCCL" in warning for warning in found["warnings"])

@@ -143,9 +143,9 @@ def test_sends_and_receives_take_no_notice_of_the_lists():
     assert chosen("-x NCCL_ALGO=Tree -x NCCL_PROTO=LL", "alltoall")[1] == [("direct", "P2P")]
 
 
-def test_an_excluded_protocol_is_never_taken_in_silence():
-    document, [(_, protocol)] = chosen("-x NCCL_PROTO=LL", size="8G", workers=1)
-    assert (protocol != "LL") == any("lower bound" in text for text in document["warnings"])
+def test_an_excluded_protocol_is_not_taken_though_it_would_be_faster():
+    _, [(_, protocol)] = chosen("-x NCCL_PROTO=LL", size="8G", workers=1)
+    assert protocol == "LL"
 
 
 def test_every_kind_of_variable_together_survives_stripping():

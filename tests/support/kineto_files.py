@@ -6,6 +6,8 @@ Times are microseconds. A call takes no time unless it blocks, so replays have c
 import json
 from collections import defaultdict
 
+from simcore.model.operations import OpType
+
 EPOCH_US = 1_700_000_000_000_000
 COMPUTE, SIDE, NCCL = 7, 9, 20
 MAIN, AUTOGRAD, LOADER = 100, 101, 102
@@ -120,3 +122,17 @@ def write_profiles(folder, program, ranks=2, **options):
         program(recorder := Recorder(rank, ranks, **options))
         (folder / f"rank{rank}.json").write_text(json.dumps(recorder.document()))
     return folder
+
+
+def communication(workload, rank=0):
+    """Type, size and the group's members or the peer, for each operation."""
+    own, found = workload.per_rank[rank], []
+    for op in own.graph.ops[own.graph.ops["type"] >= OpType.SEND]:
+        partner = int(own.partners[op["partner"]])
+        among = partner if op["type"] <= OpType.RECEIVE else workload.groups[partner].tolist()
+        found.append((OpType(op["type"]).label, int(op["bytes"]), among))
+    return found
+
+
+def warned(workload, text):
+    return any(text in warning for warning in workload.warnings)

@@ -14,6 +14,7 @@ import numpy as np
 from simcore.analysis.planning.unit_times import UnitTimes
 from simcore.compile.collective_estimates import interpolate
 from simcore.compile.software import Floats
+from simcore.model.pipeline import passes_ahead
 from simcore.model.transformer import Layer, Transformer
 from simcore.workloads.llm.costs import BYTES, moving
 from simcore.workloads.llm.degrees import Degrees
@@ -21,7 +22,7 @@ from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.layers import Layers, Unit
 from simcore.workloads.llm.memory import kept_width, state_bytes
 from simcore.workloads.llm.recompute import Recompute
-from simcore.workloads.llm.stages import Weights, passes_ahead, recomputed, shard, units, weights
+from simcore.workloads.llm.stages import Weights, recomputed, shard, units, weights
 from simcore.workloads.llm.step import optimiser_work
 
 Kind = tuple[Unit, bool]  # and whether all of it runs forward again

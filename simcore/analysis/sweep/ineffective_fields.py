@@ -65,7 +65,7 @@ def _reason(field: str, workload: Workload) -> str | None:
         return "it is a label"
     tables = [graph.ops for graph in workload.users]
     if field.split(".")[0] in _FABRIC and not any((t["type"] > OpType.HOST).any() for t in tables):
-        return "the workload has no communication"
+        return f"the workload has no {'simulated ' * workload.has_unsimulated}communication"
     if field == "algorithm" and not workload.leaves_algorithm_open:
         return "no collective of the workload leaves its algorithm open"
     if field == "node.tflops" and not by_gpu:

@@ -11,6 +11,8 @@ from starlette.datastructures import UploadFile
 
 from simcore import api, presets
 from simcore.errors import read_warnings, spelling_options, warnings_json
+from simcore.limits import MAX_RANKS
+from simcore.model.reading import Reading
 from simcore.protocol import Name, Page, Presets, WorkloadInfo, as_request_field
 from simcore.service.http_errors import bad_request
 from simcore.service.routes.calls import Call, Caller, IdempotencyKey, Paged
@@ -72,10 +74,15 @@ def upload_workload(
     element_bytes: Annotated[int | None, Query(ge=1, le=16)] = None,
     host_pace: bool = True,
     replicate: bool = False,
+    groups: Annotated[list[str] | None, Query(max_length=64)] = None,
+    widen: Annotated[int | None, Query(ge=1, le=MAX_RANKS)] = None,
+    gradient_bytes: Annotated[str | None, Query(max_length=40)] = None,
     key: IdempotencyKey = None,
 ) -> Any:
     """A workload file, the files of a trace, or a zip or tar file of them. It is read at once."""
-    reading = {"element_bytes": element_bytes, "host_pace": host_pace, "replicate": replicate}
+    reading = Reading(
+        element_bytes, host_pace, replicate, groups or (), widen, gradient_bytes
+    ).given
     inputs = _stored(call, files)
     ((stored_as, blob),) = inputs.items()
     if earlier := call.replay(key, payload := [name, reading, stored_as, blob.sha256]):

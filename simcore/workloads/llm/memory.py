@@ -3,6 +3,7 @@
 from itertools import islice
 
 from simcore.model import kernels
+from simcore.model.pipeline import passes
 from simcore.model.transformer import Layer
 from simcore.workloads.llm.costs import BYTES
 from simcore.workloads.llm.degrees import Degrees
@@ -10,7 +11,6 @@ from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.layers import Unit
 from simcore.workloads.llm.stages import (
     Weights,
-    passes,
     recomputed,
     shard,
     stage_units,
@@ -32,7 +32,8 @@ def memory_bytes(job: LlmJob, stage: int) -> dict[str, int]:
     }
     now = most = 0
     steady = 6 * (len(job.chunks) + job.degrees.pp)  # by then the passes only repeat
-    for backward, chunk, _ in islice(passes(job, stage), steady):
+    order = passes(job.degrees.pp, job.options.interleave, job.microbatches, stage)
+    for backward, chunk, _ in islice(order, steady):
         now += -kept[chunk] if backward else kept[chunk]
         most = max(most, now)
     state = state_bytes(job.degrees, job.options.zero or 0, held)

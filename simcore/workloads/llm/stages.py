@@ -1,6 +1,5 @@
-"""What one pipeline stage holds, and the order in which it does its passes."""
+"""What one pipeline stage holds."""
 
-from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -8,12 +7,6 @@ from simcore.model.transformer import Layer
 from simcore.workloads.llm.degrees import Degrees
 from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.layers import Unit
-
-
-class Pass(NamedTuple):
-    backward: bool
-    chunk: int
-    microbatch: int
 
 
 class Weights(NamedTuple):
@@ -63,27 +56,3 @@ def weights(job: LlmJob, held: list[Unit]) -> Weights:
 def shard(degrees: Degrees, held: Weights) -> float:
     """A GPU's share of the weights, if they are sharded over the GPUs that replicate them."""
     return sum(count / degrees.size(group) for group, count in held._asdict().items())
-
-
-def passes_ahead(stages: int, depth: int, stage: int) -> int:
-    """The forward passes with which a stage warms up."""
-    later = stages - 1 - stage
-    return later if depth == 1 else 2 * later + (depth - 1) * stages
-
-
-def passes(job: LlmJob, stage: int) -> Iterator[Pass]:
-    """One forward, one backward (1F1B), interleaved as in Narayanan et al., 2021."""
-    stages, depth = job.degrees.pp, job.options.interleave
-    total = job.microbatches * depth
-    warm_up = min(passes_ahead(stages, depth, stage), total)
-
-    def nth(index: int, *, backward: bool) -> Pass:
-        lap, place = divmod(index, stages * depth)
-        level = depth - 1 - place // stages if backward else place // stages
-        return Pass(backward, level * stages + stage, lap * stages + place % stages)
-
-    for index in range(total + warm_up):
-        if index < total:
-            yield nth(index, backward=False)
-        if index >= warm_up:
-            yield nth(index - warm_up, backward=True)

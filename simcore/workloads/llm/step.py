@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from functools import cache
 
+from simcore.model.pipeline import passes
 from simcore.workloads.llm.costs import BYTES, CAST_BYTES, CASTS, moving
 from simcore.workloads.llm.job import LlmJob
 from simcore.workloads.llm.layers import Layers, Unit
-from simcore.workloads.llm.stages import passes, recomputed, shard, stage_units, units, weights
+from simcore.workloads.llm.stages import recomputed, shard, stage_units, units, weights
 from simcore.workloads.llm.work import Work
 from simcore.workloads.llm.yaml_writer import Block, Item, Op, block, bytes_of, op, wait
 
@@ -67,7 +68,8 @@ class Step:
         job, (tp, pp, *_) = self.job, self.degrees
         summing = self._among("gradients", "all_reduce", stage_units(job, stage))
         zero, replicated = job.options.zero or 0, bool(summing)
-        for backward, chunk, microbatch in passes(job, stage):
+        order = passes(pp, job.options.interleave, job.microbatches, stage)
+        for backward, chunk, microbatch in order:
             first, last = microbatch == 0, microbatch == job.microbatches - 1
             gathers = zero == 3 or (zero > 0 and first and not backward)
             sums = backward and (last or zero >= 2)

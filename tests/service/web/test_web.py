@@ -359,7 +359,7 @@ def test_a_scenario_from_the_form_and_then_from_its_manifests(user, tmp_path):
     user.audit("manifests")
     user.press("Submit the scenario")
     expect(user.page.locator(".nodes li.bad", has_text="train-worker-1")).to_contain_text("Failed")
-    user.sees("MPIJobFailed", "[aria-label=Conditions]")
+    user.sees("BackoffLimitExceeded", "[aria-label=Conditions]")
     user.choose("job", "train")
     expect(user.page.locator(".nodes", has_text="late-worker")).to_have_count(0)
 
