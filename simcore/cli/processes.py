@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from simcore.cli.launch import PREFIXES, forget_outer_launch, launched
 from simcore.cli.signals import die, stop_with_parent
 from simcore.cli.terminal import TERMINAL
 from simcore.errors import InputError, ProcessError
@@ -17,16 +18,8 @@ from simcore.errors import InputError, ProcessError
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
-# Where launchers state the task count and a task's number. SLURM_NTASKS is not among these: it is
-# set in a batch script too, where a command runs once.
-_LAUNCHERS = {
-    "OMPI_COMM_WORLD_SIZE": "OMPI_COMM_WORLD_RANK",
-    "PMI_SIZE": "PMI_RANK",
-    "SLURM_STEP_NUM_TASKS": "SLURM_PROCID",
-}
 # Hands the command line to the processes of `-n`, past mpiexec's parser. They never launch again.
 _ARGUMENTS = "SIMRUN_ARGUMENTS"
-_OUTER = ("OMPI_COMM_", "PMI_", "PMIX_", "SLURM_STEP_")
 _OPEN_MPI = "libmpi.so.40"
 _INSTALL = 'In a clone of simcore, run: pip install ".[mpi]"'
 _MOST_PROCESSES = 1024
@@ -61,7 +54,7 @@ def parallel_or_local(command: Callable[..., None]) -> Callable[..., None]:
     @_count("Run this many points at once. The result is the same.  [default: one a core]")
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        tasks, _ = _launched()
+        tasks, _ = launched()
         if tasks == 1:
             return command(comm=None, **arguments)
         return _as_task(tasks, arguments["processes"], functools.partial(command, **arguments))
@@ -74,7 +67,8 @@ def command_line() -> list[str]:
 
     All keep stderr until they have joined: a task that cannot must say so itself.
     """
-    if _launched()[1]:
+    forget_outer_launch()
+    if launched()[1]:
         sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
     return json.loads(os.environ[_ARGUMENTS]) if _ARGUMENTS in os.environ else sys.argv[1:]
 
@@ -85,7 +79,7 @@ def _count(text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
 
 
 def _share(command: Callable[..., None], processes: int | None, *, partition: bool) -> None:
-    tasks, _ = _launched()
+    tasks, _ = launched()
     if _ARGUMENTS in os.environ:  # which may have started fewer than `-n`
         return _as_task(tasks, None, command)
     if tasks > 1:
@@ -127,15 +121,6 @@ def _take_part(comm: "Intracomm", command: Callable[..., None]) -> None:
             raise
 
 
-def _launched() -> tuple[int, int]:
-    """How many tasks a launcher says that it has started, and which of them this is."""
-    for count, number in _LAUNCHERS.items():
-        tasks, task = os.environ.get(count, ""), os.environ.get(number, "")
-        if tasks.isdecimal() and int(tasks) > 1:
-            return int(tasks), int(task) if task.isdecimal() else 0
-    return 1, 0
-
-
 def _join(tasks: int) -> "Intracomm":
     if "PMIX_RANK" in os.environ and "PMI_RANK" not in os.environ:
         _prefer_open_mpi()
@@ -152,7 +137,7 @@ def _join(tasks: int) -> "Intracomm":
             f"{tasks} tasks were launched, but {MPI.get_vendor()[0]} sees {MPI.COMM_WORLD.size}: "
             "the launcher belongs to another MPI, and each task would run the whole job.",
             "Use that MPI's own mpiexec; with Slurm, srun --mpi=pmi2; or point MPI4PY_LIBMPI at "
-            "the launcher's libmpi.",
+            "the launcher's libmpi. If only one task runs this, start it with srun --overlap -n 1.",
         )
     return MPI.COMM_WORLD
 
@@ -183,7 +168,7 @@ def _relaunch(processes: int) -> int:
         "HYDRA_LAUNCHER": "fork",  # on this machine, in a Slurm allocation too
         "HYDRA_RMK": "user",
         # What a launcher told this process would mislead the new ones.
-        **{name: value for name, value in os.environ.items() if not name.startswith(_OUTER)},
+        **{name: value for name, value in os.environ.items() if not name.startswith(PREFIXES)},
         _ARGUMENTS: json.dumps(sys.argv[1:]),
     }
     if sys.stderr.isatty():

@@ -12,7 +12,7 @@ import pytest
 
 from support.serving import eventually
 
-_CLIENTS = ("sbatch", "scancel", "scontrol", "sinfo", "squeue")
+_CLIENTS = ("salloc", "sbatch", "scancel", "scontrol", "sinfo", "squeue", "srun")
 _CONFIG = """\
 ClusterName=test
 SlurmctldHost=localhost
@@ -29,6 +29,7 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
+LaunchParameters=use_interactive_step
 KillWait=2
 MessageTimeout=100
 BatchStartTimeout=300
