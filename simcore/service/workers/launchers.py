@@ -3,6 +3,7 @@
 import fcntl
 import math
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -23,8 +24,14 @@ from simcore.service.workers.worker import time_is_up
 _GRACE_S = 10  # for a worker to start, and to notice by itself that its time is up
 _SLURM_POLL_S = 0.5, 10  # at first, and at the slowest
 _SLURM_PATIENCE_S = 60
-# The service's settings may hold the database's password. The others would change what Slurm lists.
-_WITHHELD = ("SIMCORE_", "PG", "SQUEUE_", "SCANCEL_")
+_WITHHELD = (
+    *("SIMCORE_", "PG"),  # may hold the database's password
+    *("SQUEUE_", "SCANCEL_"),  # would change what Slurm lists
+    *("SLURM_CLUSTERS", "SBATCH_CLUSTERS"),  # are passed as an option, where they apply
+    *("OMPI_COMM_", "PMI_", "PMIX_", "SLURM_STEP_"),  # of a launcher that started the service
+)
+_RECEIPT = "sbatch.txt"  # "ID" or "ID;CLUSTER"
+_CLUSTERS = re.compile(r"\0(?:--clusters?[=\0]|-[HOQsv]*M\0?)([^\0]*)")
 
 
 def worker_command(attempt: Attempt) -> list[str]:
@@ -97,9 +104,12 @@ class SlurmLauncher:
 
     def start(self, processes: int) -> None:
         srun = ["srun", "--mpi=pmi2", "--kill-on-bad-exit"] if processes > 1 else []
-        with _locked(self.attempt) as lock:  # sbatch may outlive the service, and succeed
+        # sbatch may outlive the service, and succeed. So it holds the lock and writes the receipt.
+        with _locked(self.attempt) as lock, (self.attempt.path / _RECEIPT).open("w") as receipt:
             done = _slurm(
                 "sbatch",
+                "--parsable",
+                *self._named_clusters(),
                 f"--ntasks={processes}",
                 f"--time={math.ceil(self.settings.time_limit_s / 60) + 2}",
                 *self.settings.sbatch_options,
@@ -108,6 +118,7 @@ class SlurmLauncher:
                 *(f"--chdir={self.attempt.path}", f"--output={STDERR}", "--no-requeue"),
                 "--wrap=exec " + shlex.join(srun + worker_command(self.attempt)),
                 holding=(lock,),
+                stdout=receipt.fileno(),
             )
         if done.returncode:
             message = f"Slurm refused the job: {without_folders(done.stderr).strip()[-500:]}"
@@ -131,7 +142,8 @@ class SlurmLauncher:
 
     def stop(self) -> None:
         if time.monotonic() > self._stop_s:
-            _slurm("scancel", f"--name={self._name}")
+            for clusters in self._places():
+                _slurm("scancel", *clusters, f"--name={self._name}")
             self._since_s = self._ask_s = time.monotonic()
             self._stop_s = self._since_s + _SLURM_POLL_S[1]
 
@@ -146,8 +158,36 @@ class SlurmLauncher:
         return f"Its Slurm job ended as {state}" if state else "Its Slurm job ended"
 
     def _list(self, *options: str) -> str | None:
-        done = _slurm("squeue", "--noheader", "--all", f"--name={self._name}", *options)
-        return None if done.returncode else done.stdout.strip()
+        """The job's line; empty if there is no such job, and None if Slurm cannot tell."""
+        missing: str | None = ""
+        for clusters, needed in self._places().items():
+            where = clusters or ("--sibling",)  # a federation's clusters, as scancel by default
+            done = _slurm("squeue", *where, "--noheader", "--all", f"--name={self._name}", *options)
+            for line in done.stdout.splitlines():
+                # REVOKED is what a federation's other clusters keep of a job.
+                if line and not line.startswith(("CLUSTER: ", "REVOKED")):
+                    return line
+            if done.returncode and needed:
+                missing = None
+        return missing
+
+    def _places(self) -> dict[tuple[str, ...], bool]:
+        """The options that select where the job may be, and whether an answer is needed from there.
+
+        A federation may move it to another of the named clusters than the receipt's.
+        """
+        named, receipt = self._named_clusters(), None
+        with suppress(FileNotFoundError):
+            text = (self.attempt.path / _RECEIPT).read_text(errors="replace")
+            receipt = re.search(r"^\d+(?:;(\S+))?$", text, re.MULTILINE)
+        first = (f"--clusters={receipt[1]}",) if receipt and receipt[1] else ()
+        return {first: True} | ({named: not receipt} if named and named != first else {})
+
+    def _named_clusters(self) -> tuple[str, ...]:
+        """The operator's choice as one option, by sbatch's own precedence."""
+        given = _CLUSTERS.findall("\0".join(("", *self.settings.sbatch_options)))
+        names = given[-1] if given else os.getenv("SLURM_CLUSTERS") or os.getenv("SBATCH_CLUSTERS")
+        return (f"--clusters={names}",) if names else ()
 
 
 Launcher = LocalLauncher | SlurmLauncher
@@ -183,11 +223,14 @@ def _is_locked(attempt: Attempt) -> bool:
     return False
 
 
-def _slurm(*command: str, holding: tuple[int, ...] = ()) -> subprocess.CompletedProcess[str]:
+def _slurm(
+    *command: str, holding: tuple[int, ...] = (), stdout: int = subprocess.PIPE
+) -> subprocess.CompletedProcess[str]:
     try:
         return subprocess.run(
-            command, env=worker_environment(), stdin=subprocess.DEVNULL, capture_output=True,
-            text=True, errors="replace", timeout=_SLURM_PATIENCE_S, pass_fds=holding,
+            command, env=worker_environment(), stdin=subprocess.DEVNULL, stdout=stdout,
+            stderr=subprocess.PIPE, text=True, errors="replace", timeout=_SLURM_PATIENCE_S,
+            pass_fds=holding,
         )  # fmt: skip
     except (OSError, subprocess.TimeoutExpired) as error:
         return subprocess.CompletedProcess(command, 1, "", f"{command[0]}: {type(error).__name__}")

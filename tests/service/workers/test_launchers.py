@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 
 from simcore.machine import usable_cores
+from simcore.service.settings import Settings
+from simcore.service.workers.attempt import Attempt
+from simcore.service.workers.launchers import SlurmLauncher
 from support import slurm
 from support.serve_process import (
     Server,
@@ -192,6 +195,59 @@ def test_the_operators_options_cannot_rename_or_move_a_job(stand_ins, tmp_path):
         line.partition("=")[::2] for line in (tmp_path / "arguments").read_text().split("\n")
     )
     assert ("mine" in last.values(), last["--time"]) == (False, "9")
+
+
+@pytest.fixture
+def on_far(stand_ins, tmp_path):
+    """Gives launchers of a job on the cluster `far`. Real clusters need slurmdbd and MariaDB."""
+    there = 'case "$1" in --clusters=*down*) exit 1;; --clusters=*far*) ;; *) exit;; esac'
+    stand_ins(
+        sbatch='touch job; echo "7;far"',
+        squeue=f'{there}; echo "CLUSTER: far"; [ ! -e job ] || echo "RUNNING (None)"',
+        scancel=f"{there}; rm -f job",
+    )
+    (attempt := Attempt(tmp_path / "run" / "1")).path.mkdir(parents=True)
+    return lambda text: SlurmLauncher(attempt, Settings(tmp_path, sbatch_options=(*text.split(),)))
+
+
+@pytest.mark.parametrize("later", ["-Mnear,far", "", "-Mnear", "-Mdown,far"])
+def test_a_job_is_followed_on_the_cluster_that_took_it_whatever_the_options_become(on_far, later):
+    on_far("-Mnear,far").start(1)
+    assert on_far(later).state() == "In Slurm it is RUNNING."
+    on_far(later).stop()
+    assert on_far(later).state() is None
+
+
+@pytest.mark.parametrize(
+    ("options", "variables"),
+    [
+        ("--clusters=near,far", {}),
+        ("--clusters far --cluster-constraint=near", {}),
+        ("--cluster=far", {}),
+        ("-Mnear -M far --mem=1G", {}),
+        ("-HMfar", {"SLURM_CLUSTERS": "near"}),
+        ("", {"SBATCH_CLUSTERS": "far"}),
+        ("", {"SBATCH_CLUSTERS": "near", "SLURM_CLUSTERS": "far"}),
+    ],
+)
+def test_a_job_with_no_receipt_is_sought_on_the_named_clusters(
+    on_far, tmp_path, monkeypatch, options, variables
+):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "job").touch()
+    assert on_far(options).state() == "In Slurm it is RUNNING."
+    on_far(options).stop()
+    assert on_far(options).state() is None
+
+
+def test_a_job_is_not_given_up_while_a_cluster_that_may_have_it_is_down(on_far):
+    assert on_far("-Mdown,far").state() == "Slurm does not answer."
+
+
+def test_a_job_that_a_federation_has_moved_is_still_running(on_far, stand_ins):
+    stand_ins(squeue='echo "REVOKED (None)"; [ "$1" != --sibling ] || echo "RUNNING (None)"')
+    assert on_far("").state() == "In Slurm it is RUNNING."
 
 
 def test_a_slow_or_silent_slurm_gets_no_second_job(stand_ins, tmp_path):
