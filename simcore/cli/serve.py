@@ -60,7 +60,7 @@ def storage(command: Callable[..., None]) -> Callable[..., None]:
             envvar="SIMCORE_DATABASE_URL",
             show_envvar=True,
             callback=_hidden_from_ps,
-            help="A PostgreSQL database.  [default: SQLite, in --data]",
+            help="postgresql://... or sqlite:////FILE.  [default: SQLite, in --data]",
         ),
         click.option(
             "--data",

@@ -1,12 +1,13 @@
 """Connections and transactions. Writers take turns, so both databases behave alike."""
 
 import errno
+import os
 import re
 import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -27,6 +28,11 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 
 _WRITERS = 0x51AC07E  # PostgreSQL's advisory lock
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_MOUNTS = Path("/proc/self/mountinfo")
+_NETWORK_FILE_SYSTEMS = re.compile(
+    r"nfs4?|cifs|smb3|afs|lustre|gpfs|beegfs|ceph|panfs|wekafs|pvfs2|gfs2|ocfs2"
+    r"|fuse\.(sshfs|glusterfs|ceph(-fuse)?|daos|juicefs|quobyte|s3fs|gcsfuse|rclone)"
+)
 
 
 def now() -> int:
@@ -80,6 +86,11 @@ class Database:
 
     def migrate(self) -> None:
         """Bring the schema up to date: all the way, or not at all."""
+        if self.is_sqlite:
+            file = Path(self.engine.url.database or "").absolute()
+            with suppress(OSError):  # SQLite reports what is wrong with the path
+                file.touch(0o600)
+                _require_local(file)
         try:
             with self.write() as connection:
                 upgrade(connection)
@@ -131,6 +142,24 @@ def is_full(error: BaseException) -> bool:
         or getattr(cause, "sqlite_errorname", None) == "SQLITE_FULL"
         or getattr(cause, "sqlstate", None) == "53100"
     )
+
+
+def _require_local(file: Path) -> None:
+    """The write-ahead log needs shared memory, and any journal needs locks and syncs that work."""
+    device = file.stat().st_dev
+    for mount in _MOUNTS.read_text(errors="replace").splitlines():
+        kind = mount.partition(" - ")[2].partition(" ")[0]
+        holds_it = f" {os.major(device)}:{os.minor(device)} /" in mount
+        if holds_it and _NETWORK_FILE_SYSTEMS.fullmatch(kind):
+            fix = f"Move {file.name}* to a local disk and name it"
+            if not file.stat().st_size:  # just made; moved, it might replace the real one
+                file.unlink()
+                fix = "Name a file on a local disk"
+            local = option("database_url", f"sqlite:////var/lib/simcore/{file.name}")
+            raise InputError(
+                f"{file} is on a network file system ({kind}), where SQLite can lose data.",
+                f"{fix}, as in {local}, or use PostgreSQL. The data folder can stay.",
+            )
 
 
 def _set_up_sqlite(connection: Any, _: object) -> None:
