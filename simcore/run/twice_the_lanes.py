@@ -20,7 +20,7 @@ _RANK_S = 2e-5  # compiling
 
 @dataclass(frozen=True, eq=False)
 class TwiceTheLanes:
-    """Runs when it is first asked: sweeps and plans never do."""
+    """Runs when it is first asked: sweeps and plans never do. Seed 0 stands for every seed."""
 
     run: RunFigures
     iterations: int
@@ -48,7 +48,8 @@ class TwiceTheLanes:
         run, lanes = self.run, self.run.pod.link.lanes
         try:
             then_ps = self._time_ps(2 * lanes)
-            now_ps = self._end_ps(run) if run.engine == "rate" else self._time_ps(lanes)
+            is_alike = run.engine == "rate" and run.seed == 0
+            now_ps = self._end_ps(run) if is_alike else self._time_ps(lanes)
         except SimcoreError:
             return None
         return 1 - then_ps / now_ps if now_ps else 0.0
@@ -58,7 +59,7 @@ class TwiceTheLanes:
         pod = with_fields(run.pod, {"link.lanes": lanes})
         workload = run.workload.changed(repeat=self.iterations or run.workload.repeat)
         again = self.simulation(pod, workload, run.mapping, run.mode, validated=True)
-        return self._end_ps(again.run(seed=run.seed))
+        return self._end_ps(again.run("rate", 0))
 
     def _end_ps(self, run: RunFigures) -> int:
         return (

@@ -301,8 +301,8 @@ def test_with_recorded_waits_any_program_replays_as_it_would_run(tmp_path, took,
             match choose(range(9)):
                 case 0 | 1:
                     host.kernel(us, stream)
-                case 2:
-                    host.think(us)
+                case 2:  # a pause that ends just as a kernel does could not be told from polling
+                    host.think(us * 3 // 4)
                 case 3:
                     events.append(host.collective(all_reduce_us, on=stream))
                 case 4:

@@ -129,7 +129,9 @@ def test_with_fast_nics_the_links_are_the_bound():
     result = run(collective("all_reduce", size, "ring"), on=on)
     assert 1 <= result.sim_time_us / (2 * 3 / 4 * size / 400e3) < 1.01
     assert result.bottlenecks.limit == "link"
-    assert "less if the NICs then limit it" in result.bottlenecks.verdict
+    doubled = {"link.lanes": 8, "switch.per_port_lanes": 8, "limits": "extended"}
+    wider = run(collective("all_reduce", size, "ring"), on=with_fields(on, doubled))
+    assert f"about {1 - wider.sim_time_ps / result.sim_time_ps:.0%}" in result.bottlenecks.verdict
 
 
 def test_pods_of_unlike_sizes_spread_the_load_over_all_their_nics():

@@ -41,6 +41,7 @@ def test_totals_are_over_ranks_and_iterations():
         "compute_us": 3 * 4 * 1.5,
         "kernels": {},
         "host_us": 0,
+        "unsimulated_us": 0,
         "flops": 3 * 2 * 1000,
         "collectives": {
             "all_reduce": {"count": 3 * 3, "bytes": 3 * 3 * 10},
