@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from simcore.limits import MAX_RANKS, MAX_SEEDS
 
@@ -11,11 +11,23 @@ T = TypeVar("T")
 
 Role = Literal["viewer", "editor", "admin"]
 Status = Literal["pending", "starting", "running", "succeeded", "failed", "cancelled"]
-RunKind = Literal["run", "scenario"]
+RunKind = Literal["run", "scenario", "plan", "study"]
 ENDED = ("succeeded", "failed", "cancelled")
 STAGES = ("orchestration", "preprocessing", "engine", "publish")  # the keys of a run's timings
 
-Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
+
+def is_blank(text: str) -> bool:
+    return not any(letter.isprintable() and not letter.isspace() for letter in text)
+
+
+def _not_blank(text: str) -> str:
+    if is_blank(text):
+        raise ValueError("it is blank")
+    return text
+
+
+Line = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
+Name = Annotated[Line, AfterValidator(_not_blank)]
 _Days = Annotated[int, Field(ge=1, le=3650)]
 _Placed = Literal["linear", "best"] | Annotated[list[int], Field(max_length=MAX_RANKS)]
 _Quota = Annotated[int, Field(ge=0, le=1_000_000)]
@@ -33,13 +45,30 @@ class Manifest(RequestBody):
 
 
 class RunRequest(RequestBody):
-    """A run needs a pod and a workload. With `manifests` it is a scenario, and needs neither."""
+    """A run needs a pod and a workload. `manifests`, `plan` or `study` make it another kind."""
 
     pod_id: Name | None = Field(default=None, description="A pod's id, or a preset's name.")
     workload_id: Name | None = Field(
         default=None, description="A workload's id, or a bundled one's name."
     )
     manifests: list[Manifest] | None = Field(default=None, max_length=200)
+    plan: dict[str, Any] | None = Field(
+        default=None, description="A `model`, and any option of `simcore.plan`. It needs a pod."
+    )
+    study: dict[str, Any] | None = Field(
+        default=None, description="A study file's content. It names pods and workloads by id."
+    )
+    files: dict[Name, dict[str, Any]] | None = Field(
+        default=None,
+        max_length=200,
+        description="The content of pod files and of models' config.json, by the names that a "
+        "plan or a study gives them.",
+    )
+    resume_id: Name | None = Field(
+        default=None,
+        description="A study that has ended, whose points are not run again. Without `study`, it "
+        "is that study once more.",
+    )
     name: Name | None = None
     mode: Literal["push", "pull"] = "push"
     engine: Literal["rate", "line"] = "rate"
@@ -48,7 +77,14 @@ class RunRequest(RequestBody):
     seeds: int = Field(default=1, ge=1, le=MAX_SEEDS)
     mapping: _Placed | None = Field(default=None, description="Item i is rank i's GPU.")
     until: Name | None = Field(default=None, description="A simulated time, such as 500ms.")
+    flows: bool = Field(default=False, description="Record each transfer over a fabric.")
     processes: int | None = Field(default=None, ge=1, description="Up to the server's limit.")
+
+    @property
+    def kind(self) -> RunKind:
+        if self.study is not None or self.resume_id:
+            return "study"
+        return "plan" if self.plan is not None else "scenario" if self.manifests else "run"
 
 
 def as_request_field(name: str, value: object) -> str:
@@ -68,6 +104,10 @@ class RunChange(RequestBody):
     keep_days: _Days | None = Field(
         default=None, description="Keep its artifacts so long from now."
     )
+
+
+class WorkloadChange(RequestBody):
+    name: Name
 
 
 class KeyRequest(RequestBody):
@@ -129,6 +169,7 @@ class Validation(BaseModel):
     warnings: list[str] = []
     warning_codes: list[WarningCode] = Field(default=[], description="One for each warning.")
     gpu_total: int | None = None
+    points: int | None = Field(default=None, description="Of a study: its jobs × its pods.")
     spec: dict[str, Any] | None = Field(
         default=None, description="The pod as read, if it could be."
     )
@@ -190,6 +231,18 @@ class Run(BaseModel):
         return self.finished_at is not None
 
 
+class StudyPoint(BaseModel):
+    """One job on one pod. Until it is done, its figures are null."""
+
+    pod: str
+    job: str
+    status: Literal["pending", "succeeded", "failed"] | str
+    unit: str = Field(description="Of `rate`: tokens or iterations.")
+    rate: float | None = Field(default=None, description="A second.")
+    layout: str | None = Field(default=None, description="A model's best, in words.")
+    errors: list[Problem] = []
+
+
 class Log(BaseModel):
     text: str
     next_offset: int = Field(description="Pass it as `offset` to get what follows.")
@@ -246,12 +299,20 @@ class Session(BaseModel):
     csrf_token: str | None = Field(description="With a cookie, send it as X-CSRF-Token to write.")
 
 
+class Change(BaseModel):
+    field: str = Field(description="As in `link.lanes`.")
+    before: Any = Field(description="Null if it had no value. A long one is cut short, as text.")
+    after: Any
+
+
 class AuditEntry(BaseModel):
     ts: datetime
     key_id: str | None = Field(description="Null for the service itself, and its command line.")
     key_name: str
     action: str
     resource: str
+    subject: str | None = Field(default=None, description="The resource's name at that time.")
+    changes: list[Change] = Field(default=[], description="The first 100.")
     outcome: Literal["done", "denied"]
     request_id: str | None
     address: str | None

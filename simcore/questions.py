@@ -210,6 +210,7 @@ def study(
     call, and all but the first get None.
     """
     from simcore.analysis.study.run_study import Study
+    from simcore.analysis.study.sources import Files
     from simcore.analysis.study.study_json import REPORT_NAME
     from simcore.analysis.sweep.run_points import runner_for
 
@@ -219,10 +220,11 @@ def study(
         serve(comm)
         return None
     if isinstance(source, dict):
-        planned, inputs = Study(Document(source, "study"), Path()), []
+        planned, inputs = Study(Document(source, "study"), files := Files(Path())), []
     else:
-        planned, inputs = Study(read_document(source), Path(source).parent), [source]
-    guard = Guard("study", force, (*inputs, *planned.inputs.paths))
+        planned = Study(read_document(source), files := Files(Path(source).parent))
+        inputs = [source]
+    guard = Guard("study", force, (*inputs, *files.paths))
     folder, runner = None if output is None else os.fspath(output), runner_for(processes, comm)
     document = planned.run(runner, folder, guard, progress or (lambda *_: None))
     if folder:
@@ -247,11 +249,11 @@ class Report:
 
 
 def report(
-    *subjects: Result | SweepResult | StudyResult | api.StrPath,
+    *subjects: Result | Plan | SweepResult | StudyResult | api.StrPath,
     title: str | None = None,
     labels: Sequence[str] = (),
 ) -> Report:
-    """Of a result, a sweep, a study, or their files. Several results are compared."""
+    """Of a result, a plan, a sweep, a study, or their files. Several results are compared."""
     from simcore.reports.pages import page_of
 
     given = [

@@ -58,6 +58,7 @@ class _Stripper:
         fields = {field for document in documents for field in policy_fields(document.data)}
         self._manifests, self._clusters = ManifestFilter(labels), ClusterFilter(labels, fields)
         self._workloads = {path for document in documents for path in workload_paths(document)}
+        self._workloads |= set(map(os.path.basename, self._workloads))  # as a browser names them
 
     def strip(self, document: Document) -> Document:
         return replace(document, data=self._data(document))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from simcore.analysis import differences
 from simcore.analysis.intervals import Pairing, change
+from simcore.errors import option
 from simcore.results import statistics
 from simcore.results.bottlenecks import LIMITS, START, UNFINISHED
 from simcore.results.result import Result
@@ -94,6 +95,7 @@ def _side(result: Result, compared: list[Result]) -> dict[str, Any]:
         "engine": result.engine,
         "seeds": [run.seed for run in result.seeds],
         "seeds_compared": [run.seed for run in compared],
+        "has_jitter": differences.has_jitter(result.workload),
         "until_us": result.until_ps and result.until_ps / 1e6,
         "verdict": compared[0].bottlenecks.verdict,
     }
@@ -181,6 +183,8 @@ def _finding(
     elif not interval and jittered:
         cause = "one seed: " if min(counts) == 1 else ""
         evidence += f" ({cause}no confidence interval)"
+    elif not jittered and min(counts) > 1:
+        evidence += " (no confidence interval: without jitter all seeds are alike)"
     return f"{name_b} {claim} {name_a}{workload}", evidence
 
 
@@ -229,11 +233,23 @@ def delta_text(change: dict[str, Any]) -> str:
 
 
 def interval_text(change: dict[str, Any]) -> str:
-    """Empty if the change has no confidence interval."""
-    if not change["ci95_pct"]:
+    """Empty if the change has no confidence interval, or one without width."""
+    if len(set(change["ci95_pct"] or ())) < 2:
         return ""
     low, high = (percent(bound, "+") for bound in change["ci95_pct"])
     return f"{low.removesuffix(' %')} to {high}"
+
+
+def why_no_interval(document: dict[str, Any]) -> str:
+    sides = document["a"], document["b"]
+    if not any(side["has_jitter"] for side in sides):
+        return (
+            "the workload has no jitter, so all seeds give the same times. Give it "
+            f"{option('jitter')}, such as 0.02 for 2 %"
+        )
+    if min(len(side["seeds_compared"]) for side in sides) < 2:
+        return f"that takes several seeds a side, by {option('seeds')}"
+    return "the seeds agree on the change, or the baseline is too noisy"
 
 
 def moved_us(op: dict[str, Any]) -> float:

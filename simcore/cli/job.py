@@ -47,7 +47,7 @@ def connected(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.group()
 def job() -> None:
-    """Submit runs and scenarios to a service, and follow them.
+    """Submit runs, scenarios and studies to a service, and follow them.
 
     SIMCORE_URL and SIMCORE_API_KEY say where and as whom. JOB is a job's id, its first four or more
     characters, or its name.
@@ -64,6 +64,8 @@ def job() -> None:
 @click.option("--keep", is_flag=True, help="Leave the uploaded pod and workload on the service.")
 @options.of_a_run
 @options.algorithm
+@click.option("--flows", is_flag=True, help="Record each transfer over a fabric.")
+@click.option("--resume", metavar="JOB", help="An earlier study, whose points are not run again.")
 @click.option("-n", "--processes", type=int, help="Share the work, up to the service's limit.")
 @click.option("--pod", metavar="POD", help="For manifests, as in `simrun scenario`.")
 @click.option("--workload", metavar="WORKLOAD", help="For the jobs whose annotations name none.")
@@ -77,10 +79,10 @@ def submit(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Queue a run of WORKLOAD on POD, or a scenario of manifests, and print its id.
+    """Queue a run of WORKLOAD on POD, a scenario of manifests or a study, and print its id.
 
     POD and WORKLOAD are local files, presets, or ids on the service. FILE is a file, a folder, or -
-    for standard input: MPIJobs and all else that `simrun scenario` takes.
+    for standard input: MPIJobs and all else that `simrun scenario` takes, or one study file.
     """
     from simcore.cli import job_inputs
     from simcore.client import ServiceError
@@ -90,9 +92,10 @@ def submit(
     if output is not None:
         if not job_inputs.is_run(given["sources"]):
             raise InputError(
-                "-o saves a run's result.", "For a scenario's, use `simrun job fetch`."
+                "-o saves a run's result.", "For another job's, use `simrun job fetch`."
             )
         target = Guard("job", force, (*given["sources"], given["mapping"])).file(output)
+    given["resume"] = given["resume"] and client.find_run(given["resume"])
     with job_inputs.sent(client, **given) as request:
         if dry_run:
             checked = client.validate_run(**request)
@@ -114,8 +117,11 @@ def submit(
 
 @job.command("list")
 @click.option("--status", type=click.Choice(_STATUSES, case_sensitive=False))
-@click.option("--kind", type=click.Choice(["run", "scenario"], case_sensitive=False))
+@click.option(
+    "--kind", type=click.Choice(["run", "scenario", "plan", "study"], case_sensitive=False)
+)
 @click.option("--name", help="Only the jobs with exactly this name.")
+@click.option("--search", metavar="TEXT", help="Only those with this in their name.")
 @click.option("--limit", type=click.IntRange(1, 10**9), default=50, show_default=True)
 @click.option("-w", "--watch", is_flag=True, help="Show changes, until all of them have ended.")
 @connected

@@ -12,7 +12,8 @@ from simcore.cli import options
 from simcore.cli.terminal import say, warn
 from simcore.client import Client, ServiceError
 from simcore.errors import CodedWarning, InputError, SimcoreError, read_warnings
-from simcore.io.file_types import name_of_bytes
+from simcore.io.documents import read_document
+from simcore.io.file_types import name_of_bytes, name_of_data
 from simcore.io.text import to_text
 from simcore.model.pod import Pod, with_graph_file, with_overrides
 
@@ -23,6 +24,13 @@ _JOB_KINDS = ("mpijob", "trainjob", "podcliqueset")
 
 def is_run(sources: tuple[str, ...]) -> bool:
     return len(sources) == 2 and not any(map(_holds_manifests, sources))
+
+
+def _is_study(sources: tuple[str, ...]) -> bool:
+    if len(sources) == 1 and os.path.isfile(sources[0]) and not _holds_manifests(sources[0]):
+        with suppress(SimcoreError):
+            return name_of_data(read_document(sources[0]).data) == "a study file"
+    return False
 
 
 @contextmanager
@@ -41,6 +49,8 @@ def sent(
         if pod or workload:
             raise InputError("--pod and --workload go with manifests.", "Leave them out.")
         pod, workload = sources
+    elif _is_study(sources):
+        request["study"] = sources[0]
     else:
         request["manifests"], name = _manifests(sources)
         request["name"] = request["name"] or name

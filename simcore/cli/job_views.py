@@ -26,7 +26,8 @@ def stage(run: Run) -> tuple[object, ...]:
 def state(run: Run) -> str:
     if run.status == "running" and not run.reason:
         left = f", about {format_wait(run.time_left_s)} left" if run.time_left_s else ""
-        return f"running: {run.progress:.0%}, at {format_time(run.sim_time_us or 0)}{left}"
+        at = f", at {format_time(run.sim_time_us or 0)}" * (run.kind in ("run", "scenario"))
+        return f"running: {run.progress:.0%}{at}{left}"
     reason = "" if (run.reason or run.status).lower() == run.status else f" ({run.reason})"
     return run.status + reason + (f": {run.message}" if run.message and not run.errors else "")
 
@@ -61,7 +62,10 @@ def print_run(run: Run, events: list[Event]) -> None:
 def _facts(run: Run) -> dict[str, str]:
     request, summary = run.request, run.summary or {}
     timings = dict.fromkeys(STAGES) | run.timings_s
-    options = ("mode", "engine", "seed", "until")
+    took = ", ".join(f"{name} {s:.2f} s" for name, s in timings.items() if s is not None)
+    if run.started_at and run.finished_at and run.status != "succeeded":
+        took += f", and it ran for {(run.finished_at - run.started_at).total_seconds():.2f} s"
+    options = {"plan": ("mode",), "study": ()}.get(run.kind, ("mode", "engine", "seed", "until"))
     rate = summary.get("tokens_per_sec")
     facts: dict[str, Any] = {
         "Name": run.name,
@@ -77,7 +81,7 @@ def _facts(run: Run) -> dict[str, str]:
         "Ended": run.finished_at and _local(run.finished_at),
         "Kept until": run.expires_at and _local(run.expires_at),
         "Attempts": run.attempts > 1 and run.attempts,
-        "Took": ", ".join(f"{name} {s:.2f} s" for name, s in timings.items() if s is not None),
+        "Took": took,
         "Simulated time": run.kind == "run" and run.sim_time_us and format_time(run.sim_time_us),
         "Tokens/s": rate and f"{rate:,.0f}",
         "Verdict": summary.get("verdict"),

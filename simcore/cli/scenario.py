@@ -102,6 +102,8 @@ def show(saved: "Saved") -> None:
     for message, (first, *others) in reasons.items():
         line = f"{first} and {len(others):,} more: {message}" if others else f"{first}: {message}"
         say(textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False))
+    if costs := list(summary.mnnvl_costs(saved))[:_MOST_EVENTS]:
+        say("\n" + "\n".join(textwrap.fill(cost, width, break_on_hyphens=False) for cost in costs))
     if events := [summary.event_cells(event) for event in saved.events[-_MOST_EVENTS:]]:
         cut = f" (the last {len(events)} of {len(saved.events):,}; --json has all)"
         say(f"\nEvents{cut}:" if len(saved.events) > len(events) else "\nEvents:")

@@ -202,6 +202,6 @@ def serve(
 @options.parallel_where_faster
 def worker(folder: Path, comm: "Intracomm | LocalCores | None") -> None:
     """Do the job that the service has put into a folder."""
-    from simcore.service.workers.worker import work
+    from simcore.service.workers.work import work
 
     work(folder, comm)

@@ -20,6 +20,7 @@ from simcore.protocol import (
     Problem,
     Run,
     Session,
+    StudyPoint,
     Validation,
     WorkloadInfo,
 )
@@ -37,6 +38,7 @@ __all__ = [
     "Run",
     "ServiceError",
     "Session",
+    "StudyPoint",
     "Validation",
     "WorkloadInfo",
 ]

@@ -4,12 +4,14 @@ import math
 import re
 import time
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any, Self, Unpack
 
 from simcore.client import files
 from simcore.client.access import ClientSettings, StrPath
 from simcore.client.connection import Connection
-from simcore.client.errors import failure
+from simcore.client.errors import ServiceError, failure
 from simcore.client.requests import RunOptions, UnreadableManifest, at, id_of, run_request
 from simcore.client.resource_methods import ResourceMethods
 from simcore.client.transports import AsyncTransport, BlockingTransport
@@ -22,6 +24,7 @@ from simcore.protocol import (
     Page,
     Problem,
     Run,
+    StudyPoint,
     Validation,
     WorkloadInfo,
 )
@@ -31,6 +34,11 @@ _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PREFIX = re.compile(r"[0-9a-f][0-9a-f-]{3,35}")
 _FIRST_POLL_S, _LONGEST_POLL_S = 0.1, 1
 _CANDIDATES = 5
+
+
+def _is_slow(request: dict[str, Any]) -> bool:
+    """Whether the service reads its inputs before it answers."""
+    return bool(request.keys() & {"manifests", "plan", "study", "resume_id"})
 
 
 class AsyncClient(ResourceMethods):
@@ -60,15 +68,48 @@ class AsyncClient(ResourceMethods):
         idempotency_key: str | None = None,
         **options: Unpack[RunOptions],
     ) -> Run:
-        """Queue a run or, with `manifests`, a scenario, which needs neither pod nor workload.
+        """Queue a run, a scenario, a plan or a study.
 
         `manifests` are files or folders, or texts or objects by name; only what the scenario reads
-        of them is sent. However often the request has to be sent, it makes one run; give
-        `idempotency_key` for that to hold across your artifact restarts.
+        of them is sent. `plan` has a `model` and the options of `simcore.plan`, for the pod.
+        `study` is a study file or its content; the local files that it names are sent too.
+        `resume` is a study that has ended, whose points are not run again.
+        However often the request has to be sent, it makes one run; give `idempotency_key` for that
+        to hold across restarts of your program.
         """
-        data = await self._api.transport.run_blocking(lambda: run_request(pod, workload, options))
-        slow = "manifests" in data
-        return await self._api.create(Run, _RUNS, idempotency_key, data=data, slow=slow)
+        async with self._request(pod, workload, options, idempotency_key) as data:
+            return await self._api.create(
+                Run, _RUNS, idempotency_key, data=data, slow=_is_slow(data)
+            )
+
+    @asynccontextmanager
+    async def _request(
+        self,
+        pod: str | Design | None,
+        workload: str | WorkloadInfo | None,
+        options: RunOptions,
+        key: str | None = None,
+    ) -> AsyncIterator[dict[str, Any]]:
+        """A study's local workloads are on the service meanwhile. The run gets its own copies."""
+        blocking, given = self._api.transport.run_blocking, dict(options)
+        uploads: dict[StrPath, WorkloadInfo] = {}
+        try:
+            if (plan := options.get("plan"), study := options.get("study")) != (None, None):
+                from simcore.client.named_files import NamedFiles
+
+                named = await blocking(lambda: NamedFiles(plan, study))
+                for job, name, path in named.workloads:
+                    if path not in uploads:
+                        own_key = key and f"{key[:190]}-{len(uploads)}"
+                        source = await blocking(partial(files.of_workload, path))
+                        uploads[path] = await self.upload_workload(source, idempotency_key=own_key)
+                    job[name] = uploads[path].id
+                given |= {"plan": named.plan, "study": named.study, "files": named.files or None}
+            yield await blocking(lambda: run_request(pod, workload, given))
+        finally:
+            for upload in uploads.values():
+                with suppress(ServiceError):
+                    await self.delete_workload(upload)
 
     async def validate_run(
         self,
@@ -78,22 +119,25 @@ class AsyncClient(ResourceMethods):
     ) -> Validation:
         """Make the checks of `submit`, and submit nothing."""
         try:
-            data = await self._api.transport.run_blocking(
-                lambda: run_request(pod, workload, options)
-            )
+            async with self._request(pod, workload, options) as data:
+                path = f"{_RUNS}/validate"
+                return await self._api.ask(Validation, "POST", path, data=data, slow=True)
         except UnreadableManifest as error:
             return Validation(valid=False, errors=[Problem(**vars(v)) for v in error.violations])
-        slow = "manifests" in data
-        return await self._api.ask(Validation, "POST", f"{_RUNS}/validate", data=data, slow=slow)
 
     async def get_run(self, run: str | Run) -> Run:
         return await self._api.ask(Run, "GET", at(_RUNS, run))
 
     def runs(
-        self, *, status: str | None = None, kind: str | None = None, name: str | None = None
+        self,
+        *,
+        status: str | None = None,
+        kind: str | None = None,
+        name: str | None = None,
+        search: str | None = None,
     ) -> AsyncIterator[Run]:
-        """The newest first."""
-        return self._api.pages(Page[Run], _RUNS, status=status, kind=kind, name=name)
+        """The newest first. `search` is part of the name, in any case."""
+        return self._api.pages(Page[Run], _RUNS, status=status, kind=kind, name=name, search=search)
 
     async def find_run(self, text: str) -> Run:
         """The one run with this id or name, or whose id starts with these 4 or more characters."""
@@ -172,8 +216,13 @@ class AsyncClient(ResourceMethods):
         """The service's, the oldest first. Those inside a scenario are in its result."""
         return self._api.pages(Page[Event], f"{at(_RUNS, run)}/events")
 
+    async def points(self, study: str | Run) -> list[StudyPoint]:
+        """Each job on each pod, as far as the study has got."""
+        listed = self._api.pages(Page[StudyPoint], f"{at(_RUNS, study)}/points")
+        return [point async for point in listed]
+
     async def result(self, run: str | Run) -> dict[str, Any]:
-        """What `simrun run --json` or `simrun scenario --json` prints."""
+        """What `simrun run`, `scenario`, `plan` or `study` prints with `--json`."""
         return await self._api.ask(dict[str, Any], "GET", at("/results", run))
 
     async def compare(self, a: str | Run, b: str | Run) -> dict[str, Any]:

@@ -84,6 +84,7 @@ class Client:
     upload_workload = _blocking(AsyncClient.upload_workload)
     get_workload = _blocking(AsyncClient.get_workload)
     workloads = _iterating(AsyncClient.workloads)
+    rename_workload = _blocking(AsyncClient.rename_workload)
     delete_workload = _blocking(AsyncClient.delete_workload)
 
     submit = _blocking(AsyncClient.submit)
@@ -98,6 +99,7 @@ class Client:
     delete_run = _blocking(AsyncClient.delete_run)
     logs = _iterating(AsyncClient.logs)
     events = _iterating(AsyncClient.events)
+    points = _blocking(AsyncClient.points)
 
     result = _blocking(AsyncClient.result)
     compare = _blocking(AsyncClient.compare)

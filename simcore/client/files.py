@@ -48,6 +48,13 @@ def opened(stack: ExitStack, source: Upload) -> tuple[str, IO[bytes]]:
         ) from None
 
 
+def of_workload(path: Path) -> Path | list[Path]:
+    """What `load_workload` would read: one rank's file stands for its whole trace."""
+    from simcore.bindings.trace_files import trace_files
+
+    return trace_files(path, replicate=False) or path
+
+
 def _selected(files: list[Path]) -> list[Path]:
     """Those that would be read if they lay alone in a folder, as they will on the service."""
     from simcore.bindings.trace_files import workload_files

@@ -28,9 +28,12 @@ class UnreadableManifest(ServiceError):
 
 
 class RunOptions(TypedDict, total=False):
-    """Those of `simrun run`. With `manifests` the run is a scenario."""
+    """Those of `simrun run`. `manifests`, `plan` or `study` make it a job of that kind."""
 
     manifests: Manifests | None
+    plan: Mapping[str, Any] | None
+    study: StrPath | Mapping[str, Any] | None
+    resume: str | Run | None
     name: str | None
     mode: Literal["push", "pull"]
     engine: Literal["rate", "line"]
@@ -39,6 +42,7 @@ class RunOptions(TypedDict, total=False):
     seeds: int
     mapping: Literal["linear", "best"] | Sequence[int] | None
     until: str | None
+    flows: bool
     processes: int | None
 
 
@@ -63,11 +67,12 @@ def plain(value: object) -> Any:
 
 
 def run_request(
-    pod: str | Design | None, workload: str | WorkloadInfo | None, options: RunOptions
+    pod: str | Design | None, workload: str | WorkloadInfo | None, options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Only what was given is sent, so the service's own defaults hold."""
     given: dict[str, Any] = {"pod_id": pod and id_of(pod), **options}
     given["workload_id"] = workload and id_of(workload)
+    given["resume_id"] = (earlier := given.pop("resume", None)) and id_of(earlier)
     if (manifests := options.get("manifests")) is not None:
         texts = _stripped(manifests)
         given["manifests"] = [{"name": name, "content": text} for name, text in texts.items()]

@@ -115,6 +115,11 @@ class ResourceMethods:
         """The uploaded ones, the newest first."""
         return self._api.pages(Page[WorkloadInfo], _WORKLOADS)
 
+    async def rename_workload(self, workload: str | WorkloadInfo, name: str) -> WorkloadInfo:
+        """Runs keep the name that it had."""
+        path = at(_WORKLOADS, workload)
+        return await self._api.ask(WorkloadInfo, "PATCH", path, data={"name": name})
+
     async def delete_workload(self, workload: str | WorkloadInfo) -> None:
         """Runs that were submitted with it keep their copy."""
         await self._api.send("DELETE", at(_WORKLOADS, workload))

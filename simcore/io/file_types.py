@@ -30,6 +30,7 @@ _KEYS = {
     ("nccl_version", "config", "results"): _BENCHMARK,
     ("ops",): "a workload file",
     ("node", "switch"): "a pod file",
+    ("pods", "jobs"): "a study file",
 }
 
 

@@ -21,8 +21,12 @@ class GraphFile(Record):
 
 
 def read_graph(path: Path) -> tuple[GraphLink, ...]:
+    return parse_graph(read_text(path, "YAML, JSON or CSV"), str(path))
+
+
+def parse_graph(text: str, source: str) -> tuple[GraphLink, ...]:
     """From a YAML or JSON list, which may stand under `links`, or from a CSV table."""
-    source, text = str(path), tidy_text(read_text(path, "YAML, JSON or CSV"))
+    text = tidy_text(text)
     if not _STRUCTURED.search(text) and (table := find_table(text, source, _known_columns)):
         document = _from_table(table, source)
     else:

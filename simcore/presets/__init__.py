@@ -49,3 +49,9 @@ def _path(kind: str, name: str, names: list[str]) -> Path:
     if name not in names:
         raise InputError(f"No bundled {kind} is named {name!r}.", f"Use one of {', '.join(names)}.")
     return _FOLDER / f"{kind}s" / f"{name}.yaml"
+
+
+def file_beside(folder: Path, name: str) -> Path | None:
+    """The file that a document in `folder` means by a name; None if it means a preset."""
+    path = folder / name
+    return path if path.exists() or {".", "/"} & set(name) else None

@@ -5,8 +5,13 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from simcore.analysis.comparison import METRICS, delta_text, interval_text, moved_us
-from simcore.errors import option
+from simcore.analysis.comparison import (
+    METRICS,
+    delta_text,
+    interval_text,
+    moved_us,
+    why_no_interval,
+)
 from simcore.reports.axes import legend, line, round_ticks, rows
 from simcore.reports.page import Section, Table
 from simcore.reports.svg import Chart
@@ -70,8 +75,8 @@ def overall(documents: Documents, drawn: list[str], best: str) -> Section:
                         solid_capstyle="butt",
                     )
                     axes.plot(delta, y, **style)
-                    if interval := metrics[label][key]["ci95_pct"]:
-                        axes.plot(interval, [y, y], "|-", color=INK, lw=1.2, ms=10)
+                    if interval_text(change := metrics[label][key]):
+                        axes.plot(change["ci95_pct"], [y, y], "|-", color=INK, lw=1.2, ms=10)
         rows(axes, [METRICS[key] for key in keys])
         round_ticks(axes.xaxis)
         axes.set_xlabel("change from A (%)")
@@ -89,7 +94,7 @@ def overall(documents: Documents, drawn: list[str], best: str) -> Section:
         for key in keys
     ]
     tables = [Table(f"{best} against A", ("Figure", "A", best, "Change"), cells)]
-    sampled = any(changes[key]["ci95_pct"] for changes in metrics.values() for key in keys)
+    sampled = any(interval_text(changes[key]) for changes in metrics.values() for key in keys)
     writers = {"Changes from A": _delta} if len(metrics) > 1 else {}
     if sampled:
         writers["95 % confidence intervals"] = _interval
@@ -105,8 +110,7 @@ def overall(documents: Documents, drawn: list[str], best: str) -> Section:
     if sampled:
         note += "Whiskers are 95 % confidence intervals over the seeds."
     else:
-        note += "There is no confidence interval: that takes several seeds a side "
-        note += f"(run {option('seeds')})."
+        note += f"There is no confidence interval: {why_no_interval(documents[best])}."
     return Section(
         "Changes",
         finding if metrics[best][largest]["delta_pct"] else f"No figure changes in {best}",

@@ -237,15 +237,12 @@ def _first_of_each(keys: NDArray[np.integer]) -> Ints:
 
 
 def _half(layout: Layout, source: str, target: str) -> str:
-    """From the source to the middle. On a grid, a link that passes other nodes bends round them."""
+    """From the source to the middle."""
     (x, y), (far_x, far_y) = layout.places[source], layout.places[target]
     middle: Point = (x + far_x) / 2, (y + far_y) / 2
-    length = math.hypot(far_x - x, far_y - y)
-    if not layout.is_grid or length < 1.1 * layout.pitch:
+    off_x, off_y = layout.bend(source, target)
+    if not (off_x or off_y):
         return f"M{x:.1f} {y:.1f}L{middle[0]:.1f} {middle[1]:.1f}"
-    bend = min(0.16 * length, 0.2 * layout.pitch + 0.03 * length, 60) / length
-    bend *= 1 if (x, y) < (far_x, far_y) else -1
-    off_x, off_y = (far_y - y) * bend, (x - far_x) * bend
     control = (x + middle[0]) / 2 + off_x, (y + middle[1]) / 2 + off_y
     return "M{:.1f} {:.1f}Q{:.1f} {:.1f} {:.1f} {:.1f}".format(
         x, y, *control, middle[0] + off_x, middle[1] + off_y

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from simcore import api
+from simcore.analysis.planning.plan import Plan
 from simcore.analysis.study.study_json import StudyDocument, is_study, read_study
 from simcore.analysis.sweep.sweep_json import SweepDocument, read_sweep
 from simcore.errors import InputError, option
 from simcore.reports.comparison import LABELS, comparison_page
 from simcore.reports.page import Page
+from simcore.reports.plan import plan_page
 from simcore.reports.run import run_page
 from simcore.reports.scenario import scenario_page
 from simcore.reports.study import study_page
@@ -18,7 +20,7 @@ from simcore.results.result import Result
 from simcore.scenario.saved_scenario import is_scenario, read_saved
 from simcore.units import counted
 
-Subject = Result | SweepDocument | StudyDocument | api.StrPath
+Subject = Result | Plan | SweepDocument | StudyDocument | api.StrPath
 
 
 def page_of(subjects: Sequence[Subject], labels: Sequence[str] = ()) -> Page:
@@ -56,12 +58,14 @@ def _is_result(subject: Subject) -> bool:
 
 
 def _of_folder(subject: Subject) -> Page:
+    if isinstance(subject, Plan):
+        return plan_page(subject.to_dict())
     if isinstance(subject, str | os.PathLike):
         if is_scenario(path := os.fspath(subject)):
             return scenario_page(read_saved(path))
         subject = read_study(path) if is_study(path) else read_sweep(path)
     if not isinstance(subject, StudyDocument | SweepDocument):
-        raise TypeError("report takes results, a sweep or a study, or their paths")
+        raise TypeError("report takes results, a plan, a sweep or a study, or their paths")
     return study_page(subject) if isinstance(subject, StudyDocument) else sweep_page(subject)
 
 

@@ -14,6 +14,7 @@ from simcore.model.pod import Fault, Pod
 from simcore.reports.page import Section, Table
 from simcore.reports.svg import Chart, is_narrow, width_of
 from simcore.reports.theme import BLUE, GREY, MUTED, ORANGE, PAPER, TINT
+from simcore.reports.topology_sketch import Sketch, sketch
 from simcore.reports.words import number, short, time
 from simcore.units import counted, format_size
 
@@ -43,7 +44,13 @@ def section(pod: Pod, used: Collection[int], topic: str = "Pod") -> Section:
         Table("Faults", ("Where", "What", "From", "Until"), list(map(_fault, pod.faults)), 2),
     ]
     if pod.fabric and pod.fabric.shape != "rails":
-        return Section(topic, finding, tables=tables)
+        drawn = sketch(pod)
+        note = (
+            "A square is a GPU, and a circle a switch" if drawn["switches"] else "A square is a GPU"
+        )
+        note += "." if drawn["is_whole"] else "; alike switches and wires are drawn as one."
+        chart = Chart(f"The wiring of {pod.topology}", 330, lambda figure: _wire(figure, drawn))
+        return Section(topic, finding, note, chart, tables)
     if len(used) < pod.gpu_total:
         note += "; a hollow one has no rank"
     if any(fault.gpu is not None for fault in pod.faults):
@@ -130,6 +137,18 @@ def _places(count: int, room: int, notable: Iterable[int]) -> list[int | None]:
         for index in chosen:
             places += [index] if not index or index - 1 in chosen else [None, index]
     return places
+
+
+def _wire(figure: Figure, drawn: Sketch) -> None:
+    figure.set_layout_engine("none")
+    axes, alpha = figure.add_axes((0, 0, 1, 1)), min(0.7, 8 / math.sqrt(len(drawn["wires"]) + 1))
+    axes.set(xlim=(0, drawn["width"]), ylim=(drawn["height"], 0), aspect="equal")
+    axes.set_axis_off()
+    wires = [point for wire in drawn["wires"] for point in (*wire, (math.nan, math.nan))]
+    axes.plot(*zip(*wires, strict=True), color=BLUE, lw=0.7, alpha=alpha)
+    size = drawn["gpu_size"] * 330 / max(drawn["width"], drawn["height"])
+    axes.plot(*zip(*drawn["gpus"], strict=True), "s", color=BLUE, ms=max(size, 1.5), mew=0)
+    axes.plot(*zip(*drawn["switches"], strict=True), "o", mec=BLUE, mfc=TINT, ms=11)
 
 
 def _draw(figure: Figure, pod: Pod, used: set[int]) -> None:

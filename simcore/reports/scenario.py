@@ -49,7 +49,10 @@ def scenario_page(saved: Saved) -> Page:
         short(summary.subject(saved), 120),
         f"{verdict}.",
         verdict,
-        [f"{short(row.name)}: {short(row.message, 240)}" for row in troubled[:3]],
+        [
+            *(f"{short(row.name)}: {short(row.message, 240)}" for row in troubled[:3]),
+            *list(summary.mnnvl_costs(saved))[:3],
+        ],
         _figures(saved),
         [*errors, *read_warnings(msgspec.structs.asdict(saved))],
         [*sections, _jobs(saved), _events(saved)],
@@ -143,7 +146,8 @@ def _gantt(saved: Saved, every: list[ReplicaRow]) -> Section:
         else "No job waits",
         "A row for each job, or each replica of a set"
         + (f"; the first {len(shown)} of {len(every):,}" if len(every) > len(shown) else "")
-        + ". A span too short to see is drawn wider. Other time is suspended, restarting, or "
+        + ". A set runs until the end, however fast it is. A span too short to see is drawn wider. "
+        "Other time is suspended, restarting, or "
         "holding GPUs after the end.",
         Chart("When each job waits and runs", _ROW * len(shown) + 130, draw),
         [Table("Time spent", ("Job", "Waiting", "Running", "Other"), cells, most=_MOST_BARS)],

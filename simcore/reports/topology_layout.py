@@ -24,6 +24,16 @@ class Layout(NamedTuple):
     height: float = SIZE
     is_grid: bool = False
 
+    def bend(self, source: str, target: str) -> Point:
+        """How far a wire's middle lies off the straight line: on a grid it goes round others."""
+        (x, y), (far_x, far_y) = self.places[source], self.places[target]
+        length = math.hypot(far_x - x, far_y - y)
+        if not self.is_grid or length < 1.1 * self.pitch:
+            return 0, 0
+        bend = min(0.16 * length, 0.2 * self.pitch + 0.03 * length, 60) / length
+        bend *= 1 if (x, y) < (far_x, far_y) else -1
+        return (far_y - y) * bend, (x - far_x) * bend
+
 
 def lay_out(links: dict[int, Ends], leaves: list[str], sides: Sequence[int] = ()) -> Layout:
     """`sides` are those of a torus, whose routers are drawn as their GPUs."""

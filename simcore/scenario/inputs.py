@@ -73,7 +73,7 @@ def read_inputs(
     operator = manifests.operator or Operator()
     _check_crd(operator, manifests.compute_domains, plan.steps)
     warnings += (warning for source, warning in skipped if source not in resolver.named)
-    warnings += (*cluster.warnings, *manifests.warnings, *plan.warnings)
+    warnings += (*cluster.warnings, *manifests.warnings, *plan.warnings, *resolver.warnings)
     jobs = [step.job for step in plan.steps if isinstance(step, Submit)]
     if any(ANY_TYPE_LABEL in node.labels for node in cluster.nodes):
         warnings += _type_warnings(jobs, pod)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -101,6 +102,7 @@ class WorkloadResolver:
 
     `workload` is for the jobs that name none. Without `paths`, an annotation may name only a
     bundled workload, or a workload file among `texts`, the files that were given by their contents.
+    A browser gives files without their folders, so there a path stands for the file of its name.
     """
 
     def __init__(
@@ -113,8 +115,9 @@ class WorkloadResolver:
         self._texts = {os.path.normpath(name): text for name, text in (texts or {}).items()}
         self.named: set[str] = set()  # the files that an annotation has named
         self._given = workload if isinstance(workload, Workload | None) else load_workload(workload)
-        self._paths = paths
+        self._paths, self._origins = paths, Counter[str]()
         self._read: dict[object, Workload] = {}
+        self._paths_by_name: dict[str, str] = {}  # for which a text without a folder stands
 
     def of(
         self,
@@ -131,6 +134,7 @@ class WorkloadResolver:
             iterations, duration_us = _length(tidied)
         except SimcoreError as error:
             raise _placed(error, f"{place}: " if place else "") from None
+        self._origins[traffic.origin] += 1
         misspelt = (
             CodedWarning(
                 "ANNOTATION_MISSPELT",
@@ -147,10 +151,23 @@ class WorkloadResolver:
             traffic, place=place, iterations=iterations, duration_us=duration_us, warnings=warnings
         )
 
+    @property
+    def warnings(self) -> list[CodedWarning]:
+        """Once all jobs have their traffic."""
+        if self._given is None or not self._origins["annotation"]:
+            return []
+        others = bool(self._origins["--workload"])
+        text = (
+            f"The workload {self._given.name} is not used{' by every job' * others}: "
+            f"{'some name their' if others else 'each job names its'} own in the annotation "
+            f"{WORKLOAD}. To use it there, remove the annotation."
+        )
+        return [CodedWarning("WORKLOAD_NOT_USED", text, workload=self._given.name, by_any=others)]
+
     def _choose(self, name: str | None, commands: list[Sequence[str]], folder: Path) -> JobTraffic:
         if name is not None:
             try:
-                workload = self._of_text(folder / name) or self._load(self._source(name, folder))
+                workload = self._of_text(name, folder) or self._load(self._source(name, folder))
             except SimcoreError as error:
                 raise _placed(error, f"annotation {WORKLOAD}: ") from None
             return JobTraffic(workload.name, "annotation", workload)
@@ -178,9 +195,17 @@ class WorkloadResolver:
             "all-reduce of 1 GiB", "default", self._load(_DEFAULT), warnings=tuple(warnings)
         )
 
-    def _of_text(self, path: Path) -> Workload | None:
-        if (text := self._texts.get(name := os.path.normpath(path))) is None:
+    def _of_text(self, written: str, folder: Path) -> Workload | None:
+        name = path = os.path.normpath(folder / written)
+        if path not in self._texts and folder == Path() and not self._paths:
+            name = Path(path).name
+        if (text := self._texts.get(name)) is None:
             return None
+        if (other := self._paths_by_name.setdefault(name, path)) != path:
+            raise InputError(
+                f"{shown(path)} and {shown(other)} are both named, and there is one file {name}.",
+                "Give the workload files different names, also in the annotations.",
+            )
         if name not in self._read:
             text = text if isinstance(text, str) else decode_text(text, name)
             document = with_source_lines(parse_document(text, name), source_lines(text))
@@ -196,10 +221,11 @@ class WorkloadResolver:
         if name.lower() in bundled:
             return presets.workload_path(name.lower())
         if not (self._paths and name):
-            cause = "" if self._paths else "; files cannot be named here"
+            file = Path(name).name
             raise InputError(
-                f"{shown(name)} is not a bundled workload{cause}.",
-                f"Use one of {', '.join(bundled)}.",
+                f"{shown(name)} is not a bundled workload{', nor among the files' * bool(name)}.",
+                f"{f'Add the workload file {shown(file)}, or use' if file else 'Use'} one of "
+                f"{', '.join(bundled)}.",
             )
         return folder / name
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from simcore.api import simulate, validate
 from simcore.cluster.nccl import NcclSettings
 from simcore.cluster.nodes import Node
-from simcore.errors import CodedWarning, LimitError, ValidationError
+from simcore.errors import CodedWarning, LimitError, SimcoreError, ValidationError
 from simcore.limits import MAX_RANKS
 from simcore.model.pod import Pod
 from simcore.scenario.nccl_choices import NoAlgorithmError, narrowed
@@ -56,6 +57,7 @@ class Cost:
     result: Result | None  # None without GPUs
     links: frozenset[object] = frozenset()  # those of the user's own fabric that it uses
     failure: Failure | None = None
+    mnnvl_iteration_us: float | None = None  # were its nodes joined as far as their NVLink goes
 
     @classmethod
     def failing(cls, code: str, cause: str, fix: str) -> Cost:
@@ -129,7 +131,13 @@ class ReplicaCosts:
         every = (*warnings, *stand_in.warnings, *result.warnings)
         links = _links_used(result) if in_place else frozenset()
         rate = result.tokens_per_sec
-        return Cost(stand_in.transport, whole_us, once_us, rate, every, result, links)
+        cost = Cost(stand_in.transport, whole_us, once_us, rate, every, result, links)
+        joined = [replace(pod, domain="all") for pod in pods], nccl._replace(mnnvl=True)
+        if len(_domains(joined[0], used, joined[1])[0]) < len(domains):
+            with suppress(SimcoreError):  # what might have been must not stop the job
+                other = self.cost(joined[0], traffic, joined[1])
+                return replace(cost, mnnvl_iteration_us=other.iteration_us or None)
+        return cost
 
     def _simulate(
         self, pod: Pod, mapping: tuple[int, ...], traffic: JobTraffic, nccl: NcclSettings

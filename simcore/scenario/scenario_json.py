@@ -128,6 +128,7 @@ class DocumentBuilder:
         running = [(span.start, end) for span, end in spans if span.phase == "Running"]
         cost = replica.cost if latest else None
         result = cost.result if cost else None
+        mnnvl_us = cost.mnnvl_iteration_us if cost else None
         domains, slowdown = self._domains(replica), replica.slowdown
         is_timed = replica.run.traffic.duration_us is not None and not job.is_service
         return schema.SavedReplica(
@@ -147,6 +148,7 @@ class DocumentBuilder:
             iteration_us=cost.iteration_us * slowdown if cost else None,
             tokens_per_sec=cost.tokens_per_s and cost.tokens_per_s / slowdown if cost else None,
             slowdown=slowdown if cost else None,
+            mnnvl_iteration_us=mnnvl_us and mnnvl_us * slowdown,
             digest=result.digest if result else None,
             result=self._file(replica, result) if result else None,
             started_us=running[0][0] / US if running else None,

@@ -59,7 +59,8 @@ class SavedReplica(msgspec.Struct):
     spans: list[SavedSpan]
     workers: list[SavedWorker]
     earlier_workers: list[SavedWorker]
-    slowdown: _Figure | None = None  # 0.1.0 lacks it
+    slowdown: _Figure | None = None  # 0.1.0 lacks these two
+    mnnvl_iteration_us: _Figure | None = None
 
 
 class SavedTraffic(msgspec.Struct):

@@ -54,6 +54,10 @@ class ReplicaRow(NamedTuple):
         )
 
     @property
+    def mnnvl_us(self) -> float:
+        return (self.replica and self.replica.mnnvl_iteration_us) or 0
+
+    @property
     def message(self) -> str:
         return (self.replica or self.job).message
 
@@ -70,6 +74,19 @@ def rows(saved: Saved, *, removed: bool = False) -> Iterator[ReplicaRow]:
             )
         if not replicas:
             yield ReplicaRow(name, job, None)
+
+
+def mnnvl_costs(saved: Saved) -> Iterator[str]:
+    """A sentence for each job whose nodes have NVLink between them, and do not use it."""
+    firsts = {id(row.job): row for row in reversed(list(rows(saved))) if row.mnnvl_us}
+    for row in reversed(firsts.values()):
+        assert row.replica
+        now_us, then_us = row.replica.iteration_us or 0, row.mnnvl_us
+        change = f"{abs(now_us / then_us - 1):.0%} {'more' if now_us >= then_us else 'less'}"
+        yield (
+            f"Without MNNVL, an iteration of {row.name} takes {format_span(now_us)}: {change} "
+            f"than the {format_span(then_us)} with it."
+        )
 
 
 def event_cells(event: SavedEvent) -> tuple[str, ...]:

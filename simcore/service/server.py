@@ -17,7 +17,7 @@ from simcore.protocol import Quotas
 from simcore.service.routes.app import make_app
 from simcore.service.settings import Settings
 from simcore.service.store import accounts
-from simcore.service.store.journal import Actor
+from simcore.service.store.journal import Actor, Edit
 from simcore.service.store.store import Store, lock_data_folder
 from simcore.service.store.tables import tenants
 from simcore.service.workers.launchers import check_launcher
@@ -109,7 +109,12 @@ def _welcome(store: Store, url: str, say: Callable[[str], None], *, to_terminal:
         tenant = accounts.add_tenant(db, "default", Quotas()) if is_first else None
         if tenant and to_terminal:  # shown before the commit, so there is never a key nobody saw
             key, secret = accounts.add_key(db, tenant.id, "admin", "admin")
-            Actor(tenant.id, "simrun serve").audit(db, "POST", f"/v1/admin/keys/{key.id}")
+            Actor(tenant.id, "simrun serve").audit(
+                db,
+                "POST",
+                f"/v1/admin/keys/{key.id}",
+                edit=Edit(key.name, after={"role": key.role}),
+            )
             token = accounts.add_session(db, key.id, is_link=True)
             say(serving)
             say(f"Admin key, shown only now: {secret}")

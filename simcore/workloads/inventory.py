@@ -7,7 +7,7 @@ import numpy as np
 
 from simcore.errors import CodedWarning, warnings_json
 from simcore.model.arrays import Ints
-from simcore.model.operations import COLLECTIVES, NONE, Graph, OpType, work_of
+from simcore.model.operations import COLLECTIVES, NONE, Algorithm, Graph, OpType, work_of
 from simcore.model.workload import Workload
 
 _COPIES = ("Memcpy", "Memset")  # as a profile names them; they take time, but are no compute
@@ -20,6 +20,7 @@ def inventory(workload: Workload) -> dict[str, Any]:
     time_ps: Counter[int] = Counter()
     flops, untimed, copies_ps = 0.0, 0, 0
     kernels: Counter[str] = Counter()
+    algorithms: set[int] = set()
     uses = np.zeros(len(workload.work))
     is_copy = np.array([name.startswith(_COPIES) for name in workload.names], bool)
 
@@ -37,6 +38,7 @@ def inventory(workload: Workload) -> dict[str, Any]:
             chosen = sizes[types == kind]
             count[kind] += times * len(chosen)
             size[kind] += times * _total(chosen)
+        algorithms.update(np.unique(graph.ops["algorithm"]).tolist())
         flops += times * float(graph.ops["flops"].sum())
 
     for first, times in of_rank.items():
@@ -84,6 +86,7 @@ def inventory(workload: Workload) -> dict[str, Any]:
             for kind in COLLECTIVES
             if count[kind]
         },
+        "algorithms": [Algorithm(code).label for code in sorted(algorithms) if code],
         "sends": {"count": count[OpType.SEND], "bytes": size[OpType.SEND]},
         "receives": {"count": count[OpType.RECEIVE], "bytes": size[OpType.RECEIVE]},
         **warnings_json(warnings),

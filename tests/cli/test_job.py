@@ -1,6 +1,7 @@
 """`simrun job`, against a real service on SQLite."""
 
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -8,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+import simcore
+from simcore import presets
+from simcore.io.documents import read_document
 from support import POD_8, ROOT, SIMRUN
 from support.go_between import aim, altered, answer, go_between
 from support.serving import serving
@@ -89,7 +93,7 @@ def test_a_scenario_is_that_of_simrun_scenario_and_shows_its_workers(api, simrun
 def test_a_manifest_sends_no_file_but_a_workload(api, simrun):
     Path("private.yaml").write_text("password: x")
     jobs = (SCENARIOS / "failure/jobs.yaml").read_text()
-    Path("jobs.yaml").write_text(jobs.replace("../step.yaml", "private.yaml"))
+    Path("jobs.yaml").write_text(jobs.replace("step.yaml", "private.yaml"))
     done = simrun("job", "submit", "jobs.yaml")
     assert (done.status, "no readable workload file" in done.err) == (2, True)
 
@@ -234,3 +238,27 @@ def test_a_job_replaces_only_what_a_job_saved(api, simrun):
         done = simrun("job", *command)
         assert (done.status, "--force" in done.err) == (2, True)
     assert len(simrun("job", "list", "--json").json["jobs"]) == 2
+
+
+def test_a_study_file_is_sent_with_what_it_names(api, simrun):
+    Path("ours/tiny").mkdir(parents=True)
+    config = read_document(presets.model_path("llama3-8b")).data | {"num_hidden_layers": 2}
+    Path("ours/tiny/config.json").write_text(json.dumps(config))
+    shutil.copy(POD_8, "ours/pod.yaml")
+    Path("ours/work.yaml").write_text("ops: [{type: all_reduce, bytes: 1MiB}]")
+    jobs = [{"workload": "work.yaml"}, {"model": "tiny", "global_batch": 8}]
+    Path("ours/which.yaml").write_text(json.dumps({"pods": ["pod.yaml", "h100-sxm"], "jobs": jobs}))
+    done = simrun("job", "submit", "ours/which.yaml", "--watch", "--json")
+    job = json.loads(done.out)
+    assert (done.status, job["kind"], job["name"]) == (0, "study", "which")
+    assert simcore.study("ours/which.yaml", processes=1).to_dict().items() <= job["result"].items()
+    assert api.ok("GET", "/v1/workloads")["items"] == []
+    done = simrun("job", "submit", "ours/which.yaml", "--resume", "which", "--watch", "--name", "b")
+    assert job["summary"]["verdict"] in done.out
+    assert "4 of 4 points done already" in simrun("job", "logs", "b").out
+
+
+def test_a_dry_run_refuses_an_algorithm_that_the_pod_cannot_run(stalled, simrun):
+    done = simrun("job", "submit", "ualink-8", "all-reduce", "--algorithm", "switch", "--dry-run")
+    assert done.status == 1
+    assert "cannot reduce" in done.err

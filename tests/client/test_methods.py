@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import io
+import json
 import pickle
 import subprocess
 import sys
@@ -123,3 +124,19 @@ def test_async_timeout_and_cancel_with_the_blocking_client_in_the_same_loop(clie
             assert [found.id async for found in other.runs(status="cancelled")] == [run.id]
 
     asyncio.run(main())
+
+
+def test_a_plan_a_studys_points_and_finding_by_part_of_a_name(client):
+    options = {"global_batch": 8, "seq_len": 512}
+    plan = client.submit("h100-sxm", plan={"model": "llama3-8b", **options}, name="A Plan")
+    upload = client.upload_workload(io.BytesIO(b"ops: [{type: all_reduce, bytes: 1MiB}]"))
+    upload = client.rename_workload(upload, "ours")
+    study = client.submit(study={"pods": ["ualink-8"], "jobs": [{"workload": upload}]})
+    local = simcore.plan("h100-sxm", "llama3-8b", **options)
+    assert (
+        json.loads(json.dumps(local.to_dict())).items() <= client.result(client.wait(plan)).items()
+    )
+    assert client.report(plan).startswith(simcore.report(local).html)
+    (point,) = client.points(client.wait(study))
+    assert (point.pod, point.job, point.status) == ("ualink-8", "ours", "succeeded")
+    assert [run.id for run in client.runs(search="a plan")] == [plan.id]

@@ -1,6 +1,5 @@
 """`simrun serve`, as an operator starts it."""
 
-import ipaddress
 import os
 import re
 import signal
@@ -9,17 +8,14 @@ import ssl
 import subprocess
 import sys
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from support import SIMRUN
 from support.serving import PATIENCE_S, Api
+from support.tls import certificate
 
 
 @contextmanager
@@ -77,15 +73,7 @@ def test_the_databases_password_is_in_neither_the_log_nor_ps(postgresql, tmp_pat
 
 
 def test_with_a_certificate_it_speaks_tls_1_3_alone(tmp_path):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
-    loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    valid = (datetime.now(UTC) + timedelta(days=days) for days in (-1, 1))
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid)
-    certificate = builder.add_extension(loopback, False).sign(key, hashes.SHA256())
-    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
-    (tmp_path / "cert").write_bytes(certificate.public_bytes(pem))
-    (tmp_path / "key").write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain))
-
+    certificate(tmp_path)
     tls = "--tls-cert", "cert", "--tls-key", "key"
     with started(tmp_path, *tls, terminal=True) as (process, url):
         body = {"key": process.stdout.readline().split()[-1]}

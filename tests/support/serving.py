@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import ssl
 import subprocess
 import tempfile
 import threading
@@ -33,11 +32,10 @@ class Api(httpx.Client):
 
     def __init__(self, url, key=None):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading the usual authorities is slow
         # A thread that checks an idle connection may close it just as another takes it up.
         fresh = httpx.Limits(max_keepalive_connections=0)
         super().__init__(
-            base_url=url, headers=headers, timeout=PATIENCE_S, trust_env=False, verify=nobody,
+            base_url=url, headers=headers, timeout=PATIENCE_S, trust_env=False, verify=False,
             limits=fresh,
         )  # fmt: skip
         self.key = key
@@ -105,16 +103,16 @@ class Served:
 
 
 @contextmanager
-def serving(data, **settings):
+def serving(data, tls=None, **settings):
     """In this process. Its chores are done once, first, and its workers are stopped at the end."""
     unlimited = {"requests_per_s": 10**5, "keyless_requests_per_s": 10**5}
     store = Store(Settings(Path(data), **unlimited | settings))
-    server = http_server(store)
+    server = http_server(store, tls)
     service = server.config.app.state.service
     chores = service.dispatcher.chores
     chores.append(chores.clear)
     with listen("127.0.0.1", 0) as listener:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        url = f"http{'s' * bool(tls)}://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=[[listener]])
         served = Served(store, url, service)
         thread.start()

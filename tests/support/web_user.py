@@ -30,7 +30,12 @@ new MutationObserver(changes => changes.forEach(({target}) =>
 _AXE = """async rules => (await axe.run({exclude: ["figure svg *"]}, {
   runOnly: rules ?? ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"], resultTypes: ["violations"],
 })).violations.map(each => `${each.id}: ${each.nodes[0].html} ${each.nodes[0].failureSummary}`)"""
+_NO_CONTROL = re.compile(r"(?<!\w)--[a-z]|simrun|openapi|`(until|\w+_id|seeds|flows|[tpdec]p)\b")
 _IN_THE_DARK = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
+
+
+def newest(api, path="/v1/runs"):
+    return api.ok("GET", path)["items"][0]
 
 
 def expect(subject):
@@ -134,7 +139,7 @@ class User:
             self.sees(text, f"#{described}")
 
     def audit(self, name):
-        """Light on a desktop, and dark on a phone. SIMCORE_SHOTS names a folder for pictures."""
+        """Light on a desktop, and dark on a phone. With SIMCORE_SHOTS, a folder for pictures, all four."""
         from axe_playwright_python.base import AXE_SCRIPT
 
         page = self.page
@@ -142,11 +147,18 @@ class User:
         if not page.evaluate("'axe' in window"):
             page.evaluate(AXE_SCRIPT)
         assert page.locator("#x").count() == 0, "a name became markup"
-        for scheme, size, rules in (("dark", PHONE, _IN_THE_DARK), ("light", DESKTOP, None)):
+        for text in page.locator(".problem, .warnings, .detail").all_inner_texts():
+            assert not _NO_CONTROL.search(text), "a remedy must name the page's own control"
+        looks = [("dark", PHONE, _IN_THE_DARK), ("light", DESKTOP, None)]
+        if folder := os.environ.get("SIMCORE_SHOTS"):
+            looks[1:1] = ("light", PHONE, None), ("dark", DESKTOP, None)
+        for scheme, size, rules in looks:
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size(size)
-            if folder := os.environ.get("SIMCORE_SHOTS"):
-                path = Path(folder, f"{name}-{'phone' if size is PHONE else 'desktop'}.png")
+            if folder:
+                path = Path(
+                    folder, f"{name}-{'phone' if size is PHONE else 'desktop'}-{scheme}.png"
+                )
                 page.screenshot(path=path, full_page=self.front is page)
             # A page that polls may change under axe. A real violation is there the second time too.
             violations = page.evaluate(_AXE, rules) and page.evaluate(_AXE, rules)
@@ -166,7 +178,8 @@ def visiting(browser, url, key=None, *, keyboard=False):
         faults.append(f"a request for {route.request.url}")
         route.abort()
 
-    with browser.new_context(viewport=DESKTOP, reduced_motion="reduce") as context:
+    options = {"viewport": DESKTOP, "reduced_motion": "reduce", "ignore_https_errors": True}
+    with browser.new_context(**options) as context:
         context.set_default_timeout(_WAIT_MS)
         context.add_init_script(_WATCH)
         context.route(re.compile(f"^(?!{re.escape(url)}/)"), block)

@@ -40,6 +40,7 @@ def test_totals_are_over_ranks_and_iterations():
         "ops": 3 * (4 + 2 + 3 + 4 + 4 + 2),
         "compute_us": 3 * 4 * 1.5,
         "kernels": {},
+        "algorithms": [],
         "host_us": 0,
         "unsimulated_us": 0,
         "flops": 3 * 2 * 1000,

@@ -4,7 +4,7 @@ apiVersion: kubeflow.org/v2beta1
 kind: MPIJob
 metadata:
   name: fragile
-  annotations: {simcore.io/workload: ../step.yaml, simcore.io/duration: 1h}
+  annotations: {simcore.io/workload: step.yaml, simcore.io/duration: 1h}
 spec:
   slotsPerWorker: 4
   runPolicy: {backoffLimit: 2, cleanPodPolicy: Running}
@@ -26,7 +26,7 @@ apiVersion: kubeflow.org/v2beta1
 kind: MPIJob
 metadata:
   name: sturdy
-  annotations: {simcore.io/workload: ../step.yaml, simcore.io/duration: 1h}
+  annotations: {simcore.io/workload: step.yaml, simcore.io/duration: 1h}
 spec:
   slotsPerWorker: 4
   runPolicy: {backoffLimit: 2, cleanPodPolicy: Running}

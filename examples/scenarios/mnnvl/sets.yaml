@@ -4,7 +4,7 @@ kind: PodCliqueSet
 metadata:
   name: fast
   annotations:
-    simcore.io/workload: ../step.yaml
+    simcore.io/workload: step.yaml
 spec:
   replicas: 1
   template:
@@ -22,7 +22,7 @@ kind: PodCliqueSet
 metadata:
   name: opted-out
   annotations:
-    simcore.io/workload: ../step.yaml
+    simcore.io/workload: step.yaml
     grove.io/mnnvl-group: none
 spec:
   replicas: 1

@@ -10,7 +10,7 @@ kind: TrainJob
 metadata:
   name: tune-a
   namespace: lab
-  annotations: {simcore.io/workload: ../step.yaml, simcore.io/duration: 3h}
+  annotations: {simcore.io/workload: step.yaml, simcore.io/duration: 3h}
 spec:
   runtimeRef: {name: torch-distributed}
   trainer:
@@ -22,7 +22,7 @@ kind: TrainJob
 metadata:
   name: tune-b
   namespace: lab
-  annotations: {simcore.io/workload: ../step.yaml, simcore.io/duration: 1h}
+  annotations: {simcore.io/workload: step.yaml, simcore.io/duration: 1h}
 spec:
   runtimeRef: {name: torch-distributed}
   trainer:
@@ -34,7 +34,7 @@ kind: TrainJob
 metadata:
   name: pretrain
   namespace: prod
-  annotations: {simcore.io/workload: ../step.yaml, simcore.io/duration: 4h}
+  annotations: {simcore.io/workload: step.yaml, simcore.io/duration: 4h}
 spec:
   runtimeRef: {name: torch-distributed}
   trainer:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 from simcore.analysis.planning.candidates import Candidate, front_of
@@ -21,6 +22,7 @@ from simcore.units import counted, format_time
 from simcore.workloads.llm.generate import Generated, generate
 
 _EFFORT_S = 4.0
+_LATENCIES = {"ttft_ms": "to the first token", "tpot_ms": "for each token"}
 
 
 def make_plan(
@@ -125,21 +127,17 @@ class Plan(Tabular):
         figures = f"{best['tokens_per_sec']:,.0f} tokens/s"
         if self.request.phase == "train":
             figures += f", {format_time(best['sim_time_us'] / self.space.base.steps)} a step"
-        for key, what in (("ttft_ms", "to the first token"), ("tpot_ms", "for each token")):
+        for key, what in _LATENCIES.items():
             figures += f", {format_time(1e3 * best[key])} {what}" if best.get(key) else ""
         limit = f", limited by {LIMITS[best['limit']][0]}" if best["limit"] else ""
         return f"The best is {described(best)}: {figures}{limit}."
 
     def _nearest(self) -> str:
-        service, least = self.request.service, []
-        for key, what, most_us in (
-            ("ttft_ms", "to the first token", service.max_ttft_us),
-            ("tpot_ms", "for each token", service.max_tpot_us),
-        ):
-            if most_us:
-                least.append(
-                    f"{format_time(1e3 * min(one[key] for one in self.candidates))} {what}"
-                )
+        limits_us = self.request.service.max_ttft_us, self.request.service.max_tpot_us
+        least = [
+            f"{format_time(1e3 * min(one[key] for one in self.candidates))} {what}"
+            for key, what in compress(_LATENCIES.items(), limits_us)
+        ]
         return f"The least that was found is {' and, not always with it, '.join(least)}."
 
     @property
@@ -160,6 +158,7 @@ class Plan(Tabular):
             "phase": self.request.phase,
             "profile": space.resolve(self.found[0].options).profile.name,
             "verdict": self.verdict,
+            "certainty": self.certainty,
             "model_error": self.request.error._asdict(),
             "considered": self.considered,
             "simulated": len(self.found),

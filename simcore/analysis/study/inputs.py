@@ -5,16 +5,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from simcore import api
 from simcore.analysis import model_error
 from simcore.analysis.planning.cluster import holding
 from simcore.analysis.planning.plan import make_plan
 from simcore.analysis.planning.request import Request
+from simcore.analysis.study.sources import Sources
 from simcore.analysis.study.study_file import JobEntry, PodEntry, StudyFile
 from simcore.analysis.sweep import identity
 from simcore.analysis.sweep.axes import axis, choice
@@ -32,9 +31,9 @@ from simcore.errors import (
     warnings_json,
 )
 from simcore.io.documents import Document
+from simcore.io.record_errors import dotted
 from simcore.model.pod import Pod
 from simcore.units import counted
-from simcore.workloads.llm.software import read_profiles
 
 MAX_CELLS = 2000  # variants of pods × jobs
 
@@ -119,11 +118,10 @@ class StudyJobs:
 
 
 class Inputs:
-    """Errors name their place in the document. Paths in it are from `folder`."""
+    """Errors name their place in the document."""
 
-    def __init__(self, file: StudyFile, document: Document, folder: Path) -> None:
-        self._file, self._document, self._folder = file, document, folder
-        self.paths: list[Path] = []  # of the files that were read
+    def __init__(self, file: StudyFile, document: Document, sources: Sources) -> None:
+        self._file, self._document, self._sources = file, document, sources
         count = len(file.jobs) * sum(
             math.prod(
                 len(each) for each in entry.vary.values() if isinstance(each, list | tuple | range)
@@ -149,26 +147,21 @@ class Inputs:
     @contextmanager
     def _at(self, *path: str | int) -> Iterator[str]:
         place = self._document.place(path)
+        if not self._document.lines:
+            place += f": {dotted(path)}"
         try:
             yield place
         except InputError as error:
             message = error.message.removeprefix(f"{place}: ")
             raise InputError(f"{place}: {message}", error.remediation) from None
 
-    def _named(self, name: str) -> str:
-        """A file beside the study's, or else a preset."""
-        if (path := self._folder / name).exists() or {".", "/"} & set(name):
-            self.paths.append(path)
-            return str(path)
-        return name
-
     def _variants(self, index: int) -> Iterator[Variant]:
         file, entry = self._file, self._file.pods[index]
         with self._at("pods", index) as place:
             fixed = choice(place, entry.set.items())
             axes = [axis(place, name, values) for name, values in entry.vary.items()]
-            pod = api.load_pod(self._named(entry.pod))
-            grid = build_grid(pod, [[fixed], *axes], "push", "auto")
+            pod = self._sources.pod(entry.pod)
+            grid = build_grid(pod, [[fixed], *axes], "push", "auto", paths=self._sources.are_files)
         family = entry.label or str(pod.name)
         for point in grid.points:
             values = {name: v for name, v in point.values.items() if name not in fixed.values}
@@ -184,13 +177,13 @@ class Inputs:
             target = Target.parse(entry.target) if entry.target else None
             work: Request | SweepJob
             if entry.model:
-                model = api.load_model(self._named(entry.model))
-                profiles = read_profiles(entry.profiles and self._named(entry.profiles))
+                model = self._sources.model(entry.model)
+                profiles = self._sources.profiles(entry.profiles)
                 work = _aiming(Request.of(model, profiles, entry.options), target)
                 name = model.name if work.phase == "train" else f"{model.name}, {work.phase}"
             else:
-                workload = api.load_workload(self._named(entry.workload or ""))
-                placement = api.placement(self._named(entry.mapping or "best"))
+                workload = self._sources.workload(entry.workload or "")
+                placement = self._sources.placement(entry.mapping or "best")
                 work, name = SweepJob(workload, placement=placement, scored=True), workload.name
             job = StudyJob(entry.label or name, work, target, entry.weight)
             if target and target.kind not in ("time", job.unit):

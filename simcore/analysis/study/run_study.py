@@ -1,12 +1,14 @@
 """A study from end to end: check everything, run what is not done yet, and rank the pods."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 
 from simcore import __version__
 from simcore.analysis.study import study_json
 from simcore.analysis.study.inputs import Inputs, StudyJob, StudyJobs, Variant, as_key, sized
+from simcore.analysis.study.sources import Sources
 from simcore.analysis.study.study_file import StudyFile
 from simcore.analysis.study.study_json import Candidate, Cell, Job, StudyDocument
 from simcore.analysis.study.verdict import judge
@@ -37,17 +39,18 @@ class Study:
     """The constructor checks all that can be checked without running."""
 
     @spelling_options(as_key)
-    def __init__(self, document: Document, folder: Path) -> None:
+    def __init__(self, document: Document, sources: Sources) -> None:
         self._source, self._file = document.source, parse_record(StudyFile, document)
-        self.inputs = inputs = Inputs(self._file, document, folder)
+        self.title = self._file.title or Path(self._source).stem
+        self.inputs = inputs = Inputs(self._file, document, sources)
         self._points: dict[int, Point] = {}
-        self._refused: dict[int, Outcome] = {}
+        self._outcomes: dict[int, Outcome] = {}  # at first, of the points that are refused
         for at, variant in enumerate(inputs.variants):
             for index, job in enumerate(inputs.jobs):
                 try:
                     point = sized(job, variant.point, index)
                 except SimcoreError as error:
-                    self._refused[at * len(inputs.jobs) + index] = failed(error.violations)
+                    self._outcomes[at * len(inputs.jobs) + index] = failed(error.violations)
                     continue
                 self._points[at * len(inputs.jobs) + index] = point
                 for prices in (variant.prices, variant.watts):
@@ -86,7 +89,13 @@ class Study:
     def run(
         self, runner: Runner, output: str | None, guard: Guard, progress: Callable[[int, int], None]
     ) -> StudyDocument:
+        """`progress` gets how many of how many points are done."""
         jobs, keys, journal = self.inputs.jobs, {}, None
+
+        def note(outcomes: Mapping[int, Outcome]) -> None:
+            self._outcomes.update(outcomes)
+            progress(len(outcomes), len(self._points))
+
         with ExitStack() as stack:
             if output is not None:
                 check_destination(output, guard)
@@ -95,26 +104,30 @@ class Study:
                 path = place / study_json.JOURNAL_NAME
                 journal = stack.enter_context(open_journal(path, same, guard.force))
                 keys = {i: jobs[point.job].key_on(point) for i, point in self._points.items()}
-            done = run_points(StudyJobs(jobs), self._points, runner, journal, keys, progress)
-            document = self._document(done.outcomes | self._refused)
+            run_points(StudyJobs(jobs), self._points, runner, journal, keys, note)
+            document = self._document(self._outcomes)
             if journal:
                 study_json.save(place, document, guard)
         return document
 
+    def cells(self) -> Iterator[tuple[Variant, StudyJob, Cell | None]]:
+        """Each job on each pod, with None while it has not run."""
+        smallest = min((point.pod.gpu_total for point in self._points.values()), default=1)
+        for index, (variant, job) in enumerate(product(self.inputs.variants, self.inputs.jobs)):
+            outcome, point = self._outcomes.get(index), self._points.get(index)
+            yield variant, job, _cell(variant, job, point, outcome, smallest) if outcome else None
+
     def _document(self, outcomes: dict[int, Outcome]) -> StudyDocument:
         file, jobs, pods = self._file, self.inputs.jobs, []
-        smallest = min((point.pod.gpu_total for point in self._points.values()), default=1)
+        every = [cell for *_, cell in self.cells() if cell]
         for at, variant in enumerate(self.inputs.variants):
             indices = range(at * len(jobs), (at + 1) * len(jobs))
-            cells = [
-                _cell(variant, job, self._points.get(index), outcomes[index], smallest)
-                for job, index in zip(jobs, indices, strict=True)
-            ]
+            cells = [every[index] for index in indices]
             taken = [self._points[index].pod for index in indices if index in self._points]
             pods.append(_candidate(variant, cells, taken))
         said = warnings_json(self._warnings(outcomes))
         document = StudyDocument(
-            title=file.title or Path(self._source).stem,
+            title=self.title,
             model_version=MODEL_VERSION,
             currency=file.currency,
             rank_by=self._rank_by,

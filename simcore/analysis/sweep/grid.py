@@ -34,8 +34,13 @@ class Grid:
     repeats: int  # combinations left out, as equal to an earlier one
 
 
-def build_grid(pod: Pod, axes: Sequence[Sequence[Choice]], mode: str, algorithm: str) -> Grid:
-    """The last axis changes fastest. A field that a point leaves out keeps the pod's value."""
+def build_grid(
+    pod: Pod, axes: Sequence[Sequence[Choice]], mode: str, algorithm: str, *, paths: bool = True
+) -> Grid:
+    """The last axis changes fastest. A field that a point leaves out keeps the pod's value.
+
+    Without `paths`, no file that a field names is read.
+    """
     if (count := math.prod(map(len, axes))) > MAX_POINTS:
         raise LimitError(
             f"The sweep has {count:,} points ({' × '.join(str(len(axis)) for axis in axes)}), "
@@ -55,7 +60,12 @@ def build_grid(pod: Pod, axes: Sequence[Sequence[Choice]], mode: str, algorithm:
         if "link.lane_rate_gbps" in changes and "switch.lane_rate_gbps" not in changes:
             variant = _with_switch_as_fast(variant)
         values = {name: options.get(name) or plain(_field(variant, name)) for name in fields}
-        point = Point(values, with_graph_file(variant), options["mode"], options["algorithm"])
+        point = Point(
+            values,
+            with_graph_file(variant) if paths else variant,
+            options["mode"],
+            options["algorithm"],
+        )
         points.setdefault(json.dumps(values), point)
     return Grid(Point({}, pod, mode, algorithm), fields, list(points.values()), count - len(points))
 

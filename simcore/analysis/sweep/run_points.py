@@ -41,12 +41,12 @@ def run_points(
     runner: Runner,
     journal: Journal | None,
     keys: Mapping[int, str],
-    progress: Callable[[int, int], None],
+    progress: Callable[[Mapping[int, Outcome]], None],
 ) -> Done:
-    """`progress` gets how many of how many points are done, first on resuming."""
+    """`progress` gets the outcomes so far, first on resuming."""
     known = journal.outcomes if journal else {}
     outcomes = {index: known[key] for index, key in keys.items() if key in known}
-    progress(len(outcomes), len(points))
+    progress(outcomes)
     left = {index: point for index, point in points.items() if index not in outcomes}
     runs = SharedRuns()
     with closing(runner(job, left, runs.claim)) as ending:
@@ -55,5 +55,5 @@ def run_points(
                 outcomes[index] = outcome
                 if journal and not outcome.has_error(*_MACHINE_ERRORS):
                     journal.add(keys[index], outcome)
-            progress(len(outcomes), len(points))
+            progress(outcomes)
     return Done(outcomes, len(left), runs.shared)

@@ -96,7 +96,14 @@ class Sweep:
                     open_journal(place / JOURNAL_NAME, sweep, guard.force)
                 )
                 keys = identity.of_points(self.job.workload, self._valid)
-            done = run_points(self.job, self._valid, runner, journal, keys, progress)
+            done = run_points(
+                self.job,
+                self._valid,
+                runner,
+                journal,
+                keys,
+                lambda some: progress(len(some), len(self._valid)),
+            )
             self.ran, self.shared = done.ran, done.shared
             document = self._document(done.outcomes | self._invalid)
             if journal:

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from simcore.protocol import KillSwitch
 from simcore.service.admin.recorder import HOUR, NOBODY
 from simcore.service.store.database import Connection, Row, moment, now
-from simcore.service.store.journal import operator_as
+from simcore.service.store.journal import Edit, operator_as
 from simcore.service.store.store import Store, fact, flags, set_fact
 from simcore.service.store.tables import hours, runs, tenants
 
@@ -46,7 +46,12 @@ def watch(store: Store) -> None:
         elif (rate := switch.error_rate_p95) > THRESHOLD:
             set_fact(db, "kill_switch", {"off": now(), "tripped": now(), "rate": rate})
             set_fact(db, "flags", flags(db).model_dump() | {"scaleup_enabled": False})
-            operator_as(db, "kill switch").audit(db, "PATCH", "/v1/operator/flags")
+            operator_as(db, "kill switch").audit(
+                db,
+                "PATCH",
+                "/v1/operator/flags",
+                edit=Edit(None, {"scaleup_enabled": True}, {"scaleup_enabled": False}),
+            )
             message = "The kill switch has turned runs off: the error rate's P95 is %.1f %%."
             logging.getLogger("simcore").error(message, 100 * rate)
         elif "tripped" in known:

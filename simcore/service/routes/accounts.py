@@ -33,6 +33,7 @@ def create_key(call: Caller, request: KeyRequest) -> NewKey:
     """The key is not kept, so this takes no Idempotency-Key."""
     with call.writing(lambda: str(row.id)) as db:
         row, secret = accounts.add_key(db, call.tenant_id, request.name, request.role)
+        call.edited(request.name, after={"role": request.role})
     return NewKey(**_key(row), key=secret)
 
 
@@ -48,7 +49,8 @@ def list_keys(call: Caller, paging: Paged) -> Page[Key]:
 def revoke_key(call: Caller, id: str) -> None:
     """It stops working at once, and so do its sessions."""
     with call.writing() as db:
-        call.find(db, keys, id, "key")
+        key = call.find(db, keys, id, "key")
+        call.edited(key.name, {"revoked": bool(key.revoked)}, {"revoked": True})
         valid = keys.c.tenant_id == call.tenant_id, keys.c.revoked.is_(None)
         db.execute(keys.update().where(keys.c.id == id, *valid), {"revoked": now()})
         if not db.execute(keys.select().where(keys.c.role == "admin", *valid)).first():
@@ -60,7 +62,8 @@ def list_audit(call: Caller, paging: Paged) -> Page[AuditEntry]:
     """Every change, download, sign-in and denial, the newest first."""
 
     def shown(row: Row) -> AuditEntry:
-        return AuditEntry(**row._asdict(), ts=moment(row.created))
+        more = {"changes": row.changes or [], "ts": moment(row.created)}
+        return AuditEntry.model_validate(row._asdict() | more)
 
     with call.store.db.read() as db:
         return paging.page(db, audit, shown, audit.c.tenant_id == call.tenant_id)
@@ -83,6 +86,7 @@ def create_tenant(call: Caller, request: TenantRequest) -> NewTenant:
     with call.writing(lambda: str(row.id)) as db:
         row = accounts.add_tenant(db, request.name, request)
         key, secret = accounts.add_key(db, row.id, "admin", "admin")
+        call.edited(request.name, after=request.model_dump(exclude={"name"}))
     return NewTenant(**_tenant(row).model_dump(), admin_key=NewKey(**_key(key), key=secret))
 
 
@@ -96,10 +100,12 @@ def list_tenants(call: Caller, paging: Paged) -> Page[Tenant]:
 def change_quotas(call: Caller, id: str, quotas: Quotas) -> Tenant:
     """Those that are left out stay as they are."""
     with call.writing() as db:
-        change = tenants.update().where(tenants.c.id == id).returning(tenants)
-        values = {"id": id} | quotas.model_dump(exclude_unset=True)
-        if not (ID.fullmatch(id) and (row := db.execute(change.values(values)).first())):
+        which, values = tenants.c.id == id, quotas.model_dump(exclude_unset=True)
+        if not (ID.fullmatch(id) and (row := db.execute(tenants.select().where(which)).first())):
             raise not_found("tenant")
+        call.edited(row.name, {key: getattr(row, key) for key in values}, values)
+        change = tenants.update().where(which).returning(tenants)
+        row = db.execute(change.values({"id": id} | values)).one()
     call.service.dispatcher.wake()
     return _tenant(row)
 
@@ -114,7 +120,8 @@ def read_flags(call: Caller) -> Flags:
 def change_flags(call: Caller, change: Flags) -> Flags:
     """Those that are left out stay as they are."""
     with call.writing() as db:
-        changed = flags(db).model_copy(update=change.model_dump(exclude_unset=True))
+        changed = (before := flags(db)).model_copy(update=change.model_dump(exclude_unset=True))
+        call.edited(None, before.model_dump(), changed.model_dump())
         set_fact(db, "flags", changed.model_dump())
     call.service.dispatcher.wake()
     return changed

@@ -34,7 +34,7 @@ _GUARDED = re.compile(r"/(v1|metrics)(/|$)")
 _OPEN = ("POST", "/v1/session")
 _UPLOAD = ("POST", "/v1/workloads")
 _READS = ("GET", "HEAD")
-_CHANGES_NOTHING = re.compile(r"/v1/(session|.*/validate)")
+_CHANGES_NOTHING = re.compile(r"/v1/(session|.*/validate|scaleup/pods/sketch)")
 _BODY_BYTES, _RUN_BYTES = 2**19, 2**24
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",

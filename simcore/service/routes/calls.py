@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar
 
 import sqlalchemy as sa
@@ -16,7 +16,7 @@ from simcore.protocol import Page, Role
 from simcore.service.context import Service
 from simcore.service.http_errors import HttpError, bad_request, not_found
 from simcore.service.store.database import ID, Connection, Row, now
-from simcore.service.store.journal import Actor, emit
+from simcore.service.store.journal import Actor, Edit, emit
 from simcore.service.store.store import Store
 from simcore.service.store.tables import answers
 
@@ -35,6 +35,7 @@ class Call(Actor):
     method: str
     path: str
     cookie: str | None  # the session, if it came by one
+    _edits: list[Edit] = field(default_factory=list)
 
     @property
     def store(self) -> Store:
@@ -59,7 +60,17 @@ class Call(Actor):
         """A transaction that is in the audit log if, and only if, it took effect."""
         with self.store.db.write() as connection:
             yield connection
-            self.audit(connection, self.method, f"{self.path}/{made()}" if made else self.path)
+            path = f"{self.path}/{made()}" if made else self.path
+            self.audit(connection, self.method, path, edit=next(iter(self._edits), None))
+
+    def edited(
+        self,
+        name: str | None,
+        before: dict[str, Any] | None = None,
+        after: dict[str, Any] | None = None,
+    ) -> None:
+        """Within `writing`: what its entry says has changed."""
+        self._edits[:] = [Edit(name, before, after)]
 
     def create(
         self, key: str | None, payload: object, make: Callable[[Connection], Answer]
@@ -68,7 +79,7 @@ class Call(Actor):
         with self.store.db.write() as connection:
             if (earlier := self.earlier(connection, key)) is None:
                 body = make(connection).model_dump(mode="json")
-                self.audit(connection, "POST", f"{self.path}/{body['id']}")
+                self.audit(connection, "POST", f"{self.path}/{body['id']}", edit=Edit(body["name"]))
                 if key is not None:
                     row = {"tenant_id": self.tenant_id, "key": key, "created": now(), "body": body}
                     connection.execute(answers.insert(), row | {"fingerprint": self._hash(payload)})

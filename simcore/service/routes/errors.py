@@ -18,6 +18,17 @@ from simcore.service.store.database import is_full
 
 _MOST_PROBLEMS = 50
 _UNION_PREFIXES = ("literal[", "list[")  # pydantic puts these into a field's path
+_FIXES = {  # by pydantic's type of error
+    "missing": "Give it.",
+    "extra_forbidden": "Leave it out. /openapi.json lists the keys.",
+    "value_error": "Type a name.",
+    "string_too_short": "Type something.",
+    "string_too_long": "Shorten it.",
+    "string_pattern_mismatch": "Use only the characters that it allows.",
+    "int_type": "Give a whole number.",
+    "int_parsing": "Give a whole number.",
+    "float_parsing": "Give a number.",
+}
 _ROUTING_ERRORS = {
     404: ("NOT_FOUND", "There is no such route.", "/openapi.json lists them."),
     405: ("METHOD_NOT_ALLOWED", "This route does not take that method.", "See /openapi.json."),
@@ -82,5 +93,7 @@ def _violation(error: dict[str, Any]) -> Violation:
         field, cause = "", f"it is no JSON, at character {field}: {error['ctx']['error']}"
     elif not path and isinstance(error.get("input"), bytes):
         cause = "it must be sent as Content-Type: application/json"
+    cause = cause.removeprefix("Value error, ")
+    fix = _FIXES.get(error["type"], "Correct its value.") if field else "See /openapi.json."
     message = f"{field or f'The {where}'}: {cause[:1].lower()}{cause[1:]}."
-    return Violation("BAD_REQUEST", message, {"field": field, "in": where}, "See /openapi.json.")
+    return Violation("BAD_REQUEST", message, {"field": field, "in": where}, fix)

@@ -115,9 +115,7 @@ def _attach_copy(call: Call, run: Row, name: str, blob: Blob) -> Blob:
         content = redacted(run, call.store.artifacts.read(blob.address))
         copy = call.store.artifacts.put(call.tenant_id, io.BytesIO(content))
     else:
-        copy = _put_trace(
-            call, name.removeprefix(WORKLOAD), call.store.artifacts.pieces(blob.address)
-        )
+        copy = _put_trace(call, name.rpartition("/")[2], call.store.artifacts.pieces(blob.address))
     attach_late(call, run, _COPY + name, copy)
     return copy
 

@@ -13,8 +13,10 @@ from simcore.errors import SimcoreError, ValidationError, Violation
 from simcore.io.documents import Document, parse_document
 from simcore.io.records import Record, parse_record
 from simcore.io.text import decode_text
+from simcore.model.graph_file import parse_graph
 from simcore.model.pod import LinkPattern, Pod, ScaleUpNode, ScaleUpSwitch
-from simcore.protocol import Design, Page, Problem, Validation
+from simcore.protocol import Design, Page, Problem, Validation, is_blank
+from simcore.reports.topology_sketch import sketch
 from simcore.schemas import json_schema
 from simcore.service.http_errors import bad_request
 from simcore.service.routes.calls import Call, Caller, IdempotencyKey, Paged
@@ -98,6 +100,16 @@ async def validate_pod(
     return await run_in_threadpool(check)
 
 
+@router.post("/scaleup/pods/sketch")
+def sketch_pod(call: Caller, data: Annotated[dict[str, Any], Body()]) -> dict[str, Any]:
+    """Where to draw the GPUs, switches and wires of a valid pod with a fabric. Nothing is saved."""
+    if violations := validation.validate(pod := _read_pod(call, Document(data, "pod"))):
+        raise ValidationError(violations)
+    if not pod.fabric:
+        raise bad_request("fabric: the pod has none.", "Add one.", field="fabric")
+    return dict(sketch(pod))
+
+
 @router.get("/schemas/{kind}")
 def read_schema(kind: Literal["pod", "workload", "mapping"]) -> dict[str, Any]:
     """The JSON Schema of a kind of file."""
@@ -143,14 +155,15 @@ def _add_routes(kind: str) -> None:
             call.find(db, designs, id, kind, of_kind)
         values = _checked(call, kind, data, limits, id)
         with call.writing() as db:
-            call.find(db, designs, id, kind, of_kind)
+            before = call.find(db, designs, id, kind, of_kind)
+            call.edited(before.name, before.spec, values["spec"])
             db.execute(designs.update().where(designs.c.id == id), values)
             return find_design(call, db, kind, id)
 
     @router.delete(path + "/{id}", name=f"delete_{kind}", status_code=204)
     def delete(call: Caller, id: str) -> None:
         with call.writing() as db:
-            call.find(db, designs, id, kind, of_kind)
+            call.edited(call.find(db, designs, id, kind, of_kind).name)
             db.execute(designs.delete().where(designs.c.id == id))
 
 
@@ -165,9 +178,9 @@ def _checked(
         violations = validation.validate_part(kind, record, extended=limits == "extended")
     refuse_invalid(call, violations, begun_s, id if kind == "pod" else None)
     name = (spec := _spec(record)).get("name") or kind
-    if len(name) > 200 or not name.isprintable():
-        fix = "Use up to 200 printable characters."
-        raise bad_request("name: this is no name.", fix, field="name")
+    if len(name) > 200 or not name.isprintable() or is_blank(name):
+        cause = "it is blank" if is_blank(name) else "this is no name"
+        raise bad_request(f"name: {cause}.", "Use 1 to 200 printable characters.", field="name")
     return {"name": name, "spec": spec, "updated": now()}
 
 
@@ -180,6 +193,8 @@ def _read_pod(call: Call, document: Document) -> Pod:
                 for key, value in data.items()
                 if (kind := key.strip().lower()) in _PARTS and isinstance(value, str)
             }
+        if isinstance(fabric := data.get("fabric"), dict) and isinstance(fabric.get("links"), str):
+            models["fabric"] = fabric | {"links": parse_graph(fabric["links"], "fabric.links")}
         document = Document(data | models, document.source, document.lines)
     return parse_record(Pod, document)
 

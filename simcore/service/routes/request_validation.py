@@ -15,6 +15,7 @@ from simcore.service.http_errors import HttpError, bad_request
 
 MOST_FILES = 900  # each may hold a file descriptor; an archive takes more
 _MOST_VALUES = 20_000
+_LISTS = ("groups",)  # options that are given once for each item
 
 
 async def reject_ambiguous(request: Request) -> None:
@@ -22,7 +23,7 @@ async def reject_ambiguous(request: Request) -> None:
     route, query = request.scope["route"], request.query_params
     known = _query_names(route.dependant)
     for name in query:
-        if name not in known or len(query.getlist(name)) > 1:
+        if name not in known or (len(query.getlist(name)) > 1 and name not in _LISTS):
             cause = "it is given twice" if name in known else "this route has no such option"
             fix = f"It takes {', '.join(sorted(known)) or 'none'}."
             details: dict[str, Any] = {"field": name[:100], "in": "query"}

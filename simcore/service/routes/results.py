@@ -12,7 +12,7 @@ from simcore.protocol import ENDED, Artifact, Page
 from simcore.service.http_errors import HttpError, bad_request, not_found
 from simcore.service.routes.calls import Call, Caller
 from simcore.service.routes.inputs import attach_late, downloadable, redacted
-from simcore.service.routes.runs import refuse_expired
+from simcore.service.routes.run_states import refuse_expired
 from simcore.service.store.artifact_store import Blob
 from simcore.service.store.database import Row
 from simcore.service.store.store import attached
@@ -32,7 +32,7 @@ _BYTES: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-
 
 @router.get("/results/{id}")
 def read_result(call: Caller, id: str) -> dict[str, Any]:
-    """By the run's id: what `simrun run --json` or `simrun scenario --json` prints."""
+    """By the run's id: what `simrun run`, `scenario`, `plan` or `study` prints with `--json`."""
     run, blobs = _published(call, id)
     document = json.loads(redacted(run, call.store.artifacts.read(blobs["result.json"].address)))
     document |= warnings_json(read_warnings(document))  # 0.1.0 stored no codes
@@ -81,8 +81,8 @@ def download_artifact(call: Caller, id: str, name: str) -> Response:
     if (blob := downloadable(call, run, blobs, only=name).get(name)) is None:
         raise not_found("artifact")
     call.store.artifacts.verify(blob.address)  # damage must show before the answer begins
-    with call.writing():
-        pass  # only to enter the download in the audit log
+    with call.writing():  # only to enter the download in the audit log
+        call.edited(run.name)
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name.rpartition('/')[2])}",
         "Content-Length": str(blob.size),
@@ -111,7 +111,7 @@ def _published(call: Call, id: str) -> tuple[Row, dict[str, Blob]]:
 def _pair(call: Call, *ids: str) -> list[tuple[Row, dict[str, Blob]]]:
     pair = [_published(call, id) for id in ids]
     if any(run.kind != "run" for run, _ in pair):
-        raise bad_request("Scenarios cannot be compared.", "Choose two runs.")
+        raise bad_request("Scenarios, plans and studies cannot be compared.", "Choose two runs.")
     return pair
 
 
@@ -122,4 +122,5 @@ def _task(call: Call, task: str, results: list[tuple[Row, dict[str, Blob]]]) -> 
         for name in ["result.h5" if run.kind == "run" else "result.json"]
     }
     names = [f"{run.id[:8]}.h5" for run, _ in results]
-    return call.service.tasks.done({"task": task, "names": names}, inputs)
+    job = {"task": task, "kind": results[0][0].kind, "names": names}
+    return call.service.tasks.done(job, inputs)

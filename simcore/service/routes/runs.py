@@ -1,6 +1,7 @@
 """Submitting, watching and ending runs."""
 
 import codecs
+import json
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cache, partial
@@ -12,8 +13,8 @@ from simcore.errors import SimcoreError, warnings_json
 from simcore.protocol import (
     ENDED,
     Event,
+    Line,
     Log,
-    Name,
     Page,
     Problem,
     Run,
@@ -21,13 +22,14 @@ from simcore.protocol import (
     RunKind,
     RunRequest,
     Status,
+    StudyPoint,
     Validation,
 )
-from simcore.service.http_errors import HttpError
 from simcore.service.routes.auth import too_many
 from simcore.service.routes.calls import Call, Caller, IdempotencyKey, Paged
 from simcore.service.routes.errors import AsciiJsonResponse
 from simcore.service.routes.inputs import redacted
+from simcore.service.routes.run_states import refuse_expired, refuse_unended
 from simcore.service.routes.submission import QueueFull, Submission
 from simcore.service.store.database import DAY, Connection, Row, moment, now
 from simcore.service.store.journal import event_of
@@ -35,7 +37,7 @@ from simcore.service.store.store import attached
 from simcore.service.store.tables import events, runs
 from simcore.service.store.usage import usage
 from simcore.service.workers import queue
-from simcore.service.workers.attempt import LOG
+from simcore.service.workers.attempt import LOG, POINTS
 from simcore.service.workers.supervisor import attempt_of
 from simcore.units import time_left_s
 
@@ -69,9 +71,9 @@ def submit_run(call: Caller, request: RunRequest, key: IdempotencyKey = None) ->
 
 @router.post("/runs/validate")
 def validate_run(call: Caller, request: RunRequest) -> Validation:
-    """Make the checks of a submission, and submit nothing."""
+    """Make the checks of a submission, compile a small upload for its pod, and submit nothing."""
     try:
-        submission = Submission(call, request)
+        submission = Submission(call, request, thorough=True)
     except SimcoreError as error:
         if getattr(error, "status", 422) != 422:
             raise
@@ -79,8 +81,8 @@ def validate_run(call: Caller, request: RunRequest) -> Validation:
     with call.store.db.read() as db:
         if (room := usage(db, call.tenant_id)).free_bytes <= 0:
             return _invalid(room.quota_error("this run's results"))
-    warnings: dict[str, Any] = warnings_json(submission.warnings)
-    return Validation(valid=True, errors=[], gpu_total=submission.job["gpu_total"], **warnings)
+    facts: dict[str, Any] = warnings_json(submission.warnings) | {"points": submission.points}
+    return Validation(valid=True, errors=[], gpu_total=submission.job["gpu_total"], **facts)
 
 
 def _invalid(error: SimcoreError) -> Validation:
@@ -93,12 +95,15 @@ def list_runs(
     paging: Paged,
     status: Status | None = None,
     kind: RunKind | None = None,
-    name: Name | None = None,
+    name: Line | None = None,
+    search: Annotated[Line | None, Query(description="Part of the name, in any case.")] = None,
     id_prefix: Annotated[str | None, Query(pattern=r"^[0-9a-f-]{1,36}$")] = None,
 ) -> Page[Run]:
     """The newest first."""
     given = {"tenant_id": call.tenant_id, "status": status, "kind": kind, "name": name}
     where = [runs.c[column] == value for column, value in given.items() if value]
+    if search:
+        where.append(runs.c.name.icontains(search, autoescape=True))
     if id_prefix:
         where.append(runs.c.id.startswith(id_prefix))
     with call.store.db.read() as db:
@@ -117,10 +122,16 @@ def change_run(call: Caller, id: str, change: RunChange) -> Run:
     with call.writing() as db:
         run = call.find(db, runs, id, "run")
         if change.keep_days:
-            refuse_expired(_ended(run))
+            refuse_expired(refuse_unended(run))
             queue.keep_until(db, id, now() + change.keep_days * DAY)
         queue.move(db, run, name=change.name or run.name)
-        return Presenter(call, db)(call.find(db, runs, id, "run"))
+        changed = call.find(db, runs, id, "run")
+        call.edited(run.name, *map(_changeable, (run, changed)))
+        return Presenter(call, db)(changed)
+
+
+def _changeable(run: Row) -> dict[str, Any]:
+    return {"name": run.name, "expires_at": run.expires and moment(run.expires).isoformat()}
 
 
 @router.post("/runs/{id}/cancel")
@@ -132,6 +143,8 @@ def cancel_run(call: Caller, id: str) -> Run:
             queue.finish(db, run, "cancelled", {}, call.store.settings.keep_days)
         elif run.status not in ENDED:
             queue.move(db, run, cancelling=True)
+        status = run.status if run.status in ENDED else "cancelled"
+        call.edited(run.name, {"status": run.status}, {"status": status})
         return Presenter(call, db)(call.find(db, runs, id, "run"))
 
 
@@ -139,7 +152,7 @@ def cancel_run(call: Caller, id: str) -> Run:
 def delete_run(call: Caller, id: str) -> None:
     """Remove a run that has ended, with its artifacts."""
     with call.writing() as db:
-        _ended(call.find(db, runs, id, "run"))
+        call.edited(refuse_unended(call.find(db, runs, id, "run")).name)
         call.store.detach(db, id)
         db.execute(runs.delete().where(runs.c.id == id))
 
@@ -153,6 +166,19 @@ def list_run_events(call: Caller, id: str, paging: Paged) -> Page[Event]:
         return paging.page(
             db, events, lambda row: Event(**event_of(row)), *of_run, oldest_first=True
         )
+
+
+@router.get("/runs/{id}/points")
+def list_points(call: Caller, id: str) -> Page[StudyPoint]:
+    """A study's, as far as it has got. All on one page; none before it starts."""
+    with call.store.db.read() as db:
+        refuse_expired(run := call.find(db, runs, id, "run"))
+        blob = attached(db, id).get(POINTS)
+    content = call.store.artifacts.read(blob.address) if blob else b"[]"
+    if run.status not in ENDED:
+        with suppress(OSError):
+            content = (attempt_of(call.store, run).kept / POINTS).read_bytes()
+    return Page(items=json.loads(content or b"[]"), next_cursor=None)
 
 
 @router.get("/runs/{id}/logs")
@@ -169,19 +195,6 @@ def read_log(call: Caller, id: str, offset: Annotated[int, Query(ge=0, le=2**53)
     complete = run.status in ENDED and len(content) < _LOG_BYTES
     text, used = codecs.utf_8_decode(content, "replace", complete)  # never half a character
     return Log(text=text, next_offset=offset + used, complete=complete)
-
-
-def refuse_expired(run: Row) -> None:
-    if run.expires and run.expires < now():
-        message = f"This run's artifacts expired on {moment(run.expires):%Y-%m-%d}."
-        raise HttpError(410, "EXPIRED", message, "Submit it again: the result will be the same.")
-
-
-def _ended(run: Row) -> Row:
-    if run.status not in ENDED:
-        fix = "Wait for it to end, or cancel it."
-        raise HttpError(409, "NOT_ENDED", f"The run is {run.status}.", fix)
-    return run
 
 
 class Presenter:

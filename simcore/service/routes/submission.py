@@ -2,27 +2,40 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
+
+import sqlalchemy as sa
 
 from simcore import api, validation
 from simcore.cluster.durations import parse_span
 from simcore.errors import CodedWarning, SimcoreError, read_warnings
 from simcore.model.memory import MemoryNeed
 from simcore.model.pod import Pod
-from simcore.protocol import Manifest, RunRequest
+from simcore.protocol import RunRequest, WorkloadInfo
 from simcore.service.http_errors import HttpError, bad_request
 from simcore.service.routes.calls import Call
 from simcore.service.routes.inputs import IS_STRIPPED, put_stripped
 from simcore.service.routes.pods import find_design, preset_pods, refuse_invalid
+from simcore.service.routes.run_states import refuse_expired, refuse_unended
 from simcore.service.routes.workloads import bundled, find_workload
 from simcore.service.store.artifact_store import Blob
-from simcore.service.store.database import Connection, Row, insert
+from simcore.service.store.database import ID, Connection, Row, insert
 from simcore.service.store.store import attach, attached, flags
 from simcore.service.store.tables import runs, workloads
 from simcore.service.workers import queue
-from simcore.service.workers.attempt import MANIFESTS
+from simcore.service.workers.attempt import INPUT, JOURNAL, MANIFESTS, WORKLOAD
+
+_NEEDS = {"run": ("pod_id", "workload_id"), "plan": ("pod_id",)}
+_OF_BOTH = ("pod_id", "workload_id", "manifests", "mode", "engine", "seed", "until")
+_TAKES = {  # besides a name
+    "run": (*_OF_BOTH, "algorithm", "seeds", "mapping", "flows", "processes"),
+    "scenario": _OF_BOTH,
+    "plan": ("pod_id", "plan", "files", "mode"),
+    "study": ("study", "files", "resume_id", "processes"),
+}
+_QUICKLY_READ_BYTES = 2**24
 
 
 class QueueFull(Exception):
@@ -31,14 +44,18 @@ class QueueFull(Exception):
 
 
 class Submission:
-    """The constructor raises for every error that can be found before the run starts."""
+    """The constructor raises for every error that can be found before the run starts.
 
-    def __init__(self, call: Call, request: RunRequest) -> None:
-        begun_s, self.call, self.request = time.perf_counter(), call, request
-        self.kind = "scenario" if request.manifests else "run"
+    With `thorough` it takes a second longer, to compile a workload that might not suit the pod.
+    """
+
+    def __init__(self, call: Call, request: RunRequest, *, thorough: bool = False) -> None:
+        self._begun_s, self.call, self.request = time.perf_counter(), call, request
         self.warnings: Sequence[CodedWarning] = ()
-        self._check_options()
+        self.points: int | None = None
         self.inputs: dict[str, Blob] = {}
+        self._owners: list[tuple[sa.Table, str, str]] = []  # of those inputs
+        self._check_options()
         design = preset_pods().get(request.pod_id or "")
         workload = bundled().get(request.workload_id or "")
         uploaded, reading = None if workload else request.workload_id, None
@@ -47,14 +64,13 @@ class Submission:
                 design = find_design(call, db, "pod", request.pod_id) if request.pod_id else None
                 if uploaded:
                     workload = find_workload(call, db, uploaded)
-                    reading = call.find(db, workloads, uploaded, "workload").reading
-                    self.inputs = attached(db, uploaded)
+                    reading = self._take_workload(db, uploaded, WORKLOAD).reading
         pod = design and _pod(json.dumps(design.spec))
         shown = request.model_dump() | {
             "manifests": [manifest.name for manifest in request.manifests or ()]
         }
         self.job: dict[str, Any] = {
-            "task": self.kind,
+            "task": request.kind,
             "request": shown,
             "request_id": call.request_id,
             "pod": design and design.spec,
@@ -63,30 +79,24 @@ class Submission:
             "bundled": None if uploaded else request.workload_id,
             "reading": reading,
         }
-        if request.manifests:
-            self._check_manifests(request.manifests)
-            self.name = request.name or request.manifests[0].name
-        elif pod and workload:
-            ranks = workload.ranks or max(pod.gpu_total, workload.summary["least_ranks"])
-            violations = validation.validate(pod, ranks, api.placement(request.mapping))
-            refuse_invalid(call, violations, begun_s, request.pod_id)
-            need = MemoryNeed(*map(workload.summary.get, ("memory_bytes", "hbm_GiB")))
-            self.warnings = [*validation.hbm_warnings(pod, need)]
-            self.name = request.name or f"{workload.name} on {pod.name}"[:200]
+        if pod and workload and request.kind == "run":
+            name = self._check_run(pod, workload, thorough)
+        elif request.kind == "scenario":
+            name = self._check_manifests()
+        else:
+            name = self._check_question()
+        self.name = request.name or "".join(filter(str.isprintable, name))[:200]
 
     def _check_options(self) -> None:
-        request, most = self.request, self.call.store.settings.processes
-        for field in ("pod_id", "workload_id"):
-            if not request.manifests and getattr(request, field) is None:
-                raise _bad_field(
-                    field, "a run needs it", "Give it, or give a scenario's manifests."
-                )
+        request, kind, most = self.request, self.request.kind, self.call.store.settings.processes
+        for field in _NEEDS.get(kind, ()):
+            if getattr(request, field) is None:
+                other = ", or give a scenario's manifests" * (kind == "run")
+                raise _bad_field(field, f"a {kind} needs it", f"Give it{other}.")
         if (request.processes or 1) > most:
             raise _bad_field("processes", f"this service allows {most}", "Leave it out.")
-        if request.manifests:
-            for field in ("algorithm", "seeds", "mapping", "processes"):
-                if getattr(request, field) != RunRequest.model_fields[field].default:
-                    raise _bad_field(field, "a scenario does not take it", "Leave it out.")
+        for field in request.model_dump(exclude_defaults=True, exclude={"name", *_TAKES[kind]}):
+            raise _bad_field(field, f"a {kind} does not take it", "Leave it out.")
         try:
             if request.until is not None:
                 (parse_span if request.manifests else api.stop_ps)(request.until)
@@ -95,7 +105,38 @@ class Submission:
         except SimcoreError as error:
             raise bad_request(error.message, error.remediation, field="until") from None
 
-    def _check_manifests(self, manifests: list[Manifest]) -> None:
+    def _take_workload(self, db: Connection, id: str, folder: str) -> Row:
+        row = self.call.find(db, workloads, id, "workload")
+        self._owners.append((workloads, id, "workload"))
+        for name, blob in attached(db, id).items():
+            self.inputs[folder + name.removeprefix(WORKLOAD)] = blob
+        return row
+
+    def _ask_worker(self, task: str) -> dict[str, Any]:
+        with self.call.service.tasks.done(self.job | {"task": task}, self.inputs) as (answer, _):
+            return dict(answer)
+
+    def _check_run(self, pod: Pod, workload: WorkloadInfo, thorough: bool) -> str:
+        request, summary = self.request, workload.summary
+        ranks = workload.ranks or max(pod.gpu_total, summary["least_ranks"])
+        violations = validation.validate(pod, ranks, api.placement(request.mapping))
+        refuse_invalid(self.call, violations, self._begun_s, request.pod_id)
+        if request.flows and not pod.fabric:
+            raise _bad_field("flows", f"{pod.name} has no fabric", "Add one to the pod.")
+        self.warnings = [
+            *validation.hbm_warnings(
+                pod, MemoryNeed(*map(summary.get, ("memory_bytes", "hbm_GiB")))
+            )
+        ]
+        always_reduces = pod.switch.reduction and not (pod.fabric and pod.fabric.shape != "rails")
+        asks_switch = "switch" in (request.algorithm, *summary.get("algorithms", ()))
+        is_small_upload = workload.created_at and workload.size_bytes <= _QUICKLY_READ_BYTES
+        if (asks_switch and not always_reduces) or (thorough and is_small_upload):
+            self._ask_worker("check_run")
+        return f"{workload.name} on {pod.name}"
+
+    def _check_manifests(self) -> str:
+        manifests = self.request.manifests or []
         texts = {manifest.name: manifest.content for manifest in manifests}
         if len(texts) < len(manifests):
             raise _bad_field("manifests", "two have one name", "Rename one.")
@@ -103,22 +144,75 @@ class Submission:
         self.inputs[MANIFESTS], answer = put_stripped(self.call, check, self.inputs)
         self.job[IS_STRIPPED] = True
         self.warnings = read_warnings(answer)
+        return manifests[0].name
+
+    def _check_question(self) -> str:
+        """A plan or a study. What it names is copied, so that the worker needs no database."""
+        request, name = self.request, None
+        self.job |= {"files": dict(request.files or {}), "workloads": {}}
+        with self.call.store.db.read() as db:
+            for id in _ids(request.study, "pods", "pod"):
+                self.job["files"].setdefault(id, find_design(self.call, db, "pod", id).spec)
+            for id in _ids(request.study, "jobs", "workload"):
+                row = self._take_workload(db, id, f"{WORKLOAD}{id}/")
+                self.job["workloads"][id] = {"name": row.name, "reading": row.reading}
+            if request.resume_id:
+                name = self._resume(db, request.resume_id)
+        answer = self._ask_worker(f"check_{request.kind}")
+        self.warnings, self.points = read_warnings(answer), answer.get("points")
+        return str(name or answer["name"])
+
+    def _resume(self, db: Connection, id: str) -> str | None:
+        """Takes the earlier study's journal. If it is the same study, gives its name."""
+        earlier = self.call.find(db, runs, id, "study", runs.c.kind == "study")
+        refuse_expired(refuse_unended(earlier))
+        self._owners.append((runs, id, "study"))
+        blobs = attached(db, id)
+        if journal := blobs.get(JOURNAL) or blobs.get(INPUT + JOURNAL):
+            self.inputs[INPUT + JOURNAL] = journal
+        if self.request.study is not None:
+            return None
+        self.inputs |= {name: blob for name, blob in blobs.items() if name.startswith(WORKLOAD)}
+        self.job |= {key: earlier.job[key] for key in ("files", "workloads")}
+        self.job["request"] |= {key: earlier.job["request"][key] for key in ("study", "files")}
+        return str(earlier.name)
 
     def enqueue(self, db: Connection) -> Row:
-        call, workload_id = self.call, self.request.workload_id
+        call = self.call
         if not flags(db).scaleup_enabled:
             message = "Runs are switched off, by the operator or the kill switch."
             raise HttpError(503, "DISABLED", message, "Ask the operator.", retry_after_s=300)
         most, pending = queue.pending_quota(db, call.tenant_id)
         if pending >= most:
             raise QueueFull(most)
-        if workload_id and not self.job["bundled"]:  # its file lives only while a row names it
-            call.find(db, workloads, workload_id, "workload")
-        values = {"kind": self.kind, "name": self.name, "job": self.job, "cancelling": False}
+        for table, id, noun in self._owners:  # a file lives only while a row names it
+            row = call.find(db, table, id, noun)
+            if table is runs:
+                refuse_expired(row)
+        values = {
+            "kind": self.request.kind,
+            "name": self.name,
+            "job": self.job,
+            "cancelling": False,
+        }
         run = insert(db, runs, tenant_id=call.tenant_id, status="pending", attempt=0, **values)
         attach(db, run.id, self.inputs)
         queue.emit_event(db, run, "run_submitted", f"Submitted with the key {call.key_name}.")
         return run
+
+
+def _ids(study: dict[str, Any] | None, section: str, key: str) -> Iterator[str]:
+    """Those that a study names. It is not checked yet, so it may have any shape."""
+    entries = _lowered(study).get(section)
+    names = (
+        entry if isinstance(entry, str) else _lowered(entry).get(key)
+        for entry in (entries if isinstance(entries, list) else ())
+    )
+    yield from dict.fromkeys(name for name in names if isinstance(name, str) and ID.fullmatch(name))
+
+
+def _lowered(section: object) -> dict[str, Any]:
+    return {k.strip().lower(): v for k, v in section.items()} if isinstance(section, dict) else {}
 
 
 @lru_cache(maxsize=16)

@@ -13,7 +13,7 @@ from simcore import api, presets
 from simcore.errors import read_warnings, spelling_options, warnings_json
 from simcore.limits import MAX_RANKS
 from simcore.model.reading import Reading
-from simcore.protocol import Name, Page, Presets, WorkloadInfo, as_request_field
+from simcore.protocol import Name, Page, Presets, WorkloadChange, WorkloadInfo, as_request_field
 from simcore.service.http_errors import bad_request
 from simcore.service.routes.calls import Call, Caller, IdempotencyKey, Paged
 from simcore.service.routes.inputs import put_workload
@@ -88,7 +88,9 @@ def upload_workload(
     if earlier := call.replay(key, payload := [name, reading, stored_as, blob.sha256]):
         return earlier
     with call.service.tasks.done({"task": "inspect", "reading": reading}, inputs) as (summary, _):
-        label = name or "".join(filter(str.isprintable, summary["name"]))[:200] or "workload"
+        label = (
+            name or "".join(filter(str.isprintable, summary["name"]))[:200].strip() or "workload"
+        )
 
     def make(db: Connection) -> WorkloadInfo:
         values = {"name": label, "reading": reading, "summary": summary, "size": blob.size}
@@ -114,11 +116,21 @@ def read_workload(call: Caller, id: str) -> WorkloadInfo:
         return find_workload(call, db, id)
 
 
+@router.patch("/workloads/{id}")
+def change_workload(call: Caller, id: str, change: WorkloadChange) -> WorkloadInfo:
+    """Rename it. Runs keep the name that it had."""
+    with call.writing() as db:
+        name = call.find(db, workloads, id, "workload").name
+        call.edited(name, {"name": name}, {"name": change.name})
+        db.execute(workloads.update().where(workloads.c.id == id), {"name": change.name})
+        return find_workload(call, db, id)
+
+
 @router.delete("/workloads/{id}", status_code=204)
 def delete_workload(call: Caller, id: str) -> None:
     """Runs that were submitted with it keep their copy."""
     with call.writing() as db:
-        call.find(db, workloads, id, "workload")
+        call.edited(call.find(db, workloads, id, "workload").name)
         call.store.detach(db, id)
         db.execute(workloads.delete().where(workloads.c.id == id))
 

@@ -2,8 +2,10 @@
 
 import json
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,7 +15,17 @@ from simcore.service.store.database import Connection, Row, insert, moment
 
 ENGINE = f"simcore-{__version__}"
 
+_MOST_CHANGES, _LONGEST_VALUE = 100, 300
+
 _log = logging.getLogger("simcore.events")
+
+
+class Edit(NamedTuple):
+    """What an audit entry says of its resource. No secret may be in it."""
+
+    subject: str | None  # its name
+    before: dict[str, Any] | None = None
+    after: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -25,12 +37,32 @@ class Actor:
     address: str | None = None
 
     def audit(
-        self, connection: Connection, action: str, resource: str, outcome: str = "done"
+        self,
+        connection: Connection,
+        action: str,
+        resource: str,
+        outcome: str = "done",
+        edit: Edit | None = None,
     ) -> None:
         fields = {key: getattr(self, key) for key in Actor.__dataclass_fields__}
-        insert(
-            connection, tables.audit, **fields, action=action, resource=resource, outcome=outcome
-        )
+        fields |= {"action": action, "resource": resource, "outcome": outcome}
+        subject, before, after = edit or Edit(None)
+        changes = list(islice(_changes("", before or {}, after or {}), _MOST_CHANGES))
+        insert(connection, tables.audit, **fields, subject=subject, changes=changes or None)
+
+
+def _changes(field: str, before: Any, after: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            yield from _changes(f"{field}.{key}".lstrip("."), before.get(key), after.get(key))
+    elif before != after:
+        yield {"field": field, "before": _short(before), "after": _short(after)}
+
+
+def _short(value: Any) -> Any:
+    return (
+        value if len(text := json.dumps(value)) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+    )
 
 
 def operator_as(connection: Connection, key_name: str) -> Actor:

@@ -151,6 +151,8 @@ audit = _listed(  # triggers refuse all but INSERT
     _required("outcome"),
     Column("request_id", Text),
     Column("address", Text),
+    Column("subject", Text),
+    Column("changes", JsonText),
 )
 hours = Table(  # what the dashboard and the kill switch go by
     "hours",

@@ -18,6 +18,7 @@ _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {
     **{f.relative_to(_STATIC).as_posix(): f for f in _STATIC.rglob("*") if f.suffix in _TYPES},
     "report.css": Path(reports.__file__).with_name("page.css"),
+    "flow-viewer.css": Path(reports.__file__).with_name("flow_viewer.css"),
 }
 _POLICY = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "

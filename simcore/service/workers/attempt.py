@@ -1,6 +1,7 @@
 """A job's folder, through which the service and a worker talk. A worker needs nothing else.
 
 job.json  log.txt  input/…     by the service; every attempt adds to the log
+kept/…                         by the worker: what a later attempt goes on from
 N/                             attempt N
   progress.json  output/…      by the worker
   outcome.json                 likewise, and last
@@ -21,6 +22,7 @@ from simcore.io.atomic import atomic_file
 
 INPUT, LOG, STDERR = "input/", "log.txt", "stderr.txt"
 WORKLOAD, MANIFESTS = f"{INPUT}workload/", f"{INPUT}manifests.json"
+POINTS, JOURNAL = "points.json", "study.journal"  # of a study, in `kept`
 
 _LAST_BYTES, _ROOM_BYTES = 2**13, 2**20
 _FOLDERS = re.compile(r"""(?<=["'])/[^"'\n]*/|(?<![\w.])/\S*/""")
@@ -42,6 +44,11 @@ class Attempt:
     @property
     def output(self) -> Path:
         return self.path / "output"
+
+    @property
+    def kept(self) -> Path:
+        """Its files become artifacts too, however the run ends."""
+        return self.job / "kept"
 
     def read(self, name: str) -> Any:
         """`progress` or `outcome`; None if it has not been written."""

@@ -40,8 +40,9 @@ def publish(store: Store, run: Row, attempt: Attempt, outcome: dict[str, Any]) -
 def _store_files(store: Store, run: Row, attempt: Attempt, *, needed: bool) -> dict[str, Blob]:
     """Store what the run left. Of one that did not succeed, as much as there is room for."""
     files = {LOG: attempt.job / LOG} | {
-        file.relative_to(attempt.output).as_posix(): file
-        for file in sorted(attempt.output.rglob("*"))
+        file.relative_to(folder).as_posix(): file
+        for folder in (attempt.kept, attempt.output)
+        for file in sorted(folder.rglob("*"))
         if not file.name.startswith(".")
     }
     if not needed:

@@ -85,7 +85,7 @@ def why_pending(connection: Connection, tenant_id: str, workers: int) -> tuple[s
     if running >= most:
         return "QuotaExceeded", (
             f"Your tenant may have {most} running at once. Wait, cancel one, or ask the operator "
-            "to raise max_running."
+            "to raise `max_running`."
         )
     if usage(connection, tenant_id).free_bytes <= 0:
         return "QuotaExceeded", f"Your tenant's storage has no room for the results. {FREE_ROOM}"

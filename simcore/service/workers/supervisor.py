@@ -106,11 +106,14 @@ class Supervisor:
             stage(self.store, attempt, run.job, inputs)
             attempt.write("launch", by=settings.launcher)
             attempt.log(f"Attempt {run.attempt}, launcher {settings.launcher}.")
-            # More processes speed up only the line engine.
-            usual = settings.processes if run.job["request"]["engine"] == "line" else 1
+            # More processes speed up only a study, and the line engine.
+            gains = run.kind == "study" or run.job["request"]["engine"] == "line"
+            usual = settings.processes if gains else 1
             processes = run.job["request"]["processes"] or usual
             launcher = launcher_of(settings.launcher, attempt, settings)
-            launcher.start(min(processes, settings.processes) if run.kind == "run" else 1)
+            launcher.start(
+                min(processes, settings.processes) if run.kind in ("run", "study") else 1
+            )
         self._launcher = launcher
         return launcher
 

@@ -57,7 +57,9 @@ def _answer(attempt: Attempt) -> Any:
         attempt.check_room()
         logging.getLogger("simcore").error("A task died: %s", done.stderr.decode(errors="replace"))
         message = f"The process that read it ended with status {done.returncode}."
-        raise HttpError(422, "UNREADABLE", message, "Check the file with `simrun inspect`.")
+        raise HttpError(
+            422, "UNREADABLE", message, "Check that the files are whole, and try again."
+        )
     if errors := outcome.get("errors"):
         if errors[0]["code"] == "DISK_FULL":
             raise disk_full()

@@ -17,6 +17,7 @@ NOBODYS = str(uuid.UUID(int=1))
 PUBLIC = {"GET /openapi.json", "POST /v1/session", "GET /health/live", "GET /health/ready"}
 PUBLIC |= {"GET /", "GET /static/theme.css", "GET /static/{name:path}"}
 VIEWERS_WRITES = {"POST /v1/runs/validate", "POST /v1/scaleup/pods/validate", "DELETE /v1/session"}
+VIEWERS_WRITES |= {"POST /v1/scaleup/pods/sketch"}
 # What each route that writes accepts, by its method and its path without an id.
 BODIES = {
     **{
@@ -30,6 +31,8 @@ BODIES = {
         )
     },
     "POST /v1/scaleup/pods/validate": POD,
+    "POST /v1/scaleup/pods/sketch": POD | {"fabric": {}},
+    "PATCH /v1/workloads": {"name": "renamed"},
     "POST /v1/runs": QUICK,
     "POST /v1/runs/validate": QUICK,
     "PATCH /v1/runs": {"name": "renamed"},
@@ -173,7 +176,7 @@ def test_every_change_and_download_is_in_the_audit_log(serve, routes):
             response = send(api, route, ids)
             assert response.is_success, f"{route} needs a body in BODIES: {response.text}"
             made = f"/{response.json()['id']}" if response.status_code == 201 else ""
-            if not route.endswith("/validate"):
+            if not route.endswith(("/validate", "/sketch")):
                 done = response.request.method, response.url.path + made, "done", "127.0.0.1"
                 expected[response.headers["X-Request-Id"]] = done
         assert api.delete(f"/v1/runs/{NOBODYS}").status_code == 404  # no change, so no entry

@@ -3,41 +3,16 @@
 import json
 import re
 
-import pytest
-
 import simcore
 from simcore.bindings.stripping import strip_scenario
 from simcore.service.store import accounts
-from support.browser import chromium
 from support.chakra_files import collective, node, write_trace
-from support.serving import QUICK, SLOW, serving
-from support.web_user import HOSTILE, NEEDS_BROWSER, expect, visiting
+from support.serving import QUICK, SLOW
+from support.web_user import HOSTILE, NEEDS_BROWSER, expect, newest, visiting
 
 pytestmark = NEEDS_BROWSER
 
 TIMELINE = "version: 1\r\ntimeline:\r\n  - {at: 10m, fail_worker: train, pod: worker-1}\r\n"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("data")) as served:
-        yield served
-
-
-@pytest.fixture
-def user(browser, served, api):
-    with visiting(browser, served.url, api.key) as user:
-        yield user
-
-
-def newest(api, path="/v1/runs"):
-    return api.ok("GET", path)["items"][0]
 
 
 def test_the_whole_job_by_keyboard_alone(browser, served, api, tmp_path):
@@ -58,17 +33,17 @@ def test_the_whole_job_by_keyboard_alone(browser, served, api, tmp_path):
         user.fill("name", HOSTILE)
         user.fill("switch.radix", "4")
         user.fill("switches", "5")
-        user.is_told("switch.radix", "VAL_RADIX_EXCEEDED", "switch.radix")
-        user.is_told("switches", "VAL_PORTS_INSUFFICIENT", "node.gpu_ports")
+        user.is_told("switch.radix", "VAL_RADIX_EXCEEDED", "Set the switch's “Radix” to 8")
+        user.is_told("switches", "VAL_PORTS_INSUFFICIENT", "“Ports on a GPU”")
         user.audit("pod-invalid")
-        user.press("Go to switches")
+        user.press("Go to Switches")
         expect(user.field("switches")).to_be_focused()
         user.fill("switches", "4")
         user.choose("model-switch", "ualink-72")
         expect(user.field("switch.radix")).to_have_value("72")
         user.press("Edit the link")
         user.fill("link.lanes", "3")
-        user.is_told("link.lanes", "VAL_PARAM_RANGE", "Set link.lanes to")
+        user.is_told("link.lanes", "VAL_PARAM_RANGE", "Set the link's “Lanes” to")
         user.audit("link-dialog")
         user.fill("link.lanes", "2")
         user.press("Apply")
@@ -229,7 +204,7 @@ def test_a_model_is_made_used_and_kept_through_an_ended_session(user, api):
     user.press("New pod")
     user.is_at("New pod")
     user.choose("model-node", HOSTILE)
-    user.is_told("node.hbm_bw_gbps", "extended")
+    user.is_told("node.hbm_bw_gbps", "“Limits” to extended")
     user.page.context.clear_cookies()
     user.choose("limits", "Extended")
     user.in_dialog("Your session has ended")
@@ -246,7 +221,7 @@ def test_a_model_is_made_used_and_kept_through_an_ended_session(user, api):
 def test_a_workload_from_a_models_name(user, api):
     user.open("/workloads/llm", "A workload from a language model")
     user.fill("tp", "3")
-    user.sees("`tp` 3 does not divide", ".side .problem")
+    user.is_told("tp", "“Tensor” 3 does not divide")
     user.fill("tp", "4")
     user.fill("dp", "3")
     user.sees("Ranks\t12")
@@ -373,7 +348,8 @@ def test_a_viewer_has_no_button_that_would_be_refused(browser, served):
     pages = {
         "/": ("Overview", ["All jobs"]),
         "/jobs": ("Jobs", []),
-        f"/jobs/{run}/artifacts": ("all-reduce on ualink-8", []),
+        "/studies": ("Studies and plans", []),
+        f"/jobs/{run}/artifacts": ("all-reduce on ualink-8", ["Share"]),
         "/pods/models": ("Pods", []),
         f"/pods/{pod}": ("ualink-8", ["Import a file", "Export", "Edit the link", "Add a fault"]),
         "/workloads": ("Workloads", []),

@@ -1,6 +1,7 @@
 // API v1, with the session's cookie.
 
-export const session = { who: null, onExpired() {} };
+// `onExpired` resolves to true if the user has signed in again, and what was refused may go on.
+export const session = { who: null, async onExpired() {} };
 const ROLES = ["viewer", "editor", "admin"];
 
 export const can = (role) =>
@@ -21,15 +22,23 @@ const unreachable = () =>
   new Refused(0, [problem("The service does not answer.", "Check the connection, and try again.")]);
 
 export function url(path, query = {}) {
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  const every = Object.entries(query).flatMap(([key, values]) => [values].flat().map((value) => [key, value]));
+  const given = every.filter(([, value]) => value != null && value !== "");
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
+export const send = (method, path, settings) =>
+  sendOnce(method, path, settings).catch(async (error) => {
+    if (error.status === 401 && path !== "/session" && (await session.onExpired())) return sendOnce(method, path, settings);
+    throw error;
+  });
+
 // `body` is a file, a form, or else sent as JSON. Only XMLHttpRequest tells an upload's progress.
-export function send(method, path, { body, key, signal, onProgress, text } = {}) {
+// The path is relative, so a proxy may serve the pages under any of its own.
+function sendOnce(method, path, { body, key, signal, onProgress, text } = {}) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    request.open(method, `/v1${path}`);
+    request.open(method, `v1${path}`);
     if (session.who) request.setRequestHeader("X-CSRF-Token", session.who.csrf_token);
     if (key) request.setRequestHeader("Idempotency-Key", key);
     const raw = body === undefined || body instanceof Blob || body instanceof FormData;
@@ -43,7 +52,6 @@ export function send(method, path, { body, key, signal, onProgress, text } = {})
       const answer = parsed(request);
       // Past their rate limit, requests with no valid key get 429 in place of 401.
       const status = answer?.errors?.[0]?.details?.reason === "no_key" ? 401 : request.status;
-      if (status === 401 && path !== "/session") session.onExpired();
       const errors = answer?.errors ?? [problem(`The answer was ${request.status}.`, "Try again.")];
       const waitS = Number(request.getResponseHeader("Retry-After"));
       reject(new Refused(status, errors, { requestId: answer?.request_id, waitS }));

@@ -23,10 +23,15 @@ export function dialog(title, content) {
   });
 }
 
-export const confirm = (title, text, yes, no = "Cancel") =>
+// What must not be lost to a step in the history has `data-stays`.
+export function closeDialogs() {
+  for (const open of document.querySelectorAll("dialog:not(:has([data-stays]))")) open.close();
+}
+
+export const confirm = (title, text, yes, no = "Cancel", kind = "danger") =>
   dialog(title, (close) => [
     h("p", text),
-    h("div.actions.end", button(no, () => close(false)), button(yes, () => close(true), "danger")),
+    h("div.actions.end", button(no, () => close(false)), button(yes, () => close(true), kind)),
   ]);
 
 export function showFailure(error, title = "That did not work") {

@@ -36,6 +36,12 @@ export async function readText(file) {
   return text.replace(/\r\n?/g, "\n");
 }
 
+export function formOf(files) {
+  const body = new FormData();
+  for (const file of files) body.append("file", file, file.name);
+  return body;
+}
+
 export function download(name, text) {
   const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
   h("a", { href, download: name }).click();

@@ -40,4 +40,7 @@ export const moment = given((text) => {
   return date.toLocaleString("en-GB", parts);
 });
 
+export const day = (text) => new Date(text).toLocaleDateString("en-GB", { year: "numeric", month: "short", day: "numeric" });
+export const secondsBetween = (from, to) => (new Date(to) - new Date(from)) / 1000;
+
 export const clock = (text) => new Date(text).toLocaleTimeString("en-GB");

@@ -38,7 +38,7 @@ export function field(data, key, label, settings = {}) {
   if (type !== "flag") control.value = written(data[key]);
   control.addEventListener("input", () => {
     if (type === "flag") data[key] = control.checked;
-    else if (!control.value.trim() && !required) delete data[key];
+    else if (!(type === "text" ? control.value : control.value.trim()) && !required) delete data[key];
     else data[key] = type === "value" && !choices ? read(control.value) : control.value;
     onChange?.(data[key]);
   });
@@ -47,6 +47,30 @@ export function field(data, key, label, settings = {}) {
     control,
     h("div.hint", { id: `${id}-hint` }, hint),
     h("div.errors", { id: `${id}-error` }));
+}
+
+// A text that is there to be copied. Beyond loopback and TLS, a page may not write the clipboard.
+export function copyable(key, label, text, hint) {
+  const shown = field({ [key]: text }, key, label, { type: "text", wide: true, hint });
+  const input = Object.assign(shown.querySelector("input"), { readOnly: true, onfocus: () => input.select() });
+  const copy = button("Copy", () => navigator.clipboard.writeText(text).then(() => (copy.textContent = "Copied")));
+  return [shown, navigator.clipboard && copy];
+}
+
+// Settings that most never need. They are unfolded, and named, where one is not as usual.
+export function folded(title, about, data, usual, content) {
+  const state = h("span.subject");
+  function tell() {
+    const set = Object.keys(usual).filter((key) => (data[key] ?? usual[key]) !== usual[key]);
+    state.textContent = set.map((key) => `${key.replaceAll("_", " ")} ${data[key]}`).join(", ") || about;
+    return set.length > 0;
+  }
+  return h("details.block", { open: tell(), oninput: tell }, h("summary", h("strong", title), state), content);
+}
+
+export function askName(noun, name, save) {
+  const body = { name };
+  return ask(`Rename the ${noun}`, field(body, "name", "Name", { type: "text", required: true, wide: true }), "Rename", () => save(body));
 }
 
 export const fields = (...content) => h("div.fields", content);
@@ -69,6 +93,8 @@ export function fieldOf(root, path) {
 }
 
 export const named = (error) => error.details.field;
+// The field that a message begins with, or else first names.
+export const mentioned = ({ details, message }) => details.field ?? message.match(/`(\w+)[`:=]/)?.[1];
 
 // Gives back the errors that belong to no field.
 export function mark(root, errors, locate = named) {

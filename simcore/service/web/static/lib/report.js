@@ -4,26 +4,38 @@ import { send } from "./api.js";
 import { button } from "./dialogs.js";
 import { focus, h, swap } from "./dom.js";
 import { failure, waiting } from "./widgets.js";
+import { inPageWords } from "./words.js";
 
 // The only markup that the pages parse. The service has escaped all text in it, `<` and `>` too.
 const policy = window.trustedTypes?.createPolicy("report", { createHTML: (html) => html });
 
+const viewerRules = new CSSStyleSheet();
+document.adoptedStyleSheets = [viewerRules];
+
 function parsed(page) {
-  // The content security policy refuses style attributes, but lets a script set a style.
-  const html = page.slice(page.indexOf("<body>")).replace(/<[^>]*>/g, (tag) => tag.replace(' style="', ' data-style="'));
+  // The content security policy refuses styles in markup, but lets a script set them.
+  const [before, rules = "", after = ""] = page.slice(page.indexOf("<body>")).split(/<\/?style>/);
+  viewerRules.replaceSync(rules);
+  const html = (before + after).replace(/<[^>]*>/g, (tag) => tag.replace(' style="', ' data-style="'));
   const { body } = new DOMParser().parseFromString(policy?.createHTML(html) ?? html, "text/html");
   for (const element of body.querySelectorAll("[data-style]")) element.style.cssText = element.dataset.style;
   const title = body.querySelector("h1");
-  title.replaceWith(h("h2.headline", title.textContent));
-  body.querySelector(".subject").remove();
-  for (const jump of body.querySelectorAll("nav a"))
-    jump.addEventListener("click", (event) => {
-      event.preventDefault(); // the part after # is the page's address
-      const section = document.querySelector(jump.getAttribute("href"));
-      focus(section, { preventScroll: true });
-      section.scrollIntoView();
-    });
+  title.replaceWith(h(title.className ? "h2.headline.long" : "h2.headline", title.textContent));
+  for (const repeated of body.querySelectorAll(".subject, .title")) repeated.remove();
+  for (const text of body.querySelectorAll(".detail, .note, .warnings li, .changes li, td.long"))
+    text.textContent = inPageWords(text.textContent);
+  for (const anchor of body.querySelectorAll("a[href^='#']")) anchor.addEventListener("click", jump);
   return { top: [...body.querySelector("header").children], sections: [...body.querySelectorAll("section")] };
+}
+
+// The part after # is the page's address, so an anchor cannot be followed.
+function jump(event) {
+  event.preventDefault();
+  const target = document.querySelector(event.currentTarget.getAttribute("href"));
+  const panels = target.closest(".panels");
+  for (const panel of panels?.children ?? []) panel.classList.toggle("first", panel === target);
+  focus(target, { preventScroll: true });
+  target.scrollIntoView({ block: panels ? "nearest" : "start" });
 }
 
 // `meanwhile` stands there until it is drawn. `pick` chooses among its parts.

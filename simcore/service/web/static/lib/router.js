@@ -1,9 +1,10 @@
 // The part of the address after # says which page is shown.
 
 import { can } from "./api.js";
-import { confirm } from "./dialogs.js";
+import { closeDialogs, confirm } from "./dialogs.js";
 import { focus, h, nodes, say } from "./dom.js";
 import { action, empty, failure, heading, waiting } from "./widgets.js";
+import { speakOfModels } from "./words.js";
 
 const main = document.getElementById("page");
 let current = null; // the view that is shown
@@ -14,17 +15,19 @@ export const hasEdits = () => Boolean(current?.isDirty());
 export const mayLeave = async () =>
   !hasEdits() || confirm("Leave without saving?", "Your changes on this page will be lost.", "Leave", "Stay");
 
+function addressed(hash) {
+  const [, path, query] = hash.match(/^#?([^?]*)\??(.*)/s);
+  return { hash, path: path || "/", query: Object.fromEntries(new URLSearchParams(query)) };
+}
+
 // What a page gets. `signal` tells it that the user has left.
 class View {
   stop = new AbortController();
   signal = this.stop.signal;
-  hash = location.hash;
   isDirty = () => false;
 
   constructor() {
-    const [, path, query] = this.hash.match(/^#?([^?]*)\??(.*)/s);
-    this.path = path || "/";
-    this.query = Object.fromEntries(new URLSearchParams(query));
+    Object.assign(this, addressed(location.hash));
   }
 
   // Calls `step` again and again, until it returns true or its subject is gone.
@@ -45,6 +48,12 @@ class View {
   }
 }
 
+// Puts a filter into the address, with no new page and no step in the history.
+export function amend(hash) {
+  history.replaceState({ place }, "", hash);
+  Object.assign(current, addressed(location.hash));
+}
+
 export function go(hash, { replace = false } = {}) {
   if (current) current.isDirty = () => false;
   if (replace) history.replaceState({ place }, "", hash);
@@ -56,6 +65,7 @@ export const refresh = () => show();
 
 export function show(page) {
   current?.stop.abort();
+  speakOfModels(false);
   return draw((current = new View()), page);
 }
 
@@ -97,7 +107,7 @@ export function start(given, shown, intercept) {
     const next = history.state?.place ?? place + 1;
     history.replaceState({ place: next }, "");
     if (next === place && location.hash === current?.hash) return;
-    for (const open of document.querySelectorAll("dialog")) open.close();
+    closeDialogs();
     if (!(await mayLeave())) return history.go(place - next);
     place = next;
     if (!intercept()) show();

@@ -3,6 +3,7 @@
 import { problem, url } from "./api.js";
 import { h, nodes } from "./dom.js";
 import { capital } from "./format.js";
+import { inPageWords } from "./words.js";
 
 export const link = (href, text, kind) => h(kind ? `a.${kind}` : "a", { href }, text);
 export const action = (href, text, kind) => link(href, text, kind ? `button.${kind}` : "button");
@@ -64,13 +65,13 @@ export const tone = (state) =>
 export const badge = (state) => h(`span.badge.${tone(state)}`, capital(state));
 
 export function warnings(texts, title = "Read with care") {
-  return texts?.length > 0 && h("div.warnings", h("strong", title), h("ul", texts.map((text) => h("li", text))));
+  return texts?.length > 0 && h("div.warnings", h("strong", title), h("ul", texts.map((text) => h("li", inPageWords(text)))));
 }
 
 export function explained({ code, message, remediation }) {
   return [
-    h("p.cause", code && h("code", code), code && " ", message),
-    remediation && h("p.remedy", remediation),
+    h("p.cause", code && h("code", code), code && " ", inPageWords(message)),
+    remediation && h("p.remedy", inPageWords(remediation)),
   ];
 }
 

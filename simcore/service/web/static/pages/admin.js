@@ -4,9 +4,10 @@ import { Refused, can, get, problem, send } from "../lib/api.js";
 import { button, confirm, dialog } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
 import { capital, clock, moment, size, whole } from "../lib/format.js";
-import { ask, choice, field, fields } from "../lib/forms.js";
+import { ask, choice, copyable, field, fields } from "../lib/forms.js";
 import { refresh } from "../lib/router.js";
 import { badge, card, heading, note, pager, table, tabs } from "../lib/widgets.js";
+import { LABELS } from "../lib/words.js";
 import { dashboardTab } from "./dashboard.js";
 
 const GIB = 2 ** 30;
@@ -21,13 +22,15 @@ const listed = async (view, path, label, columns) => {
   return [table(label, columns, page.items), pager(view, page)];
 };
 
+// This is the only copy, so only a deliberate answer closes it.
 async function showKey({ key, name }) {
-  const shown = field({ key }, "key", `The key ${name}`, { type: "text", wide: true, hint: "It is shown only now." });
-  const input = shown.querySelector("input");
-  input.readOnly = true;
-  input.addEventListener("focus", () => input.select());
-  const copy = button("Copy", () => navigator.clipboard.writeText(key).then(() => (copy.textContent = "Copied")));
-  await dialog("Copy the new key", (close) => [shown, h("div.actions.end", navigator.clipboard && copy, button("Done", () => close(), "primary"))]);
+  const [shown, copy] = copyable("key", `The key ${name}`, key, "It is shown only now.");
+  const content = (close) => [shown, h("div.actions.end", { "data-stays": true }, copy, button("Done", () => close(true), "primary"))];
+  const question = ["Have you kept the key?", "It cannot be shown again.", "Yes, close", "Show the key"];
+  const hold = (event) => event.preventDefault();
+  addEventListener("beforeunload", hold);
+  while (!(await dialog("Copy the new key", content)) && !(await confirm(...question)));
+  removeEventListener("beforeunload", hold);
   refresh();
 }
 
@@ -53,21 +56,46 @@ async function keysTab(view) {
     ]));
 }
 
+const NOUNS = {
+  pods: "pod", nodes: "node model", switches: "switch model", links: "link model", workloads: "workload", runs: "job",
+  keys: "key", tenants: "tenant", flags: "flags",
+};
+const VERBS = { POST: "Made", PUT: "Changed", PATCH: "Changed", DELETE: "Deleted" };
+
+// An entry in words. Those of earlier releases have no subject.
+function deed({ action, resource, subject, outcome }) {
+  if (resource === "/v1/session") return action === "POST" ? "Signed in" : "Signed out";
+  const [, things, , more = ""] = resource.match(/^\/v1\/(?:scaleup\/|admin\/|operator\/)?(\w+)(\/[^/]+)?(.*)/) ?? [];
+  if (outcome === "denied" || !NOUNS[things]) return null;
+  const special = more === "/cancel" ? "Cancelled" : more ? `Downloaded ${more.split("/").at(-1)} of` : null;
+  const verb = special ?? (things === "keys" && action === "DELETE" ? "Revoked" : VERBS[action]);
+  return [`${verb} the ${NOUNS[things]} `, subject && h("strong", subject)];
+}
+
+function changed({ field, before, after }) {
+  const write = { expires_at: moment, max_storage_bytes: size }[field] ?? ((value) => (typeof value === "string" ? value : JSON.stringify(value)));
+  const [from, to] = [before, after].map((value) => (value == null ? "none" : write(value)));
+  return h("li", h("code", field), ` ${from} → ${to}`);
+}
+
 const auditTab = async (view) =>
   card("Audit log", { about: "Every change, download, sign-in and denial, the newest first." },
     await listed(view, "/admin/audit", "Audit log", [
       ["When", (entry) => h("span.tight", moment(entry.ts) + clock(entry.ts).slice(5))],
-      ["Key", (entry) => entry.key_name],
-      ["Action", (entry) => h("code", `${entry.action} ${entry.resource}`), "long"],
+      ["Key", (entry) => entry.key_name, "name"],
+      ["What", (entry) => [
+        deed(entry), entry.changes.length > 0 && h("ul.edits", entry.changes.map(changed)),
+        h("code.hint", `${entry.action} ${entry.resource}`),
+      ], "long"],
       ["Outcome", (entry) => badge(entry.outcome)],
       ["From", (entry) => entry.address, "optional"],
     ]));
 
 async function tenantsTab(view) {
   const quotas = (body) => fields(
-    field(body, "max_running", "Running at once", { required: true, hint: "Further jobs wait." }),
-    field(body, "max_pending", "Waiting at once", { required: true, hint: "Further jobs are refused." }),
-    field(body, "storage_GiB", "Storage", { required: true, unit: "GiB", path: "max_storage_bytes", hint: "For uploads and results." }));
+    field(body, "max_running", LABELS.max_running, { required: true, hint: "Further jobs wait." }),
+    field(body, "max_pending", LABELS.max_pending, { required: true, hint: "Further jobs are refused." }),
+    field(body, "storage_GiB", LABELS.max_storage_bytes, { required: true, unit: "GiB", path: "max_storage_bytes", hint: "For uploads and results." }));
   const inBytes = ({ storage_GiB, ...rest }) => {
     if (typeof storage_GiB === "number") return { ...rest, max_storage_bytes: Math.round(storage_GiB * GIB) };
     throw new Refused(422, [problem("This is no number.", "Give GiB, such as 50 or 0.5.", "max_storage_bytes")]);

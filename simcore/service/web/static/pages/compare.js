@@ -6,10 +6,11 @@ import { field, form, outcome, submit } from "../lib/forms.js";
 import { report } from "../lib/report.js";
 import { go } from "../lib/router.js";
 import { action, empty, heading, link, note } from "../lib/widgets.js";
+import { hasExpired } from "./jobs.js";
 
 export async function comparePage(view) {
   const { a, b } = view.query;
-  const runs = (await get("/runs", { kind: "run", status: "succeeded", limit: 200 })).items;
+  const runs = (await get("/runs", { kind: "run", status: "succeeded", limit: 200 })).items.filter((run) => !hasExpired(run));
   for (const id of [a, b])
     if (id && !runs.some((run) => run.id === id)) runs.push(await get(`/runs/${encodeURIComponent(id)}`));
   const top = heading("Compare", { below: "How a run differs from a baseline, and how sure that is." });

@@ -1,11 +1,14 @@
-// What the forms for a run and for a scenario share.
+// What the forms for a run, a scenario, a plan and a study share.
 
-import { all, constant, create, get, problem, send } from "../lib/api.js";
+import { all, constant, create, get, problem, send, url } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { checker, field, form, mark, outcome, submit } from "../lib/forms.js";
+import { jobNamer } from "../lib/names.js";
 import { go } from "../lib/router.js";
 import { badge, card, heading, link, problems, waiting, warnings } from "../lib/widgets.js";
+import { LABELS } from "../lib/words.js";
+import { FORMS } from "./jobs.js";
 import { gpuTotal } from "./pod-drawing.js";
 import { ranksText } from "./workloads.js";
 
@@ -24,6 +27,7 @@ export async function choices({ query }) {
   ]);
   return {
     original,
+    models: presets.models,
     pods: [...pods, ...presets.pods],
     workloads: [...workloads, ...presets.workloads],
     podChoices: podChoices(pods, presets),
@@ -31,34 +35,39 @@ export async function choices({ query }) {
   };
 }
 
-export const modeField = (request) =>
-  field(request, "mode", "Data movement", { choices: [["push", "Push (stores)"], ["pull", "Pull (loads)"]] });
+export const requestField = (request, key, settings) => field(request, key, LABELS[key], settings);
+
+export const modeField = (request) => requestField(request, "mode", { choices: [["push", "Push (stores)"], ["pull", "Pull (loads)"]] });
 
 export const engineFields = (request) => [
-  field(request, "engine", "Engine", { choices: [["rate", "Rate"], ["line", "Line"]], hint: "Line moves every memory line, and is far slower." }),
-  field(request, "seed", "Seed", { placeholder: 0, hint: "The same seed gives the same result." }),
+  requestField(request, "engine", { choices: [["rate", "Rate"], ["line", "Line"]], hint: "Line moves every memory line, and is far slower." }),
+  requestField(request, "seed", { placeholder: 0, hint: "The same seed gives the same result." }),
 ];
 
-const GUIDE = [
-  ["run", "#/jobs/new", "Run", "One workload on one pod. Pick it to learn how fast a fabric is, and what limits it."],
-  ["scenario", "#/jobs/new-scenario", "Scenario", "Kubernetes jobs on a cluster. Pick it to learn who waits, and who gets NVLink."],
-];
+// For a change that no field of the form has made.
+export const edit = (element) => element.dispatchEvent(new Event("input", { bubbles: true }));
 
-// `build` gives the request, or throws. `locate` gives an error's field.
-export function jobForm(view, { kind, original, body, side, build, locate, delayMs }) {
+const GUIDE = {
+  study: "Which pod should we buy? Several pods against several models, with your prices.",
+  plan: "How is a model best run on one pod?",
+  run: "How fast is one workload on one pod, and what limits it?",
+  scenario: "Kubernetes jobs on a cluster: who waits, and who gets NVLink?",
+};
+
+// `build` gives the request, or throws. `usualName` gives its name if it has none, and `locate` an error's field.
+export function jobForm(view, { kind, original, body, side, build, usualName, locate, edited = false }) {
   const verdict = h("div.stack", { role: "status" });
   const validate = async () => send("POST", "/runs/validate", { body: build() });
-  const check = checker(validate, ({ valid, errors, warnings: remarks, refusal }) => {
+  const check = checker(validate, ({ valid, errors, warnings: remarks, points, refusal }) => {
     if (refusal?.status === 404) errors = [problem(refusal.message, "It has been deleted. Choose another.")];
     const others = mark(body, errors, locate);
     const marked = errors.length - others.length;
     const unknown = refusal?.status === 429 || refusal?.status >= 500;
     update(verdict,
-      h("p", badge(valid ? "valid" : unknown ? "not checked" : "invalid"), " ",
+      h("p", badge(valid ? "valid" : unknown ? "not checked" : "invalid"), " ", points && `${plural(points, "point")}. `,
         valid && (remarks.length ? `With ${plural(remarks.length, "warning")}.` : "Ready to submit."), marked > 0 && `${plural(marked, "problem")}, marked in the form.`),
       problems(others), warnings(remarks));
-  }, view.signal, delayMs);
-  let edited = false;
+  }, view.signal, kind === "run" ? 250 : 600);
   function changed() {
     update(verdict, waiting("Checking…"));
     check();
@@ -67,19 +76,21 @@ export function jobForm(view, { kind, original, body, side, build, locate, delay
     edited = true;
     changed();
   });
-  // A run's few choices are quickly made again. Manifests are not.
-  view.isDirty = () => edited && kind === "scenario";
+  // The few choices of a run or a plan are quickly made again.
+  view.isDirty = () => edited && (kind === "scenario" || kind === "study");
   changed();
 
+  const nameFor = jobNamer();
   async function work() {
-    const made = await create("/runs", build());
-    const comparable = original?.status === "succeeded" && kind === "run";
-    go(`#/jobs/${made.id}${comparable ? `?baseline=${original.id}` : ""}`);
+    const request = build();
+    const made = await create("/runs", { ...request, name: request.name ?? (await nameFor(usualName())) });
+    go(url(`#/jobs/${made.id}`, { baseline: original?.status === "succeeded" && kind === "run" ? original.id : null }));
   }
+  const above = kind === "plan" || kind === "study" ? link("#/studies", "Studies") : link("#/jobs", "Jobs");
   return [
-    heading(original ? `Clone of ${original.name}` : `New ${kind}`, { above: link("#/jobs", "Jobs") }),
-    !original && h("nav.guide", { "aria-label": "Which kind of job" }, GUIDE.map(([guideKind, href, title, text]) =>
-      h("a", { href, "aria-current": guideKind === kind && "page" }, h("strong", title), h("span.hint", text)))),
+    heading(original ? `Clone of ${original.name}` : `New ${kind}`, { above }),
+    !original && h("nav.guide", { "aria-label": "Which kind of job" }, Object.entries(GUIDE).map(([other, text]) =>
+      h("a", { href: FORMS[other], "aria-current": other === kind && "page" }, h("strong", other), h("span.hint", text)))),
     form(work, h("div.split", body,
       h("div.side", card("Validation", {}, side, verdict, outcome(), h("div.actions", submit(`Submit the ${kind}`))))), locate),
   ];

@@ -1,16 +1,13 @@
 // A job's log, events, artifacts and inputs.
 
-import { all, can, get, send } from "../lib/api.js";
-import { button } from "../lib/dialogs.js";
+import { all, get } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
 import { yaml } from "../lib/files.js";
-import { clock, moment, size } from "../lib/format.js";
-import { ask, field } from "../lib/forms.js";
-import { refresh } from "../lib/router.js";
+import { clock, size } from "../lib/format.js";
 import { action, card, empty, pairs, table } from "../lib/widgets.js";
 import { hasEnded } from "./jobs.js";
 import { manifestsOf } from "./new-scenario.js";
-import { drawing } from "./pod-drawing.js";
+import { sketchInto } from "./pod-drawing.js";
 
 const listing = (label, text) => h("pre.listing", { tabindex: 0, role: "group", "aria-label": label }, text);
 
@@ -45,18 +42,9 @@ export async function eventsTab(view, job) {
 export async function artifactsTab(view, job) {
   const path = `/runs/${job.id}`;
   const { items: artifacts } = await get(`${path}/artifacts`);
-  async function keep() {
-    const body = { keep_days: 90 };
-    const content = field(body, "keep_days", "Days from now", { required: true, wide: true });
-    if (await ask("Keep the artifacts", content, "Keep", () => send("PATCH", path, { body }))) refresh();
-  }
-  const href = (name) => `/v1${path}/artifacts/${name.split("/").map(encodeURIComponent).join("/")}`;
+  const href = (name) => `v1${path}/artifacts/${name.split("/").map(encodeURIComponent).join("/")}`;
   return card("Artifacts", {
-    about: job.expires_at && `They are kept until ${moment(job.expires_at)}.`,
-    actions: [
-      job.status === "succeeded" && action(`/v1/results/${job.id}/report`, "Open the report alone"),
-      hasEnded(job) && can("editor") && button("Keep longer", keep),
-    ],
+    actions: job.status === "succeeded" && action(`v1/results/${job.id}/report`, "Open the report alone"),
   }, !artifacts.length ? empty(hasEnded(job) ? "It left none." : "They appear when the job ends.") : table("Artifacts", [
     ["File", ({ name }) => h("a", { href: href(name), download: "" }, name), "name"],
     ["SHA-256", (artifact) => h("code", artifact.sha256), "optional"],
@@ -65,12 +53,15 @@ export async function artifactsTab(view, job) {
 }
 
 export async function inputsTab(view, job) {
-  const { manifests, name, ...request } = job.request;
-  const rows = Object.entries({ id: job.id, ...request, digest: job.summary?.digest }).filter(([, value]) => value != null);
-  const texts = job.kind === "scenario" ? await manifestsOf(job.id) : {};
+  const { manifests, name, plan, study, files, ...request } = job.request;
+  const given = plan ? { pod_id: request.pod_id, mode: request.mode, ...plan } : study ? { resume_id: request.resume_id } : request;
+  const rows = Object.entries({ id: job.id, ...given, digest: job.summary?.digest }).filter(([, value]) => value != null);
+  const texts = (job.kind === "scenario" && (await manifestsOf(job.id))) || (study ? { "Study file": yaml(study) } : {});
+  const sketch = h("div");
+  await sketchInto(sketch, job.pod);
   return [
     card("Request", {}, pairs(rows.map(([key, value]) => [key, [value].flat().join(", ")]))),
-    job.pod && card("Pod", { about: "As it was at submission." }, h("div.fields.two", drawing(job.pod), listing("Pod file", yaml(job.pod)))),
+    job.pod && card("Pod", { about: "As it was at submission." }, h("div.fields.two", sketch, listing("Pod file", yaml(job.pod)))),
     Object.entries(texts).map(([file, text]) => card(file, {}, listing(file, text))),
   ];
 }

@@ -1,89 +1,92 @@
-// One run or scenario, from its submission to its result.
+// One job, from its submission to its result.
 
-import { can, get, send, url } from "../lib/api.js";
-import { button, confirm } from "../lib/dialogs.js";
+import { can, get, url } from "../lib/api.js";
+import { button } from "../lib/dialogs.js";
 import { h, say, update } from "../lib/dom.js";
-import { capital, moment, percent, seconds, time, wait, whole } from "../lib/format.js";
-import { ask, field } from "../lib/forms.js";
+import { capital, day, moment, percent, seconds, secondsBetween, time, wait, whole } from "../lib/format.js";
 import { report } from "../lib/report.js";
-import { go, refresh } from "../lib/router.js";
-import { action, badge, card, failure, figures, heading, link, note, problems, tabs } from "../lib/widgets.js";
+import { refresh } from "../lib/router.js";
+import { badge, card, failure, figures, heading, link, note, problems, tabs } from "../lib/widgets.js";
+import { inPageWords, speakOfModels } from "../lib/words.js";
+import { jobActions, keepLonger } from "./job-actions.js";
 import { artifactsTab, eventsTab, inputsTab, logTab } from "./job-tabs.js";
-import { hasEnded, progressBar } from "./jobs.js";
+import { hasEnded, hasExpired, lastList, phasesText, progressBar } from "./jobs.js";
 import { scenarioResult } from "./scenario.js";
+import { pointsTab } from "./studies.js";
 
 const STAGES = ["orchestration", "preprocessing", "engine", "publish"];
-
-function actions(view, job) {
-  const path = `/runs/${job.id}`;
-  async function cancel() {
-    if (!(await confirm(`Cancel ${job.name}?`, "It stops, and its log is kept.", "Cancel the job", "Let it go on"))) return;
-    await send("POST", `${path}/cancel`);
-    refresh();
-  }
-  async function remove() {
-    if (!(await confirm(`Delete ${job.name}?`, "Its result, log and artifacts go too, for everyone.", "Delete"))) return;
-    await send("DELETE", path);
-    say(`Deleted ${job.name}.`);
-    go("#/jobs", { replace: true });
-  }
-  async function rename() {
-    const body = { name: job.name };
-    const content = field(body, "name", "Name", { type: "text", required: true, wide: true });
-    if (await ask("Rename the job", content, "Rename", () => send("PATCH", path, { body }))) refresh();
-  }
-  const { baseline } = view.query;
-  return [
-    job.kind === "run" && job.status === "succeeded" && (baseline
-      ? action(url("#/compare", { a: baseline, b: job.id }), "Compare with the original", "primary")
-      : action(url("#/compare", { a: job.id }), "Compare")),
-    can("editor") && [
-      action(url(job.kind === "run" ? "#/jobs/new" : "#/jobs/new-scenario", { clone: job.id }), "Clone and modify"),
-      button("Rename", rename),
-      hasEnded(job) ? button("Delete", remove) : button("Cancel the job", cancel),
-    ],
-  ];
-}
 
 function standing(job) {
   if (job.errors.length) return card("It failed", {}, problems(job.errors));
   if (hasEnded(job)) return null;
   const title = { pending: "Waiting to start", starting: "Starting", running: "Simulating" }[job.status];
   return card(title, {},
-    job.message && h("p", h("code", job.reason), " ", job.message),
+    job.message && h("p", h("code", job.reason), " ", inPageWords(job.message)),
     h("div.meter", progressBar(job), percent(job.progress)),
     job.sim_time_us > 0 && note(`${time(job.sim_time_us)} of simulated time so far.`),
     job.time_left_s != null && note(`About ${wait(job.time_left_s)} left.`),
     job.attempts > 1 && note(`This is attempt ${job.attempts}: an earlier process was killed.`));
 }
 
-function stages({ timings_s }) {
+// Only a job that succeeded has timed its stages.
+function duration({ status, timings_s, created_at, started_at, finished_at }) {
+  if (status !== "succeeded") {
+    const waited = `waited ${seconds(secondsBetween(created_at, started_at ?? finished_at))}`;
+    return finished_at && h("p.stages", h("strong", started_at ? `Ran for ${seconds(secondsBetween(started_at, finished_at))}` : "Never started"),
+      h("span.subject", `It ${waited}${started_at ? " before that" : ""}.`));
+  }
   const known = STAGES.filter((stage) => stage in timings_s);
   const total = known.reduce((sum, stage) => sum + timings_s[stage], 0);
-  return known.length > 0 && h("div.stages",
-    h("strong", `Took ${seconds(total)}`),
+  return h("div.stages",
+    h("strong", `Took ${seconds(secondsBetween(created_at, finished_at))}`),
     h("div.parts", known.map((stage) => h(`span.${stage}`, { style: { flexGrow: timings_s[stage] / total } }))),
     h("ul", known.map((stage) => h(`li.${stage}`, `${capital(stage)} `, h("strong", seconds(timings_s[stage]))))));
 }
 
-function runResult(view, { id, summary }) {
-  const [headline, ...rest] = summary.verdict.split(/(?<=\.) /);
-  return report(view, `/results/${id}/report`, [
-    h("h2.headline", headline.replace(/\.$/, "")),
-    h("p.detail", rest.join(" ")),
-    figures([
+function retention(job) {
+  if (hasExpired(job)) return note(`Its results, log and files were removed on ${day(job.expires_at)}. “Clone and modify” runs it again.`);
+  return job.expires_at && note(`Its results are kept until ${day(job.expires_at)}. `, can("editor") && button("Keep longer", () => keepLonger(job), "quiet"));
+}
+
+// What its record holds of the result, which outlasts the artifacts.
+function headline({ kind, summary }) {
+  if (kind === "scenario") return h("h2.headline", `Jobs: ${phasesText(summary)}`);
+  const [first, ...rest] = summary.verdict.split(/(?<=\.) /);
+  return [
+    h("h2.headline", first.replace(/\.$/, "")),
+    h("p.detail", inPageWords(rest.join(" "))),
+    kind === "run" && figures([
       ["Simulated time", time(summary.sim_time_us)],
       summary.tokens_per_sec && ["Tokens/s", whole(summary.tokens_per_sec)],
       ["Completion p99", time(summary.completion_us.p99), `median ${time(summary.completion_us.p50)}`],
     ]),
-  ]);
+  ];
+}
+
+function tabsOf(job) {
+  const reported = (view) => report(view, `/results/${job.id}/report`, headline(job));
+  const kept = !hasExpired(job);
+  const every = {
+    result: job.summary && (!kept ? () => headline(job) : job.kind === "scenario" ? scenarioResult : reported),
+    points: kept && job.kind === "study" && pointsTab,
+    log: kept && logTab, events: eventsTab, artifacts: kept && artifactsTab, inputs: inputsTab,
+  };
+  return Object.fromEntries(Object.entries(every).filter(([, draw]) => draw));
+}
+
+function facts({ kind, request: { mode, engine, seed }, workload_name, pod, created_at }) {
+  const simulates = kind === "run" || kind === "scenario";
+  return [
+    capital(kind), kind === "run" && workload_name, pod?.name, kind !== "study" && mode,
+    simulates && `${engine} engine · seed ${seed}`, moment(created_at),
+  ].filter(Boolean).join(" · ");
 }
 
 export async function jobPage(view, id, tab) {
   const job = await get(`/runs/${id}`);
-  const TABS = { result: job.kind === "run" ? runResult : scenarioResult, log: logTab, events: eventsTab, artifacts: artifactsTab, inputs: inputsTab };
-  if (job.status !== "succeeded") delete TABS.result;
+  const TABS = tabsOf(job);
   if (!TABS[tab]) [tab] = Object.keys(TABS);
+  speakOfModels(job.kind === "plan" || job.kind === "study");
 
   const [state, status] = [h("div", standing(job)), h("span", { role: "status" }, badge(job.status))];
   if (!hasEnded(job))
@@ -97,17 +100,16 @@ export async function jobPage(view, id, tab) {
       return refresh().then(() => true);
     });
 
-  const { mode, seed } = job.request;
-  const facts = [capital(job.kind), job.workload_name, job.pod?.name, mode, `seed ${seed}`, moment(job.created_at)];
   const content = await Promise.resolve(TABS[tab](view, job)).catch((error) => h("section", failure(error)));
   return [
     heading(job.name, {
-      above: link("#/jobs", "Jobs"),
-      below: [status, " ", facts.filter(Boolean).join(" · ")],
-      actions: actions(view, job),
+      above: link(lastList.hash, lastList.hash.startsWith("#/studies") ? "Studies" : "Jobs"),
+      below: [status, " ", facts(job)],
+      actions: jobActions(view, job),
     }),
     state,
-    stages(job),
+    duration(job),
+    retention(job),
     tabs("About this job", tab, Object.keys(TABS).map((key) => [key, capital(key), url(`#/jobs/${id}/${key}`, { baseline: view.query.baseline })])),
     content,
   ];

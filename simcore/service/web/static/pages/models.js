@@ -1,6 +1,6 @@
 // Nodes, switches and links that a team uses in several pods.
 
-import { all, can, constant, create, send, url } from "../lib/api.js";
+import { Refused, all, can, constant, create, problem, send, url } from "../lib/api.js";
 import { button, confirm } from "../lib/dialogs.js";
 import { h, say } from "../lib/dom.js";
 import { capital, moment } from "../lib/format.js";
@@ -17,6 +17,16 @@ export function modelText(kind, spec) {
   return `${spec.radix} ports of ${spec.per_port_lanes} × ${spec.lane_rate_gbps} Gb/s`;
 }
 
+// Saves over a pod or a model. If that has been deleted meanwhile, it offers to save a new one.
+export const replace = (path, spec, noun) =>
+  send("PUT", path, { body: spec }).catch(async (error) => {
+    if (error.status !== 404) throw error;
+    const text = `This ${noun} was deleted after you opened it. Your version is still here.`;
+    if (await confirm(`Save it as a new ${noun}?`, text, `Save as a new ${noun}`, "Not now", "primary"))
+      return create(path.replace(/\/[^/?]+(?=\?|$)/, ""), spec);
+    throw new Refused(404, [problem(`Nothing was saved: this ${noun} has been deleted.`, `Press “Save” again to keep it as a new ${noun}.`)]);
+  });
+
 // Gives the saved model. One without an id is new.
 export async function editModel(kind, { id, spec }, limits = "standard") {
   const [section, settings] = [await sectionFields(), { extended: limits === "extended" }];
@@ -27,7 +37,7 @@ export async function editModel(kind, { id, spec }, limits = "standard") {
   ];
   const made = await ask(`${id ? "Edit the" : "New"} ${kind} model`, content, "Save", () => {
     const path = url(`/scaleup/${KINDS[kind]}${id ? `/${id}` : ""}`, { limits: settings.extended ? "extended" : null });
-    return id ? send("PUT", path, { body: spec }) : create(path, spec);
+    return id ? replace(path, spec, `${kind} model`) : create(path, spec);
   }, (error) => `${kind}.${locate(error)?.replace(`${kind}.`, "")}`);
   if (made) say(`Saved ${made.name}.`);
   return made;

@@ -1,13 +1,19 @@
-import { Refused, problem, url } from "../lib/api.js";
-import { h, swap, update } from "../lib/dom.js";
+import { Refused, problem } from "../lib/api.js";
+import { h, swap } from "../lib/dom.js";
 import { picker, readText } from "../lib/files.js";
-import { choice, field, fields, named } from "../lib/forms.js";
-import { card, link, note, warnings } from "../lib/widgets.js";
-import { choices, engineFields, jobForm, modeField } from "./job-form.js";
-import { drawing, gpuTotal } from "./pod-drawing.js";
+import { choice, field, fields, folded, named } from "../lib/forms.js";
+import { resumed, sideTrip } from "../lib/side-trips.js";
+import { card, note, warnings } from "../lib/widgets.js";
+import { LABELS } from "../lib/words.js";
+import { choices, edit, engineFields, jobForm, modeField, requestField } from "./job-form.js";
+import { gpuTotal, sketchInto } from "./pod-drawing.js";
 
 const ALGORITHMS = ["auto", "ring", "direct", "halving_doubling", "tree", "switch"];
-const MAPPINGS = [["linear", "Linear", "Rank i runs on GPU i."], ["list", "A list or a file", "You give each rank's GPU."]];
+const MAPPINGS = [
+  ["linear", "Linear", "Rank i runs on GPU i."], ["list", "A list or a file", "You give each rank's GPU."],
+  ["best", "The best found", "Several are tried first."],
+];
+const USUAL = { algorithm: "auto", engine: "rate", seed: 0, seeds: 1, until: null, processes: null };
 
 // A YAML or JSON list of GPUs, or bare numbers.
 function readMapping(text = "") {
@@ -20,33 +26,43 @@ function readMapping(text = "") {
   throw new Refused(0, [problem(cause, "List the GPU of each rank in turn, as in 0, 8, 1, 9.", "mapping")]);
 }
 
+function firstState(query, original, pods, workloads) {
+  const { mapping, flows, ...earlier } = original?.request ?? {};
+  const request = { ...USUAL, mode: query.mode ?? "push" };
+  for (const key of [...Object.keys(request), "pod_id", "workload_id"]) request[key] = earlier[key] ?? request[key];
+  request.workload_id = query.workload ?? request.workload_id ?? "moe";
+  const ranks = workloads.find((workload) => workload.id === request.workload_id)?.ranks ?? 8;
+  const fitting = pods.find((pod) => pod.id.startsWith("ualink") && gpuTotal(pod.spec) >= ranks);
+  request.pod_id = query.pod ?? request.pod_id ?? (fitting ?? pods.at(-1)).id;
+  const placing = Array.isArray(mapping) ? { kind: "list", text: mapping.join(", ") } : { kind: mapping ?? "linear" };
+  return { request, placing, flows: original?.pod.fabric ? Boolean(flows) : true };
+}
+
 export async function newRunPage(view) {
   const { original, pods, workloads, podChoices, workloadChoices } = await choices(view);
-  const { manifests, name, mapping, ...earlier } = original?.request ?? {};
-  const request = { mode: "push", engine: "rate", algorithm: "auto", ...earlier };
-  request.workload_id = view.query.workload ?? request.workload_id ?? "moe";
-  const ranks = workloads.find((workload) => workload.id === request.workload_id)?.ranks ?? 8;
-  const fitting = (fits) => pods.find((pod) => pod.id.startsWith("ualink") && fits(gpuTotal(pod.spec)));
-  request.pod_id = view.query.pod ?? request.pod_id ?? (fitting((gpus) => gpus >= ranks) ?? pods.at(-1)).id;
-  const placing = Array.isArray(mapping) ? { kind: "list", text: mapping.join(", ") } : { kind: "linear" };
-  const [sketch, aboutPod, list] = [h("div"), h("div"), h("div.stack")];
+  const state = resumed(view) ?? firstState(view.query, original, pods, workloads);
+  const { request, placing } = state;
+  const [sketch, aboutPod, list] = [h("div"), h("div.stack"), h("div.stack")];
+  const chosen = (things, key) => things.find((thing) => thing.id === request[key]);
+  const trip = (text, path, query, key) => sideTrip(view, state, text, path, query, (made) => (request[key] = made.id));
 
   function drawPod() {
-    const pod = pods.find((design) => design.id === request.pod_id);
-    const copy = (query) => url("#/pods/new", { ...query, clone: original?.id, workload: request.workload_id });
-    const drifted = original && request.pod_id === earlier.pod_id && JSON.stringify(pod?.spec) !== JSON.stringify(original.pod);
-    update(sketch, pod && drawing(pod.spec));
-    update(aboutPod,
-      pod && note(link(copy({ from: pod.id }), "Change a copy of this pod"), " · ", link("#/workloads/upload", "Upload a trace")),
+    const pod = chosen(pods, "pod_id");
+    const drifted = original && request.pod_id === original.request.pod_id && JSON.stringify(pod?.spec) !== JSON.stringify(original.pod);
+    sketchInto(sketch, pod?.spec);
+    swap(aboutPod,
+      note(pod && [trip("Change a copy of this pod", "#/pods/new", { from: pod.id }, "pod_id"), " · "],
+        trip("Upload a trace", "#/workloads/upload", {}, "workload_id"), " · ", trip("Use a language model", "#/workloads/llm", {}, "workload_id")),
+      pod?.spec.fabric && requestField(state, "flows", { type: "flag", hint: "So that each link lists its flows. The first million are kept." }),
       drifted && warnings([[
-        `It has been ${pod ? "changed" : "deleted"} since the original run. `, link(copy({ run: original.id }), "Restore it as a new pod"), ".",
+        `It has been ${pod ? "changed" : "deleted"} since the original run. `, trip("Restore it as a new pod", "#/pods/new", { run: original.id }, "pod_id"), ".",
       ]], "This is not the original's pod"));
   }
   function drawList() {
     const load = async ([file]) => {
       placing.text = await readText(file);
       drawList();
-      list.dispatchEvent(new Event("input", { bubbles: true }));
+      edit(list);
     };
     swap(list, placing.kind === "list" ? [
       field(placing, "text", "GPU of each rank, counted from 0", { type: "lines", path: "mapping", wide: true, placeholder: "0, 8, 1, 9" }),
@@ -59,23 +75,32 @@ export async function newRunPage(view) {
   const body = h("div",
     card("What to run", {},
       h("div.fields.two",
-        field(request, "pod_id", "Pod", { choices: podChoices, onChange: drawPod }),
-        field(request, "workload_id", "Workload", { choices: workloadChoices, onChange: drawPod }),
+        requestField(request, "pod_id", { choices: podChoices, onChange: drawPod }),
+        requestField(request, "workload_id", { choices: workloadChoices }),
         modeField(request),
-        field(request, "name", "Name", { type: "text", placeholder: "The workload on the pod" })),
+        requestField(request, "name", { type: "text", placeholder: "The workload on the pod" })),
       aboutPod),
-    card("Mapping", {}, choice(placing, "kind", "Which GPU each rank runs on", MAPPINGS, drawList), list),
-    h("section", h("details.block", h("summary", h("strong", "Advanced"), h("span.subject", "Algorithm, engine, seeds and a stop time")), fields(
-      field(request, "algorithm", "Collective algorithm", { choices: ALGORITHMS }),
+    card(LABELS.mapping, {}, choice(placing, "kind", "Which GPU each rank runs on", MAPPINGS, drawList), list),
+    h("section", folded("Advanced", "Algorithm, engine, seeds and a stop time", request, USUAL, fields(
+      requestField(request, "algorithm", { choices: ALGORITHMS }),
       engineFields(request),
-      field(request, "seeds", "Number of seeds", { placeholder: 1, hint: "Several give a comparison its confidence intervals." }),
-      field(request, "until", "Stop at", { type: "text", placeholder: "The end", hint: "A simulated time, as in 500ms." }),
-      field(request, "processes", "Processes", { placeholder: 1, hint: "The result is the same." })))));
+      requestField(request, "seeds", { placeholder: 1, hint: "If the workload has jitter, several give a comparison its confidence intervals." }),
+      requestField(request, "until", { type: "text", placeholder: "The end", hint: "A simulated time, as in 500ms." }),
+      requestField(request, "processes", { placeholder: 1, hint: "The result is the same." })))));
 
+  function usualName() {
+    const { mode, engine, algorithm, seed } = request;
+    const traits = [mode !== "push" && mode, engine !== "rate" && engine, algorithm !== "auto" && algorithm, seed && `seed ${seed}`];
+    return [`${chosen(workloads, "workload_id")?.name} on ${chosen(pods, "pod_id")?.name}`, ...traits].filter(Boolean).join(", ");
+  }
   return jobForm(view, {
-    kind: "run", original, body, side: sketch,
-    build: () => ({ ...request, mapping: placing.kind === "list" ? readMapping(placing.text) : "linear" }),
+    kind: "run", original, body, side: sketch, usualName,
+    build: () => ({
+      ...request, flows: state.flows && Boolean(chosen(pods, "pod_id")?.spec.fabric),
+      mapping: placing.kind === "list" ? readMapping(placing.text) : placing.kind,
+    }),
     locate: (error) => {
+      if (error.message.includes(`algorithm ${request.algorithm}`)) return "algorithm";
       if (error.code === "VAL_MAPPING_REQUIRED") return error.details.problem === "too_few_gpus" ? "pod_id" : "mapping";
       return error.code.startsWith("VAL_") ? "pod_id" : named(error);
     },

@@ -1,10 +1,10 @@
 import { Refused, get, problem } from "../lib/api.js";
-import { button } from "../lib/dialogs.js";
+import { button, dialog } from "../lib/dialogs.js";
 import { h, swap } from "../lib/dom.js";
 import { picker, readText, yaml } from "../lib/files.js";
-import { choice, field, fields, named } from "../lib/forms.js";
-import { card, note, pairs } from "../lib/widgets.js";
-import { choices, engineFields, jobForm, modeField } from "./job-form.js";
+import { choice, field, fields, folded, named } from "../lib/forms.js";
+import { card, note, pairs, warnings } from "../lib/widgets.js";
+import { choices, edit, engineFields, jobForm, modeField, requestField } from "./job-form.js";
 
 const SOURCES = [
   ["form", "One MPIJob", "Fill in a few numbers."],
@@ -35,28 +35,47 @@ function mpiJob({ job, workers, slots, gpus, duration, restart }) {
   });
 }
 
-export const manifestsOf = (id) => get(`/runs/${id}/artifacts/input/manifests.json`);
+// Null once they have expired.
+export const manifestsOf = (id) =>
+  get(`/runs/${id}/artifacts/input/manifests.json`).catch((error) => (error.status === 410 ? null : Promise.reject(error)));
+
+// `files` with one more. Where another has its name, the user says what becomes of the two.
+async function withFile(files, added) {
+  const namesake = files.find((file) => file.name === added.name);
+  if (namesake?.content === added.content) return files;
+  if (!namesake) return [...files, added];
+  const answer = await dialog(`There is a file ${added.name} already`, (close) => [
+    h("p", "The one that you are adding has other content."),
+    h("div.actions.end", button("Leave the new one out", () => close()), button("Replace it", () => close("replace")), button("Keep both", () => close("both"), "primary")),
+  ]);
+  if (answer === "replace") return files.map((file) => (file === namesake ? added : file));
+  let { name } = added;
+  for (let n = 2; files.some((file) => file.name === name); n++) name = added.name.replace(/(\.\w+)?$/, `_${n}$1`);
+  return answer ? [...files, { ...added, name }] : files;
+}
 
 export async function newScenarioPage(view) {
   const { original, podChoices, workloadChoices } = await choices(view);
   const { pod_id, workload_id, mode = "push", engine = "rate", seed, until } = original?.request ?? {};
-  const request = { pod_id, workload_id, mode, engine, seed, until, name: original?.request.name };
+  const request = { pod_id, workload_id, mode, engine, seed, until };
   const job = { job: "train", workers: 4, slots: 4, gpus: 4, restart: "Never" };
   const state = { source: original ? "files" : "form" };
-  let files = Object.entries(original ? await manifestsOf(original.id) : {}).map(([name, content]) => ({ name, content }));
+  const earlier = original ? await manifestsOf(original.id) : {};
+  let files = Object.entries(earlier ?? {}).map(([name, content]) => ({ name, content }));
   const source = h("div.stack");
   const redraw = () => {
     draw();
-    source.dispatchEvent(new Event("input", { bubbles: true }));
+    edit(source);
   };
+  async function include(added) {
+    files = files.filter((file) => file.content);
+    for (const file of added) files = await withFile(files, file);
+    state.source = "files";
+    redraw();
+  }
 
   function jobFields() {
-    const edit = () => {
-      const name = `${job.job || "mpijob"}.yaml`;
-      files = [...files.filter((file) => file.content && file.name !== name), { name, content: mpiJob(job) }];
-      state.source = "files";
-      redraw();
-    };
+    const asManifest = () => include([{ name: `${job.job || "mpijob"}.yaml`, content: mpiJob(job) }]);
     return [
       fields(
         field(job, "job", "Job name", { type: "text", required: true }),
@@ -65,28 +84,25 @@ export async function newScenarioPage(view) {
         field(job, "gpus", "GPUs on a worker", { required: true }),
         field(job, "duration", "Lasts", { type: "text", placeholder: "One pass", hint: "As in 2h30m." }),
         field(job, "restart", "Restart a worker", { choices: [["Never", "Never"], ["OnFailure", "On failure"]] })),
-      h("div", button("Edit it as a manifest", edit)),
+      h("div", button("Edit it as a manifest", asManifest)),
     ];
   }
 
   function fileFields() {
     if (!files.length) files = [{ name: "pasted.yaml" }];
-    const add = async (given) => {
-      const read = await Promise.all(given.map(async (file) => ({ name: file.name, content: await readText(file) })));
-      files = [...files.filter((file) => file.content && !read.some(({ name }) => name === file.name)), ...read];
-      redraw();
-    };
+    const add = async (given) => include(await Promise.all(given.map(async (file) => ({ name: file.name, content: await readText(file) }))));
     const remove = (file) => () => {
       files = files.filter((other) => other !== file);
       redraw();
     };
     return [
+      !earlier && warnings(["They were removed with the original's results. Add them again."], "The original's files are gone"),
       files.map((file, i) => h("div",
         field(file, "content", file.name, { type: "lines", rows: 14, wide: true, path: `file.${i}`, placeholder: "apiVersion: kubeflow.org/v2beta1\nkind: MPIJob" }),
         files.length > 1 && button("Remove", remove(file), "quiet", `Remove ${file.name}`))),
       h("div", picker("Add files", add, { multiple: true })),
       note("The service keeps only what the scenario reads. Secrets, other variables and comments are dropped, and other words of a command become *."),
-      note("Jobs of one priority are submitted in the order of their files' names. A workload that an annotation names must be a bundled one. For your own, choose it below."),
+      note("Jobs of one priority are submitted in the order of their files' names. If an annotation names a workload file, add that file too."),
     ];
   }
 
@@ -94,7 +110,7 @@ export async function newScenarioPage(view) {
   draw();
 
   function build() {
-    if (state.source === "form") return { ...request, name: request.name ?? (job.job || null), manifests: [{ name: "mpijob.yaml", content: mpiJob(job) }] };
+    if (state.source === "form") return { ...request, manifests: [{ name: "mpijob.yaml", content: mpiJob(job) }] };
     const manifests = files.filter((file) => file.content);
     if (!manifests.length) throw new Refused(0, [problem("There is no manifest yet.", "Paste one, or add files.", "file.0")]);
     return { ...request, manifests };
@@ -109,10 +125,11 @@ export async function newScenarioPage(view) {
     card("Jobs", {}, source, h("details", h("summary", "Which kind of manifest?"), pairs(KINDS))),
     card("Cluster and traffic", {},
       h("div.fields.two",
-        field(request, "pod_id", "Pod", { choices: [["", "The manifests' cluster, or gb200-nvl72"], ...podChoices] }),
-        field(request, "workload_id", "Workload", { choices: [["", "Each job's own, or one all-reduce"], ...workloadChoices] }),
-        field(request, "until", "Stop at", { type: "text", placeholder: "The end", hint: "To see the cluster at one moment, as in 40m." }),
-        field(request, "name", "Name", { type: "text", placeholder: "The job's, or the first file's" })),
-      h("details", h("summary", "Advanced"), fields(modeField(request), engineFields(request)))));
-  return jobForm(view, { kind: "scenario", original, body, build, locate, delayMs: 600 });
+        requestField(request, "pod_id", { choices: [["", "The manifests' cluster, or gb200-nvl72"], ...podChoices] }),
+        requestField(request, "workload_id", { choices: [["", "Each job's own, or one all-reduce"], ...workloadChoices], hint: "Only for jobs whose annotations name none." }),
+        requestField(request, "until", { type: "text", placeholder: "The end", hint: "To see the cluster at one moment, as in 40m." }),
+        requestField(request, "name", { type: "text", placeholder: "The job's, or the first file's" })),
+      folded("Advanced", "Data movement, engine and seed", request, { mode: "push", engine: "rate", seed: 0 }, fields(modeField(request), engineFields(request)))));
+  const usualName = () => original?.name ?? (state.source === "form" ? job.job || "mpijob" : files.find((file) => file.content).name);
+  return jobForm(view, { kind: "scenario", original, body, build, usualName, locate });
 }

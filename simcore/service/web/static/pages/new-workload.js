@@ -2,21 +2,34 @@
 
 import { Refused, all, constant, get, newKey, problem, send, url } from "../lib/api.js";
 import { h, say, swap, update } from "../lib/dom.js";
-import { picker } from "../lib/files.js";
+import { formOf, picker } from "../lib/files.js";
 import { capital, plural, size, whole } from "../lib/format.js";
-import { checker, field, fields, form, mark, outcome, submit } from "../lib/forms.js";
+import { checker, field, fields, form, mark, mentioned, outcome, submit } from "../lib/forms.js";
+import { numbered } from "../lib/names.js";
 import { go } from "../lib/router.js";
+import { wayBack } from "../lib/side-trips.js";
 import { badge, card, heading, link, note, pairs, problems, waiting, warnings } from "../lib/widgets.js";
-import { podChoices } from "./job-form.js";
+import { speakOfModels } from "../lib/words.js";
+import { podChoices, requestField } from "./job-form.js";
+import { PRECISIONS, degreeFields, modelField } from "./model-fields.js";
 
 const above = () => link("#/workloads", "Workloads");
 
-async function upload(view, files, query, settings) {
-  const body = new FormData();
-  for (const file of files) body.append("file", file, file.name);
-  const made = await send("POST", url("/workloads", query), { body, signal: view.signal, ...settings });
-  say(`Added ${made.name}.`);
-  go(`#/workloads/${made.id}`, { replace: true });
+// Without a name of the user's, it gets `usualName` or else its own, numbered if another has that.
+export async function addWorkload(files, query, usualName, settings) {
+  const made = await send("POST", url("/workloads", query), { body: formOf(files), key: newKey(), ...settings });
+  const name = query.name ? made.name : numbered(usualName || made.name, (await all("/workloads")).filter(({ id }) => id !== made.id));
+  say(`Added ${name}.`);
+  return name === made.name ? made : send("PATCH", `/workloads/${made.id}`, { body: { name } });
+}
+
+const showAdded = (view, made) => (wayBack(view) || (({ id }) => go(`#/workloads/${id}`, { replace: true })))(made);
+
+// Of a trace in several files: their folder's, or what their names begin with.
+function traceName(files) {
+  const shared = files.map((file) => file.name).reduce((a, b) => a.slice(0, [...a, ""].findIndex((letter, i) => letter !== b[i])));
+  const name = files[0].webkitRelativePath.split("/")[0] || shared.replace(/[\W_]*(rank)?[\W\d_]*$/i, "");
+  return files.length > 1 && name.trim().slice(0, 190);
 }
 
 export function uploadPage(view) {
@@ -47,7 +60,8 @@ export function uploadPage(view) {
     if (!files.length) throw new Refused(0, [problem("There is no file yet.", "Choose files or a folder.", "file")]);
     sending = true;
     try {
-      await upload(view, files, query, { key, onProgress });
+      const asked = { ...query, groups: query.groups?.trim().split(/\s*\n\s*/) };
+      showAdded(view, await addWorkload(files, asked, traceName(files), { key, onProgress, signal: view.signal }));
     } finally {
       sending = false;
       progress.replaceChildren();
@@ -61,14 +75,17 @@ export function uploadPage(view) {
           h("div.actions", picker("Choose files", take, { multiple: true }), picker("Choose a folder", take, { webkitdirectory: true })),
           chosen),
         h("div.errors")),
-      field(query, "name", "Name", { type: "text", wide: true, placeholder: "The trace's own" }),
+      requestField(query, "name", { type: "text", wide: true, placeholder: "That of its folder or its files" }),
       h("details", h("summary", "How it is read"), fields(
-        field(query, "element_bytes", "Bytes in an element", { hint: "For traces whose sizes count elements (STG). By default 2." }),
-        field(query, "host_pace", "Keep the hosts' pace", { type: "flag", hint: "In a profile, the time taken to launch work." }),
-        field(query, "replicate", "One rank for all", { type: "flag", hint: "One rank's profile stands for every rank." }))),
+        requestField(query, "element_bytes", { hint: "For traces whose sizes count elements (STG). By default 2." }),
+        requestField(query, "host_pace", { type: "flag", hint: "In a profile, the time taken to launch work." }),
+        requestField(query, "replicate", { type: "flag", hint: "One rank's profile stands for every rank." }),
+        requestField(query, "widen", { unit: "ranks", hint: "A profile's job, with more data parallelism." }),
+        requestField(query, "gradient_bytes", { type: "text", hint: "To widen a job that had none, as in 2GiB." }),
+        requestField(query, "groups", { type: "lines", rows: 2, wide: true, hint: "Those that a profile does not record, one on each line, as in 0-7." }))),
       progress, outcome(), h("div.actions", submit("Upload"))),
     card("What can be read", { about: "The format is recognised by the content." }, pairs([
-      ["Chakra", "One .et file for each rank"], ["PyTorch", "Kineto profiles, plain or gzipped"],
+      ["Chakra", "One .et file for each rank"], ["PyTorch", "Kineto profiles, plain, .gz or .zst"],
       ["AICB", "The text format of SimAI"], ["simcore", "A workload file in YAML or JSON"],
     ]))));
   editor.addEventListener("input", () => (key = newKey()));
@@ -80,17 +97,22 @@ export async function llmPage(view) {
   const query = { model: presets.models.find((name) => name === "llama3-8b"), pod_id: "h100-sxm", phase: "train", tp: 2 };
   const generate = () => get("/generate/llm", query);
   const verdict = h("div.stack", { role: "status" });
-  const degrees = Object.entries({ tp: "Tensor", pp: "Pipeline", dp: "Data", ep: "Expert", cp: "Context" });
+  const naming = {};
+  speakOfModels();
   const body = h("div", { oninput: () => changed() },
     card("Model", {}, fields(
-      field(query, "model", "Model", { choices: presets.models }),
-      field(query, "phase", "Phase", { choices: ["train", "prefill", "decode"].map((phase) => [phase, capital(phase)]) }),
-      field(query, "seq_len", "Sequence", { unit: "tokens", placeholder: "Up to 8192" }),
+      modelField(query, "model", { choices: presets.models }),
+      modelField(query, "phase", { choices: ["train", "prefill", "decode"].map((phase) => [phase, capital(phase)]) }),
+      modelField(query, "seq_len", { unit: "tokens", placeholder: "Up to 8192" }),
+      modelField(query, "global_batch", { unit: "sequences" }),
+      modelField(query, "precision", { choices: PRECISIONS }),
+      requestField(query, "jitter", { placeholder: 0, hint: "Of each compute time: 0.02 is 2 %. Seeds differ only by this." }),
+      requestField(naming, "name", { type: "text", placeholder: "The model and its layout" }),
       field(query, "pod_id", "GPUs like those of", { choices: podChoices(pods, presets), wide: true, hint: "This only sizes the job and checks its memory. The pod that runs it sets the times." }))),
     card("Parallelism", { about: "Left empty, data parallelism fills the pod." },
-      fields(degrees.map(([key, label]) => field(query, key, label, { unit: key, placeholder: key === "dp" ? "Fills the pod" : 1 })))));
+      fields(degreeFields(query, (key) => ({ placeholder: key === "dp" ? "Fills the pod" : 1 })))));
   const changed = checker(generate, (made) => {
-    if (made.errors) return update(verdict, h("p", badge("invalid")), problems(mark(body, made.errors)));
+    if (made.errors) return update(verdict, h("p", badge("invalid")), problems(mark(body, made.errors, mentioned)));
     mark(body, []);
     update(verdict, h("p", badge("valid")), pairs([
       ["Ranks", whole(made.ranks)], ["Tokens", `${whole(made.tokens)} an iteration`],
@@ -98,9 +120,9 @@ export async function llmPage(view) {
     ]), warnings(made.warnings));
   }, view.signal);
   changed();
-  const work = async () => upload(view, [new File([(await generate()).workload], `${query.model}.yaml`)], {}, { key: newKey() });
+  const work = async () => showAdded(view, await addWorkload([new File([(await generate()).workload], `${query.model}.yaml`)], naming));
   return [
     heading("A workload from a language model", { above: above() }),
-    form(work, h("div.split", body, h("div.side", card("Workload", {}, verdict, outcome(), h("div.actions", submit("Add the workload")))))),
+    form(work, h("div.split", body, h("div.side", card("Workload", {}, verdict, outcome(), h("div.actions", submit("Add the workload"))))), mentioned),
   ];
 }

@@ -16,6 +16,24 @@ function block(path, title, about, state, content) {
   return h("details.block", { "data-field": path }, h("summary", h("strong", title), label), h("div.errors"), body);
 }
 
+// Gives a function that makes the switch of a block, and its fields while it is on. What is switched
+// off is put by, and comes back. It becomes null, since a pod without a runtime has the typical one.
+export function optional(pod, key, label, fresh, changed, content, companions = []) {
+  let aside = { [key]: fresh };
+  return (draw) => {
+    const toggle = (on) => {
+      if (on) Object.assign(pod, aside);
+      else {
+        aside = Object.fromEntries([key, ...companions].filter((name) => name in pod).map((name) => [name, pod[name]]));
+        for (const name in aside) pod[name] = null;
+      }
+      draw();
+      changed();
+    };
+    return [field({ on: Boolean(pod[key]) }, "on", label, { type: "flag", path: `use-${key}`, onChange: toggle }), pod[key] && content(key, pod[key])];
+  };
+}
+
 export function advanced(pod, section, changed) {
   const faults = (draw, body) => [
     (pod.faults ?? []).map((fault, i) => {
@@ -36,34 +54,13 @@ export function advanced(pod, section, changed) {
     })),
   ];
 
-  // What is switched off is put by, and comes back when it is switched on again. It becomes null,
-  // since a pod that leaves its runtime out has the typical one.
-  function optional(key, label, fresh, companions = []) {
-    let aside = { [key]: fresh };
-    return (draw) => {
-      const toggle = (on) => {
-        if (on) Object.assign(pod, aside);
-        else {
-          aside = Object.fromEntries([key, ...companions].filter((name) => name in pod).map((name) => [name, pod[name]]));
-          for (const name in aside) pod[name] = null;
-        }
-        draw();
-        changed();
-      };
-      return [
-        field({ on: Boolean(pod[key]) }, "on", label, { type: "flag", path: `use-${key}`, onChange: toggle }),
-        pod[key] && section(key, pod[key]),
-      ];
-    };
-  }
-
   return [
-    block("faults", "Faults", "Give a GPU with its remaining lanes or its speed, or give a rail that is down. Both count from 0.",
+    block("faults", "Faults", "Give a GPU with its remaining lanes or its speed, or give a rail that is down. Both count from 0. A fabric can also lose lanes of one rail or link.",
       () => (pod.faults?.length ? plural(pod.faults.length, "fault") : "None"), faults),
     block("scale_out", "Several pods", "Copies of this pod, joined by infiniband, roce, efa or tcp.",
-      () => (pod.scale_out ? "On" : "One pod"), optional("scale_out", "Join several pods", { pods: 2 })),
+      () => (pod.scale_out ? "On" : "One pod"), optional(pod, "scale_out", "Join several pods", { pods: 2 }, changed, section)),
     block("runtime", "Cost of software", "What a library such as NCCL adds. An empty field takes the typical value. Without it the pod is ideal, and far faster than any real one.",
       () => (!pod.runtime ? "None: an ideal pod" : pod.calibration ? `Calibrated on ${pod.calibration.pod}` : "On"),
-      optional("runtime", "Count the cost of software", {}, ["calibration"])),
+      optional(pod, "runtime", "Count the cost of software", {}, changed, section, ["calibration"])),
   ];
 }

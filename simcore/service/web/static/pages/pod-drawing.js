@@ -1,12 +1,19 @@
 // A sketch of a pod, which may be half typed.
 
-import { h, svg } from "../lib/dom.js";
-import { plural, whole } from "../lib/format.js";
+import { send } from "../lib/api.js";
+import { h, svg, update } from "../lib/dom.js";
+import { plural, size, whole } from "../lib/format.js";
 
 const [WIDTH, MOST_NODES, MOST_SWITCHES, MOST_GPUS] = [340, 18, 18, 16];
 const isCount = (n) => Number.isInteger(n) && n > 0;
 
-export const gpuRate = ({ switches, link }) => (switches * link.lanes * link.lane_rate_gbps) / 8;
+export const TOPOLOGIES = {
+  rails: "Rails", leaf_spine: "Leaves and spines", racks: "Racks", mesh: "Full mesh", torus: "Torus", graph: "Your own graph",
+};
+export const hasRails = ({ fabric }) => !["mesh", "torus", "graph"].includes(fabric?.topology);
+
+// Null where the links of a GPU are not one a switch.
+export const gpuRate = (pod) => (hasRails(pod) ? (pod.switches * pod.link.lanes * pod.link.lane_rate_gbps) / 8 : null);
 
 export function gpuTotal({ nodes, node, scale_out }) {
   const pods = scale_out?.pods ?? 1;
@@ -14,6 +21,31 @@ export function gpuTotal({ nodes, node, scale_out }) {
 }
 
 export const linkText = ({ lanes, lane_rate_gbps }) => `${lanes} × ${lane_rate_gbps} Gb/s`;
+
+// Any topology but rails is laid out by the service, from the wires that it would simulate.
+export async function sketchInto(box, pod) {
+  const asked = (box.asked = Symbol());
+  const { topology, buffer_B: buffer, max_loads: loads } = pod?.fabric ?? {};
+  const picture = (topology ?? "rails") === "rails" ? pod && drawing(pod) : await send("POST", "/scaleup/pods/sketch", { body: pod })
+    .then((sketch) => wiring(pod, sketch), () => h("p.sketch.note", "The wiring is drawn once the pod is valid."));
+  const facts = pod?.fabric && [
+    TOPOLOGIES[topology ?? "rails"], `buffer ${typeof buffer === "number" ? size(buffer) : (buffer ?? "as usual")}`,
+    `window ${typeof loads === "number" ? plural(loads, "load") : (loads ?? "as usual")}`,
+  ];
+  if (box.asked === asked) update(box, picture, facts && h("p.hint.caption", facts.join(" · ")));
+}
+
+function wiring(pod, { width, height, gpu_size: side, gpus, switches, wires, is_whole }) {
+  const isFaulty = (gpu) => pod.faults?.some((fault) => fault.gpu === gpu);
+  const others = !is_whole ? "; alike switches and wires are drawn as one" : switches.length ? ` and ${plural(switches.length, "switch", "switches")}` : "";
+  const about = plural(gpus.length, "GPU") + others;
+  return h("div",
+    svg("svg.sketch.wiring", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": about },
+      svg("path.wires", { opacity: Math.min(0.7, 8 / Math.sqrt(wires.length)), d: wires.map((wire) => `M${wire.join("L")}`).join("") }),
+      gpus.map(([x, y], gpu) => svg(isFaulty(gpu) ? "rect.gpu.faulty" : "rect.gpu", { x: x - side / 2, y: y - side / 2, width: side, height: side, rx: 2 })),
+      switches.map(([cx, cy]) => svg("circle.switch", { cx, cy, r: switches.length > 40 ? 8 : 17 }))),
+    h("p.hint.caption", about));
+}
 
 export function drawing(pod) {
   const { nodes, switches } = pod;

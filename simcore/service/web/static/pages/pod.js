@@ -6,11 +6,14 @@ import { focus, h, say, swap, update } from "../lib/dom.js";
 import { download, picker, yaml } from "../lib/files.js";
 import { capital, moment, plural } from "../lib/format.js";
 import { ask, checker, field, fieldOf, fields, form, mark, outcome, submit } from "../lib/forms.js";
+import { numbered } from "../lib/names.js";
 import { go } from "../lib/router.js";
+import { wayBack } from "../lib/side-trips.js";
 import { badge, card, explained, failure, heading, link, note, pairs, problems } from "../lib/widgets.js";
-import { editModel, modelText } from "./models.js";
+import { editModel, modelText, replace } from "./models.js";
 import { advanced } from "./pod-advanced.js";
-import { drawing, linkText } from "./pod-drawing.js";
+import { linkText, sketchInto } from "./pod-drawing.js";
+import { fabricFields } from "./pod-fabric.js";
 import { KINDS, locate, sectionFields } from "./pod-fields.js";
 
 const validate = (body) => send("POST", "/scaleup/pods/validate", { body });
@@ -20,8 +23,10 @@ const LIMITS = [["standard", "Standard"], ["extended", "Extended"]];
 async function source({ query }, id) {
   if (id === "new" && query.run) return { spec: (await get(`/runs/${encodeURIComponent(query.run)}`)).pod };
   const found = await get(`/scaleup/pods/${id === "new" ? encodeURIComponent(query.from ?? "ualink-72") : id}`);
-  return id === "new" ? { spec: { ...found.spec, name: `${found.name} copy` } } : found;
+  return id === "new" ? { spec: { ...found.spec, name: await copyName(found) } } : found;
 }
+
+const copyName = async ({ name }) => numbered(`${name} copy`, await all("/scaleup/pods"));
 
 export async function podPage(view, id) {
   const [design, section, presets, ...lists] = await Promise.all([
@@ -29,7 +34,8 @@ export async function podPage(view, id) {
   ]);
   const models = Object.fromEntries(Object.keys(KINDS).map((kind, i) => [kind, lists[i]]));
   const isOwn = Boolean(design.created_at);
-  let pod = design.spec;
+  const goBack = wayBack(view);
+  let [pod, nameOfCopy] = [design.spec, null];
   const saved = JSON.stringify(pod);
   view.isDirty = () => JSON.stringify(pod) !== saved;
   const [body, sketch, verdict, linkFacts] = [h("div"), h("div"), h("div.stack", { role: "status" }), h("div")];
@@ -37,7 +43,7 @@ export async function podPage(view, id) {
   const changed = checker(() => validate(pod), ({ valid, errors, spec, gpu_total, refusal }) => {
     mark(body, errors, locate);
     runButton.textContent = needsSaving() ? "Save and run…" : "Run…";
-    update(sketch, drawing(spec ?? pod));
+    sketchInto(sketch, spec ?? pod);
     if (refusal) return swap(verdict, failure(refusal));
     const state = valid ? `${plural(gpu_total, "GPU")}, and every rule holds.` : `${plural(errors.length, "problem")}.`;
     update(verdict, h("p", badge(valid ? "valid" : "invalid"), " ", state, view.isDirty() && h("span.subject", " Not saved.")),
@@ -50,7 +56,7 @@ export async function podPage(view, id) {
       const target = fieldOf(body, path);
       return target.dataset.field === "link" ? editLink() : focus(target.querySelector("input, select") ?? target);
     };
-    return h("div.problem", explained(error), fieldOf(body, path) && button(`Go to ${path}`, show, "quiet"));
+    return h("div.problem", explained(error), fieldOf(body, path) && button(`Go to ${fieldOf(body, path).querySelector(":scope > label")?.firstChild.data ?? path.split(".")[0].replace("_", "-")}`, show, "quiet"));
   }
 
   // Copies a saved model, or a preset's part, into `holder`.
@@ -118,6 +124,8 @@ export async function podPage(view, id) {
       ["node", "switch"].map((kind) => card(capital(kind), { actions: keep(kind) }, part(kind, pod, true))),
       card("Link", { actions: [keep("link"), button("Edit the link", editLink)] },
         h("div", { "data-field": "link" }, linkFacts, h("div.errors"))),
+      card("Fabric", { about: "Without one, the pod is one ideal hop. With one, its topology, buffers and windows count, and a run shows each link's load." },
+        fabricFields(pod, section, changed)),
       card("Advanced", {}, h("div", advanced(pod, section, changed))));
     changed();
   }
@@ -134,11 +142,11 @@ export async function podPage(view, id) {
 
   // A preset is never changed: saving it makes a pod of the team's own.
   async function save() {
-    if (!isOwn) return create("/scaleup/pods", { ...pod, name: pod.name === design.name ? `${pod.name} copy` : pod.name });
-    const { updated_at } = await get(`/scaleup/pods/${id}`);
+    if (!isOwn) return create("/scaleup/pods", { ...pod, name: pod.name === design.name ? (nameOfCopy ??= await copyName(design)) : pod.name });
+    const { updated_at } = await get(`/scaleup/pods/${id}`).catch((error) => (error.status === 404 ? design : Promise.reject(error)));
     const text = `This pod was saved again on ${moment(updated_at)}, after you opened it.`;
     if (updated_at !== design.updated_at && !(await confirm("Overwrite the newer pod?", text, "Overwrite"))) return null;
-    return send("PUT", `/scaleup/pods/${id}`, { body: pod });
+    return replace(`/scaleup/pods/${id}`, pod, "pod");
   }
   const needsSaving = () => !design.id || view.isDirty();
   let thenRun = false;
@@ -152,8 +160,9 @@ export async function podPage(view, id) {
     const made = andRun && !needsSaving() ? design : await save();
     if (!made) return;
     if (made !== design) say(`Saved ${made.name}.`);
+    if (goBack) return goBack(made);
     await go(`#/pods/${made.id}`, { replace: true });
-    if (andRun) go(url("#/jobs/new", { pod: made.id, clone: view.query.clone, workload: view.query.workload }));
+    if (andRun) go(url("#/jobs/new", { pod: made.id }));
   }
   async function remove() {
     if (!(await confirm(`Delete ${design.name}?`, "Runs that used it keep their copy.", "Delete"))) return;
@@ -164,10 +173,12 @@ export async function podPage(view, id) {
 
   body.addEventListener("input", () => changed());
   draw();
-  update(sketch, drawing(pod));
+  sketchInto(sketch, pod);
   const editor = form(() => can("editor") && finish(), h("div.split", body, h("div.side", card("Validation", {}, sketch, verdict, outcome(),
     can("editor")
-      ? h("div.actions", submit(isOwn ? "Save" : "Save as a new pod"), runButton)
+      ? h("div.actions", goBack
+        ? [submit("Save and go back"), link(view.query.back, "Back without it", "button")]
+        : [submit(isOwn ? "Save" : "Save as a new pod"), runButton])
       : note("Your key is a viewer's: you can try changes and export them, but not save them.")))), locate);
   return [
     heading(design.name ?? "New pod", {

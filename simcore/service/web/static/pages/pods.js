@@ -1,11 +1,11 @@
 import { can, constant, get, url } from "../lib/api.js";
 import { moment, percent, whole } from "../lib/format.js";
 import { action, card, empty, heading, link, pager, table, tabs } from "../lib/widgets.js";
-import { gpuRate, gpuTotal, linkText } from "./pod-drawing.js";
+import { TOPOLOGIES, gpuRate, gpuTotal, hasRails, linkText } from "./pod-drawing.js";
 
 export const podsHeading = (tab) => [
   heading("Pods", {
-    below: "Nodes of GPUs, each with a link to every switch.",
+    below: "Nodes of GPUs, and the links and switches between them.",
     actions: can("editor") && action("#/pods/new", "New pod", "primary"),
   }),
   tabs("Pods and models", tab, [["pods", "Pods", "#/pods"], ["models", "Node, switch and link models", "#/pods/models"]]),
@@ -14,7 +14,8 @@ export const podsHeading = (tab) => [
 const podTable = (label, pods, last) => table(label, [
   ["Name", (pod) => link(`#/pods/${pod.id}`, pod.name), "name"],
   ["GPUs", ({ spec }) => whole(gpuTotal(spec)), "figure"],
-  ["Switches", ({ spec }) => spec.switches, "figure optional"],
+  ["Fabric", ({ spec: { fabric } }) => (fabric ? TOPOLOGIES[fabric.topology ?? "rails"] : "One hop"), "figure optional"],
+  ["Switches", ({ spec }) => whole(hasRails(spec) ? spec.switches : null), "figure optional"],
   ["Link", ({ spec }) => linkText(spec.link), "figure optional"],
   ["GB/s a GPU", ({ spec }) => whole(gpuRate(spec)), "figure"],
   ["Software", software, "figure optional"],

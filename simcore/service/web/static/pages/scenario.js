@@ -14,6 +14,15 @@ const title = (job) => (job.namespace && job.namespace !== "default" ? `${job.na
 const sum = (items, key) => items.reduce((total, item) => total + (item[key] ?? 0), 0);
 const distinct = (items) => [...new Set(items.filter(Boolean))].join(", ") || NOTHING;
 
+const longest = (job, key) => job.replicas.filter((replica) => replica[key]).sort((a, b) => b[key] - a[key])[0];
+
+// What it costs a job that its nodes do not use the NVLink between them.
+function mnnvlCost(job) {
+  const { iteration_us: now, mnnvl_iteration_us: then } = longest(job, "mnnvl_iteration_us") ?? {};
+  return then && h("p.detail", `Without MNNVL, an iteration of ${title(job)} takes ${time(now)}: `,
+    `${Math.round(100 * Math.abs(now / then - 1))}% ${now >= then ? "more" : "less"} than the ${time(then)} with it.`);
+}
+
 function capped(label, columns, rows) {
   if (!rows.length) return empty("None.");
   return [table(label, columns, rows.slice(0, MOST)), rows.length > MOST && note(`The first ${MOST} of ${whole(rows.length)}. Choose one job above, or see result.json among the artifacts.`)];
@@ -47,14 +56,15 @@ export async function scenarioResult(view, { id, summary }) {
   const only = (job) => url(`#/jobs/${id}/result`, { job });
   const chosen = scenario.jobs.filter((job) => title(job) === view.query.job);
   const jobs = chosen.length ? chosen : scenario.jobs;
-  const isOwn = (event) => chosen.some((job) => event.namespace === job.namespace && event.object.includes(job.name));
+  const isOwn = (event) => chosen.some((job) => event.namespace === job.namespace && event.object === `${job.kind.toLowerCase()}/${job.name}`);
   const waiting = jobs.flatMap((job) => job.replicas.filter((replica) => replica.phase === "Pending").map((replica) => ({ ...replica, job })));
   const { nodes } = scenario.cluster;
   const gantt = ({ sections }) => sections.filter((section) => section.querySelector("figure"));
   return [
     h("h2.headline", `${plural(scenario.jobs.length, "job")} after ${time(scenario.end_us)}: ${phasesText(summary)}`),
+    jobs.map(mnnvlCost).filter(Boolean).slice(0, 5),
     figures([
-      ["Simulated time", time(scenario.end_us), "when it ended or was stopped"],
+      ["Simulated time", time(scenario.end_us), "of the whole scenario"],
       ["Cluster", plural(sum(nodes, "gpus"), "GPU"), `on ${plural(nodes.length, "node")}`],
       ["Longest wait", time(scenario.jobs.reduce((most, job) => Math.max(most, job.wait_us ?? 0), 0)), "of any job"],
       ["Restarts", whole(sum(scenario.jobs, "restarts")), "of all jobs"],
@@ -68,9 +78,12 @@ export async function scenarioResult(view, { id, summary }) {
     }, capped("Jobs of the scenario", [
       ["Job", (job) => [link(only(title(job)), title(job)), h("span.hint", job.kind)], "name"],
       ["Phase", (job) => [badge(job.phase), job.phase === "Failed" && h("span.hint", job.message)]],
+      ["Workload", (job) => job.traffic.name, "optional"],
       ["Transport", (job) => distinct(job.replicas.map((replica) => replica.transport)), "optional"],
-      ["GPUs", (job) => whole(sum(job.replicas, "gpus")), "figure"],
-      ["Waited", (job) => time(job.wait_us), "figure"],
+      ["GPUs", (job) => whole(sum(job.replicas, "gpus")), "figure optional"],
+      ["Waited", (job) => time(job.wait_us), "figure optional"],
+      ["Ran", (job) => (job.kind.endsWith("Set") ? NOTHING : time(longest(job, "run_us")?.run_us)), "figure optional"],
+      ["An iteration", (job) => time(longest(job, "iteration_us")?.iteration_us), "figure"],
       ["Tokens/s", (job) => whole(job.tokens_per_sec), "figure optional"],
     ], jobs)),
     waiting.length > 0 && card("Why they wait", {}, capped("Pending reasons", [

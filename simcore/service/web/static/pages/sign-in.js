@@ -1,12 +1,9 @@
-import { Refused, problem, send, session } from "../lib/api.js";
+import { Refused, problem } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { ask, field, form, outcome, submit } from "../lib/forms.js";
 import { refresh } from "../lib/router.js";
+import { signIn } from "../lib/session.js";
 import { note, warnings } from "../lib/widgets.js";
-
-export async function signIn(key) {
-  session.who = await send("POST", "/session", { body: { key } });
-}
 
 function keyField() {
   const given = {};
@@ -24,19 +21,15 @@ function keyField() {
 export const signInPage = (message) => () => {
   const [element, work] = keyField();
   return h("section.gate",
-    h("p.brand", h("img", { src: "/static/icon.svg", alt: "" }), "simcore"),
+    h("p.brand", h("img", { src: "static/icon.svg", alt: "" }), "simcore"),
     h("div", h("h1", "Sign in"), h("p.subject", "Your team's simulator of GPU scale-up fabrics.")),
     message && warnings([message], "Please sign in"),
     form(() => work().then(refresh), [element, outcome(), submit("Sign in")]),
     note("An admin makes keys. ", "On the service's machine, ", h("code", "simrun admin key"), " makes the first."));
 };
 
-let asking = false;
 // Over the page, so that its edits are kept.
-export async function signInAgain() {
-  if (asking) return;
-  asking = true;
+export function signInAgain() {
   const [element, work] = keyField();
-  await ask("Your session has ended", [h("p", "Sign in again. Your changes are still here."), element], "Sign in", work);
-  asking = false;
+  return ask("Your session has ended", [h("p", "Sign in again. Your changes are still here."), element], "Sign in", work);
 }

@@ -2,7 +2,8 @@ import { can, constant, get, send, url } from "../lib/api.js";
 import { button, confirm } from "../lib/dialogs.js";
 import { say } from "../lib/dom.js";
 import { moment, plural, size, time, whole } from "../lib/format.js";
-import { go } from "../lib/router.js";
+import { askName } from "../lib/forms.js";
+import { go, refresh } from "../lib/router.js";
 import { action, card, empty, figures, heading, link, pager, table, warnings } from "../lib/widgets.js";
 
 const runOf = ({ id }) => url("#/jobs/new", { workload: id });
@@ -42,11 +43,12 @@ export async function workloadPage(view, id) {
     say(`Deleted ${name}.`);
     go("#/workloads", { replace: true });
   }
+  const rename = async () => (await askName("workload", name, (body) => send("PATCH", `/workloads/${id}`, { body }))) && refresh();
   return [
     heading(name, {
       above: link("#/workloads", "Workloads"),
       below: [workload.format, size(workload.size_bytes), created_at ? `added ${moment(created_at)}` : "bundled"].join(" · "),
-      actions: can("editor") && [created_at && button("Delete", remove), action(runOf(workload), "Map it and run", "primary")],
+      actions: can("editor") && [created_at && [button("Rename", rename), button("Delete", remove)], action(runOf(workload), "Map it and run", "primary")],
     }),
     figures([
       ["Ranks", workload.ranks ? whole(workload.ranks) : "As the pod", plural(summary.repeat, "iteration")],
