@@ -222,8 +222,9 @@ class WorkloadResolver:
             return presets.workload_path(name.lower())
         if not (self._paths and name):
             file = Path(name).name
+            cause = ", nor among the given files; other files cannot be named here" * bool(file)
             raise InputError(
-                f"{shown(name)} is not a bundled workload{', nor among the files' * bool(name)}.",
+                f"{shown(name)} is not a bundled workload{cause}.",
                 f"{f'Add the workload file {shown(file)}, or use' if file else 'Use'} one of "
                 f"{', '.join(bundled)}.",
             )

@@ -1,5 +1,6 @@
 """`simrun job`, against a real service on SQLite."""
 
+import json
 import random
 import shutil
 import signal
@@ -74,8 +75,9 @@ def test_one_ranks_file_stands_for_its_trace_and_nothing_else_is_sent(api, simru
 
 
 def test_a_scenario_is_that_of_simrun_scenario_and_shows_its_workers(api, simrun):
-    files = sorted((SCENARIOS / "failure").iterdir())
-    assert len(files) == 2  # as many as POD and WORKLOAD
+    files = [
+        SCENARIOS / "failure" / name for name in ("jobs.yaml", "timeline.yaml")
+    ]  # as many as POD and WORKLOAD
     done = simrun("job", "submit", *files, "--name", "s", "--watch", "--json")
     local = simrun("scenario", *files, "--json").json
     assert {key: done.json["result"][key] for key in local} == local
@@ -244,7 +246,7 @@ def test_a_study_file_is_sent_with_what_it_names(api, simrun):
     Path("ours/tiny").mkdir(parents=True)
     config = read_document(presets.model_path("llama3-8b")).data | {"num_hidden_layers": 2}
     Path("ours/tiny/config.json").write_text(json.dumps(config))
-    shutil.copy(POD_8, "ours/pod.yaml")
+    shutil.copy(presets.pod_path("ualink-8"), "ours/pod.yaml")
     Path("ours/work.yaml").write_text("ops: [{type: all_reduce, bytes: 1MiB}]")
     jobs = [{"workload": "work.yaml"}, {"model": "tiny", "global_batch": 8}]
     Path("ours/which.yaml").write_text(json.dumps({"pods": ["pod.yaml", "h100-sxm"], "jobs": jobs}))
@@ -259,6 +261,10 @@ def test_a_study_file_is_sent_with_what_it_names(api, simrun):
 
 
 def test_a_dry_run_refuses_an_algorithm_that_the_pod_cannot_run(stalled, simrun):
-    done = simrun("job", "submit", "ualink-8", "all-reduce", "--algorithm", "switch", "--dry-run")
-    assert done.status == 1
-    assert "cannot reduce" in done.err
+    Path("w.yaml").write_text("ops: [{type: all_reduce, bytes: 8}]")
+    for workload, algorithm, words in (
+        ("w.yaml", "switch", "cannot reduce"),
+        ("moe", "tree", "not have"),
+    ):
+        done = simrun("job", "submit", "ualink-8", workload, "--algorithm", algorithm, "--dry-run")
+        assert (done.status, words in done.err) == (1, True)

@@ -167,7 +167,7 @@ def test_without_paths_no_file_is_read(tmp_path, monkeypatch):
     for shadow in ("moe", "h100-sxm"):
         Path(shadow).write_text("not: [what it seems")
     assert scenario(mpijob("a", 1), pod="h100-sxm", workload="moe", paths=False)["valid"]
-    step = str(EXAMPLES / "step.yaml")
+    step = str(EXAMPLES / "mnnvl" / "step.yaml")
     naming = clique_set("s", clique("w"), annotations={"simcore.io/workload": step})
     assert scenario(naming)["valid"]
     for attempt in (

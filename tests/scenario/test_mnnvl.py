@@ -251,3 +251,10 @@ def test_a_sets_dead_pod_restarts_where_it_is():
     outcome = scenario(NODES, pair(), timeline({"at": "60s", "fail_worker": "s", "pod": "w-1"}))
     assert spans(outcome, "s")[1] == ("Restarting", 60 * S, 70 * S)
     assert [worker["restarts"] for worker in replica(outcome, "s")["workers"]] == [0, 1]
+
+
+def test_a_set_that_opts_out_knows_the_time_of_its_twin_that_does_not():
+    outcome = scenario(NODES, operator(), pair("in"), pair("out", annotations={GROUP: "none"}))
+    inside, outside = (replica(outcome, name) for name in ("in", "out"))
+    assert inside["mnnvl_iteration_us"] is None
+    assert outside["mnnvl_iteration_us"] == inside["iteration_us"] < outside["iteration_us"]

@@ -4,10 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import simcore
 from simcore.bindings.nccl_tests.command import find_sweeps
+from simcore.bindings.stripping import strip_scenario
 from simcore.cluster.jobs import DURATION, ITERATIONS, WORKLOAD
 from simcore.errors import InputError, WorkloadError
 from simcore.scenario.job_workloads import WorkloadResolver
+from support.scenario_files import clique, clique_set, text_of
 
 MIB = 2**20
 COMMAND = ["mpirun", "-n", "72", "/opt/all_gather_perf", "-b", "1M", "-e", "4M", "-f", "2"]
@@ -152,3 +155,19 @@ def test_any_script_is_read_or_refused(words, glue):
             "command",
             "default",
         )
+
+
+def test_among_texts_without_folders_a_path_stands_for_the_file_of_its_name():
+    def run(*paths, **more):
+        sets = (
+            clique_set(f"s{index}", clique("w", 2), annotations={"simcore.io/workload": path})
+            for index, path in enumerate(paths)
+        )
+        texts = {"sets.yaml": text_of(*sets), "w.yaml": "{name: ours, ops: [{type: barrier}]}"}
+        return simcore.run_scenario(texts=strip_scenario(texts), paths=False, **more).to_dict()
+
+    outcome = run("../w.yaml", workload="moe")
+    assert outcome["jobs"][0]["traffic"]["name"] == "ours"
+    assert "WORKLOAD_NOT_USED" in [warning["code"] for warning in outcome["warning_codes"]]
+    with pytest.raises(simcore.SimcoreError, match="both named, and there is one file"):
+        run("a/w.yaml", "b/w.yaml")

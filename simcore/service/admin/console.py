@@ -11,7 +11,7 @@ from simcore.service.settings import ARTIFACTS, SQLITE, Settings
 from simcore.service.store import accounts
 from simcore.service.store.artifact_store import ArtifactStore
 from simcore.service.store.database import Database, open_database
-from simcore.service.store.journal import Actor, Edit
+from simcore.service.store.journal import Actor
 from simcore.service.store.tables import tenants
 
 
@@ -68,7 +68,5 @@ def new_key(settings: Settings, tenant: str | None, name: str, role: str) -> tup
             fix = f"Leave out {option('tenant')}."
             raise InputError("Only the operator's tenant may read /metrics.", fix)
         key, secret = accounts.add_key(db, chosen[0].id, name, role)
-        Actor(chosen[0].id, "simrun admin").audit(
-            db, "POST", f"/v1/admin/keys/{key.id}", edit=Edit(key.name, after={"role": key.role})
-        )
+        Actor(chosen[0].id, "simrun admin").audit(db, "POST", f"/v1/admin/keys/{key.id}")
         return secret, None if role == "metrics" else accounts.add_session(db, key.id, is_link=True)

@@ -71,7 +71,7 @@ def submit_run(call: Caller, request: RunRequest, key: IdempotencyKey = None) ->
 
 @router.post("/runs/validate")
 def validate_run(call: Caller, request: RunRequest) -> Validation:
-    """Make the checks of a submission, compile a small upload for its pod, and submit nothing."""
+    """Make the checks of a submission, compile the workload for its pod, and submit nothing."""
     try:
         submission = Submission(call, request, thorough=True)
     except SimcoreError as error:

@@ -128,11 +128,10 @@ class Submission:
                 pod, MemoryNeed(*map(summary.get, ("memory_bytes", "hbm_GiB")))
             )
         ]
-        always_reduces = pod.switch.reduction and not (pod.fabric and pod.fabric.shape != "rails")
-        asks_switch = "switch" in (request.algorithm, *summary.get("algorithms", ()))
+        asks = request.algorithm != "auto" or "switch" in summary.get("algorithms", ())
         is_small_upload = workload.created_at and workload.size_bytes <= _QUICKLY_READ_BYTES
-        if (asks_switch and not always_reduces) or (thorough and is_small_upload):
-            self._ask_worker("check_run")
+        if thorough and (asks or is_small_upload):
+            self.warnings = [*self.warnings, *read_warnings(self._ask_worker("check_run"))]
         return f"{workload.name} on {pod.name}"
 
     def _check_manifests(self) -> str:

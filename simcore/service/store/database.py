@@ -125,8 +125,11 @@ def upgrade(connection: Connection, revision: str = "head") -> None:
 
 def insert(connection: Connection, table: sa.Table, **values: Any) -> Row:
     """Add a row with a new id and the time."""
-    fresh = {"id": str(uuid.uuid4()), "created": connection.info["database"].next_time()}
-    return connection.execute(_inserting(table), fresh | values).one()
+    return connection.execute(_inserting(table), fresh_row(connection) | values).one()
+
+
+def fresh_row(connection: Connection) -> dict[str, Any]:
+    return {"id": str(uuid.uuid4()), "created": connection.info["database"].next_time()}
 
 
 @cache

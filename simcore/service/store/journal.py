@@ -11,10 +11,11 @@ import sqlalchemy as sa
 
 from simcore import __version__
 from simcore.service.store import tables
-from simcore.service.store.database import Connection, Row, insert, moment
+from simcore.service.store.database import Connection, Row, fresh_row, insert, moment
 
 ENGINE = f"simcore-{__version__}"
 
+_AUDIT = tables.audit.insert()
 _MOST_CHANGES, _LONGEST_VALUE = 100, 300
 
 _log = logging.getLogger("simcore.events")
@@ -46,9 +47,10 @@ class Actor:
     ) -> None:
         fields = {key: getattr(self, key) for key in Actor.__dataclass_fields__}
         fields |= {"action": action, "resource": resource, "outcome": outcome}
-        subject, before, after = edit or Edit(None)
-        changes = list(islice(_changes("", before or {}, after or {}), _MOST_CHANGES))
-        insert(connection, tables.audit, **fields, subject=subject, changes=changes or None)
+        if edit:  # without one, it also suits a database that is not yet migrated
+            changes = islice(_changes("", edit.before or {}, edit.after or {}), _MOST_CHANGES)
+            fields |= {"subject": edit.subject, "changes": list(changes) or None}
+        connection.execute(_AUDIT, fresh_row(connection) | fields)
 
 
 def _changes(field: str, before: Any, after: Any) -> Iterator[dict[str, Any]]:

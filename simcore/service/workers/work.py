@@ -118,10 +118,13 @@ def _check_run(worker: Worker) -> dict[str, Any]:
 
     request, pod = worker.job["request"], Pod(**worker.job["pod"])
     placement, algorithm = api.placement(request["mapping"]), api.preferred(request["algorithm"])
-    if placement != "best" or not (pod.fabric and pod.switch.reduction):
-        placement = "linear" if placement == "best" else placement
-        Simulation(pod, worker.workload(pod), placement, request["mode"], algorithm=algorithm)
-    return {}
+    if placement == "best" and pod.fabric and pod.switch.reduction:
+        return warnings_json(())
+    placement = "linear" if placement == "best" else placement
+    compiled = Simulation(
+        pod, worker.workload(pod), placement, request["mode"], algorithm=algorithm
+    )
+    return warnings_json(each for each in compiled.warnings if each.code.startswith("ALGORITHM"))
 
 
 def _scenario(worker: Worker) -> dict[str, Any]:

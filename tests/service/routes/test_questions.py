@@ -20,7 +20,7 @@ def served(tmp_path_factory):
 
 
 def test_a_study_keeps_its_own_copies_and_gives_what_python_gives(api, tmp_path):
-    spec = simcore.load_pod(POD_8).to_dict()
+    spec = simcore.load_pod("ualink-8").to_dict()
     (file := tmp_path / "mine.yaml").write_text("ops: [{type: all_gather, bytes: 1MiB}]")
     pod = api.ok("POST", "/v1/scaleup/pods", json=spec)["id"]
     work = api.ok("POST", "/v1/workloads", files={"file": ("mine.yaml", file.read_bytes())})["id"]
@@ -36,7 +36,7 @@ def test_a_study_keeps_its_own_copies_and_gives_what_python_gives(api, tmp_path)
     for path in (f"scaleup/pods/{pod}", f"workloads/{work}"):
         api.ok("DELETE", f"/v1/{path}")
     assert api.until(first, "succeeded")["name"] == "Lanes"
-    local = simcore.study(study(POD_8, str(file)), processes=1).to_dict()
+    local = simcore.study(study("ualink-8", str(file)), processes=1).to_dict()
     assert local.items() <= api.ok("GET", f"/v1/results/{first}").items()
     points = api.ok("GET", f"/v1/runs/{first}/points")["items"]
     assert [point["rate"] for point in points] == [
@@ -107,7 +107,6 @@ def test_another_tenants_things_cannot_be_named(served, api):
         ({"plan": MODEL | {"model": "gpt3-175b"}, "pod_id": "h100-sxm"}, "HBM"),
         ({"study": {"pods": 3, "jobs": [[]]}}, "study has 2 problems"),
         ({"study": {"pods": ["h100-sxm"], "jobs": [WORK, {"model": "llama3-8b"}]}}, "jobs[1]: "),
-        ({"algorithm": "switch"} | QUICK, "cannot reduce"),
     ],
 )
 def test_what_cannot_run_is_refused_at_once(api, request_, words):
@@ -120,8 +119,8 @@ def test_a_workload_that_does_not_suit_its_pod_is_not_called_valid(api):
     for ops, valid in (
         ("{type: all_reduce, bytes: 8, algorithm: switch}", False),
         ("{type: all_reduce, bytes: 8, groups: {size: 3}}", False),
-        ("{type: all_to_all, bytes: 8}", True),  # which `switch` does not apply to
+        ("{type: all_reduce, bytes: 8, groups: {size: 4}}", True),
     ):
         made = api.ok("POST", "/v1/workloads", files={"file": ("w.yaml", f"ops: [{ops}]")})
-        request = QUICK | {"workload_id": made["id"], "algorithm": "switch" if valid else "auto"}
+        request = QUICK | {"workload_id": made["id"]}
         assert api.ok("POST", "/v1/runs/validate", json=request)["valid"] == valid, ops

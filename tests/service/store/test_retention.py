@@ -4,7 +4,7 @@ import json
 import logging
 from datetime import UTC, datetime, timedelta
 
-from simcore.service.routes import runs as run_routes
+from simcore.service.routes import run_states
 from simcore.service.store.database import DAY, now
 from support.serving import QUICK, refusal
 
@@ -58,7 +58,7 @@ def test_the_seven_events_have_exactly_their_properties(served, caplog):
 
 def test_artifacts_go_after_30_days_unless_kept_and_the_record_stays(serve, monkeypatch):
     def after(days):
-        monkeypatch.setattr(run_routes, "now", lambda: now() + days * DAY)
+        monkeypatch.setattr(run_states, "now", lambda: now() + days * DAY)
         served.store.expire(now() + days * DAY)
         return [api.get(f"/v1/results/{id}").status_code for id in (usual, kept)]
 

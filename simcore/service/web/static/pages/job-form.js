@@ -1,6 +1,6 @@
 // What the forms for a run, a scenario, a plan and a study share.
 
-import { all, constant, create, get, problem, send, url } from "../lib/api.js";
+import { Refused, all, constant, create, get, problem, send, url } from "../lib/api.js";
 import { h, update } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { checker, field, form, mark, outcome, submit } from "../lib/forms.js";
@@ -57,7 +57,12 @@ const GUIDE = {
 // `build` gives the request, or throws. `usualName` gives its name if it has none, and `locate` an error's field.
 export function jobForm(view, { kind, original, body, side, build, usualName, locate, edited = false }) {
   const verdict = h("div.stack", { role: "status" });
-  const validate = async () => send("POST", "/runs/validate", { body: build() });
+  let last; // the request that was checked last, and the verdict
+  async function validate() {
+    const body = build();
+    if (last?.text !== JSON.stringify(body)) last = { text: JSON.stringify(body), verdict: await send("POST", "/runs/validate", { body }) };
+    return last.verdict;
+  }
   const check = checker(validate, ({ valid, errors, warnings: remarks, points, refusal }) => {
     if (refusal?.status === 404) errors = [problem(refusal.message, "It has been deleted. Choose another.")];
     const others = mark(body, errors, locate);
@@ -80,9 +85,17 @@ export function jobForm(view, { kind, original, body, side, build, usualName, lo
   view.isDirty = () => edited && (kind === "scenario" || kind === "study");
   changed();
 
+  // A submission does not compile a run, as its validation does.
+  async function refuseInvalid() {
+    const { errors } = await validate();
+    if (!errors.length) return;
+    last = null; // its cause may lie elsewhere, as in a full storage
+    throw new Refused(422, errors);
+  }
   const nameFor = jobNamer();
   async function work() {
     const request = build();
+    if (kind === "run") await refuseInvalid();
     const made = await create("/runs", { ...request, name: request.name ?? (await nameFor(usualName())) });
     go(url(`#/jobs/${made.id}`, { baseline: original?.status === "succeeded" && kind === "run" ? original.id : null }));
   }
