@@ -139,7 +139,7 @@ class User:
             self.sees(text, f"#{described}")
 
     def audit(self, name):
-        """Light on a desktop, and dark on a phone. With SIMCORE_SHOTS, a folder for pictures, all four."""
+        """Light on a desktop, and dark on a phone. SIMCORE_SHOTS names a folder for all four."""
         from axe_playwright_python.base import AXE_SCRIPT
 
         page = self.page

@@ -19,6 +19,11 @@ def served(tmp_path_factory):
         yield served
 
 
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def user(browser, served, api):
     with visiting(browser, served.url, api.key) as user:

@@ -1,4 +1,4 @@
-"""The pages as they are deployed: on PostgreSQL, with TLS, behind nginx, in Firefox, and in time."""
+"""The pages on PostgreSQL: with TLS, behind nginx, in Firefox, past expiries and a restart."""
 
 import ssl
 from datetime import datetime
