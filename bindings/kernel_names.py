@@ -23,7 +23,8 @@ _COMMUNICATES = re.compile(
     r"|(?<![a-z])a2a|A2A|(?i:two_?shot|lamport|multimem|mnnvl)"
     # By its library.
     r"|(?i:userbuffers|quickreduce|symm_?mem|(nv|roc)_?shmem|(n|r|ms|u)ccl|hybrid_?ep)"
-    r"|(?<![a-z])ep::|Ep(Dispatch|Combine)|(pplx|mori)\w*::|flashinfer::comm"
+    r"|(?<![a-z])ep::|deep_ep\d|Ep(Dispatch|Combine)|(pplx|mori)\w*::|flashinfer::comm"
+    r"|(?<!\w)::(dispatch|combine)Kernel$"  # pplx's, which are in an anonymous namespace
     # PyTorch's symmetric memory, and copies from GPU to GPU.
     r"|(?<!\w)(barrier|put_signal|wait_signal)_kernel|^Memcpy (PtoP|Peer)"
 )

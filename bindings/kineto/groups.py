@@ -19,6 +19,7 @@ _NUMBER = re.compile(r"-?[0-9]{1,18}")
 # As Megatron and device meshes describe their groups. Beside replicas, shards keep their count.
 _REPLICATE = re.compile(r"(?i)replicate")
 _DATA = re.compile(r"(?i)data_parallel|(^|_)(d|fs|hs)?dp(_|$)")
+_OF_THE_MODEL = re.compile(r"(?i)tensor|expert|context|pipeline|model_par|(^|_)[tecp]p(_|$)")
 
 
 class Group(NamedTuple):
@@ -59,11 +60,17 @@ class GroupResolver:
                     f"List ranks from 0 to {member.ranks - 1}.",
                 )
             group = Group("", compact(list(each.members)))
+            rising = Group("", compact(sorted(each.members)))
             like = (
-                group if member.rank in each.members else shifted(group, member.rank, member.ranks)
+                group if member.rank in each.members else shifted(rising, member.rank, member.ranks)
             )
             if like:
                 self._given[each] = like.members
+            elif each.selector and all(other.selector != each.selector for other in self._given):
+                raise InputError(
+                    f"{option('groups', each.text)}: rank {member.rank} can have no group like it.",
+                    "Give a group whose likes divide the ranks evenly, or give each such group.",
+                )
 
     def find(self, details: Details, size: int | None, kind: OpType) -> Group | None:
         """None if it is known to be part of the job, but not which part."""
@@ -86,11 +93,26 @@ class GroupResolver:
             self._found[size, kind] = Group(GUESSED, members) if len(members) > 1 else None
         return self._found[size, kind]
 
-    def data_parallel(self, groups: set[Group], *, wrapped: bool) -> list[Sequence[int]]:
-        """Which of the groups in use are. In a model `wrapped` for it, an only group is."""
-        if members := self._of_given(None, lambda selector: selector == DATA_PARALLEL):
-            return [members] * (len(members) > 1)
+    def data_parallel(self, groups: set[Group], *, wrapped: bool) -> set[Group]:
+        """Those in use that hold a data-parallel one, unless they are described otherwise."""
         described = {g: self._descriptions.get(g.name, "") for g in groups if len(g.members) > 1}
+        held = self._data_parallel_members(described, wrapped)
+        return {
+            group
+            for group, text in described.items()
+            if any(map(set(group.members).issuperset, held))
+            if _DATA.search(text) or not _OF_THE_MODEL.search(text)
+        }
+
+    def _data_parallel_members(
+        self, described: dict[Group, str], wrapped: bool
+    ) -> list[Sequence[int]]:
+        """In a model that is `wrapped` for data parallelism, an only group is its own."""
+        for each, members in self._given.items():
+            if each.selector == DATA_PARALLEL:
+                if any(set(members) == set(group.members) for group in described):
+                    self._used.add(each)
+                return [members] * (len(members) > 1)
         for pattern in (_REPLICATE, _DATA):
             if found := [g.members for g, text in described.items() if pattern.search(text)]:
                 return found

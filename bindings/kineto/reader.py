@@ -79,7 +79,7 @@ def read_set(found: ProfileSet, reading: Reading) -> Workload:
     if replicate:
         roles = replicas(recordings[0], roles[0], ranks, tables.warnings)
     if widening:
-        roles = widened(roles, reading, tables.names, tables.warnings)
+        roles = widened(roles, max(steps, 1), reading, tables.names, tables.warnings)
     if steps > 1:
         step_time = format_time(recorded_ps / steps / 10**6)
         tables.warnings[_STEPS.with_params(steps=steps, step_time=step_time)] = 1

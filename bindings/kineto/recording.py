@@ -1,6 +1,5 @@
 """What is kept of one rank's profile."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +19,7 @@ class Recording:
     transfers: dict[int, Transfer]  # by operation
     recorded_ns: dict[int, int]  # how long the kernel of each of those took
     has_unexplained: bool  # NCCL kernels that are not simulated
-    data_parallel: list[Sequence[int]]  # the members of the rank's groups that are known to be so
+    data_parallel: set[Group]  # those of its groups that grow with data parallelism
     clock_samples: dict[Group, ClockSample]
     start: int
     end: int

@@ -1,6 +1,6 @@
 """Makes a job's ranks from the recorded ones: one for all, and more copies of the model."""
 
-from functools import cache
+from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -50,12 +50,8 @@ def role_of(recording: Recording, tags: dict[str, int], *, widening: bool) -> Ro
     """Numbers its partners. A group's sends are a queue of their own, by `tags`."""
     ops, partners = recording.graph.ops, dict[Partner, int]()
 
-    @cache
-    def holds_data_parallel(group: Group) -> bool:
-        return any(set(group.members).issuperset(each) for each in recording.data_parallel)
-
     for op, (kind, _, group, peer, *_) in recording.transfers.items():
-        spans = widening and kind not in _STAYS_IN_ITS_COPY and holds_data_parallel(group)
+        spans = widening and kind not in _STAYS_IN_ITS_COPY and group in recording.data_parallel
         partner = Partner(peer if kind <= OpType.RECEIVE else group, spans)
         ops["partner"][op] = partners.setdefault(partner, len(partners))
         if kind <= OpType.RECEIVE:
@@ -83,7 +79,7 @@ def replicas(model: Recording, role: Role, ranks: int, warnings: WarningCounts) 
 
 
 def widened(
-    roles: list[Role], reading: Reading, names: dict[str, int], warnings: WarningCounts
+    roles: list[Role], steps: int, reading: Reading, names: dict[str, int], warnings: WarningCounts
 ) -> list[Role]:
     """Copies of the job, one after another, which its data-parallel collectives join."""
     ranks, size = len(roles), _gradient_bytes(reading)
@@ -93,16 +89,17 @@ def widened(
         raise WorkloadError(
             f"{option('widen')} needs the collectives of data parallelism, and the profile shows "
             "none that is known to be.",
-            f"Name one such group, as in {option('groups', f'{DATA_PARALLEL}=0-{ranks - 1}')}. If "
-            "the job had no data parallelism, give the size of one GPU's gradients with "
-            f"{option('gradient_bytes')}, or 0 for serving.",
+            "If the job had none, as with tensor parallelism alone, give the size of one GPU's "
+            f"gradients with {option('gradient_bytes')}, or 0 for serving. Else name the ranks of "
+            "a group on which its gradients are summed, as in "
+            f"{option('groups', f'{DATA_PARALLEL}=0-{ranks - 1}')}.",
         )
     if size:
         name = names.setdefault(GRADIENTS, len(names))
         ended: dict[Graph, Role] = {}
         for rank, role in enumerate(roles):
             if role.graph not in ended:
-                ended[role.graph] = _with_all_reduce(role, name, size)
+                ended[role.graph] = _with_all_reduces(role, name, size, steps)
             alone = Partner(Group(GRADIENTS, compact([rank])), spans_copies=True)
             roles[rank] = ended[role.graph]._replace(partners=[*role.partners, alone])
 
@@ -114,7 +111,7 @@ def widened(
         members = [member + each * ranks for each in spanned for member in group.members]
         return Partner(Group(group.name, compact(members)))
 
-    added = [f"an all-reduce of {format_size(size)} ends the step"] if size else []
+    added = [f"an all-reduce of {format_size(size)} ends each step"] if size else []
     joined = " and ".join(["their data-parallel collectives span them"] * joins + added)
     kind = _WIDENED.with_params(copies=copies, ranks=ranks, joined=joined or "exchange nothing")
     warnings[kind] = copies > 1
@@ -154,9 +151,10 @@ def _gradient_bytes(reading: Reading) -> int | None:
     return size
 
 
-def _with_all_reduce(role: Role, name: int, size: int) -> Role:
-    """After all else, with the partner that follows the role's own."""
+def _with_all_reduces(role: Role, name: int, size: int, steps: int) -> Role:
+    """With the partner that follows the role's own. They overlap nothing, so all may come last."""
     last = blank_ops(1)
     last["type"], last["name"], last["bytes"] = OpType.ALL_REDUCE, name, size
     last["partner"] = len(role.partners)
-    return Role(followed_by(role.graph, last), np.append(role.duration_ps, 0), role.partners)
+    graph = reduce(followed_by, [last] * steps, role.graph)
+    return Role(graph, np.append(role.duration_ps, [0] * steps), role.partners)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from typing import NamedTuple
 
 from simcore.bindings.kubernetes.pods import command_of, line_of
 from simcore.cluster.jobs import Job
@@ -25,21 +26,33 @@ _TAKES = dict.fromkeys(("mca", "gmca", "prtemca", "pmixmca", "genv", "env"), 2) 
 )
 
 
+_PROBES = (["hostname"], ["true"], ["date"], ["nvidia-smi"])  # to see if the hosts are up
+
+
+class Launch(NamedTuple):
+    total: int
+    per_host: int
+    in_turn: bool  # mapping by node
+    is_test: bool  # of nccl-tests, which goes before any other
+
+
 def with_ranks(job: Job, *sections: Cursor) -> Job:
     """The job with the command's ranks dealt to its hosts. Unchanged if no number is stated."""
     slots = [pods.ranks for pods in job.pods if pods.ranks for _ in range(pods.count)]
-    for total, per_host, in_turn in launches(command_of(*sections), line_of(*sections).words):
-        if ranks := total or per_host * len(slots):
-            dealt = _deal(ranks, [per_host or count for count in slots], in_turn)
-            return replace(job, stated_ranks=ranks, dealt_ranks=dealt)
-    return job
+    found = list(launches(command_of(*sections), line_of(*sections).words))
+    works = [launch for launch in found if launch.is_test] or found
+    counts = [launch.total or launch.per_host * len(slots) for launch in works]
+    if not any(counts):
+        return job
+    if len(set(counts)) > 1:
+        text = f"its commands start different numbers of ranks; all count as the first, {counts[0]}"
+        sections[-1].warn("RANKS_DIFFER", text, ranks=counts)
+    dealt = _deal(counts[0], [works[0].per_host or count for count in slots], works[0].in_turn)
+    return replace(job, stated_ranks=counts[0], dealt_ranks=dealt)
 
 
-def launches(command: Sequence[Cursor], texts: Sequence[str]) -> Iterator[tuple[int, int, bool]]:
-    """For each launcher that states ranks: the total, ranks per host, and mapping by node.
-
-    `texts` are the command's words with their variables filled in.
-    """
+def launches(command: Sequence[Cursor], texts: Sequence[str]) -> Iterator[Launch]:
+    """Those that state ranks. `texts` are the command's words with their variables filled in."""
     words = list(_words(command, texts))
     at = 0
     while at < len(words):
@@ -47,9 +60,12 @@ def launches(command: Sequence[Cursor], texts: Sequence[str]) -> Iterator[tuple[
         if _LAUNCHERS.fullmatch(words[at - 1][0].rpartition("/")[2]):
             end = next((i for i in range(at, len(words)) if words[i][0] in _ENDS), len(words))
             options = _options(words[at:end])
-            per_host = _number(options, _PER_HOST)
-            if (total := _number(options, _TOTAL, per_host)) or per_host:
-                yield total, per_host, "bynode" in options or _mapping(options).startswith("node")
+            line = [word.rpartition("/")[2] for word, _ in words[at:end] if ">" not in word]
+            per_host = _number(options, _PER_HOST) or _listed_slots(options)
+            is_probe = line[-1:] in _PROBES
+            if not is_probe and ((total := _number(options, _TOTAL, per_host)) or per_host):
+                in_turn = "bynode" in options or _mapping(options).startswith("node")
+                yield Launch(total, per_host, in_turn, any("_perf" in word for word in line))
             at = end
 
 
@@ -93,6 +109,13 @@ def _options(words: list[tuple[str, Cursor]]) -> _Options:
     if mapping := re.match(r"ppr:(\d+):node", _mapping(options)):
         options.setdefault("N", (mapping[1], options["map-by"][1]))
     return options
+
+
+def _listed_slots(options: _Options) -> int:
+    """Of each host, if a list such as `-H a:1,b:1` gives all as many. Else 0."""
+    hosts = next((options[name][0] for name in ("H", "host", "hosts") if name in options), "")
+    slots = {re.sub(r"^[^:]*$|^.*:", "", host) for host in hosts.split(",")}
+    return int(slots.pop()) if len(slots) == 1 and re.fullmatch("[0-9]{1,9}", min(slots)) else 0
 
 
 def _mapping(options: _Options) -> str:

@@ -15,7 +15,8 @@ from simcore.bindings.kubernetes.gpus import (
 from simcore.bindings.kubernetes.object_index import ObjectIndex
 from simcore.bindings.kubernetes.variables import Expanded, expanded
 from simcore.cluster.jobs import GPU, PodSet
-from simcore.io.cursor import RENDER, Cursor
+from simcore.cluster.nccl import VARIABLES
+from simcore.io.cursor import RENDER, Cursor, peek
 from simcore.io.record_errors import shown
 
 # A script may hold `${NAME}` and `{{`; only what is plainly Helm's is refused there.
@@ -46,17 +47,18 @@ def read_pods(
 ) -> PodSet:
     """`count` pods, of which the job has `copies` such sets."""
     spec = template.spec
-    gpus, commands, nccl, resource = 0, [], dict[str, str](), None
+    gpus, commands, resource = 0, [], None
+    variables: list[tuple[bool, Expanded, Cursor]] = []  # whether it has GPUs, of each container
     for container in spec["containers"].required("Give the pod a container.").elements():
         resources, sections = [container["resources"]], [container]
         if (template.resources or template.commands) and is_trainer(container):
             resources += template.resources
             sections += template.commands
-        gpus += container_gpus(resources, template.needs_limit)
+        gpus += (own := container_gpus(resources, template.needs_limit))
         resource = resource or resource_of(resources)
         line = line_of(*sections)
         commands.append(line.words)
-        nccl |= line.nccl
+        variables.append((bool(own or container["resources"]["claims"]), line, container))
     gpus = pod_gpus(spec, gpus, template.needs_limit)
     known = gpus > 0 or template.is_helper
     claims = read_claims(spec, objects, namespace, known=known, many=count * copies > 1)
@@ -73,8 +75,23 @@ def read_pods(
         one_per_node=placement.one_per_node,
         compute_domain=claims.compute_domain,
         commands=tuple(filter(None, commands)),
-        nccl=tuple(nccl.items()),
+        nccl=_nccl(variables),
     )
+
+
+def _nccl(containers: list[tuple[bool, Expanded, Cursor]]) -> tuple[tuple[str, str], ...]:
+    """Of those with GPUs or, in a launcher, of the first. Others are sidecars."""
+    variables: dict[str, str] = {}
+    for _, line, container in [each for each in containers if each[0]] or containers[:1]:
+        variables |= line.nccl
+        if line.differing:
+            text = f"its commands differ in {', '.join(line.differing)}; all count as the first"
+            container.warn("NCCL_VARIABLES_DIFFER", text, names=list(line.differing))
+        for source in container["envFrom"].elements():
+            if source["configMapRef"]:
+                text = "a ConfigMap's variables are not read; put those for NCCL under `env`"
+                source.warn("ENV_FROM_NOT_READ", text)
+    return tuple(variables.items())
 
 
 def is_trainer(container: Cursor) -> bool:
@@ -90,7 +107,12 @@ def command_of(*sections: Cursor) -> list[Cursor]:
 def line_of(*sections: Cursor) -> Expanded:
     """Those words with the variables of `env` filled in, where a later section's come last."""
     entries = (entry for section in sections for entry in section["env"].elements())
-    env = [(entry["name"].raw(), entry["value"].raw()) for entry in entries if entry["value"]]
+    env = [
+        (name, entry["value"].raw() if entry["value"] else f"${{{name}}}")
+        for entry in entries
+        if (name := entry["name"].raw() if entry["name"] else "")
+        if entry["value"] or (name in VARIABLES and peek(entry.value, "valueFrom"))
+    ]
     return expanded([_argument(word) for word in command_of(*sections)], env)
 
 

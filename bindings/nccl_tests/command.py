@@ -37,7 +37,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _VARIABLE = re.compile(r"\$(?:\{(\w++)(?::?[-=]([^{}$]*+))?\}|(\w++))")
-_UNKNOWN = re.compile(r"\$(?:\{\w+\}|\(\w+\)|\w+|[?@*])")  # without the text around it
+_UNKNOWN = re.compile(r"\$(?:\{\w+\??\}|\(\w+\)|\w+|[?@*])")  # without the text around it
 _SUBSTITUTION = re.compile(r"\$\(\(?[^()]*+\)\)?|`[^`]*+`")
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _KEYWORDS = {"do", "then", "else", "if", "elif", "while", "until", "!", "{", "export"}
@@ -195,7 +195,7 @@ def _value(program: str, flag: str, letter: str, text: str) -> int:
     if letter in _ALL:
         return _ALL[letter] if text == "all" else 1
     if letter == "r":
-        return _EVERY_ROOT if text == "-1" else 1
+        return _EVERY_ROOT if text in ("-1", "all") else 1
     if letter in "bei":
         try:
             # nccl-tests reads one letter of the unit, so 1GB is 1G.

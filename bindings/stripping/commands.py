@@ -48,7 +48,7 @@ class _Part:
             item = self.items[index]
             if self.key != "env":
                 self.items[index] = item if text == original else text
-            elif text in (MASK, ""):
+            elif text == MASK or (not text and original):
                 self.items[index] = None
             elif text != original:
                 item[find_key(item, "value")] = text
@@ -90,7 +90,8 @@ def mask_commands(documents: Sequence[Document]) -> None:
 def _reading(words: tuple[str, ...], variables: tuple[tuple[str, str], ...]) -> Iterator[object]:
     """All that counts of one command line, with its variables filled in."""
     yield [found[0] for word in words if (found := HELM.search(word))]
-    filled, nccl = expanded(words, variables)
+    filled, nccl, differing = expanded(words, variables)
+    yield differing
     yield [(name, NcclSettings.of({name: value})) for name, value in nccl if value != MASK]
     warnings: list[CodedWarning] = []
     try:

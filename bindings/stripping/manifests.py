@@ -14,6 +14,7 @@ from simcore.bindings.kubernetes.runtimes import STEP_LABEL
 from simcore.bindings.stripping.values import STUB, filled, scalar, scalars
 from simcore.bindings.stripping.writer import write_documents
 from simcore.cluster.jobs import CLIQUE_LABEL, GPU, HOST_LABEL, WORKLOAD
+from simcore.cluster.nccl import VARIABLES
 from simcore.io.cursor import Cursor, is_typo, peek
 from simcore.io.documents import Document
 
@@ -23,7 +24,7 @@ def _keys(text: str) -> frozenset[str]:
 
 
 _SECTIONS = _keys("""
-    metadata spec template resources claims containers initContainers resourceClaims source
+    metadata spec template resources claims containers initContainers resourceClaims source envFrom
     affinity nodeAffinity podAffinity podAntiAffinity podAffinityTerm nodeSelectorTerms
     requiredDuringSchedulingIgnoredDuringExecution preferredDuringSchedulingIgnoredDuringExecution
     matchExpressions matchFields labelSelector
@@ -51,7 +52,7 @@ _LISTS = _keys("""
 # A warning says that these are there.
 _NOTED = _keys("""
     selectors topologySpreadConstraints podFailurePolicy backoffLimitPerIndex
-    onJobFailureMessagePatterns
+    onJobFailureMessagePatterns configMapRef
 """)
 _OTHER_KEYS = _keys("labels annotations nodeSelector matchLabels limits requests command args hard")
 ALLOWED = _SECTIONS | _VALUES | _LISTS | _NOTED | _OTHER_KEYS
@@ -195,6 +196,8 @@ def _variable(entry: Any) -> dict[str, Any] | None:
     """Without `valueFrom`, which points to an object that is not read."""
     if isinstance(entry, dict) and peek(entry, "name") and peek(entry, "value") is not None:
         return _entries(entry, lambda key: key in ("name", "value"))
+    if (name := peek(entry, "name")) in VARIABLES and peek(entry, "valueFrom"):
+        return {"name": name, "value": f"${{{name}}}"}  # which is as little known
     return None
 
 

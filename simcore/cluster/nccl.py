@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 from simcore.io.record_errors import shown
 
+_NOT_SIMULATED = ("NCCL_TESTS_SPLIT", "NCCL_TESTS_SPLIT_MASK")
 VARIABLES = (
     *("NCCL_MNNVL_ENABLE", "NVIDIA_IMEX_CHANNELS", "NCCL_P2P_DISABLE", "NCCL_NVLS_ENABLE"),
     *("NCCL_IB_DISABLE", "NCCL_IB_HCA", "NCCL_NET", "NCCL_NET_PLUGIN"),
-    *("NCCL_ALGO", "NCCL_PROTO", "NCCL_COLLNET_ENABLE"),
+    *("NCCL_ALGO", "NCCL_PROTO", "NCCL_COLLNET_ENABLE", "NCCL_P2P_LEVEL", "NCCL_CUMEM_ENABLE"),
+    *_NOT_SIMULATED,
 )
 FUNCTIONS = ("broadcast", "reduce", "allgather", "reducescatter", "allreduce")
 ALGORITHMS = ("ring", "tree", "nvls", "nvlstree", "pat", "collnetchain", "collnetdirect")
 PROTOCOLS = ("ll", "ll128", "simple")
-_NO_ADAPTER = re.compile(r"=?(?:eth\d*|none)")  # as NCCL_IB_HCA, this selects no RDMA device
+_NO_ADAPTER = re.compile(
+    r"=?(?:eth\d*|none)|\^mlx5?_?"
+)  # as NCCL_IB_HCA, this selects no RDMA device
 
 Allowed = tuple[frozenset[str], ...]  # for each of `FUNCTIONS`
 
@@ -48,6 +52,7 @@ class NcclSettings(NamedTuple):
     protocols: Allowed = allowed("", PROTOCOLS)
     refusal: str = ""  # why NCCL would not start
     unknown: tuple[str, ...] = ()  # variables whose value is that of another, which is not known
+    splits: bool = False  # nccl-tests runs in several groups at once
 
     @classmethod
     def of(cls, variables: Mapping[str, str]) -> "NcclSettings":
@@ -66,9 +71,9 @@ class NcclSettings(NamedTuple):
         sockets, channels = value("NCCL_NET") == "socket", value("NVIDIA_IMEX_CHANNELS")
         no_adapter = _NO_ADAPTER.fullmatch(value("NCCL_IB_HCA"))
         return cls(
-            mnnvl=value("NCCL_MNNVL_ENABLE") != "0",
+            mnnvl="0" not in (value("NCCL_MNNVL_ENABLE"), value("NCCL_CUMEM_ENABLE")),
             imex=channels[:1].isdecimal() or channels == "all",
-            p2p=value("NCCL_P2P_DISABLE") != "1",
+            p2p=value("NCCL_P2P_DISABLE") != "1" and value("NCCL_P2P_LEVEL") not in ("loc", "0"),
             nvls=value("NCCL_NVLS_ENABLE") != "0",
             verbs=value("NCCL_IB_DISABLE") != "1" and not (sockets or no_adapter),
             plugins=value("NCCL_NET_PLUGIN") != "none" and not sockets,
@@ -77,6 +82,7 @@ class NcclSettings(NamedTuple):
             protocols=lists[1],
             refusal=refusal,
             unknown=unknown,
+            splits=any(value(name) not in ("", "0", "0x0", "and 0x0") for name in _NOT_SIMULATED),
         )
 
     def takes(self, transport: str) -> bool:

@@ -85,8 +85,9 @@ class ReplicaCosts:
         self, pods: Sequence[PlacedPod], traffic: JobTraffic, nccl: NcclSettings = _USUAL
     ) -> Cost:
         """Raises `SimcoreError`, as for a workload with another number of ranks."""
+        least = any(pod.gpus for pod in pods)  # beside pods with GPUs, one without is a helper
         for pod in pods if traffic.origin == "command" else ():
-            if 0 < pod.gpus < (needed := pod.ranks * traffic.gpus_per_process):
+            if least <= pod.gpus < (needed := pod.ranks * traffic.gpus_per_process):
                 cause = (
                     f"a pod has more processes than GPUs: {pod.ranks} × {traffic.gpus_per_process} "
                     f"(-g) ranks need {needed}, and it has {pod.gpus}"
@@ -102,6 +103,9 @@ class ReplicaCosts:
         for name in nccl.unknown:
             text = f"The value of {name} is not known, so it counts as not set."
             warnings.append(CodedWarning("NCCL_VARIABLE_UNKNOWN", text, name=name))
+        if nccl.splits and traffic.origin == "command":
+            text = "NCCL_TESTS_SPLIT is not simulated: all ranks form one group."
+            warnings.append(CodedWarning("NCCL_TESTS_SPLIT_IGNORED", text))
         domains, homes = _domains(pods, used, nccl)
         warnings += _split(pods, homes, domains) if nccl.mnnvl and nccl.p2p else []
         if (size := sum(map(len, domains)) * max(home.used for home in homes if home)) > MAX_RANKS:

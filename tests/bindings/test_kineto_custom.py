@@ -29,6 +29,8 @@ def load(tmp_path):
         "void userbuffers_fp16_sum_inplace_gpu_mc_rs<2>()",
         "kuserbuffers_pushrecv(int, int)",
         "void deep_ep::internode_ll::dispatch<true, 7168>()",
+        "_ZN7deep_ep12internode_ll8dispatchILb1ELi7168EEEvPvPf",
+        "void (anonymous namespace)::dispatchKernel<10u, true, true>(int*)",
         "void dpsk::ep::internode::cached_notify<false>(int)",
         "void (anonymous namespace)::multimem_all_gather_kernel<16>(char*)",
         "c10d::symmetric_memory::barrier_kernel(unsigned int**)",

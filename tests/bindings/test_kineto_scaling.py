@@ -59,7 +59,8 @@ def test_a_collectives_name_selects_calls_that_have_no_size(load):
         ({"groups": ["0,4"]}, "has 4 ranks"),
         ({"groups": ["0-1"], "widen": 10}, "no multiple of the 4.*\nUse 8 or 12"),
         ({"groups": ["0-1"], "widen": 2**20}, "limit"),
-        ({"groups": ["0-1"], "widen": 8}, "dp=0-3.*gradient_bytes"),
+        ({"groups": ["0-1"], "widen": 8}, "gradient_bytes.*dp=0-3"),
+        ({"groups": ["all_reduce=0,3"]}, "rank 1 can have no group like it"),
         ({"groups": ["0-1"], "widen": 8, "gradient_bytes": "3G"}, "ambiguous"),
         ({"groups": ["0-1"], "gradient_bytes": 5}, "goes with `widen`"),
     ],
@@ -119,6 +120,26 @@ def test_a_job_without_data_parallelism_gets_an_all_reduce_of_its_gradients(load
 
     workload = load(program, 2, widen=6, gradient_bytes=size)
     assert communication(workload, 5) == [("receive", 40, 4), *added]
+
+
+def test_each_step_has_its_own_gradients(load):
+    def program(host):
+        for _ in range(3):
+            host.kernel(10)
+            host.step()
+
+    workload = load(program, 2, widen=4, gradient_bytes=8)
+    assert communication(workload, 0) == [("all_reduce", 8, [0, 2])] * 3
+
+
+def test_an_expert_group_of_the_data_parallel_ranks_does_not_grow(load):
+    def program(host):
+        for index, text in enumerate(("DATA_PARALLEL_GROUP", "EXPERT_MODEL_PARALLEL_GROUP")):
+            described = {"Process Group Description": text}
+            host.collective(5, elements=1, group=str(index), members=[0, 1], **described)
+
+    groups = [members for *_, members in communication(load(program, 2, widen=4), 0)]
+    assert groups == [[0, 1, 2, 3], [0, 1]]
 
 
 def test_the_command_line_has_these_options(simrun, tmp_path):

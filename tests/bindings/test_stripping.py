@@ -136,7 +136,8 @@ def test_a_command_that_would_take_too_long_is_refused(monkeypatch):
 
 
 def test_every_key_that_the_manifest_readers_name_is_allowed():
-    source = "".join(path.read_text() for path in (ROOT / "bindings" / "kubernetes").glob("*.py"))
+    readers = (ROOT / "bindings" / "kubernetes").glob("*.py")
+    source = "".join(path.read_text() for path in readers if "Cursor" in path.read_text())
     named = {key.lower() for key in re.findall(r'[\w\])]\["([\w-]+)"\]', source)}
     # Of Helm values, a ConfigMap, `limits` and `env`, which have their own rules; and a non-key.
     assert named - ALLOWED == {"config", "data", "cpu", "env", "map-by"}

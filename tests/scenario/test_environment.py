@@ -1,8 +1,11 @@
 """A container's variables, and what nccl-tests' options do to a job."""
 
+import subprocess
+
 import pytest
 
 import simcore
+from simcore.bindings.kubernetes.variables import expanded
 from simcore.bindings.stripping import strip_scenario
 from support.scenario_files import (
     cluster,
@@ -46,6 +49,57 @@ def test_variables_give_what_their_values_written_out_do():
     assert outcome(bench(f"mpirun {BENCH}")) != plain
 
 
+SCRIPTS = [  # each leaves N as its second item, and NCCL_IB_DISABLE as its third
+    ('N=2; echo "N=$N, NCCL_IB_DISABLE=${NCCL_IB_DISABLE:-1}"', "2", None),
+    ("export N=2 NCCL_IB_DISABLE=1\nunset NCCL_IB_DISABLE", "2", None),
+    ("N=2; N=3 NCCL_IB_DISABLE=1 python check.py", "2", None),
+    ("N=1; N+=2; E=; export NCCL_IB_DISABLE=${E:-$N}", "12", "12"),
+    (': "${N:=4}"; : ${N:=5}', "4", None),
+    ('A=(x 6); A+=(7); N=$(echo); N="${A[@]}"', "x 6 7", None),
+    ('D=0; N=1; if [ "$D" = 1 ]; then export NCCL_IB_DISABLE=1; else N=2; fi', "2", None),
+    ("D=3; if [ $D -lt 2 ]; then N=1; elif [ $D -eq 3 ]; then N=2; else N=3; fi", "2", None),
+    (
+        'N=1; [ -n "$N" ] && N=2; [ -z "$N" ] && N=3; test $N = 9 || export NCCL_IB_DISABLE=1',
+        "2",
+        "1",
+    ),
+    ('if [ -z "$N" ]; then N=8; fi', "8", None),
+]
+
+
+@pytest.mark.parametrize(("script", "n", "variable"), SCRIPTS)
+def test_a_script_is_followed_as_bash_runs_it(script, n, variable):
+    found = expanded(["bash", "-c", f"{script}\nmpirun <$N>\nexport NCCL_IB_DISABLE=9"], [])
+    assert (f"<{n}>" in found.words[2], dict(found.nccl).get("NCCL_IB_DISABLE")) == (True, variable)
+    shown = f'python() {{ :; }}; {{ {script}\n}} >/dev/null; echo "$N|$NCCL_IB_DISABLE"'
+    real = subprocess.check_output(["bash", "-c", shown], text=True, env={})
+    assert real == f"{n}|{variable or ''}\n"
+
+
+@pytest.mark.parametrize(
+    ("script", "code"),
+    [
+        ("if [ -d /dev/x ]; then export NCCL_IB_DISABLE=1; fi; mpirun", "NCCL_VARIABLE_UNKNOWN"),
+        (
+            f"mpirun -x NCCL_IB_DISABLE=0 {BENCH}; mpirun -x NCCL_IB_DISABLE=1",
+            "NCCL_VARIABLES_DIFFER",
+        ),
+        (f"mpirun -np 8 {BENCH}; mpirun -np 4", "RANKS_DIFFER"),
+    ],
+)
+def test_what_a_script_leaves_in_doubt_is_named(script, code):
+    document = scenario(cluster(4, 4), bench(f"{script} {BENCH}"))
+    assert code in [warning["code"] for warning in document["warning_codes"]]
+
+
+def test_a_probe_sets_no_ranks_and_a_list_of_hosts_does():
+    assert outcome(bench(f"mpirun -np 2 hostname; mpirun {BENCH}")) == outcome(
+        bench(f"mpirun {BENCH}")
+    )
+    listed = outcome(bench(f"mpirun -np 2 -H a:1,b:1 {BENCH} -g 4"))
+    assert listed == outcome(bench(f"mpirun -N 1 {BENCH} -g 4"))
+
+
 def test_a_number_that_a_command_would_give_is_named_as_unknown():
     script = f"N=$(wc -l < hosts)\nNP=$(( N * 4 ))\nmpirun -np $NP -N 2 {BENCH}"
     document = scenario(cluster(4, 4), bench(script))
@@ -71,6 +125,7 @@ PATHS = [
     ("mpiexec -genv NCCL_NET Socket", None, None, "tcp"),
     ("mpirun", None, {"NCCL_IB_DISABLE": "1"}, "tcp"),
     ("mpirun -x NCCL_IB_DISABLE=0", None, {"NCCL_IB_DISABLE": "1"}, "infiniband"),
+    ("mpirun -x NCCL_CUMEM_ENABLE=0", None, {"NVIDIA_IMEX_CHANNELS": "0"}, "infiniband"),
 ]
 
 
