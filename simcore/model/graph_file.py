@@ -12,7 +12,7 @@ from simcore.io.text import read_text
 from simcore.limits import MAX_GRAPH_ROWS
 from simcore.model.fabric import GraphLink
 
-_FIX = "List links such as {a: gpu0, b: left}, or give a table with the columns a and b."
+_FIX = "Give a table with the columns a and b, or list links such as {a: gpu0, b: left}."
 _STRUCTURED = re.compile(r"(?im)^\s*(?:[\[{]|-\s|links\s*:)")
 
 

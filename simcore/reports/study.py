@@ -104,6 +104,8 @@ def _ranking(study: StudyDocument, pods: list[Candidate], measure: str) -> Secti
     titles = [*[study.currency] * priced, *(f"By {name}".replace("gpu", "GPU") for name in shown)]
     least = min(pod.scores[measure] or 1 for pod in pods)
     finding = f"The pods give from {share(least)} to 100% of the best"
+    if least == 1:
+        finding = "One pod is ranked" if len(drawn) == 1 else "The pods give the same"
     note = (
         "Throughput is a geometric mean over the jobs, and the best pod has 100 %. A pod on which "
         "a job does not run or misses its target has no rank."

@@ -27,7 +27,8 @@ def tied(text: str) -> str:
 
 
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """A link's name, as in `gpu0 → rail1`, keeps its case."""
+    return text if text.split()[1:2] == ["→"] else text[:1].upper() + text[1:]
 
 
 def time(microseconds: float | None) -> str:

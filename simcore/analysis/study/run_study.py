@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 
 from simcore import __version__
+from simcore.analysis.planning.request import Request
+from simcore.analysis.planning.shortfall import refuse_overfull
 from simcore.analysis.study import study_json
 from simcore.analysis.study.inputs import Inputs, StudyJob, StudyJobs, Variant, as_key, sized
 from simcore.analysis.study.sources import Sources
@@ -57,7 +59,7 @@ class Study:
                     if prices.by_part and not prices.cost(point.pod):
                         raise InputError(
                             f"{document.source}: {variant.label} comes to 0 {prices.unit}.",
-                            "Give its parts more than nothing.",
+                            "Give a figure above 0 to at least one of its parts.",
                         )
         self._rank_by = self._ranking()
         varied = [variant.point.values.keys() for variant in inputs.variants]
@@ -85,6 +87,16 @@ class Study:
         if self._file.rank_by == "target" and not has_targets:
             raise InputError(f"{self._source}: no job has a `target`.", "Add one, as in 1Mtok/s.")
         return self._file.rank_by or ("target" if has_targets else known[-1])
+
+    @spelling_options(as_key)
+    def refuse_overfull(self, most: int) -> None:
+        """Fails at once those of the first points whose model fits in no layout, as a run would."""
+        for index, point in islice(self._points.items(), most):
+            if isinstance(work := self.inputs.jobs[point.job].work, Request):
+                try:
+                    refuse_overfull(work.space_on(point.pod)[0])
+                except SimcoreError as error:
+                    self._outcomes[index] = failed(error.violations)
 
     def run(
         self, runner: Runner, output: str | None, guard: Guard, progress: Callable[[int, int], None]

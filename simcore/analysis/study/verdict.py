@@ -102,7 +102,7 @@ def _judge_by_score(
     study.verdict = f"{first.label} gives the most {measure}."
     study.reason = _reason(study, first, others)
     if not others:
-        study.rival = "No other pod runs every job and meets every target."
+        study.rival = "No other pod runs every job and meets every target." * (len(study.pods) > 1)
         return
     for pod in others:
         pod.ties_with_best = error.blurs(score, pod.scores[study.rank_by] or 0)

@@ -21,7 +21,7 @@ _UNION_PREFIXES = ("literal[", "list[")  # pydantic puts these into a field's pa
 _FIXES = {  # by pydantic's type of error
     "missing": "Give it.",
     "extra_forbidden": "Leave it out. /openapi.json lists the keys.",
-    "value_error": "Type a name.",
+    "value_error": "Type something.",
     "string_too_short": "Type something.",
     "string_too_long": "Shorten it.",
     "string_pattern_mismatch": "Use only the characters that it allows.",
@@ -94,6 +94,8 @@ def _violation(error: dict[str, Any]) -> Violation:
     elif not path and isinstance(error.get("input"), bytes):
         cause = "it must be sent as Content-Type: application/json"
     cause = cause.removeprefix("Value error, ")
+    if error["type"] == "string_pattern_mismatch" and r"\x1f" in cause:
+        cause = "it holds a tab, a line break or another control character"
     fix = _FIXES.get(error["type"], "Correct its value.") if field else "See /openapi.json."
     message = f"{field or f'The {where}'}: {cause[:1].lower()}{cause[1:]}."
     return Violation("BAD_REQUEST", message, {"field": field, "in": where}, fix)

@@ -31,6 +31,9 @@ def generate_llm(
     cp: int = 1,
     seq_len: int | None = None,
     global_batch: int | None = None,
+    micro_batch: int | None = None,
+    zero: int | None = None,
+    recompute: bool = False,
     precision: Precision = "bf16",
     jitter: Annotated[float, Query(allow_inf_nan=False)] = 0,
 ) -> dict[str, Any]:
@@ -46,6 +49,9 @@ def generate_llm(
         cp=cp,
         seq_len=seq_len,
         global_batch=global_batch,
+        micro_batch=micro_batch,
+        zero=zero,
+        recompute=recompute,
         precision=precision,
         jitter=jitter,
     )

@@ -147,34 +147,60 @@ class Submission:
 
     def _check_question(self) -> str:
         """A plan or a study. What it names is copied, so that the worker needs no database."""
-        request, name = self.request, None
-        self.job |= {"files": dict(request.files or {}), "workloads": {}}
+        request, job = self.request, self.job
+        job |= {"files": dict(request.files or {}), "workloads": {}}
         with self.call.store.db.read() as db:
-            for id in _ids(request.study, "pods", "pod"):
-                self.job["files"].setdefault(id, find_design(self.call, db, "pod", id).spec)
-            for id in _ids(request.study, "jobs", "workload"):
-                row = self._take_workload(db, id, f"{WORKLOAD}{id}/")
-                self.job["workloads"][id] = {"name": row.name, "reading": row.reading}
-            if request.resume_id:
-                name = self._resume(db, request.resume_id)
+            earlier = self._resumed(db)
+            if earlier and request.study is None:
+                job["request"] |= {key: earlier.job["request"][key] for key in ("study", "files")}
+                job["files"] = earlier.job["files"]
+            for id in _ids(job["request"]["study"], "pods", "pod"):
+                if id not in job["files"]:
+                    job["files"][id] = self._studied_pod(db, id, earlier)
+            for id in _ids(job["request"]["study"], "jobs", "workload"):
+                job["workloads"][id] = self._studied_workload(db, id, earlier)
         answer = self._ask_worker(f"check_{request.kind}")
-        self.warnings, self.points = read_warnings(answer), answer.get("points")
-        return str(name or answer["name"])
+        self.warnings, self.points = [*self.warnings, *read_warnings(answer)], answer.get("points")
+        return str(earlier.name if earlier and request.study is None else answer["name"])
 
-    def _resume(self, db: Connection, id: str) -> str | None:
-        """Takes the earlier study's journal. If it is the same study, gives its name."""
-        earlier = self.call.find(db, runs, id, "study", runs.c.kind == "study")
-        refuse_expired(refuse_unended(earlier))
+    def _resumed(self, db: Connection) -> Row | None:
+        """The earlier study, whose journal is taken. A study of its own can do without."""
+        if not (id := self.request.resume_id):
+            return None
+        try:
+            earlier = self.call.find(db, runs, id, "study", runs.c.kind == "study")
+            refuse_expired(refuse_unended(earlier))
+        except HttpError as error:
+            if self.request.study is None:
+                raise
+            text = (
+                f"Every point is run anew, as none of the earlier study can be had. {error.message}"
+            )
+            self.warnings = [CodedWarning("NOT_RESUMED", text, cause=error.code)]
+            return None
         self._owners.append((runs, id, "study"))
         blobs = attached(db, id)
         if journal := blobs.get(JOURNAL) or blobs.get(INPUT + JOURNAL):
             self.inputs[INPUT + JOURNAL] = journal
-        if self.request.study is not None:
-            return None
-        self.inputs |= {name: blob for name, blob in blobs.items() if name.startswith(WORKLOAD)}
-        self.job |= {key: earlier.job[key] for key in ("files", "workloads")}
-        self.job["request"] |= {key: earlier.job["request"][key] for key in ("study", "files")}
-        return str(earlier.name)
+        return earlier
+
+    def _studied_pod(self, db: Connection, id: str, earlier: Row | None) -> Any:
+        """As it is now or, if it has been deleted, as the earlier study had it."""
+        try:
+            return find_design(self.call, db, "pod", id).spec
+        except HttpError:
+            if not (earlier and id in earlier.job["files"]):
+                raise
+            return earlier.job["files"][id]
+
+    def _studied_workload(self, db: Connection, id: str, earlier: Row | None) -> Any:
+        folder = f"{WORKLOAD}{id}/"
+        if earlier and id in earlier.job["workloads"]:  # an upload never changes
+            blobs = attached(db, earlier.id).items()
+            self.inputs |= {name: blob for name, blob in blobs if name.startswith(folder)}
+            return earlier.job["workloads"][id]
+        row = self._take_workload(db, id, folder)
+        return {"name": row.name, "reading": row.reading}
 
     def enqueue(self, db: Connection) -> Row:
         call = self.call

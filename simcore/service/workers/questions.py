@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from simcore.model.workload import Workload
     from simcore.workloads.llm.software import Profile
 
-_MOST_WARNINGS = 5
+_MOST_WARNINGS, _MOST_CHECKED = 5, 40
 
 
 class _Copies:
@@ -137,7 +137,8 @@ def _points(planned: Study) -> list[dict[str, Any]]:
 
 
 def check_study(worker: Worker) -> dict[str, Any]:
-    points = _points(planned := _study(worker))
+    (planned := _study(worker)).refuse_overfull(_MOST_CHECKED)
+    points = _points(planned)
     refused = [(point, point["errors"][0]) for point in points if point["status"] == "failed"]
     warnings = [
         CodedWarning(
@@ -149,7 +150,9 @@ def check_study(worker: Worker) -> dict[str, Any]:
         for point, error in refused[:_MOST_WARNINGS]
     ]
     if len(refused) == len(points):
-        raise InputError(f"No point can run. {warnings[0]}", "Change the pods or the jobs.")
+        first = refused[0][1]
+        message = f"study: jobs[0]: No point can run. On {points[0]['pod']}: {first['message']}"
+        raise InputError(message, first["remediation"])
     if more := len(refused) - len(warnings):
         warnings.append(CodedWarning("POINTS_CANNOT_RUN", f"Nor can {more:,} more.", count=more))
     return {"name": planned.title, "points": len(points), **warnings_json(warnings)}

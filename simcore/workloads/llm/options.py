@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Literal, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from simcore.errors import InputError, option
 from simcore.io.record_errors import nearest, shown
@@ -107,9 +107,22 @@ def read_options(given: Mapping[str, object], also: Sequence[str] = ()) -> dict[
             value = value.strip().lower()
         try:
             options[name] = msgspec.convert(value, types[name], strict=False)
-        except msgspec.ValidationError as error:
-            raise ValueError(f"{name} cannot be {shown(value)}\n{error}.") from None
+        except msgspec.ValidationError:
+            raise ValueError(
+                f"{name} cannot be {shown(value)}\nGive {_wanted(types[name])}."
+            ) from None
     return options
+
+
+def _wanted(kind: Any) -> str:
+    """A type's values, in words."""
+    if get_origin(kind) is Literal:
+        return f"one of {', '.join(get_args(kind))}"
+    if get_origin(kind) is tuple:
+        return "a list of whole numbers"
+    simple = {int: "a whole number, in digits alone", float: "a number", bool: "true or false"}
+    others = (_wanted(each) for each in get_args(kind) if each is not type(None))
+    return simple.get(kind) or " or ".join(others) or "a word"
 
 
 def given_options(given: Mapping[str, object], also: Sequence[str] = ()) -> dict[str, Any]:

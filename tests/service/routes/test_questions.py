@@ -105,6 +105,10 @@ def test_another_tenants_things_cannot_be_named(served, api):
         ({"flows": True} | QUICK, "ualink-8 has no fabric"),
         ({"plan": {"gpus": 8}, "pod_id": "h100-sxm"}, "needs a `model`"),
         ({"plan": MODEL | {"model": "gpt3-175b"}, "pod_id": "h100-sxm"}, "HBM"),
+        (
+            {"study": {"pods": ["h100-sxm"], "jobs": [MODEL | {"model": "gpt3-175b"}]}},
+            "No point can",
+        ),
         ({"study": {"pods": 3, "jobs": [[]]}}, "study has 2 problems"),
         ({"study": {"pods": ["h100-sxm"], "jobs": [WORK, {"model": "llama3-8b"}]}}, "jobs[1]: "),
     ],

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import simcore
 from simcore import presets
+from simcore.client import Client
 from simcore.io.documents import read_document
 from simcore.service.store import accounts
 from support.web_user import HOSTILE, NEEDS_BROWSER, expect, newest, visiting
@@ -29,14 +30,18 @@ def test_from_the_sign_in_link_to_a_recommendation_by_keyboard(browser, served, 
         user.fill("jobs.0.gpus", "8")
         user.fill("jobs.0.global_batch", "8")
         user.fill("prices.lane", "100")
-        user.fill("pods.0.prices.gpu", "25000")
+        user.fill("pods.0.prices.gpu", "$25,000")
         user.is_told("pods.1.prices.gpu", "has no “Price of a GPU”")
         user.audit("new-study")
-        user.fill("pods.1.prices.gpu", "40000")
+        user.fill("pods.1.prices.gpu", "40k")
         user.press("Submit the study")
         user.is_at("Which pod for llama3-8b?")
         user.sees("Ranking", ".report")
         run = newest(api)
+        assert [pod["prices"] for pod in run["request"]["study"]["pods"]] == [
+            {"gpu": 25e3},
+            {"gpu": 4e4},
+        ]
         direct = simcore.study(run["request"]["study"], processes=1).to_dict()
         assert [pod["values"] for pod in direct["pods"]] == [
             {},
@@ -75,6 +80,38 @@ def test_from_the_sign_in_link_to_a_recommendation_by_keyboard(browser, served, 
         colleague.fill("key", served.key(api, "viewer").key)
         colleague.press("Sign in")
         colleague.is_at("Which pod for llama3-8b?")
+
+
+def test_a_clone_shows_all_that_a_study_file_gave_and_needs_nothing_deleted(user, api):
+    Path("w.yaml").write_text("ops: [{type: all_reduce, bytes: 1MiB}]")
+    pod = {
+        "pod": "UALINK-8",
+        "set": {"switches": 2},
+        "vary": {"link.lanes": [2, 4], "mode": ["push"]},
+    }
+    study = {"pods": [pod], "jobs": [{"workload": "w.yaml"}], "heatmap": ["link.lanes", "mode"]}
+    with Client(str(api.base_url), api.key) as client:
+        first = client.wait(client.submit(study=study | {"prices": {"gpu": 100, "lane@200": 5}}))
+    user.open(f"/studies/new?clone={first.id}", "Clone of study")
+    expect(user.field("pods.0.pod")).to_have_value("ualink-8")
+    expect(user.field("prices.lane@200")).to_have_value("5")
+    user.fill("prices.lane@200", "1.500")
+    user.is_told("prices.lane@200", "could be")
+    user.fill("prices.lane@200", "10")
+    user.fill("pods.0.vary.0", "800, 1,600")
+    user.is_told("pods.0.vary.0", "could be one number or two")
+    user.fill("pods.0.vary.0", "4")
+    user.press("Do not vary Data movement in pod 1")
+    user.press("Drop these changes of pod 1")
+    user.press("Add a model")
+    user.fill("jobs.1.gpus", "1,024")
+    user.fill("jobs.1.seq_len", "8k")
+    user.is_told("jobs.1.gpus", "“GPUs” cannot be '1,024'", "Give a whole number")
+    user.press("Remove job 2")
+    user.press("Submit the study")
+    user.sees("Ranking", ".report")
+    (ranked,) = api.ok("GET", f"/v1/results/{newest(api)['id']}")["pods"]
+    assert ranked["cost"] == 8 * 100 + 8 * 4 * 4 * 10  # GPUs; rails × lanes
 
 
 def test_a_study_is_watched_cancelled_and_resumed(user, api):

@@ -50,8 +50,12 @@ function patch(parent, next) {
   });
 }
 
-export function focus(element, options) {
+export function unfold(element) {
   for (let e = element.closest("details"); e; e = e.parentElement.closest("details")) e.open = true;
+}
+
+export function focus(element, options) {
+  unfold(element);
   if (!element.matches(FOCUSABLE)) element.tabIndex = -1;
   element.focus(options);
 }

@@ -1,7 +1,7 @@
 // Fields that write into an object, and errors put at their fields.
 
 import { busy, button, dialog } from "./dialogs.js";
-import { focus, h, newId, swap } from "./dom.js";
+import { focus, h, newId, swap, unfold } from "./dom.js";
 import { explained, failure } from "./widgets.js";
 
 // A number or a list where the text is one. Any other text is left for the service to judge.
@@ -38,7 +38,7 @@ export function field(data, key, label, settings = {}) {
   if (type !== "flag") control.value = written(data[key]);
   control.addEventListener("input", () => {
     if (type === "flag") data[key] = control.checked;
-    else if (!(type === "text" ? control.value : control.value.trim()) && !required) delete data[key];
+    else if (!(key === "name" ? control.value : control.value.trim()) && !required) delete data[key];
     else data[key] = type === "value" && !choices ? read(control.value) : control.value;
     onChange?.(data[key]);
   });
@@ -93,8 +93,18 @@ export function fieldOf(root, path) {
 }
 
 export const named = (error) => error.details.field;
-// The field that a message begins with, or else first names.
-export const mentioned = ({ details, message }) => details.field ?? message.match(/`(\w+)[`:=]/)?.[1];
+// The field that an error begins with, or else first names.
+export const mentioned = ({ details, message, remediation }) =>
+  details.field ?? (message.match(/^(\w+) cannot be/) ?? `${message} ${remediation}`.match(/`(\w+)[`:=]/))?.[1];
+
+// One error may list several problems of a document, one on each line. Each becomes an error.
+export const apart = (errors) => errors.flatMap((error) => {
+  const [, ...lines] = error.message.split("\n  ");
+  return !/^\w+ has \d+ problems:\n/.test(error.message) ? error : lines.map((line) => {
+    const [message, ...fix] = line.split(/(?<=\.) (?=[A-Z])/);
+    return { ...error, message, remediation: fix.join(" ") };
+  });
+});
 
 // Gives back the errors that belong to no field.
 export function mark(root, errors, locate = named) {
@@ -104,6 +114,7 @@ export function mark(root, errors, locate = named) {
     const culprit = fieldOf(root, locate(error));
     if (!culprit) return true;
     culprit.querySelector(":scope > .errors").append(h("div.problem", explained(error)));
+    unfold(culprit);
     culprit.querySelector(":scope > :is(input, select, textarea)")?.setAttribute("aria-invalid", "true");
     return false;
   });
@@ -123,7 +134,7 @@ export function form(work, content, locate) {
       try {
         await work();
       } catch (error) {
-        swap(outcome, failure(error, error.errors && mark(element, error.errors, locate)));
+        swap(outcome, failure(error, error.errors && mark(element, apart(error.errors), locate)));
         const first = element.querySelector("[aria-invalid], .errors > .problem");
         if (first) focus(first);
       }
@@ -153,7 +164,7 @@ export function checker(check, show, signal, delayMs = 250) {
     const verdict = await check().catch((error) => ({ valid: false, errors: error.errors ?? [], refusal: error }));
     running = false;
     if (at !== edits) return run();
-    show(verdict);
+    show(verdict.errors ? { ...verdict, errors: apart(verdict.errors) } : verdict);
     if (verdict.refusal?.waitS) timer = setTimeout(run, verdict.refusal.waitS * 1000);
   }
   return () => {

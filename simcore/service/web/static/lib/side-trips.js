@@ -30,4 +30,7 @@ export function wayBack({ query: { back } }) {
   });
 }
 
+// A reload would lose the form that waits.
+addEventListener("beforeunload", (event) => left.has(new URLSearchParams(location.hash.split("?")[1]).get("back")) && event.preventDefault());
+
 export const forgetForms = () => left.clear();

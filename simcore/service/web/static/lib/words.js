@@ -18,6 +18,7 @@ export const MODEL_LABELS = {
   model: "Model", phase: "Phase", gpus: "GPUs", global_batch: "Global batch", seq_len: "Sequence", precision: "Precision",
   output_len: "Answer", max_ttft: "First token within", max_tpot: "Each token within", disaggregate: "Prefill and decode",
   tp: "Tensor", pp: "Pipeline", dp: "Data", ep: "Expert", cp: "Context", micro_batch: "Microbatch",
+  zero: "ZeRO stage", recompute: "Recompute",
   framework: "Framework", effort: "Effort", label: "Name in the report", target: "Target", weight: "Weight",
   title: "Question", rank_by: "Choose by", prices: "Prices", watts: "Watts", vary: "Try several values of", currency: "Currency",
 };
@@ -59,6 +60,9 @@ export function inPageWords(text) {
   if (typeof text !== "string") return text;
   return text
     .replace(/^study: (?:\w+\[\d+\][.:] ?)?/, "")
+    .replace(/^fabric\.links:(\d+): /, "Line $1: ")
+    .replace(/^(?:\w+: )?(\w+) cannot be /, (all, name) => (quoted(name) ? `${quoted(name)} cannot be ` : all))
+    .replace(/^(no|two|a|this) /, capital)
     .replace("no `gpu` in its `prices`", "no “Price of a GPU”")
     .replace("no `gpu` in its `watts`", "no watts for “A GPU”")
     .replace(/^(\w+): /, (all, name) => (quoted(name) ? `${spoken[name]}: ` : all))

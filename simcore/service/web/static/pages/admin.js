@@ -63,11 +63,11 @@ const NOUNS = {
 const VERBS = { POST: "Made", PUT: "Changed", PATCH: "Changed", DELETE: "Deleted" };
 
 // An entry in words. Those of earlier releases have no subject.
-function deed({ action, resource, subject, outcome }) {
+function deed({ action, resource, subject, changes, outcome }) {
   if (resource === "/v1/session") return action === "POST" ? "Signed in" : "Signed out";
   const [, things, , more = ""] = resource.match(/^\/v1\/(?:scaleup\/|admin\/|operator\/)?(\w+)(\/[^/]+)?(.*)/) ?? [];
   if (outcome === "denied" || !NOUNS[things]) return null;
-  const special = more === "/cancel" ? "Cancelled" : more ? `Downloaded ${more.split("/").at(-1)} of` : null;
+  const special = more === "/cancel" ? (changes.length ? "Cancelled" : "Asked to cancel") : more ? `Downloaded ${more.split("/").at(-1)} of` : null;
   const verb = special ?? (things === "keys" && action === "DELETE" ? "Revoked" : VERBS[action]);
   return [`${verb} the ${NOUNS[things]} `, subject && h("strong", subject)];
 }

@@ -54,6 +54,11 @@ const GUIDE = {
   scenario: "Kubernetes jobs on a cluster: who waits, and who gets NVLink?",
 };
 
+// A pod's fields are not on these pages.
+const toPod = (remedy) =>
+  (/\b[Ss]et (nodes|switches|limits|(node|switch|link|fabric|scale_out)\.)/.test(remedy) ? `${remedy} To change a pod, press “Change a copy of this pod”.` : remedy);
+const withWayToPod = (error) => ({ ...error, remediation: toPod(error.remediation) });
+
 // `build` gives the request, or throws. `usualName` gives its name if it has none, and `locate` an error's field.
 export function jobForm(view, { kind, original, body, side, build, usualName, locate, edited = false }) {
   const verdict = h("div.stack", { role: "status" });
@@ -65,6 +70,8 @@ export function jobForm(view, { kind, original, body, side, build, usualName, lo
   }
   const check = checker(validate, ({ valid, errors, warnings: remarks, points, refusal }) => {
     if (refusal?.status === 404) errors = [problem(refusal.message, "It has been deleted. Choose another.")];
+    errors = errors.map(withWayToPod);
+    remarks = remarks?.map((text) => (text.includes(" cannot run on ") ? toPod(text) : text));
     const others = mark(body, errors, locate);
     const marked = errors.length - others.length;
     const unknown = refusal?.status === 429 || refusal?.status >= 500;
@@ -90,7 +97,7 @@ export function jobForm(view, { kind, original, body, side, build, usualName, lo
     const { errors } = await validate();
     if (!errors.length) return;
     last = null; // its cause may lie elsewhere, as in a full storage
-    throw new Refused(422, errors);
+    throw new Refused(422, errors.map(withWayToPod));
   }
   const nameFor = jobNamer();
   async function work() {

@@ -44,7 +44,7 @@ export function planFields(job, prefix = "") {
     folded("Fix part of the layout", "All of it is searched", job, fixed, fields(
       degreeFields(job, (key) => ({ path: prefix + key, placeholder: "Searched" })),
       own("micro_batch", { placeholder: "Searched" }),
-      own("framework", { type: "text", placeholder: "The usual", hint: "As in megatron-bridge or vllm." }),
+      own("framework", { type: "text", placeholder: "The usual", hint: (job.phase ?? "train") === "train" ? "As in megatron-bridge." : "As in vllm." }),
       own("effort", { placeholder: 1, hint: "Multiplies how much is simulated." }))));
   draw();
   return box;
@@ -59,13 +59,17 @@ export const configPicker = (files, added) => picker("Add a model's config.json"
   } catch (error) {
     throw new Refused(0, [problem(`${file.name} is not JSON: ${error.message}`, "Choose the model's config.json.")]);
   }
+  if (config?.constructor !== Object) throw new Refused(0, [problem(`${file.name} describes no model.`, "Choose the model's config.json.")]);
   const stem = file.name.replace(/\.json$/i, "");
-  const wanted = stem === "config" ? String(config?._name_or_path || config?.model_type || "model").split("/").findLast(Boolean) : stem;
+  const wanted = stem === "config" ? String(config._name_or_path || config.model_type || "model").split("/").findLast(Boolean) : stem;
   let name = `${wanted}.json`;
   for (let n = 2; name in files; n++) name = `${wanted}-${n}.json`;
   files[name] = config;
   added(name);
 }, { accept: ".json" });
+
+// Those of `files` that a request names.
+export const namedFiles = (files, names) => Object.fromEntries(Object.entries(files).filter(([name]) => names.includes(name)));
 
 // Those of `files` that are models.
 export const configNames = (files) => Object.keys(files).filter((name) => !files[name]?.switch);

@@ -4,7 +4,7 @@ import { resumed, sideTrip } from "../lib/side-trips.js";
 import { card, note } from "../lib/widgets.js";
 import { speakOfModels } from "../lib/words.js";
 import { choices, edit, jobForm, modeField, requestField } from "./job-form.js";
-import { asPlanned, configNames, configPicker, modelField, planFields } from "./model-fields.js";
+import { asPlanned, configNames, configPicker, modelField, namedFiles, planFields } from "./model-fields.js";
 import { sketchInto } from "./pod-drawing.js";
 
 const FIRST = { pod_id: "h100-sxm", mode: "push", plan: { model: "llama3-70b", gpus: 64, global_batch: 256 } };
@@ -37,7 +37,7 @@ export async function newPlanPage(view) {
   const body = h("div", card("What to plan", {}, what), card("How it is used", {}, planFields(request.plan)));
   return jobForm(view, {
     kind: "plan", original, body, side: sketch,
-    build: () => ({ ...request, plan: asPlanned(request.plan) }),
+    build: () => ({ ...request, plan: asPlanned(request.plan), files: namedFiles(request.files, [request.plan.model]) }),
     usualName: () => `Plan of ${request.plan.model.replace(/\.json$/, "")} on ${pod()?.name}`,
     locate: (error) => (error.code === "NO_LAYOUT_FITS" ? "gpus" : mentioned(error)),
   });

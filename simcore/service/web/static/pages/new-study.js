@@ -1,6 +1,5 @@
-// The form of a study. It changes the study's document in place, so a clone keeps what has no field.
+// The form of a study.
 
-import { Refused, problem } from "../lib/api.js";
 import { button } from "../lib/dialogs.js";
 import { focus, h, swap } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
@@ -10,10 +9,9 @@ import { card, note } from "../lib/widgets.js";
 import { LABELS, MODEL_LABELS, speakOfModels } from "../lib/words.js";
 import { choices, edit, jobForm } from "./job-form.js";
 import { hasEnded, hasExpired } from "./jobs.js";
-import { asPlanned, configNames, configPicker, modelField, planFields } from "./model-fields.js";
+import { configNames, configPicker, modelField, planFields } from "./model-fields.js";
+import { JOB, firstState, requestOf } from "./study-request.js";
 
-const JOB = { model: "llama3-70b", gpus: 64, global_batch: 256 };
-const FIRST = { pods: [{ pod: "h100-sxm" }, { pod: "gb200-nvl72" }, { pod: "ualink-72" }], jobs: [JOB] };
 const PARTS = { switch: "A switch", port: "A switch's port", lane: "A lane", cable: "A cable", nic: "A NIC" };
 const WITH_GPU = { gpu: "A GPU", ...PARTS };
 const RANKINGS = [
@@ -25,35 +23,7 @@ const VARIED = {
   "scale_out.nic_gbps": "NIC rate (Gb/s)", "fabric.buffer_B": "Buffer (bytes)", "fabric.max_loads": "Window (loads)", mode: "Data movement",
 };
 
-const lowered = (section) => Object.fromEntries(Object.entries(section).map(([key, value]) => [key.trim().toLowerCase().replaceAll("-", "_"), value]));
-
-function firstState(original) {
-  const study = lowered(structuredClone(original?.request.study ?? FIRST));
-  study.pods = study.pods.map((entry) => lowered(typeof entry === "string" ? { pod: entry } : entry));
-  study.jobs = study.jobs.map(lowered);
-  return { study, files: structuredClone(original?.request.files ?? {}), axes: study.pods.map(axesOf) };
-}
-
-// What a pod varies, as it is typed.
-const axesOf = ({ vary }) =>
-  Object.entries(vary ?? {}).map(([name, values]) => ({ name, text: [values].flat().map((v) => (typeof v === "string" ? v : JSON.stringify(v))).join(", ") }));
-
-function valuesOf({ text = "" }, path) {
-  const refuse = (...words) => new Refused(0, [problem(...words, path)]);
-  if (/\d,0\d\d\b/.test(text)) throw refuse("A comma inside a number would make two values.", "Write each number without any.");
-  const values = text.match(/\[[^\]]*\]|\{[^}]*\}|[^,;\s][^,;]*/g)?.map((item) => {
-    try {
-      return JSON.parse(item);
-    } catch {
-      return item.trim();
-    }
-  });
-  if (!values) throw refuse("There are no values yet.", "List them, as in 2, 4.");
-  return values;
-}
-
-const withoutEmpty = (entry) =>
-  Object.fromEntries(Object.entries(entry).filter(([, value]) => value?.constructor !== Object || Object.keys(value).length));
+const isId = (name) => /^[0-9a-f-]{36}$/.test(name);
 
 export async function newStudyPage(view) {
   const { original, pods, workloads, models, podChoices, workloadChoices } = await choices(view);
@@ -61,7 +31,12 @@ export async function newStudyPage(view) {
   const state = earlier ?? firstState(original);
   const { study, files, axes } = state;
   const [podList, jobList] = [h("div.stack"), h("div.stack")];
-  const nameOf = (things, id) => things.find((thing) => thing.id === id)?.name ?? id;
+  const nameOf = (things, id) => things.find((thing) => thing.id === id)?.name ?? (isId(id) ? "the original's" : id);
+  // What was uploaded only for the original, or has been deleted since, is still among its inputs.
+  const withOriginals = (things, id) => (isId(id) && !things.some((thing) => thing.id === id) ? [[id, "As in the original"]] : []);
+  const question = () =>
+    `Which pod for ${study.jobs.length > 2 ? plural(study.jobs.length, "job") : study.jobs.map((job) => job.label ?? job.model ?? nameOf(workloads, job.workload)).join(" and ")}?`;
+  if (study.title === question()) delete study.title;
   speakOfModels();
 
   // After an entry was added or removed.
@@ -71,8 +46,16 @@ export async function newStudyPage(view) {
     edit(list);
     if (last) focus([...list.querySelectorAll(last)].at(-1).querySelector("select"));
   };
-  const partFields = (holder, kind, path, parts, placeholder) => Object.entries(parts).map(([part, label]) =>
-    field((holder[kind] ??= {}), part, label, { path: `${path}${kind}.${part}`, placeholder, unit: kind === "watts" && "W" }));
+  // Of the usual parts, and of those at one rate, such as lane@400, that a study file has given.
+  function partFields(holder, kind, path, parts, placeholder) {
+    const rated = Object.keys((holder[kind] ??= {})).filter((key) => !(key in WITH_GPU));
+    return [...Object.keys(parts), ...rated].map((key) => {
+      const [part, rate] = key.split("@");
+      const label = `${WITH_GPU[part] ?? part}${rate ? ` at ${rate} Gb/s` : ""}`;
+      return field(holder[kind], key, label, { type: "text", path: `${path}${kind}.${key}`, placeholder, unit: kind === "watts" && "W" });
+    });
+  }
+  const unset = (amounts, besides) => Object.fromEntries([...Object.keys(WITH_GPU), ...Object.keys(amounts)].filter((key) => key !== besides).map((key) => [key, null]));
 
   function podEntry(entry, i) {
     const path = `pods.${i}.`;
@@ -84,17 +67,18 @@ export async function newStudyPage(view) {
     const unused = () => Object.keys(VARIED).find((name) => !axes[i].some((each) => each.name === name));
     return h("fieldset.entry", { "data-field": `pods.${i}` }, h("legend", `Pod ${i + 1}`),
       fields(
-        field(entry, "pod", LABELS.pod_id, { choices: [...sent, ...podChoices], path: `${path}pod`, onChange: draw }),
+        field(entry, "pod", LABELS.pod_id, { choices: [...sent, ...withOriginals(pods, entry.pod), ...podChoices], path: `${path}pod`, onChange: draw }),
         modelField(entry, "label", { type: "text", path: `${path}label`, placeholder: nameOf(pods, entry.pod) }),
-        field((entry.prices ??= {}), "gpu", "Price of a GPU", { path: `${path}prices.gpu`, placeholder: "As for all" })),
-      entry.set && note("With ", Object.entries(entry.set).map(([name, value]) => `${name} ${JSON.stringify(value)}`).join(", "), "."),
+        field((entry.prices ??= {}), "gpu", "Price of a GPU", { type: "text", path: `${path}prices.gpu`, placeholder: "As for all" })),
+      entry.set && note("With ", Object.entries(entry.set).map(([name, value]) => `${name} ${JSON.stringify(value)}`).join(", "), ". ",
+        button("Drop these", change(() => delete entry.set, podList), "quiet", `Drop these changes of pod ${i + 1}`)),
       axes[i].map(axis),
-      folded("Its own prices and watts", "As for all pods", entry.prices, Object.fromEntries(Object.keys(PARTS).map((part) => [part, null])), h("div.stack",
+      folded("Its own prices and watts", "As for all pods", entry.prices, unset(entry.prices, "gpu"), h("div.stack",
         fields(partFields(entry, "prices", path, PARTS, "As for all")), fields(partFields(entry, "watts", path, WITH_GPU, "As for all")))),
       h("div.errors"),
       h("div.actions",
         button("Vary a field", change(() => axes[i].push({ name: unused() }), podList, `[data-field="pods.${i}"] .axis-row`), "quiet", `Vary a field of pod ${i + 1}`),
-        !sent.includes(entry.pod) && sideTrip(view, state, "Change a copy", "#/pods/new", { from: entry.pod }, (made) => (entry.pod = made.id)),
+        pods.some(({ id }) => id === entry.pod) && sideTrip(view, state, "Change a copy of this pod", "#/pods/new", { from: entry.pod }, (made) => (entry.pod = made.id)),
         study.pods.length > 1 && button("Remove", change(() => [study.pods, axes].forEach((list) => list.splice(i, 1)), podList), "quiet", `Remove pod ${i + 1}`)));
   }
 
@@ -104,10 +88,10 @@ export async function newStudyPage(view) {
     return h("fieldset.entry", { "data-field": `jobs.${i}` }, h("legend", `Job ${i + 1}`),
       fields(
         job.model ? own("model", { choices: [...configNames(files), ...models], onChange: draw })
-          : field(job, "workload", LABELS.workload_id, { choices: workloadChoices, path: `${path}workload`, onChange: draw }),
+          : field(job, "workload", LABELS.workload_id, { choices: [...withOriginals(workloads, job.workload), ...workloadChoices], path: `${path}workload`, onChange: draw }),
         own("label", { type: "text", placeholder: job.model ?? nameOf(workloads, job.workload) }),
         own("target", { type: "text", placeholder: "None", hint: "As in 1Mtok/s or 20s." }),
-        study.jobs.length > 1 && own("weight", { placeholder: 1 })),
+        (study.jobs.length > 1 || "weight" in job) && own("weight", { placeholder: 1 })),
       job.model && planFields(job, path),
       h("div.errors"),
       study.jobs.length > 1 && h("div.actions", button("Remove", change(() => study.jobs.splice(i, 1), jobList), "quiet", `Remove job ${i + 1}`)));
@@ -133,27 +117,20 @@ export async function newStudyPage(view) {
     card("Models and workloads", { about: "Each model gets its best layout on each pod. A workload runs as it is." }, jobList),
     card(MODEL_LABELS.prices, { about: "For all pods that have none of their own. A part without a price is free." },
       fields(modelField(study, "currency", { type: "text", placeholder: "USD" }), partFields(study, "prices", "", WITH_GPU)),
-      folded(MODEL_LABELS.watts, "To rank by power", (study.watts ??= {}), { gpu: null }, fields(partFields(study, "watts", "", WITH_GPU)))),
+      folded(MODEL_LABELS.watts, "To rank by power", (study.watts ??= {}), unset(study.watts), fields(partFields(study, "watts", "", WITH_GPU)))),
     card("The report", {}, h("div.fields.two",
       modelField(study, "title", { type: "text", placeholder: "Which pod should we buy?" }),
       modelField(study, "rank_by", { choices: RANKINGS }))));
 
-  const usualName = () =>
-    study.title ?? `Which pod for ${study.jobs.length > 2 ? plural(study.jobs.length, "job") : study.jobs.map((job) => job.label ?? job.model ?? nameOf(workloads, job.workload)).join(" and ")}?`;
-  function build() {
-    const vary = (i) => Object.fromEntries(axes[i].map((each, k) => [each.name, valuesOf(each, `pods.${i}.vary.${k}`)]));
-    const twice = axes.findIndex((list) => new Set(list.map(({ name }) => name)).size < list.length);
-    if (twice >= 0) throw new Refused(0, [problem("A field is varied twice.", "List all its values in one row.", `pods.${twice}`)]);
-    const entries = { pods: study.pods.map((entry, i) => withoutEmpty({ ...entry, vary: vary(i) })), jobs: study.jobs.map(asPlanned) };
-    const resumes = original && hasEnded(original) && !hasExpired(original);
-    return { study: withoutEmpty({ ...study, title: usualName(), ...entries }), files, resume_id: resumes ? original.id : null };
-  }
+  const usualName = () => study.title ?? question();
+  const resumes = original && hasEnded(original) && !hasExpired(original);
+  const build = () => ({ ...requestOf(state, usualName()), resume_id: resumes ? original.id : null });
   function locate(error) {
-    const [, section, index, key] = error.message.match(/^study: (\w+)(?:\[(\d+)\])?(?:\.([\w.]+))?:/) ?? [];
+    const [, section, index, key] = error.message.match(/^study: (\w+)(?:\[(\d+)\])?(?:\.([\w.@]+))?:/) ?? [];
     const unpriced = error.message.match(/^study: (.*) has no `gpu` in its `(\w+)`/);
     if (unpriced) return `pods.${study.pods.findIndex((entry) => (entry.label ?? nameOf(pods, entry.pod)) === unpriced[1])}.${unpriced[2]}.gpu`;
     return section ? [section, index, key ?? mentioned(error)].filter(Boolean).join(".") : error.details.field;
   }
-  const side = original && hasEnded(original) && !hasExpired(original) && note("Points that the original has run are not run again, so new prices take only a moment.");
+  const side = resumes && note("Points that the original has run are not run again, so new prices take only a moment.");
   return jobForm(view, { kind: "study", original, body, side, build, usualName, locate, edited: Boolean(earlier) });
 }

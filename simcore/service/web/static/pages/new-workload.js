@@ -105,12 +105,14 @@ export async function llmPage(view) {
       modelField(query, "phase", { choices: ["train", "prefill", "decode"].map((phase) => [phase, capital(phase)]) }),
       modelField(query, "seq_len", { unit: "tokens", placeholder: "Up to 8192" }),
       modelField(query, "global_batch", { unit: "sequences" }),
+      modelField(query, "micro_batch", { unit: "sequences" }),
       modelField(query, "precision", { choices: PRECISIONS }),
       requestField(query, "jitter", { placeholder: 0, hint: "Of each compute time: 0.02 is 2 %. Seeds differ only by this." }),
       requestField(naming, "name", { type: "text", placeholder: "The model and its layout" }),
       field(query, "pod_id", "GPUs like those of", { choices: podChoices(pods, presets), wide: true, hint: "This only sizes the job and checks its memory. The pod that runs it sets the times." }))),
     card("Parallelism", { about: "Left empty, data parallelism fills the pod." },
-      fields(degreeFields(query, (key) => ({ placeholder: key === "dp" ? "Fills the pod" : 1 })))));
+      fields(degreeFields(query, (key) => ({ placeholder: key === "dp" ? "Fills the pod" : 1 })),
+        modelField(query, "zero", { unit: "0 to 3" }), modelField(query, "recompute", { type: "flag", hint: "Saves memory, and costs time." }))));
   const changed = checker(generate, (made) => {
     if (made.errors) return update(verdict, h("p", badge("invalid")), problems(mark(body, made.errors, mentioned)));
     mark(body, []);

@@ -40,6 +40,7 @@ export async function sectionFields() {
         hint: hinted && property.description.replaceAll("`", ""),
         type: key === "name" ? "text" : type === "boolean" ? "flag" : "value",
         choices: key !== "type" && property.enum?.map((word) => [word === property.default && data[key] !== word ? "" : word, word]),
+        onChange: key === "dims" ? (sides) => /^\d+(\s*[,x×* ]\s*\d+)+$/.test(sides) && (data.dims = String(sides).match(/\d+/g).map(Number)) : null,
         ...gpus,
       }));
     };
@@ -56,7 +57,8 @@ export async function sectionFields() {
 const AT = { VAL_RADIX_EXCEEDED: "switch.radix", VAL_PORTS_INSUFFICIENT: "switches" };
 
 // The path of the field that an error is about. One from reading has it in its words alone.
-export function locate({ code, details, message }) {
+export function locate({ code, details, message, remediation }) {
+  if (code === "VAL_PORTS_INSUFFICIENT" && !remediation.includes("switches")) return "node.gpu_ports";
   if (message.startsWith("fabric.links")) return "fabric.links";
   const path = AT[code] ?? details.field ?? message.match(/: ([a-z_]+(?:[.[][\w.[\]]+)?): /)?.[1];
   return path === "gpu_total" ? "nodes" : path?.replace(/\[(\d+)\]/g, ".$1");

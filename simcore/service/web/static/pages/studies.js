@@ -1,6 +1,6 @@
 // Studies and plans: their list, a study's points, and what can be done with a plan's result.
 
-import { all, can, create, get, send, url } from "../lib/api.js";
+import { all, can, constant, create, get, send, url } from "../lib/api.js";
 import { button } from "../lib/dialogs.js";
 import { h, update } from "../lib/dom.js";
 import { plural, whole } from "../lib/format.js";
@@ -57,13 +57,17 @@ export async function pointsTab(view, job) {
   return card("Points", { about: "Each job on each pod. Those that are done are kept, also if the study is cancelled or the service restarts." }, box);
 }
 
-// Adds a plan's best layout as a workload, and its pod if that is none of today's, and opens a run's form.
+// Adds a plan's best layout as a workload, and its pod, unless they are there, and opens a run's form.
 export const runBestButton = (job) => button("Run the best layout", async () => {
   const artifact = (name, settings) => send("GET", `/runs/${job.id}/artifacts/${name}`, settings);
-  const [plan, text, pods] = await Promise.all([get(`/results/${job.id}`), artifact("best.yaml", { text: true }), all("/scaleup/pods")]);
-  let pod = await get(`/scaleup/pods/${job.request.pod_id}`).catch(() => null);
-  if (Object.keys(plan.pod_fields).length || JSON.stringify(pod?.spec) !== JSON.stringify(job.pod))
-    pod = await create("/scaleup/pods", { ...(await artifact("best-pod.json")), name: numbered(`${plan.pod} for ${plural(plan.gpus, "GPU")}`, pods) });
-  const workload = await addWorkload([new File([text], "best.yaml")], {});
+  const [plan, text, planned, pods, workloads, presets] = await Promise.all([
+    get(`/results/${job.id}`), artifact("best.yaml", { text: true }), artifact("best-pod.json"), all("/scaleup/pods"), all("/workloads"), constant("/presets"),
+  ]);
+  const { spec } = await send("POST", "/scaleup/pods/validate", { body: planned });
+  const parts = (pod) => JSON.stringify({ ...pod, name: null });
+  const pod = [...presets.pods, ...pods].find((other) => parts(other.spec) === parts(spec)) ??
+    await create("/scaleup/pods", { ...spec, name: numbered(`${plan.pod} for ${plural(plan.gpus, "GPU")}`, pods) });
+  const name = `${plan.model.slice(0, 150)} as planned by ${job.id.slice(0, 8)}`;
+  const workload = workloads.find((other) => other.name === name) ?? await addWorkload([new File([text], "best.yaml")], { name });
   go(url(FORMS.run, { pod: pod.id, workload: workload.id, mode: job.request.mode }));
 });
