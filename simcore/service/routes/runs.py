@@ -220,7 +220,7 @@ class Presenter:
             reason, message = row.errors[0]["code"], row.errors[0]["message"]
         succeeded = row.status == "succeeded"
         done, left_s = figures.get("done") or 0, None
-        if row.status == "running" and done:
+        if row.status == "running" and done and row.kind != "study":  # its points differ too much
             left_s = time_left_s(done, (now() - row.started) / 1e6)
         return Run(
             **{key: getattr(row, key) for key in ("id", "kind", "name", "status")},

@@ -131,7 +131,8 @@ class Worker:
     def workload(self, pod: Pod | None = None) -> "Workload":
         if name := self.job.get("bundled"):
             return api.load_workload(presets.workload_path(name), pod=pod)
-        return self.uploaded(WORKLOAD, self.job["reading"], pod)
+        read = self.uploaded(WORKLOAD, self.job["reading"], pod)
+        return read.changed(name=self.job.get("workload_name") or read.name)
 
     def uploaded(self, folder: str, reading: dict[str, Any], pod: Pod | None = None) -> "Workload":
         (upload,) = (self.attempt.job / folder).iterdir()

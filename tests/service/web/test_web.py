@@ -102,6 +102,7 @@ def test_the_whole_job_by_keyboard_alone(browser, served, api, tmp_path):
         change = 100 * (newest(api)["sim_time_us"] / direct.sim_time_us - 1)
         user.sees(f"{change:.1f} %", ".report")
         user.sees("mapping", ".report .warnings")
+        user.sees(f"on {HOSTILE}w", ".headline")  # the name that it has here
         user.audit("compare")
 
         user.press("Sign out")

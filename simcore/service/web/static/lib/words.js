@@ -26,7 +26,6 @@ export const MODEL_LABELS = {
 // Of a pod: a label and a unit. With a third item, the schema's description is shown as a hint.
 const OF_PODS = {
   name: ["Model name"],
-  "node.gpu": ["GPU", "", true],
   gpu_count: ["GPUs in a node"], gpu_ports: ["Ports on a GPU"], cache_line_B: ["Memory line", "bytes"],
   hbm_bw_gbps: ["HBM bandwidth", "GB/s"], read_latency_us: ["HBM latency", "µs"],
   speed_factor: ["Speed factor", "", true], tflops: ["Sustained rate", "TFLOP/s", true],
@@ -46,7 +45,7 @@ const OF_PODS = {
   gpu: ["GPU"], speed: ["Speed", "0 to 1"], rail_down: ["Rail down"], rail: ["Rail"], link: ["Link's ends"],
   from_us: ["From", "µs"], until_us: ["Until", "µs"],
 };
-export const podLabel = (section, key) => OF_PODS[`${section}.${key}`] ?? (Object.hasOwn(OF_PODS, key) ? OF_PODS[key] : undefined);
+export const podLabel = (key) => Object.hasOwn(OF_PODS, key) ? OF_PODS[key] : undefined;
 
 let spoken = LABELS;
 // A page about language models says so. Each page starts without.
@@ -63,6 +62,7 @@ export function inPageWords(text) {
     .replace(/^fabric\.links:(\d+): /, "Line $1: ")
     .replace(/^(?:\w+: )?(\w+) cannot be /, (all, name) => (quoted(name) ? `${quoted(name)} cannot be ` : all))
     .replace(/^(no|two|a|this) /, capital)
+    .replace(/(pass|[Uu]se) the mapping "linear"/, "$1 “Linear”").replace("pass “", "choose “")
     .replace("no `gpu` in its `prices`", "no “Price of a GPU”")
     .replace("no `gpu` in its `watts`", "no watts for “A GPU”")
     .replace(/^(\w+): /, (all, name) => (quoted(name) ? `${spoken[name]}: ` : all))
@@ -72,6 +72,6 @@ export function inPageWords(text) {
       (quoted(name) ? [quoted(name), { true: "on", false: "off" }[value] ?? value].filter(Boolean).join(" ") : all))
     .replace(POD_FIELD, (all, section, key, at, whole) => {
       const article = /(^|[.!?]\s)$/.test(whole.slice(0, at)) ? "The" : "the";
-      return podLabel(section, key) ? `${article} ${OWNERS[section]}'s “${podLabel(section, key)[0]}”` : all;
+      return podLabel(key) ? `${article} ${OWNERS[section]}'s “${podLabel(key)[0]}”` : all;
     });
 }

@@ -64,9 +64,10 @@ const VERBS = { POST: "Made", PUT: "Changed", PATCH: "Changed", DELETE: "Deleted
 
 // An entry in words. Those of earlier releases have no subject.
 function deed({ action, resource, subject, changes, outcome }) {
-  if (resource === "/v1/session") return action === "POST" ? "Signed in" : "Signed out";
+  if (resource === "/v1/session" && outcome === "done") return action === "POST" ? "Signed in" : "Signed out";
   const [, things, , more = ""] = resource.match(/^\/v1\/(?:scaleup\/|admin\/|operator\/)?(\w+)(\/[^/]+)?(.*)/) ?? [];
-  if (outcome === "denied" || !NOUNS[things]) return null;
+  if (outcome === "denied") return "Was denied";
+  if (!NOUNS[things]) return null;
   const special = more === "/cancel" ? (changes.length ? "Cancelled" : "Asked to cancel") : more ? `Downloaded ${more.split("/").at(-1)} of` : null;
   const verb = special ?? (things === "keys" && action === "DELETE" ? "Revoked" : VERBS[action]);
   return [`${verb} the ${NOUNS[things]} `, subject && h("strong", subject)];
@@ -81,13 +82,12 @@ function changed({ field, before, after }) {
 const auditTab = async (view) =>
   card("Audit log", { about: "Every change, download, sign-in and denial, the newest first." },
     await listed(view, "/admin/audit", "Audit log", [
-      ["When", (entry) => h("span.tight", moment(entry.ts) + clock(entry.ts).slice(5))],
-      ["Key", (entry) => entry.key_name, "name"],
+      ["When, and key", (entry) => [moment(entry.ts) + clock(entry.ts).slice(5), h("span.hint", entry.key_name)], "when"],
       ["What", (entry) => [
         deed(entry), entry.changes.length > 0 && h("ul.edits", entry.changes.map(changed)),
         h("code.hint", `${entry.action} ${entry.resource}`),
-      ], "long"],
-      ["Outcome", (entry) => badge(entry.outcome)],
+      ], "name"],
+      ["Outcome", (entry) => badge(entry.outcome), "optional"],
       ["From", (entry) => entry.address, "optional"],
     ]));
 

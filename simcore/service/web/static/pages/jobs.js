@@ -27,7 +27,7 @@ export const phasesText = (summary) =>
 function finding(job) {
   if (job.status === "running" && !job.reason) return h("div.meter", progressBar(job), percent(job.progress));
   if (!job.summary) return h("span.clamp", inPageWords(job.message));
-  return h("span.clamp", job.kind === "scenario" ? `Jobs: ${phasesText(job.summary)}` : job.summary.verdict.split(/[.;] /)[0].replace(/\.$/, ""));
+  return h("span.clamp", job.kind === "scenario" ? `Jobs: ${phasesText(job.summary)}` : job.summary.verdict.split(job.kind === "run" ? /[.;] / : ". ")[0].replace(/\.$/, ""));
 }
 
 export const jobTable = (jobs, { label = "Jobs", figures = true, last } = {}) => table(label, [

@@ -18,6 +18,8 @@ const KINDS = [
 // The form's field for a place in the manifest.
 const PLACES = { "metadata.name": "job", "Worker.replicas": "workers", slotsPerWorker: "slots", "nvidia.com/gpu": "gpus", duration: "duration" };
 
+const hasJobs = ({ content = "" }) => KINDS.some(([kind]) => content.includes(kind));
+
 function mpiJob({ job, workers, slots, gpus, duration, restart }) {
   const template = (more) => ({ spec: { containers: [{ name: "main", image: "trainer", ...more }] } });
   return yaml({
@@ -130,6 +132,6 @@ export async function newScenarioPage(view) {
         requestField(request, "until", { type: "text", placeholder: "The end", hint: "To see the cluster at one moment, as in 40m." }),
         requestField(request, "name", { type: "text", placeholder: "The job's, or the first file's" })),
       folded("Advanced", "Data movement, engine and seed", request, { mode: "push", engine: "rate", seed: 0 }, fields(modeField(request), engineFields(request)))));
-  const usualName = () => original?.name ?? (state.source === "form" ? job.job || "mpijob" : files.find((file) => file.content).name);
+  const usualName = () => original?.name ?? (state.source === "form" ? job.job || "mpijob" : (files.find(hasJobs) ?? files.find((file) => file.content)).name);
   return jobForm(view, { kind: "scenario", original, body, build, usualName, locate });
 }

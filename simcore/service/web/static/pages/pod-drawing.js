@@ -12,8 +12,11 @@ export const TOPOLOGIES = {
 };
 export const hasRails = ({ fabric }) => !["mesh", "torus", "graph"].includes(fabric?.topology);
 
-// Null where the links of a GPU are not one a switch.
-export const gpuRate = (pod) => (hasRails(pod) ? (pod.switches * pod.link.lanes * pod.link.lane_rate_gbps) / 8 : null);
+// Null for a torus or a graph.
+export function gpuRate(pod) {
+  const links = hasRails(pod) ? pod.switches : pod.fabric.topology === "mesh" && pod.nodes * pod.node.gpu_count - 1;
+  return links ? (links * pod.link.lanes * pod.link.lane_rate_gbps) / 8 : null;
+}
 
 export function gpuTotal({ nodes, node, scale_out }) {
   const pods = scale_out?.pods ?? 1;

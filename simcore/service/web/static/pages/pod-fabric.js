@@ -45,7 +45,7 @@ export function fabricFields(pod, section, changed) {
     };
     const unread = OF_A_TOPOLOGY.filter((key) => !KEYS[fabric.topology]?.includes(key));
     return [
-      fields(field({ topology: fabric.topology ?? "rails" }, "topology", podLabel("fabric", "topology")[0], {
+      fields(field({ topology: fabric.topology ?? "rails" }, "topology", podLabel("topology")[0], {
         choices: Object.entries(TOPOLOGIES), path: "fabric.topology", onChange,
       })),
       fabric.topology === "graph" && wires(fabric),
@@ -61,7 +61,7 @@ export function fabricFields(pod, section, changed) {
       changed();
     };
     return [
-      field(shown, "text", podLabel("fabric", "links")[0], {
+      field(shown, "text", podLabel("links")[0], {
         type: "lines", rows: 8, wide: true, required: true, path: "fabric.links", onChange: (text) => (fabric.links = text),
         hint: `A row for each wire, under the titles a,b. Any name but gpu0, gpu1, … is a switch. Further columns: ${COLUMNS.slice(2).join(", ")}.`,
       }),

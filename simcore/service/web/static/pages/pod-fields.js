@@ -31,7 +31,7 @@ export async function sectionFields() {
       }
     };
     const make = (key) => {
-      const [label, unit, hinted] = podLabel(kind, key) ?? [key, "", true];
+      const [label, unit, hinted] = podLabel(key) ?? [key, "", true];
       const property = properties[key];
       const [{ type }] = property.anyOf ?? [property];
       const gpus = kind === "node" && key === "gpu" && { choices: [["", "None"], ...property.anyOf[0].enum], onChange: swapGpu };
