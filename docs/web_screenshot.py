@@ -17,7 +17,11 @@ def main() -> None:
     from support.serving import serving
     from support.web_user import visiting
 
-    with tempfile.TemporaryDirectory() as data, serving(data) as served, chromium() as browser:
+    with (
+        tempfile.TemporaryDirectory() as data,
+        serving(data, processes=2) as served,
+        chromium() as browser,
+    ):
         api = served.admin
         study = read_document(DOCS.parent / "examples" / "studies" / "which-pod.yaml").data
         run = api.until(api.submit({"study": study}))

@@ -13,7 +13,8 @@ def test_it_prints_the_change_and_warns_on_stderr(simrun):
     run(compute(100, name="[red]"), seeds=2).save("a.h5")
     run(compute(100, name="[red]"), on=pod(speed_factor=2), engine="line", seeds=2).save("b.h5")
     done = simrun("compare", "a.h5", "b.h5")
-    assert "Simulated time  100 µs  50 µs  -50.0 %  -50.0 to -50.0 %" in done.out
+    assert "Simulated time  100 µs  50 µs  -50.0 %\n" in done.out
+    assert "no confidence interval: without jitter" in done.out
     assert "[red]" in done.out
     assert (done.status, done.err) == (0, "warning: The engines differ: rate in A, line in B.\n")
     document = simcore.compare(*map(simcore.load_result, ("a.h5", "b.h5")))

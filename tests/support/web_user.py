@@ -30,6 +30,15 @@ new MutationObserver(changes => changes.forEach(({target}) =>
 _AXE = """async rules => (await axe.run({exclude: ["figure svg *"]}, {
   runOnly: rules ?? ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"], resultTypes: ["violations"],
 })).violations.map(each => `${each.id}: ${each.nodes[0].html} ${each.nodes[0].failureSummary}`)"""
+# At least so many presses of Tab, or of Shift+Tab if it is below 0, lead to an element.
+_STEPS = """e => {
+  const follows = (a, b) => Boolean(a.compareDocumentPosition(b) & 4), now = document.activeElement;
+  const [from, to] = follows(now, e) ? [now, e] : [e, now];
+  const stops = document.querySelectorAll(
+    ":is(a[href], button, input:not([type=radio]), select, summary):not([tabindex='-1'])");
+  const between = [...stops].filter(s => follows(from, s) && follows(s, to) && s.checkVisibility());
+  return e === now ? 0 : (from === now ? 1 : -1) * (between.length + 1);
+}"""
 _NO_CONTROL = re.compile(r"(?<!\w)--[a-z]|simrun|openapi|`(until|\w+_id|seeds|flows|[tpdec]p)\b")
 _IN_THE_DARK = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
 
@@ -86,11 +95,10 @@ class User:
     def reach(self, control):
         expect(control).to_be_visible()
         for _ in range(150):
-            ahead = control.evaluate("""e => e === document.activeElement ? null :
-              Boolean(document.activeElement.compareDocumentPosition(e) & 4)""")
-            if ahead is None:
+            if not (steps := control.evaluate(_STEPS)):
                 return
-            self.page.keyboard.press("Tab" if ahead else "Shift+Tab")
+            for _ in range(abs(steps)):
+                self.page.keyboard.press("Tab" if steps > 0 else "Shift+Tab")
         pytest.fail(f"Tab does not reach {control}")
 
     def press(self, name, key="Enter"):

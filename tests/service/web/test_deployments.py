@@ -1,5 +1,6 @@
 """The pages on PostgreSQL: with TLS, behind nginx, in Firefox, past expiries and a restart."""
 
+import json
 import ssl
 from datetime import datetime
 
@@ -8,6 +9,7 @@ import pytest
 from simcore.service.store import accounts, tables
 from simcore.service.store.database import DAY, now
 from simcore.service.workers import queue
+from support import ROOT
 from support.firefox import firefox
 from support.serve_process import Server, log_of, processes, signal_all
 from support.serving import eventually, serving
@@ -31,7 +33,8 @@ def from_a_link_to_a_result(user, served, api):
     user.press("Pods")
     user.press("ualink-144-fabric")
     user.fill("nodes", "2")
-    user.choose("fabric.topology", "Racks")
+    for topology in ("Leaves", "Racks"):  # which share their keys
+        user.choose("fabric.topology", topology)
     user.sees("16 GPUs; alike switches", ".side")
     user.audit("deployed-pod")
     user.press("Save and run…")
@@ -108,6 +111,26 @@ def test_past_the_expiry_of_a_sign_in_and_of_a_run(browser, served, api):
         user.sees("Took")
         user.is_at("all-reduce on ualink-8")
         assert api.until(newest(api)["id"])["summary"]["digest"] == run["summary"]["digest"]
+
+
+def test_the_first_releases_store_shows_whole(browser, postgresql, simrun):
+    release, url = ROOT / "tests" / "service" / "releases" / "0.1.0", postgresql()
+    where = "--data", "data", "--database-url", url
+    assert simrun("admin", "restore", release, *where, "--keep-keys").status == 0
+    old = json.loads((release / "expected.json").read_text())
+    with (
+        serving("data", database_url=url, keep_days=old["keep_days"]) as served,
+        visiting(browser, served.url, old["test_key"]) as user,
+    ):
+        api = served.client(old["test_key"])
+        api.ok("PATCH", "/v1/operator/flags", json={"ui_scaleup_beta": True})  # it was stored off
+        name = old["answers"][f"runs/{old['done']}"]["name"]
+        user.open(f"/jobs/{old['done']}", name)
+        user.sees("Completion times", ".report")
+        user.press("Clone and modify")
+        user.sees("Valid", ".side .badge")
+        user.open("/admin/audit", "Admin")
+        user.sees("Made the pod")
 
 
 def test_a_study_goes_on_after_its_machine_restarts(browser, postgresql, tmp_path):

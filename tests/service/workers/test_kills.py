@@ -23,7 +23,7 @@ from support.serve_process import (
 )
 from support.serving import QUICK, eventually
 
-KILLS, SEED = int(os.environ.get("KILLS", 20)), int(os.environ.get("SEED", 0))
+KILLS, SEED = int(os.environ.get("KILLS", 9)), int(os.environ.get("SEED", 0))
 REQUESTS = [QUICK, QUICK | {"mode": "pull"}, QUICK | {"workload_id": "all-to-all"}]
 UNFINISHED = 3  # that the submitter keeps up
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import simcore
 from simcore.machine import usable_cores
 from simcore.service.settings import Settings
 from simcore.service.workers.attempt import Attempt
@@ -81,6 +82,15 @@ def test_two_processes_give_the_digest_of_one(two, asked, alone):
         run = served.admin.until(served.admin.submit(asked, processes=2), "succeeded")
         assert (run["summary"]["digest"], run["attempts"]) == (digest_of(asked), 1)
         assert ("Running on one process" in log_of(served.admin, run["id"])) == alone
+
+
+def test_two_processes_share_a_studys_points(two):
+    pods = [{"pod": "ualink-8", "vary": {"link.lanes": [1, 2, 4]}}]
+    study = {"pods": pods, "jobs": [{"workload": "moe"}]}
+    with two() as served:
+        run = served.admin.until(served.admin.submit({"study": study}), "succeeded")
+        result = served.admin.ok("GET", f"/v1/results/{run['id']}")
+    assert simcore.study(study, processes=1).to_dict().items() <= result.items()
 
 
 def test_a_killed_rank_is_retried_and_a_cancel_ends_all(two, tmp_path):

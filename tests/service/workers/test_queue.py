@@ -146,7 +146,7 @@ def test_a_worker_that_always_dies_fails_the_run_and_shows_no_path(tmp_path, cap
         assert (run["attempts"], count(api, id, "run_retried")) == (2, 1)
         assert log.count('File "work.py"') == log.count("KeyError: 'unheard of'") == 2
         assert not any(str(folder) in log for folder in (ROOT, sys.prefix, tmp_path))
-        assert "/worker.py" in caplog.text  # the operator sees it all
+        assert "/work.py" in caplog.text  # the operator sees it all
         assert_nothing_is_left(store.folder)
 
 

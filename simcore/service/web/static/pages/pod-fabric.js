@@ -8,7 +8,7 @@ import { optional } from "./pod-advanced.js";
 import { TOPOLOGIES } from "./pod-drawing.js";
 
 const KEYS = { leaf_spine: ["gpus_per_leaf", "uplinks", "spines"], racks: ["gpus_per_leaf", "uplinks"], torus: ["dims"], graph: ["links"] };
-const OF_A_TOPOLOGY = Object.values(KEYS).flat();
+const OF_A_TOPOLOGY = [...new Set(Object.values(KEYS).flat())];
 const COLUMNS = ["a", "b", "count", "lanes", "lane_rate_gbps", "delay_ns", "buffer_B"];
 
 function asTable(links) {
