@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import ROOT, serving
+from support.kineto_files import write_profiles
 from support.serving import refusal
 
 TRACES = ROOT.parent / "shared" / "data" / "traces"
@@ -116,3 +117,16 @@ def test_nothing_that_a_run_leaves_shows_a_folder_of_the_servers(one):
                 assert str(folder).encode() not in content, route
     for name in ("..%2F..%2Fsecret.key", one.store.secret_file):
         assert refusal(api.get(f"/v1/runs/{id}/artifacts/{name}")) == (404, "NOT_FOUND")
+
+
+def test_a_profile_is_read_with_several_groups_and_widened(api, tmp_path):
+    def program(host):
+        host.kernel(10)
+        host.collective(5)
+
+    files = [
+        ("file", (f.name, f.read_bytes()))
+        for f in write_profiles(tmp_path / "p", program, 2).iterdir()
+    ]
+    query = {"groups": ["0-1", "dp=0-1"], "widen": 6}
+    assert api.ok("POST", "/v1/workloads", files=files, params=query)["ranks"] == 6
