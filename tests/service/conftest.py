@@ -1,4 +1,4 @@
-"""Every test that has a database runs on SQLite and on PostgreSQL."""
+"""A test that has a database runs on SQLite and on PostgreSQL, unless it says otherwise."""
 
 import pytest
 

@@ -24,6 +24,7 @@ from simcore.service.workers.launchers import LocalLauncher
 
 PATIENCE_S = 300  # for anything that must happen. Only a test that fails waits so long.
 QUICK = {"pod_id": "ualink-8", "workload_id": "all-reduce"}
+ON_THE_STRICTER = pytest.mark.parametrize("new_database", ["postgresql"], indirect=True)
 SLOW = {"pod_id": "ualink-144", "workload_id": "llm-144", "engine": "line"}  # takes hours
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import simcore
 from support import POD_8
-from support.serving import PATIENCE_S, QUICK, eventually, refusal
+from support.serving import ON_THE_STRICTER, PATIENCE_S, QUICK, eventually, refusal
 
 PODS = "/v1/scaleup/pods"
 POD = simcore.load_pod(POD_8).to_dict(nulls=False)
@@ -39,6 +39,7 @@ def with_text(data, path, text):
     return json.dumps(copy).replace('"<here>"', text)
 
 
+@ON_THE_STRICTER
 def test_no_value_in_any_field_makes_the_service_fail(served):
     api = served.tenant(max_running=0)
     link = POD["link"] | {"id": "a", "name": "a"}

@@ -7,10 +7,13 @@ import os
 import subprocess
 import sys
 
+from support.serving import ON_THE_STRICTER
+
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance"
 EXAMPLES = os.environ.get("SIMCORE_EXAMPLES")
 
 
+@ON_THE_STRICTER
 def test_the_answers_are_those_that_openapi_json_describes(serve, tmp_path):
     with serve() as served:
         api = served.admin

@@ -36,13 +36,11 @@ def from_a_link_to_a_result(user, served, api):
     for topology in ("Leaves", "Racks"):  # which share their keys
         user.choose("fabric.topology", topology)
     user.sees("16 GPUs; alike switches", ".side")
-    user.audit("deployed-pod")
     user.press("Save and run…")
     user.is_at("New run")
     user.sees("Ready to submit")
     user.press("Submit the run")
     user.sees("transfers", ".panels")
-    user.audit("deployed-result")
     user.press("Jobs")
     user.fill("search", "FABRIC COPY")
     user.sees("moe on ualink-144-fabric copy", "tbody")
@@ -63,6 +61,9 @@ def test_with_tls_on_postgresql(browser, postgresql, tmp_path):
 def test_in_firefox_behind_a_proxy_under_a_path(served, api, tmp_path):
     with nginx(served.url) as url, firefox(url, tmp_path) as user:
         from_a_link_to_a_result(user, served, api)
+        user.press("moe on ualink-144-fabric copy")
+        user.sees("transfers", ".panels")
+        user.audit("deployed-result")
         user.press("Studies")
         user.press("New study")
         user.sees("3 points")

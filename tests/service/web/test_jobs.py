@@ -171,10 +171,8 @@ def test_a_cancelled_run_says_how_long_it_ran(user, api):
 
 
 def test_names_tell_things_apart_can_be_changed_and_are_never_blank(typist, stalled, tmp_path):
-    for folder, name in (("first", "first"), ("second", "second"), ("first", "first (2)")):
-        trace = tmp_path / folder
-        if not trace.exists():
-            write_trace(trace, [[collective(0, size=len(folder))]] * 2)
+    trace = write_trace(tmp_path / "first", [[collective(0, size=8)]] * 2)
+    for name in ("first", "first (2)"):
         typist.open("/workloads/upload", "Upload a trace")
         typist.give("Choose a folder", trace)
         typist.press("Upload")

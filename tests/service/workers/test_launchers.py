@@ -26,7 +26,7 @@ from support.serve_process import (
 from support.serving import QUICK, SLOW, eventually, serving
 
 LINE = QUICK | {"engine": "line", "until": "1ms"}
-WORTH_TWO = {"pod_id": "ualink-144", "workload_id": "all-reduce", "engine": "line"}
+WORTH_TWO = {"pod_id": "ualink-72", "workload_id": "all-reduce", "engine": "line"}
 
 
 @pytest.fixture(scope="module")
