@@ -91,6 +91,7 @@ async def validate_pod(
         try:
             pod = _read_pod(call, parse_document(decode_text(content, "pod"), "pod"))
             refuse_invalid(call, validation.validate(pod, ranks, mapping), begun_s)
+            _name(_spec(pod), "pod")
             errors = []
         except SimcoreError as error:
             errors = [Problem(**asdict(violation)) for violation in error.violations]
@@ -177,11 +178,15 @@ def _checked(
         record = parse_record(_PARTS[kind], Document(data, kind))
         violations = validation.validate_part(kind, record, extended=limits == "extended")
     refuse_invalid(call, violations, begun_s, id if kind == "pod" else None)
-    name = (spec := _spec(record)).get("name") or kind
+    return {"name": _name(spec := _spec(record), kind), "spec": spec, "updated": now()}
+
+
+def _name(spec: dict[str, Any], kind: str) -> str:
+    name: str = spec.get("name") or kind
     if len(name) > 200 or not name.isprintable() or is_blank(name):
         cause = "it is blank" if is_blank(name) else "this is no name"
         raise bad_request(f"name: {cause}.", "Use 1 to 200 printable characters.", field="name")
-    return {"name": name, "spec": spec, "updated": now()}
+    return name
 
 
 def _read_pod(call: Call, document: Document) -> Pod:

@@ -198,6 +198,7 @@ def test_names_tell_things_apart_can_be_changed_and_are_never_blank(typist, stal
     ):
         typist.open(path, title)
         typist.fill("name", "  ")
+        typist.is_told("name", "blank")  # as it is typed
         typist.press(button)
         typist.is_told("name", "blank")
 
