@@ -35,7 +35,7 @@ class Degrees:
                 f"Add it to that line, as in `{lack[1]}: 4`.",
             )
         ep = table.setting("ep") if used & {Scope.EP, Scope.DP_EP} else 1
-        return cls(table.setting(key), ep, table.setting("pp"), table.setting("mode", 0) == 1)
+        return cls(table.setting(key), ep, table.setting("pp"), table.is_serving)
 
     @property
     def fewest(self) -> int:

@@ -30,7 +30,7 @@ class Pipeline:
 
     def __init__(self, table: Table) -> None:
         self._table, self.stages = table, table.setting("pp")
-        self._serving, self._again = table.setting("mode", 0) == 1, recomputed(table)
+        self._serving, self._again = table.is_serving, recomputed(table)
         names = [row.name for row in table.rows]
         kinds = np.unique(names, return_inverse=True)[1]
         self.microbatches = max(min(table.setting("ga"), len(names)), 1)

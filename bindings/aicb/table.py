@@ -63,5 +63,9 @@ class Table(NamedTuple):
     settings: dict[str, list[int]]  # the header's numbers, by key in lower case
     rows: list[Row]
 
+    @property
+    def is_serving(self) -> bool:
+        return self.setting("mode", 0) == 1
+
     def setting(self, key: str, default: int = 1) -> int:
         return self.settings.get(key, [default])[0]

@@ -8,6 +8,7 @@ from simcore import presets
 from simcore.bindings.huggingface import read_config
 from simcore.client.access import StrPath
 from simcore.client.requests import plain
+from simcore.io.cursor import peek
 from simcore.io.documents import find_key, read_document
 from simcore.model.pod import read_pod
 from simcore.protocol import Design, WorkloadInfo
@@ -37,9 +38,7 @@ class NamedFiles:
         self.workloads += self._named(self._entries("jobs"), "workload")
 
     def _entries(self, section: str) -> list[Any]:
-        listed = (
-            self.study.get(find_key(self.study, section)) if isinstance(self.study, dict) else 0
-        )
+        listed = peek(self.study, section)
         if section == "pods" and isinstance(listed, list):
             listed[:] = [each if isinstance(each, dict) else {"pod": each} for each in listed]
         return listed if isinstance(listed, list) else []

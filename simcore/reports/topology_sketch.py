@@ -1,6 +1,5 @@
 """A pod's topology as wires and marks, for a report and for the web pages to draw."""
 
-import math
 from typing import TypedDict
 
 from simcore.model.pod import Pod
@@ -46,7 +45,7 @@ def sketch(pod: Pod) -> Sketch:
 def _wire(layout: Layout, source: str, target: str) -> list[Point]:
     (x, y), (far_x, far_y) = layout.places[source], layout.places[target]
     off_x, off_y = layout.bend(source, target)
-    steps = 8 if math.hypot(off_x, off_y) else 1
+    steps = 8 if off_x or off_y else 1
     return [
         (
             round(x + (far_x - x) * at + 4 * at * (1 - at) * off_x, 1),

@@ -117,7 +117,7 @@ class Study:
                 journal = stack.enter_context(open_journal(path, same, guard.force))
                 keys = {i: jobs[point.job].key_on(point) for i, point in self._points.items()}
             run_points(StudyJobs(jobs), self._points, runner, journal, keys, note)
-            document = self._document(self._outcomes)
+            document = self._document()
             if journal:
                 study_json.save(place, document, guard)
         return document
@@ -129,7 +129,7 @@ class Study:
             outcome, point = self._outcomes.get(index), self._points.get(index)
             yield variant, job, _cell(variant, job, point, outcome, smallest) if outcome else None
 
-    def _document(self, outcomes: dict[int, Outcome]) -> StudyDocument:
+    def _document(self) -> StudyDocument:
         file, jobs, pods = self._file, self.inputs.jobs, []
         every = [cell for *_, cell in self.cells() if cell]
         for at, variant in enumerate(self.inputs.variants):
@@ -137,7 +137,7 @@ class Study:
             cells = [every[index] for index in indices]
             taken = [self._points[index].pod for index in indices if index in self._points]
             pods.append(_candidate(variant, cells, taken))
-        said = warnings_json(self._warnings(outcomes))
+        said = warnings_json(self._warnings())
         document = StudyDocument(
             title=self.title,
             model_version=MODEL_VERSION,
@@ -161,11 +161,11 @@ class Study:
         judge(document)
         return document
 
-    def _warnings(self, outcomes: dict[int, Outcome]) -> list[CodedWarning]:
+    def _warnings(self) -> list[CodedWarning]:
         """The first of each kind, with the pods that have one of it."""
         variants, found = self.inputs.variants, dict[str, tuple[CodedWarning, dict[str, None]]]()
-        for index in sorted(outcomes):
-            for warning in coded_warnings(outcomes[index]):
+        for index in sorted(self._outcomes):
+            for warning in coded_warnings(self._outcomes[index]):
                 families = found.setdefault(warning.code, (warning, {}))[1]
                 families[variants[index // len(self.inputs.jobs)].family] = None
         warnings = []

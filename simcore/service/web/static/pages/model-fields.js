@@ -13,19 +13,19 @@ const DEGREES = ["tp", "pp", "dp", "ep", "cp"];
 const ONLY_IN = {
   global_batch: ["train"], output_len: ["serve"], disaggregate: ["serve"], max_ttft: ["serve", "prefill", "decode"], max_tpot: ["serve", "decode"],
 };
+const takes = (job, key) => ONLY_IN[key]?.includes(job.phase ?? "train") ?? true;
 
 export const modelField = (data, key, settings) => field(data, key, MODEL_LABELS[key], settings);
 export const degreeFields = (data, settings) => DEGREES.map((key) => modelField(data, key, { unit: key, ...settings(key) }));
 
 // What its phase takes of a job. The rest stays in the form, should the phase be changed back.
 export const asPlanned = (job) =>
-  Object.fromEntries(Object.entries(job).filter(([key]) => ONLY_IN[key]?.includes(job.phase ?? "train") ?? true));
+  Object.fromEntries(Object.entries(job).filter(([key]) => takes(job, key)));
 
 // `prefix` begins each field's path.
 export function planFields(job, prefix = "") {
   const box = h("div.stack");
-  const own = (key, settings) =>
-    (ONLY_IN[key]?.includes(job.phase ?? "train") ?? true) && modelField(job, key, { path: prefix + key, ...settings });
+  const own = (key, settings) => takes(job, key) && modelField(job, key, { path: prefix + key, ...settings });
   const apart = () => own("disaggregate", {
     choices: [["", "Try both"], ["false", "Together"], ["true", "Apart"]], onChange: (text) => text && (job.disaggregate = text === "true"),
   });
